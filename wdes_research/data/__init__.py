@@ -1,0 +1,1 @@
+"""From labels on disk or in memory to a table of pixel counts."""

@@ -1,0 +1,87 @@
+"""Synthetic datasets that behave like real ones."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.errors import WdesError, number, whole
+from wdes_research.files import atomic, make_folder
+
+SCENES = 6
+
+
+def synthetic(
+    images: int = 500,
+    classes: int = 8,
+    *,
+    seed: int = 0,
+    imbalance: float = 1.0,
+    rarity: float = 0.02,
+    cooccurrence: float = 0.5,
+    groups: int | None = None,
+    pixels: int = 256 * 256,
+) -> Dataset:
+    """Generate a count table: a background, and classes that grow rarer and smaller.
+
+    `imbalance`: 0 gives every class the same typical area, and more shrinks the later ones.
+    `rarity`: the share of images that hold the rarest class.
+    `cooccurrence`: from 0 to 1, how strongly classes keep to the same kinds of scene.
+    `groups`: the number of sources of uneven size, whose images resemble each other.
+    """
+    images, classes = whole("images", images, 1), whole("classes", classes, 1)
+    number("imbalance", imbalance, 0)
+    number("rarity", rarity, 0, 1)
+    number("cooccurrence", cooccurrence, 0, 1)
+    whole("pixels", pixels, 2 * classes)
+    if groups is not None and whole("groups", groups, 1) > images:
+        raise WdesError(f"{images} images cannot fill {groups} groups. Ask for fewer groups.")
+    rng = np.random.default_rng(whole("seed", seed, 0))
+    sources = groups or images
+    source = np.arange(images)
+    if groups:
+        extra = rng.multinomial(images - groups, rng.dirichlet(np.full(groups, 3.0)))
+        source = np.repeat(np.arange(groups), 1 + extra)
+    scene = rng.integers(SCENES, size=sources)[source]
+
+    found = [(np.arange(images), rng.lognormal(0, 0.5, images) * (1 + 2 * imbalance))]
+    for label in range(1, classes):
+        # A power law from the commonest class down to the rarest, as in real label sets.
+        depth = np.log(label) / np.log(classes - 1) if classes > 2 else 1
+        share = max(0.8, rarity) ** (1 - depth) * rarity**depth
+        affinity = np.where(scene == label % SCENES, 1, 1 - cooccurrence) + 1e-9
+        holders = np.argsort(rng.exponential(size=images) / affinity)
+        holders = holders[: max(1, round(share * images))]
+        look = rng.lognormal(0, 0.6, sources)[source[holders]]
+        found.append((holders, look * rng.lognormal(0, 0.6, len(holders)) / label**imbalance))
+
+    total = np.zeros(images)
+    for holders, area in found:
+        total[holders] += area
+    counts = np.zeros((images, classes), np.int64)
+    for label, (holders, area) in enumerate(found):
+        counts[holders, label] = 1 + area / total[holders] * (pixels - classes)
+    counts[:, 0] += pixels - counts.sum(1)
+    ids = tuple(f"synthetic_{n:0{len(str(images))}}" for n in range(images))
+    names = ("background", *(f"class_{label}" for label in range(1, classes)))
+    metadata = pd.DataFrame({"group": [f"source_{n}" for n in source]} if groups else {})
+    return Dataset(counts, ids, names, None, metadata, "synthetic", ("synthetic counts",))
+
+
+def write_masks(data: Dataset, folder: Path, width: int) -> None:
+    """Draw each row of a synthetic table as a PNG of rings with exactly those counts."""
+    make_folder(folder)
+    rng = np.random.default_rng(0)
+    row, column = np.divmod(np.arange(data.counts[0].sum()), width)
+    labels = np.arange(len(data.classes), dtype=np.uint8)[::-1]
+    palette = rng.integers(256, size=3 * 256, dtype=np.uint8).tobytes()
+    for name, counts in zip(data.ids, data.counts, strict=True):
+        y, x = rng.integers(width, size=2)
+        mask = np.empty(len(row), np.uint8)
+        mask[np.argsort((row - y) ** 2 + (column - x) ** 2)] = np.repeat(labels, counts[::-1])
+        image = Image.fromarray(mask.reshape(-1, width))
+        image.putpalette(palette)
+        with atomic(folder / f"{name}.png") as temporary:
+            image.save(temporary, "PNG")

@@ -1,0 +1,82 @@
+"""Errors, warnings, and the checks that word them."""
+
+import difflib
+import importlib
+import math
+import numbers
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType, ModuleType
+
+
+class WdesError(ValueError):
+    """Bad input or an impossible request. The message gives the cause and the remedy."""
+
+
+class PluginError(WdesError):
+    """A plug-in broke its contract."""
+
+
+class WdesWarning(UserWarning):
+    """Something doubtful that did not stop the work."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the user's code that called into the package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("wdes_research."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, WdesWarning, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> WdesError:
+    """The error for a wrong name, with the nearest valid one and the rest."""
+    names = [str(item) for item in valid]
+    near = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    return WdesError(f"Unknown {kind} {name!r}.{hint} Valid names: {listing(names, 40) or 'none'}.")
+
+
+def whole(name: str, value: object, least: int) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise WdesError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a float, if it is finite and lies from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise WdesError(f"{name} must be a finite number, not {value!r}.")
+    if not low <= float(value) <= high:
+        span = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise WdesError(f"{name} must be {span}, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: object) -> float:
+    """`value` as a float, if it is finite and above zero."""
+    result = number(name, value)
+    if result <= 0:
+        raise WdesError(f"{name} must be above 0, not {value!r}.")
+    return result
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise WdesError(
+            f"{purpose} needs {module}, which the {extra!r} extra brings. In the project's "
+            f'folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,97 @@
+"""Writing files so that a crash never leaves half of one, and reading our own formats back."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from wdes_research.errors import WdesError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
+def _unwritable(path: Path, error: OSError) -> WdesError:
+    return WdesError(f"Cannot write {path}: {error.strerror or error}. Choose another path.")
+
+
+def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Fail now, rather than after the work, if `path` cannot be written or is one of `inputs`."""
+    path = Path(path)
+    try:
+        if path.is_dir():
+            raise WdesError(f"Cannot write {path}: it is a folder. Give a file name.")
+        if path.exists() and any(Path(i).exists() and path.samefile(i) for i in inputs):
+            raise WdesError(f"Cannot write {path}: it is one of the inputs. Choose another path.")
+        if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+            raise WdesError(f"Cannot write {path}: it is protected. Choose another path.")
+        if not path.parent.is_dir():
+            raise WdesError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
+        probe = _beside(path)
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def make_folder(path: PathLike) -> Path:
+    """Create a folder and its parents."""
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(Path(path), error) from error
+    return Path(path)
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once the block has ended well."""
+    target = Path(os.path.realpath(path))
+    temporary = _beside(target)
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise _unwritable(Path(path), error) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def write_record(path: PathLike, kind: str, version: int, content: dict[str, Any]) -> None:
+    """Write one of our JSON formats, stamped with its kind and version."""
+    record = {"format": kind, "format_version": version, **content}
+    write_text(path, json.dumps(record, allow_nan=False) + "\n")
+
+
+def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """Read a file of `write_record`, refusing another kind or a newer version."""
+    try:
+        record = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise WdesError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except ValueError as error:
+        raise WdesError(f"{path} is not a {kind} file: {error}. Check the path.") from error
+    if not isinstance(record, dict) or record.get("format") != kind:
+        raise WdesError(f"{path} is not a {kind} file. Check the path.")
+    found = record.get("format_version")
+    if not isinstance(found, int) or found > version:
+        raise WdesError(
+            f"{path} has format version {found}, and this wdes-research reads up to {version}. "
+            "Upgrade wdes-research."
+        )
+    return record
