@@ -1,0 +1,1 @@
+"""Compiled loops over plain arrays. Importing any of these modules loads Numba."""

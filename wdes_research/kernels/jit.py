@@ -1,0 +1,83 @@
+"""How kernels are compiled, and the random numbers they draw."""
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+
+from wdes_research.arrays import Array, Rng
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No fastmath: with it, one seed gives different splits on different processors.
+OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _compile(function: F, **options: Any) -> F:
+    njit: Any = numba.njit
+    try:
+        return njit(cache=True, **OPTIONS, **options)(function)
+    except RuntimeError:  # neither the package nor the user's cache folder is writable
+        return njit(**OPTIONS, **options)(function)
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use, and keep the result on disk where there is room."""
+    return _compile(function)
+
+
+def inner(function: F) -> F:
+    """A kernel that allocates nothing and is called only by kernels.
+
+    It skips reference counting, which for our tuples of arrays costs more than the work.
+    """
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+class _Announcer(event.Listener):
+    """Explains the pause of a first run. Loading from the cache raises no event."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        module = event.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("wdes_research.kernels"):
+            self.said = True
+            print("Compiling the search kernels; this is done once.", file=sys.stderr, flush=True)
+
+    def on_end(self, event: Any) -> None:
+        """Nothing more needs saying."""
+
+
+event.register("numba:compile", _Announcer())
+
+
+def new_stream(rng: Rng) -> Array:
+    """The state of a kernel's own generator, far cheaper to pass and draw from than NumPy's."""
+    return rng.integers(2**63, size=1, dtype=np.uint64)
+
+
+@inner
+def uniform(stream: Array) -> float:
+    """A number in [0, 1), by SplitMix64."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = stream[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inner
+def below(stream: Array, limit: int) -> int:
+    """A whole number in [0, limit)."""
+    return int(uniform(stream) * limit)
+
+
+@inner
+def tolerated(stream: Array, temperature: float) -> float:
+    """The rise in cost that the Metropolis rule accepts this time."""
+    return -temperature * math.log(1.0 - uniform(stream))

@@ -1,0 +1,403 @@
+"""Annealing by swaps of single images, with O(C) deltas.
+
+A fold's W1 in one column is the sum over levels of width * |error| / size, where the error is the
+fold's number of images above the level less its fair share. Swapping two images moves the error
+by one, on the levels between their values. So for a pair of folds (a, b) two running sums over
+the levels price every swap: `up` if a gains the higher value, `down` if the lower. The cost is
+convex, so the right one is the larger: max(up[j] - up[i], down[i] - down[j]), with no branch.
+The sums are scaled to integers, which add fast and identically on every processor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wdes_research.arrays import Array
+from wdes_research.kernels.costs import Coverage, Shares, coverage_change, share_costs
+from wdes_research.kernels.jit import below, inner, kernel, tolerated
+
+ONE = np.float32(1)
+
+
+class SwapTables(NamedTuple):
+    """A problem and a fitness, as the swap search reads them. Classes are the first columns."""
+
+    first: Array  # image n's entries are first[n]:first[n + 1] of the next three
+    column: Array
+    level: Array
+    value: Array
+    start: Array  # column c's levels are start[c]:start[c + 1] of the next two
+    width: Array  # weighted
+    above: Array  # the share of all images that lie above the level
+    mean: Array  # by class
+    mean_weight: Array
+    reach: float  # the most that one swap can change a fold's cost, times the fold's size
+    free: Array  # by image: not pinned
+
+
+class Folds(NamedTuple):
+    """The state of the folds under search."""
+
+    name: Array
+    size: Array
+    members: Array  # the free images, `movable` of them in each fold
+    movable: Array
+    error: Array
+    totals: Array
+    present: Array
+    trained: Array
+
+
+class Pair(NamedTuple):
+    """Running sums for two folds, and a block of candidate partners from the second."""
+
+    up: Array
+    down: Array
+    rise: Array  # the terms of `up` and `down`
+    fall: Array
+    level: Array  # this and the next five: by column and partner
+    value: Array
+    weighted: Array
+    partner_up: Array
+    partner_down: Array
+    alone: Array  # the column's delta for an image that lacks it, as most do
+    base: Array  # by partner: the sum of `alone`
+
+
+@kernel
+def _survey(tables: SwapTables, training: Array, genes: Array, names: Array) -> Folds:
+    first, column, level, value = tables.first, tables.column, tables.level, tables.value
+    n, classes = len(names), len(tables.mean)
+    slot = np.full(len(training), -1, np.int64)
+    for k in range(n):
+        slot[names[k]] = k
+    size, movable = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for fold in genes:
+        if slot[fold] >= 0:
+            size[slot[fold]] += 1
+    members = np.zeros((n, size.max()), np.int64)
+    error = np.zeros((n, len(tables.width)), np.float32)
+    totals, present = np.zeros((n, classes)), np.zeros((n, classes), np.int64)
+    trained = np.zeros(classes, np.int64)
+    for image, fold in enumerate(genes):
+        k = slot[fold]
+        if k >= 0 and tables.free[image]:
+            members[k, movable[k]] = image
+            movable[k] += 1
+        for e in range(first[image], first[image + 1]):
+            c = column[e]
+            if c < classes:
+                trained[c] += training[fold]
+            if k >= 0:
+                error[k, level[e]] += 1
+                if c < classes:
+                    totals[k, c] += value[e]
+                    present[k, c] += 1
+    above = tables.above
+    for k in range(n):
+        for c in range(len(tables.start) - 1):
+            higher = 0.0
+            for g in range(tables.start[c + 1] - 1, tables.start[c] - 1, -1):
+                here = error[k, g]
+                error[k, g] = higher - size[k] * above[g]
+                higher += here
+    return Folds(names, size, members, movable, error, totals, present, trained)
+
+
+@inner
+def _renew(
+    tables: SwapTables, folds: Folds, pair: Pair, a: int, b: int, c: int, low: int, high: int
+) -> None:
+    """Bring column c's running sums up to date with the errors on levels low to high."""
+    scale = _scale(tables, folds, a, b)
+    per_a, per_b = np.float32(scale / folds.size[a]), np.float32(scale / folds.size[b])
+    in_a, in_b, width = folds.error[a, low:high], folds.error[b, low:high], tables.width[low:high]
+    rise, fall = pair.rise[low:high], pair.fall[low:high]
+    for g in range(len(width)):
+        x, y = in_a[g], in_b[g]
+        now = abs(x) * per_a + abs(y) * per_b
+        rise[g] = np.int32(width[g] * (abs(x + ONE) * per_a + abs(y - ONE) * per_b - now))
+        fall[g] = np.int32(width[g] * (abs(x - ONE) * per_a + abs(y + ONE) * per_b - now))
+    last_up, last_down = pair.up[high], pair.down[high]
+    sum_up, sum_down = pair.up[low], pair.down[low]
+    up, down = pair.up[low + 1 : high + 1], pair.down[low + 1 : high + 1]
+    for g in range(len(width)):
+        sum_up, sum_down = np.int32(sum_up + rise[g]), np.int32(sum_down + fall[g])
+        up[g], down[g] = sum_up, sum_down
+    end = tables.start[c + 1]
+    up, down = pair.up[high + 1 : end], pair.down[high + 1 : end]
+    for g in range(len(up)):
+        up[g] += sum_up - last_up
+        down[g] += sum_down - last_down
+
+
+@inner
+def _scale(tables: SwapTables, folds: Folds, a: int, b: int) -> float:
+    return 2.0**28 / (tables.reach * (1 / folds.size[a] + 1 / folds.size[b]))
+
+
+@inner
+def _add_column(
+    tables: SwapTables, folds: Folds, pair: Pair, a: int, b: int, c: int, entry: int, out: Array
+) -> None:
+    """Add column c's delta by partner, for the image with that entry (-1: for one without)."""
+    own = tables.level[entry] if entry >= 0 else tables.start[c]
+    own_up, own_down = pair.up[own], pair.down[own]
+    up, down, alone = pair.partner_up[c], pair.partner_down[c], pair.alone[c]
+    for j in range(len(out)):
+        out[j] += max(np.int32(up[j] - own_up), np.int32(own_down - down[j])) - alone[j]
+    if c < len(tables.mean) and tables.mean_weight[c] > 0:
+        scale, weight = _scale(tables, folds, a, b), tables.mean_weight[c]
+        per_a, per_b = np.float32(scale / folds.size[a]), np.float32(scale / folds.size[b])
+        x = np.float32(weight * (folds.totals[a, c] - folds.size[a] * tables.mean[c]))
+        y = np.float32(weight * (folds.totals[b, c] - folds.size[b] * tables.mean[c]))
+        now = abs(x) * per_a + abs(y) * per_b
+        mine, theirs = (
+            np.float32(weight * tables.value[entry] if entry >= 0 else 0),
+            pair.weighted[c],
+        )
+        for j in range(len(out)):
+            gain = theirs[j] - mine
+            out[j] += np.int32(abs(x + gain) * per_a + abs(y - gain) * per_b - now)
+
+
+@inner
+def _gather(
+    tables: SwapTables, folds: Folds, pair: Pair, a: int, b: int, c: int, scratch: Array
+) -> None:
+    """Bring the partners' view of column c up to date with the running sums."""
+    level, up, down = pair.level[c], pair.partner_up[c], pair.partner_down[c]
+    all_up, all_down, alone, base = pair.up, pair.down, pair.alone[c], pair.base
+    for j in range(len(scratch)):
+        up[j], down[j], scratch[j] = all_up[level[j]], all_down[level[j]], 0
+    _add_column(tables, folds, pair, a, b, c, np.int64(-1), scratch)
+    for j in range(len(scratch)):
+        alone[j] += scratch[j]
+        base[j] += scratch[j]
+
+
+@inner
+def _seat(tables: SwapTables, pair: Pair, image: int, j: int) -> None:
+    """Enter an image's non-zero columns as partner j's."""
+    for e in range(tables.first[image], tables.first[image + 1]):
+        c = tables.column[e]
+        pair.level[c, j] = tables.level[e]
+        if c < len(tables.mean):
+            pair.value[c, j] = tables.value[e]
+            pair.weighted[c, j] = tables.value[e] * tables.mean_weight[c]
+
+
+@inner
+def _shuffle_front(members: Array, front: int, stream: Array) -> None:
+    for n in range(front):
+        other = n + below(stream, len(members) - n)
+        members[n], members[other] = members[other], members[n]
+
+
+@kernel
+def anneal_swaps(
+    tables: SwapTables,
+    shares: Shares,
+    coverage: Coverage,
+    before: Array,
+    genes: Array,
+    names: Array,
+    temperature: float,
+    work: float,
+    rows: int,
+    partners: int,
+    stream: Array,
+) -> tuple[int, float]:
+    """Anneal the folds `names` of `before`, writing each swap to `genes`.
+
+    Pair by pair of folds, each of `rows` images meets its best of `partners`. `work` counts
+    elementary steps, roughly nanoseconds. Returns the swaps priced and the change in cost.
+    """
+    folds = _survey(tables, coverage.training, before, names)
+    first, column, start = tables.first, tables.column, tables.start
+    columns, classes, levels = len(start) - 1, len(tables.mean), len(tables.width)
+    block = (columns, max(1, min(partners, folds.movable.max())))
+    pair = Pair(
+        np.zeros(levels, np.int32),
+        np.zeros(levels, np.int32),
+        np.zeros(levels, np.int32),
+        np.zeros(levels, np.int32),
+        np.zeros(block, np.uint32),
+        np.zeros(block),
+        np.zeros(block, np.float32),
+        np.zeros(block, np.int32),
+        np.zeros(block, np.int32),
+        np.zeros(block, np.int32),
+        np.zeros(block[1], np.int32),
+    )
+    scratch, costs = np.zeros(block[1], np.int32), np.zeros((4, block[1]))
+    own, still, now = np.zeros(classes), np.zeros((classes, 1)), np.zeros((4, 1))
+    rest_a, rest_b, gaps = np.zeros(classes), np.zeros(classes), np.zeros(block[1])
+    scarce, changed = np.zeros(classes, np.int64), np.zeros(columns, np.bool_)
+    priced, change = 0, 0.0
+    while work > 0:
+        a = below(stream, len(names))
+        b = (a + 1 + below(stream, len(names) - 1)) % len(names)
+        mine, theirs = folds.members[a, : folds.movable[a]], folds.members[b, : folds.movable[b]]
+        width = min(len(theirs), partners)
+        work -= 500 + 0.7 * levels + 3 * columns * width
+        if width == 0:
+            continue
+        _shuffle_front(mine, min(rows, len(mine)), stream)
+        _shuffle_front(theirs, width, stream)
+        delta, cost, unit = scratch[:width], costs[0], 1 / _scale(tables, folds, a, b)
+        for c in range(columns):
+            pair.level[c].fill(start[c])
+        pair.value.fill(0)
+        pair.weighted.fill(0)
+        for j in range(width):
+            _seat(tables, pair, theirs[j], j)
+        for c in range(columns):
+            _renew(tables, folds, pair, a, b, c, start[c], start[c + 1] - 1)
+            _gather(tables, folds, pair, a, b, c, delta)
+        n_scarce = _find_scarce(folds, coverage, a, b, scarce)
+
+        for row in range(min(rows, len(mine))):
+            image = mine[row]
+            base = pair.base
+            for j in range(width):
+                delta[j] = base[j]
+            for e in range(first[image], first[image + 1]):
+                _add_column(tables, folds, pair, a, b, np.int64(column[e]), e, delta)
+            for j in range(width):
+                cost[j] = delta[j] * unit
+            priced += width
+            work -= 100 + (first[image + 1] - first[image]) * (20 + 0.15 * width) + 0.4 * width
+            if shares.used or n_scarce:
+                own.fill(0)
+                for e in range(first[image], first[image + 1]):
+                    if column[e] < classes:
+                        own[column[e]] = tables.value[e]
+            if shares.used:
+                now[0, 0] = 0
+                for c in range(classes):
+                    rest_a[c], rest_b[c] = folds.totals[a, c] - own[c], folds.totals[b, c] + own[c]
+                share_costs(shares, folds.totals[a], still, 1.0, now)
+                share_costs(shares, folds.totals[b], still, 1.0, now)
+                share_costs(shares, rest_a, pair.value, 1.0, costs)
+                share_costs(shares, rest_b, pair.value, -1.0, costs)
+                current = now[0, 0]
+                for j in range(width):
+                    cost[j] -= current
+                work -= classes * (30 + 0.6 * width)
+            if n_scarce:
+                _add_coverage(folds, coverage, pair, a, b, scarce[:n_scarce], own, gaps[:width])
+                for j in range(width):
+                    cost[j] += gaps[j]
+                work -= n_scarce * (15 + 0.1 * width)
+            j = _choose(cost[:width], tolerated(stream, temperature))
+            if j < 0:
+                continue
+            change += cost[j]
+            mine[row], theirs[j] = theirs[j], image
+            genes[mine[row]], genes[image] = names[a], names[b]
+            work -= _swap(tables, folds, pair, coverage, a, b, mine[row], image, j, changed)
+            for c in range(columns):
+                if changed[c]:
+                    _gather(tables, folds, pair, a, b, c, delta)
+                    work -= 40 + 1.2 * width
+            n_scarce = _find_scarce(folds, coverage, a, b, scarce)
+    return priced, change
+
+
+@inner
+def _choose(cost: Array, limit: float) -> int:
+    """The cheapest partner under the limit, or -1. A swap that changes nothing is no swap."""
+    hopeful = 0
+    for j in range(len(cost)):
+        hopeful += (cost[j] < limit) & (cost[j] != 0)
+    best = -1
+    if hopeful:
+        for j in range(len(cost)):
+            if cost[j] < limit and cost[j] != 0:
+                best, limit = j, cost[j]
+    return best
+
+
+@inner
+def _find_scarce(folds: Folds, coverage: Coverage, a: int, b: int, scarce: Array) -> int:
+    """List the classes whose coverage one swap could change, and return their number."""
+    found = 0
+    for c in range(len(scarce)):
+        in_a, in_b = folds.present[a, c], folds.present[b, c]
+        if min(in_a, in_b) <= 1 and in_a + in_b > 0 and coverage.absent[folds.name[a], c] > 0:
+            scarce[found] = c
+            found += 1
+    return found
+
+
+@inner
+def _add_coverage(
+    folds: Folds,
+    coverage: Coverage,
+    pair: Pair,
+    a: int,
+    b: int,
+    scarce: Array,
+    own: Array,
+    out: Array,
+) -> None:
+    """The change in coverage by partner, apart from the fitness, which it would round away."""
+    out.fill(0)
+    for c in scarce:
+        holds, value = own[c] > 0, pair.value[c]
+        state = folds.present[a, c], folds.present[b, c], folds.trained[c]
+        moved = -1 if holds else 1
+        price = coverage_change(coverage, c, folds.name[a], folds.name[b], *state, moved)
+        if price != 0:
+            for j in range(len(out)):
+                out[j] += price if (value[j] > 0) != holds else 0.0
+
+
+@inner
+def _swap(
+    tables: SwapTables,
+    folds: Folds,
+    pair: Pair,
+    coverage: Coverage,
+    a: int,
+    b: int,
+    arrives: int,
+    leaves: int,
+    j: int,
+    changed: Array,
+) -> float:
+    """`arrives` joins fold a and `leaves` takes its seat j in fold b. Returns the work done."""
+    first, column, classes = tables.first, tables.column, len(tables.mean)
+    trains = coverage.training[folds.name[a]] - coverage.training[folds.name[b]]
+    coming, going, work = first[arrives], first[leaves], 100.0
+    changed.fill(False)
+    while coming < first[arrives + 1] or going < first[leaves + 1]:
+        next_coming = np.int64(column[coming]) if coming < first[arrives + 1] else len(changed)
+        next_going = np.int64(column[going]) if going < first[leaves + 1] else len(changed)
+        c = min(next_coming, next_going)
+        new = old = tables.start[c]
+        gain, moved = 0.0, 0
+        if next_coming == c:
+            new, gain, moved = np.int64(tables.level[coming]), tables.value[coming], 1
+            coming += 1
+        if next_going == c:
+            old, gain, moved = np.int64(tables.level[going]), gain - tables.value[going], moved - 1
+            going += 1
+        pair.level[c, j], pair.value[c, j], pair.weighted[c, j] = tables.start[c], 0, 0
+        changed[c] = True
+        if c < classes:
+            folds.totals[a, c] += gain
+            folds.totals[b, c] -= gain
+            folds.present[a, c] += moved
+            folds.present[b, c] -= moved
+            folds.trained[c] += moved * trains
+        low, high, step = min(old, new), max(old, new), ONE if new > old else -ONE
+        in_a, in_b = folds.error[a, low:high], folds.error[b, low:high]
+        for g in range(high - low):
+            in_a[g] += step
+            in_b[g] -= step
+        _renew(tables, folds, pair, a, b, c, low, high)
+        work += 100 + 0.8 * (high - low) + 0.05 * (tables.start[c + 1] - high)
+    _seat(tables, pair, leaves, j)
+    return work

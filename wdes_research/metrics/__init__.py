@@ -1,0 +1,1 @@
+"""How good a split is, and how good any split could be."""

@@ -1,0 +1,1 @@
+"""What is to be split, into which parts, and under which constraints."""

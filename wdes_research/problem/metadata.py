@@ -1,0 +1,106 @@
+"""Facts about each image beyond its labels, and the covariates to balance among them."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.arrays import Array
+from wdes_research.data.counts import ID_COLUMNS
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.splits import by_position, match_ids
+from wdes_research.data.tables import as_text, find_column, read_table
+from wdes_research.errors import WdesError, listing, unknown, warn
+
+MOST_CATEGORIES = 200
+BLANK = ("", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", "#N/A")
+
+
+def with_metadata(data: Dataset, metadata: Any) -> Dataset:
+    """The dataset with the columns of a table or file, matched to its images by id."""
+    if metadata is None:
+        return data
+    is_file = isinstance(metadata, str | os.PathLike)
+    source = metadata if is_file else "metadata"
+    frame = read_table(metadata) if is_file else pd.DataFrame(metadata)
+    column = find_column(frame, *ID_COLUMNS)
+    if column is None and is_file:
+        column = frame.columns[0]
+    if column is not None:
+        names, frame = as_text(frame[column]), frame.drop(columns=column)
+    else:
+        names = list(data.ids) if by_position(frame.index, data.ids) else as_text(frame.index)
+    rows = pd.Series(match_ids(names, data.ids))
+    rows = rows[rows >= 0]
+    if rows.duplicated().any():
+        twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())
+        raise WdesError(f"{source} has several rows for {twice}. Keep one row an image.")
+    if len(rows) < len(data):
+        absent = [data.ids[row] for row in np.setdiff1d(np.arange(len(data)), rows)]
+        raise WdesError(
+            f"{source} has no row for {listing(absent)}. Add one for every image; its ids look "
+            f"like {listing(names, 2)}."
+        )
+    frame = frame.iloc[rows.sort_values().index].set_axis(data.index).rename(columns=str)
+    kept = data.metadata.drop(columns=list(frame.columns), errors="ignore")
+    return replace(data, metadata=pd.concat([kept, frame], axis=1))
+
+
+def column_of(data: Dataset, name: str) -> pd.Series:
+    """A column of the metadata."""
+    if name not in data.metadata:
+        if not data.metadata.shape[1]:
+            raise WdesError(f"{data.name} has no column {name!r}. Supply it with --metadata FILE.")
+        raise unknown("metadata column", name, data.metadata.columns)
+    return data.metadata[name]
+
+
+def as_numbers(column: pd.Series) -> Array | None:
+    """A column as floats, NaN where blank, or None if it holds categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column):
+        return None
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    text = pd.Series(as_text(column))
+    blank = text.isin(BLANK)
+    if text[~blank].str.fullmatch(r"-?\d+(,\d+)?").all():  # decimal commas
+        text = text.str.replace(",", ".")
+    values = pd.to_numeric(text.mask(blank), errors="coerce")
+    words = text[values.isna() & ~blank]
+    if 0 < len(words) < 0.1 * values.nunique():
+        raise WdesError(
+            f"The column {column.name!r} holds numbers, but {column.index[words.index[0]]!r} has "
+            f"{words.iloc[0]!r}. Correct that cell."
+        )
+    return None if len(words) or blank.all() else values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def covariates(data: Dataset, names: list[str]) -> tuple[Array, Array]:
+    """Columns whose distributions are to be balanced, and the covariate that owns each.
+
+    A number is one column; a category is a 0/1 column a value. `NAME:category` forces the latter.
+    """
+    columns: list[Array] = []
+    owners: list[int] = []
+    for owner, name in enumerate(names):
+        column = column_of(data, name.removesuffix(":category"))
+        values = None if name.endswith(":category") else as_numbers(column)
+        if values is not None and not np.isfinite(values).all():
+            blank = listing(column.index[~np.isfinite(values)])
+            raise WdesError(f"The column {name!r} has no number for {blank}. Fill it in.")
+        codes, kinds = pd.factorize(np.array(as_text(column)), sort=True)
+        if values is None and len(kinds) > MOST_CATEGORIES:
+            raise WdesError(
+                f"The column {name!r} has {len(kinds):,} categories, too many to balance. If it "
+                "names patients or videos, pass it as --groups."
+            )
+        if len(kinds) == 1:
+            warn(
+                f"The column {name!r} is the same for every image, so there is nothing to balance."
+            )
+        own = [codes == kind for kind in range(len(kinds))] if values is None else [values]
+        columns += own
+        owners += [owner] * len(own)
+    return np.array(columns, dtype=float).reshape(-1, len(data)).T, np.array(owners, dtype=int)

@@ -1,0 +1,61 @@
+"""Images whose fold is already decided."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wdes_research.arrays import GENE, Array
+from wdes_research.data.splits import match_ids, pairs_of
+from wdes_research.errors import WdesError, listing, warn
+
+FREE = -1
+
+
+def pinned_images(pin: Any, ids: Sequence[str], names: Sequence[object]) -> Array:
+    """Each image's pinned fold, or FREE. An image listed with a blank fold is free."""
+    pinned = np.full(len(ids), FREE, GENE)
+    if pin is None:
+        return pinned
+    pairs = [(name, fold) for name, fold in pairs_of(pin, ids) if fold]
+    if not pairs:
+        raise WdesError("The pins list no image. Give a split with the columns id and fold.")
+    numbers = {str(name): k for k, name in enumerate(names)}
+    if strange := sorted({fold for _, fold in pairs} - numbers.keys()):
+        raise WdesError(
+            f"The pins name the fold {listing(map(repr, strange))}, but this split has "
+            f"{listing(numbers, 12)}. Ask for the same parts (--folds, --test or --ratios), or "
+            "drop those pins."
+        )
+    rows = match_ids((name for name, _ in pairs), ids)
+    gone = [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]
+    if 2 * len(gone) > len(pairs):
+        raise WdesError(
+            f"{len(gone):,} of {len(pairs):,} pinned ids match no image ({listing(gone, 3)}). "
+            f"Check that the pins are for this dataset, whose ids look like {listing(ids[:2])}."
+        )
+    if gone:
+        warn(f"{len(gone):,} pinned ids are no longer in the dataset: {listing(gone)}.")
+    for (name, fold), row in zip(pairs, rows, strict=True):
+        if row >= 0:
+            if pinned[row] not in (FREE, numbers[fold]):
+                raise WdesError(
+                    f"The pins contradict each other: {name!r} is in both {names[pinned[row]]} "
+                    f"and {fold}. Keep one."
+                )
+            pinned[row] = numbers[fold]
+    return pinned
+
+
+def pinned_units(pinned: Array, units: Array, groups: Array | None) -> Array:
+    """Each unit's pinned fold, or FREE. One pinned image pins its whole group."""
+    rows = np.flatnonzero(pinned != FREE)
+    result = np.full(units.max() + 1, FREE, GENE)
+    result[units[rows]] = pinned[rows]
+    cut = rows[result[units[rows]] != pinned[rows]]
+    if len(cut) and groups is not None:
+        raise WdesError(
+            f"The pins cut the group {listing(sorted(set(groups[cut])))} across folds. Pin each "
+            "group to one fold, or drop the pins of these groups."
+        )
+    return result
