@@ -1,0 +1,70 @@
+"""A method with its fitness and settings, resolved and checked before any work."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from wdes_research.errors import WdesError, unknown
+from wdes_research.fitness.objective import Recipe, recipes
+from wdes_research.registry import Component, Registry
+from wdes_research.toolbox.settings import NAMES, Settings
+
+# A built-in's traits: `fitness` and `defaults`, the settings it `takes`, whether it `covers`
+# classes, and whether it is `blind` to the fitness.
+METHODS = Registry("method", "problem", "fitness", "budget", "rng")
+BUDGET = ("effort", "evaluations", "time_limit", "callbacks")
+SEARCH = (*BUDGET, "coverage", "target")
+
+
+def takes(method: Component) -> tuple[str, ...]:
+    """The settings that a method has."""
+    return tuple(method.traits.get("takes", SEARCH))
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, int | float | str):
+        return value
+    return str(value) if isinstance(value, Component | os.PathLike) else "given"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to search. It holds functions, not names, so a worker needs no registry."""
+
+    method: Component
+    fitness: tuple[Recipe, ...]
+    settings: Settings
+
+    @classmethod
+    def make(cls, method: Any, fitness: Any, given: Mapping[str, Any]) -> "Plan":
+        """Resolve the names, and refuse what the method would ignore."""
+        component = METHODS.resolve(method)
+        given = {name: value for name, value in given.items() if value is not None}
+        for name in given:
+            if name not in NAMES:
+                raise unknown("setting", name, NAMES)
+            if name not in takes(component):
+                raise WdesError(
+                    f"The method {component.name!r} has no setting {name!r}. It takes "
+                    f"{', '.join(takes(component))}."
+                )
+        asked = recipes(component.traits.get("fitness", "lwd") if fitness is None else fitness)
+        if len(asked) > 1 and not component.traits.get("front"):
+            raise WdesError(
+                f"The method {component.name!r} minimises one fitness. For several, use method "
+                "'nsga2', or weigh them as in lwd=1,pld=1."
+            )
+        defaults = component.traits.get("defaults", {})
+        return cls(component, asked, Settings(**{**defaults, **given}))
+
+    @property
+    def plugins(self) -> list[Component]:
+        """Every component that is the user's own."""
+        terms = [component for recipe in self.fitness for component, _ in recipe.items]
+        return [c for c in (self.method, *terms) if not c.builtin] + self.settings.plugins
+
+    def describe(self) -> dict[str, Any]:
+        """The settings that the method has, as plain values."""
+        names = [name for name in takes(self.method) if name != "callbacks"]
+        return {name: _plain(getattr(self.settings, name)) for name in names}

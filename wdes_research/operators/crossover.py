@@ -1,0 +1,68 @@
+"""Crossovers. They may break the fold sizes: the toolbox repairs every child."""
+
+import numpy as np
+
+from wdes_research.arrays import Array, Rng
+from wdes_research.errors import number
+from wdes_research.metrics.profile import Profile
+from wdes_research.operators.guidance import cell_costs
+from wdes_research.problem.genes import align, fold_kinds
+from wdes_research.problem.problem import Problem
+from wdes_research.registry import Registry
+
+CROSSOVERS = Registry("crossover", "problem", "a", "b", "rng")
+Children = tuple[Array, Array]
+
+
+def _exchange(a: Array, b: Array, where: Array) -> Children:
+    return np.where(where, b, a), np.where(where, a, b)
+
+
+@CROSSOVERS.builtin("uniform")
+def uniform(problem: Problem, a: Array, b: Array, rng: Rng, gene_prob: float = 0.5) -> Children:
+    """Each gene is exchanged with probability `gene_prob`: the paper's."""
+    return _exchange(a, b, rng.random(len(a)) < number("gene_prob", gene_prob, 0, 1))
+
+
+@CROSSOVERS.builtin("one_point")
+def one_point(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+    """The genes after a random point are exchanged."""
+    return _exchange(a, b, np.arange(len(a)) >= rng.integers(1, len(a)))
+
+
+@CROSSOVERS.builtin("two_point")
+def two_point(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+    """The genes between two random points are exchanged."""
+    start, end = np.sort(1 + rng.choice(len(a), 2, replace=False))
+    return _exchange(a, b, (start <= np.arange(len(a))) & (np.arange(len(a)) < end))
+
+
+@CROSSOVERS.builtin("aligned")
+def aligned(problem: Problem, a: Array, b: Array, rng: Rng, gene_prob: float = 0.5) -> Children:
+    """Uniform, after renumbering one parent's folds to match the other's."""
+    return uniform(problem, a, align(a, b, fold_kinds(problem)), rng, gene_prob)
+
+
+def _inherit(base: Array, donor: Array, fold: int, rng: Rng) -> Array:
+    """`base` with the donor's whole fold. Displaced units fill the places that it empties."""
+    child = np.where(donor == fold, donor, base)
+    displaced = np.flatnonzero((base == fold) & (donor != fold))
+    emptied = base[(donor == fold) & (base != fold)]
+    if len(emptied):
+        child[displaced] = np.resize(rng.permutation(emptied), len(displaced))
+    return child
+
+
+@CROSSOVERS.builtin("foldwise")
+def foldwise(problem: Problem, a: Array, b: Array, rng: Rng, by: str = "lwd") -> Children:
+    """Each child takes over, whole, the other parent's fold that most beats its own."""
+    b = align(a, b, fold_kinds(problem))
+    lead = cell_costs(Profile.of(problem, a), by) - cell_costs(Profile.of(problem, b), by)
+    lead = lead.sum(axis=1)
+    return _inherit(a, b, int(lead.argmax()), rng), _inherit(b, a, int(lead.argmin()), rng)
+
+
+@CROSSOVERS.builtin("none")
+def none(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+    """No crossover."""
+    return a, b

@@ -1,0 +1,1 @@
+"""The problem as a DEAP toolbox, which every evolutionary method runs on."""
