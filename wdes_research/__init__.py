@@ -1,0 +1,82 @@
+"""Stratified splits of image-segmentation datasets, and a DEAP framework for research on them.
+
+Names are imported on first use, so that importing the package loads no heavy library.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from wdes_research.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from wdes_research import plot as plot
+    from wdes_research import testing as testing
+    from wdes_research.calls.auditing import audit as audit
+    from wdes_research.calls.registering import register_crossover as register_crossover
+    from wdes_research.calls.registering import register_fitness as register_fitness
+    from wdes_research.calls.registering import register_method as register_method
+    from wdes_research.calls.registering import register_mutation as register_mutation
+    from wdes_research.calls.registering import register_selection as register_selection
+    from wdes_research.calls.splitting import split as split
+    from wdes_research.crossval import SegmentationKFold as SegmentationKFold
+    from wdes_research.crossval import train_test_split as train_test_split
+    from wdes_research.data.counts import from_counts as from_counts
+    from wdes_research.data.dataset import Dataset as Dataset
+    from wdes_research.data.generate import synthetic as synthetic
+    from wdes_research.data.loading import load as load
+    from wdes_research.data.memory import from_masks as from_masks
+    from wdes_research.errors import PluginError as PluginError
+    from wdes_research.errors import WdesError as WdesError
+    from wdes_research.errors import WdesWarning as WdesWarning
+    from wdes_research.problem.problem import Problem as Problem
+    from wdes_research.results.result import Result as Result
+    from wdes_research.results.stored import load_result as load_result
+    from wdes_research.results.study import Study as Study
+    from wdes_research.results.verdict import Audit as Audit
+    from wdes_research.seeding import seeded as seeded
+    from wdes_research.studies.ablation import ablate as ablate
+    from wdes_research.studies.store import load_study as load_study
+    from wdes_research.toolbox.build import make_toolbox as make_toolbox
+
+_HOMES = {
+    "audit": "calls.auditing",
+    "register_crossover": "calls.registering",
+    "register_fitness": "calls.registering",
+    "register_method": "calls.registering",
+    "register_mutation": "calls.registering",
+    "register_selection": "calls.registering",
+    "split": "calls.splitting",
+    "SegmentationKFold": "crossval",
+    "train_test_split": "crossval",
+    "from_counts": "data.counts",
+    "Dataset": "data.dataset",
+    "synthetic": "data.generate",
+    "load": "data.loading",
+    "from_masks": "data.memory",
+    "PluginError": "errors",
+    "WdesError": "errors",
+    "WdesWarning": "errors",
+    "Problem": "problem.problem",
+    "Result": "results.result",
+    "load_result": "results.stored",
+    "Study": "results.study",
+    "Audit": "results.verdict",
+    "seeded": "seeding",
+    "ablate": "studies.ablation",
+    "load_study": "studies.store",
+    "make_toolbox": "toolbox.build",
+}
+_MODULES = ("plot", "testing")
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

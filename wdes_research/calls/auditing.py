@@ -1,0 +1,196 @@
+"""`audit`."""
+
+import hashlib
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.arrays import GENE, Array
+from wdes_research.calls.outputs import PAGE, check_outputs, describe
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.loading import as_dataset
+from wdes_research.data.options import READ_OPTIONS
+from wdes_research.data.splits import match_ids, pairs_of
+from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.files import PathLike
+from wdes_research.metrics.profile import LABELS, Profile
+from wdes_research.problem.genes import random_genes
+from wdes_research.problem.groups import find_groups, groups_cut, ungrouped_advice
+from wdes_research.problem.metadata import with_metadata
+from wdes_research.problem.parts import Parts
+from wdes_research.problem.problem import Problem
+from wdes_research.results.scorecard import Scorecard
+from wdes_research.results.verdict import Audit
+
+RANDOM_SPLITS = 200
+LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer
+
+
+def _pairs(data: Dataset, split: Any) -> list[tuple[str, str]]:
+    if split is not None:
+        return [(name, fold) for name, fold in pairs_of(split, data.ids) if fold]
+    if data._parts is None:
+        raise WdesError(
+            f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to audit."
+        )
+    return [(name, part) for name, part in zip(data.ids, data._parts, strict=True) if part]
+
+
+def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
+    """The sizes to judge by: those asked for, else equal folds and named parts as they are."""
+    if (folds, ratios, test) != (None, None, None):
+        numbered = sum(name.isdigit() for name in sizes.index)
+        asked = Parts.asked(sizes.sum(), folds or (numbered if test else None), ratios, test)
+        if set(map(str, asked.names)) == set(sizes.index):
+            return asked
+        if ratios is None and test is None and len(sizes) == folds:
+            return Parts.weighted(dict.fromkeys(sorted(sizes.index), 1.0))
+        raise WdesError(
+            f"The split has the parts {listing(sizes.index, 12)}, not {listing(asked.names, 12)}. "
+            "Give ratios for its own parts, or none."
+        )
+    numbered = sorted((n for n in sizes.index if n.isdigit() and str(int(n)) == n), key=int)
+    named = sorted(set(sizes.index) - set(numbered))
+    order = np.argsort(-Parts(tuple(named), ()).priority, kind="stable") if named else []
+    equal = {int(name): sizes[numbered].mean() for name in numbered}
+    return Parts.weighted({**equal, **{named[n]: sizes[named[n]] for n in order}})
+
+
+def _duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
+    """Sets of identical label files that span parts. Only those with equal counts are read."""
+    if data._files is None:
+        return None
+    void = np.zeros(len(data), int) if data.void is None else data.void
+    labelled = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for row in np.flatnonzero(labelled):
+        alike[data.counts[row].tobytes()].append(int(row))
+    same: dict[bytes, list[int]] = defaultdict(list)
+    for rows in alike.values():
+        for row in rows if len(set(folds[rows])) > 1 else ():
+            same[_digest(data._files[row])].append(row)
+    return [[data.ids[n] for n in rows] for rows in same.values() if len(set(folds[rows])) > 1]
+
+
+def _digest(path: Any) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise WdesError(f"Cannot read {path}: {error.strerror}. Load the dataset again.") from error
+
+
+def _percentiles(profile: Profile, randoms: list[Profile]) -> dict[str, float | None]:
+    result: dict[str, float | None] = {"sd": None}  # the random splits have the same sizes
+    for name in LABELS.keys() - result.keys():
+        own, theirs = profile.metric(name), np.array([other.metric(name) for other in randoms])
+        tied = np.isclose(theirs, own, rtol=1e-9, atol=0)
+        result[name] = (
+            None if np.isnan(own) else float(100 * np.where(tied, 0.5, theirs < own).mean())
+        )
+    return {name: result[name] for name in LABELS}
+
+
+def audit(
+    data: Any,
+    split: Any = None,
+    *,
+    folds: int | None = None,
+    ratios: Any = None,
+    test: float | None = None,
+    groups: Any = None,
+    group_pattern: str | None = None,
+    block: float | None = None,
+    coordinates: Any = None,
+    size_tolerance: float | None = None,
+    metadata: Any = None,
+    balance: Any = None,
+    strict: bool = False,
+    report: PathLike | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Any,
+) -> Audit:
+    """Judge any split: a file, a folder of lists, a Series or a result.
+
+    Without `split`, the dataset's own `train/`, `val/` and `test/` folders are judged. The other
+    options are those of `split` and `load`. With `strict`, leakage or a missing class is an error.
+    """
+    given = locals()
+    for name in reading.keys() - set(READ_OPTIONS):
+        raise unknown("option", name, [*list(given)[2:-1], *READ_OPTIONS])
+    names = ("split", "folds", "ratios", "test", "groups", "group_pattern", "block", "metadata")
+    settings = describe({**reading, **{name: given[name] for name in names}})
+    check_outputs([(report, PAGE)], data, split, metadata)
+    whole = with_metadata(as_dataset(data, jobs=jobs, progress=progress, **reading), metadata)
+    labels = find_groups(whole, groups, group_pattern, block, coordinates)
+
+    listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
+    listed["row"] = match_ids(listed["name"], whole.ids)
+    strangers = listed.loc[listed["row"] < 0, "name"].tolist()
+    if 2 * len(strangers) > len(listed):
+        raise WdesError(
+            f"{len(strangers):,} of the split's {len(listed):,} names match no image "
+            f"({listing(strangers, 3)}). Check that it is for this dataset, whose ids look like "
+            f"{listing(whole.ids[:2])}."
+        )
+    listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
+    placed = listed.drop_duplicates("row").set_index("row")["fold"]
+    if placed.nunique() < 2:
+        raise WdesError("The split has fewer than two parts with an image of their own. Check it.")
+    rows = whole._id_order[np.isin(whole._id_order, placed.index)]
+    dataset, sizes = whole._take(rows), placed.value_counts()
+    parts = _parts(sizes, folds, ratios, test)
+    numbers = {str(name): k for k, name in enumerate(parts.names)}
+    assigned = placed[rows].map(numbers).to_numpy(GENE)
+    cut = [] if labels is None else groups_cut(labels[listed["row"]], listed["fold"].to_numpy())
+
+    # The random splits get the split's own sizes, and whole groups only if it has them too.
+    grouped = labels is not None and not cut
+    problem = Problem(
+        dataset,
+        ratios={name: sizes[name] for name in numbers},
+        groups=labels[rows] if labels is not None and grouped else None,
+        size_tolerance=size_tolerance if grouped else None,
+        balance=balance,
+    )
+    problem._set(_parts=parts)
+    genes = np.empty(problem.n_units, GENE)
+    genes[problem.units] = assigned
+    profile, rng = Profile.of(problem, genes), np.random.default_rng(0)
+    count = int(
+        np.clip(MOST_ENTRIES / (len(problem._columns.value) + 1), LEAST_SPLITS, RANDOM_SPLITS)
+    )
+    randoms = [Profile.of(problem, random_genes(problem, rng)) for _ in range(count)]
+    trained = profile.totals[parts.priority == parts.priority.max()].any(axis=0)
+    advice = ungrouped_advice(dataset, assigned) if labels is None else None
+    ids = np.array(whole.ids, dtype=object)
+    assignment = pd.Series(
+        np.array(parts.names, dtype=object)[assigned], dataset.index, name="fold"
+    )
+    result = Audit(
+        assignment=assignment.iloc[np.argsort(rows)],
+        percentiles=_percentiles(profile, randoms),
+        cut_groups=cut,
+        duplicates=_duplicates(dataset, assigned),
+        unassigned=np.delete(ids, rows).tolist(),
+        repeated=ids[listed.loc[listed["row"].duplicated(), "row"].unique()].tolist(),
+        unknown=strangers,
+        untrained=[name for name, seen in zip(problem.classes, trained, strict=True) if not seen],
+        warnings=[text for text in (profile.why_undefined(), advice) if text],
+        settings=settings,
+        data=problem.data,
+        _card=Scorecard.of(profile, randoms),
+        _random_loses=float(np.mean([other.metric("missing") > 0 for other in randoms])),
+    )
+    if report is not None:
+        from wdes_research.report.page import write_report
+
+        write_report(result, report)
+    for text in result.warnings:
+        warn(text)
+    if strict and not result.ok:
+        raise WdesError("The split fails the audit. " + " ".join(result.problems))
+    return result

@@ -1,0 +1,57 @@
+"""Small statistics for comparing configurations over seeds. Lower values are better."""
+
+import numpy as np
+from scipy import stats
+
+from wdes_research.arrays import Array
+
+RESAMPLES = 2000
+TAILS = (2.5, 97.5)
+
+
+def _resampled(values: Array, rng: np.random.Generator) -> Array:
+    return rng.choice(values, (RESAMPLES, len(values)))
+
+
+def median_interval(values: Array) -> tuple[float, float]:
+    """A 95% bootstrap interval for the median."""
+    if len(values) < 2:
+        return np.nan, np.nan
+    medians = np.median(_resampled(values, np.random.default_rng(0)), axis=1)
+    low, high = np.percentile(medians, TAILS, method="inverted_cdf")
+    return float(low), float(high)
+
+
+def mean_interval(values: Array) -> tuple[float, float]:
+    """A 95% interval for the mean, from Student's t."""
+    if len(values) < 2:
+        return np.nan, np.nan
+    reach = stats.t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - reach), float(values.mean() + reach)
+
+
+def _a12(ours: Array, theirs: Array) -> Array:
+    ranks = stats.rankdata(np.concatenate([theirs, ours], axis=-1), axis=-1)
+    n, m = theirs.shape[-1], ours.shape[-1]
+    return (ranks[..., :n].sum(axis=-1) - n * (n + 1) / 2) / (n * m)
+
+
+def a12(ours: Array, theirs: Array) -> tuple[float, float, float]:
+    """The chance that a run of ours is below one of theirs, with a 95% bootstrap interval."""
+    rng = np.random.default_rng(0)
+    low, high = np.percentile(_a12(_resampled(ours, rng), _resampled(theirs, rng)), TAILS)
+    return float(_a12(ours, theirs)), float(low), float(high)
+
+
+def rank_test(ours: Array, theirs: Array) -> float:
+    """The two-sided p-value of the Mann-Whitney U test."""
+    both = np.concatenate([ours, theirs])
+    return 1.0 if (both == both[0]).all() else float(stats.mannwhitneyu(ours, theirs).pvalue)
+
+
+def holm(p_values: Array) -> Array:
+    """P-values adjusted by Holm's step-down method."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

@@ -1,0 +1,65 @@
+"""A DataFrame whose exports keep text as text."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[*"},  # after a row's \\ they would be its argument
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\n": " ",
+}
+
+
+def figure(value: float | None) -> str:
+    """A number with three significant digits, or all of its whole part."""
+    if value is None or pd.isna(value):
+        return "undefined"
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+
+
+def _markdown(text: str) -> str:
+    # An underscore inside a word means nothing in Markdown, and reads better bare.
+    return re.sub(r"[\\`*|<>\[\]$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text.replace("\n", " "))
+
+
+class Table(pd.DataFrame):
+    """A DataFrame with rounded, escaped `to_latex` and `to_markdown`."""
+
+    @property
+    def _constructor(self) -> type["Table"]:
+        return Table
+
+    def _as_text(self, escape: Any, index: bool | None) -> tuple[pd.DataFrame, list[bool]]:
+        frame = pd.DataFrame(self)
+        if index or (index is None and any(name is not None for name in frame.index.names)):
+            frame = frame.reset_index(allow_duplicates=True)
+
+        def cell(value: Any) -> str:
+            if isinstance(value, float):
+                return "" if pd.isna(value) else figure(value)
+            return "" if value is None else escape(str(value))
+
+        numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
+        return frame.astype(object).map(cell).rename(columns=lambda c: escape(str(c))), numeric
+
+    def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:  # type: ignore[override]
+        """A booktabs table. Other options are those of pandas."""
+        frame, numeric = self._as_text(lambda text: text.translate(str.maketrans(LATEX)), index)
+        layout = "".join("r" if right else "l" for right in numeric)
+        options = {"column_format": layout, **options, "escape": False}
+        return frame.to_latex(buf, index=False, **options)
+
+    def to_markdown(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:  # type: ignore[override]
+        """A pipe table. Other options are those of pandas."""
+        frame, numeric = self._as_text(_markdown, index)
+        layout = ["right" if right else "left" for right in numeric] if len(frame) else None
+        options = {"disable_numparse": True, "colalign": layout, **options}
+        return frame.to_markdown(buf, index=False, **options)

@@ -1,0 +1,128 @@
+"""`Audit`: the findings on a split that someone already has."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.errors import listing
+from wdes_research.results import wording
+from wdes_research.results.scorecard import Scorecard, Scored
+
+# A random split that is typically this far off a class's share, or that loses a class this often,
+# is worth replacing; one that is within the lesser figure is not.
+PAYS_ERROR, PAYS_LOSS, SMALL_ERROR = 0.05, 0.1, 0.02
+
+
+@dataclass(repr=False, eq=False)
+class Audit(Scored):
+    """What `audit` returns."""
+
+    assignment: pd.Series
+    percentiles: dict[str, float | None]  # the share of random splits that are better, in percent
+    cut_groups: list[str]
+    duplicates: list[list[str]] | None  # identical label files across parts; None if unchecked
+    unassigned: list[str]
+    repeated: list[str]  # in two parts; each is scored in its first
+    unknown: list[str]  # listed in the split, but not in the dataset
+    untrained: list[str]  # classes that no training part holds
+    warnings: list[str]
+    settings: dict[str, Any]
+    data: Dataset
+    _card: Scorecard
+    _random_loses: float  # the share of random splits that avoidably lack a class
+
+    @property
+    def problems(self) -> list[str]:
+        """Leakage and missing classes: what `--strict` fails on."""
+        avoidable = [short["class"] for short in self._card.short if not short["too_rare"]]
+        findings = (
+            (self.cut_groups, "Leakage: groups in more than one part"),
+            (
+                [" = ".join(same) for same in self.duplicates or ()],
+                "Leakage: identical label files",
+            ),
+            (self.repeated, "Leakage: images in more than one part"),
+            (self.untrained, "Classes with no training image"),
+            (avoidable, "Classes that a part lacks, though there are enough to go round"),
+        )
+        return [f"{what} ({len(items):,}): {listing(items)}." for items, what in findings if items]
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no leakage and no missing class."""
+        return not self.problems
+
+    @property
+    def verdict(self) -> str:
+        """How the split stands among random ones, and whether it is sound."""
+        rank = self.percentiles["lwd"] or 0.0
+        if rank <= 5:
+            balance = f"is better balanced than {100 - rank:.0f}% of random splits"
+        elif rank >= 95:
+            balance = f"is worse balanced than {rank:.0f}% of random splits"
+        else:
+            balance = "is about as balanced as a random split"
+        found = wording.counted(len(self.problems), "problem")
+        sound = "No leakage or missing class was found." if self.ok else f"It has {found}."
+        return f"By LWD (pixels), this split {balance}. {sound}"
+
+    @property
+    def advice(self) -> str:
+        """Whether stratifying pays on this dataset."""
+        error, most = self._card.random["share_error"], math.log2(len(self._card.classes))
+        if error is None or error >= PAYS_ERROR or self._random_loses >= PAYS_LOSS:
+            answer = "Stratifying pays on this dataset"
+        elif error >= SMALL_ERROR:
+            answer = "Stratifying helps a little on this dataset"
+        else:
+            answer = "Stratifying gains little on this dataset"
+        spread = (
+            "a random split leaves a fold without labels"
+            if error is None
+            else f"in a random split a class's share is off by {error:.1%} on average"
+        )
+        even = "even" if self.entropy >= 0.8 * most else "uneven"
+        return (
+            f"{answer}: {spread}, and {self._random_loses:.0%} of random splits leave a class out "
+            f"of a fold. The class shares are {even}, with an entropy of {self.entropy:.2f} of at "
+            f"most {most:.2f} bits."
+        )
+
+    def _remarks(self) -> list[str]:
+        remarks = (
+            (self.unassigned, "Images in no part, left out of the metrics"),
+            (self.unknown, "Listed names that match no image"),
+        )
+        lines = [f"{what} ({len(items):,}): {listing(items)}." for items, what in remarks if items]
+        if self.duplicates is None:
+            lines.append(
+                "Identical label files were not looked for: the source has no file an image."
+            )
+        return lines
+
+    def _blocks(self) -> list[Any]:
+        card = self._card
+        return [
+            [self.verdict, *self.problems],
+            [wording.dataset_line(card), wording.sizes_line(card), *self._remarks()],
+            wording.metrics_table(card, self.percentiles),
+            ["The percentile is the share of random splits that do better."],
+            [*wording.coverage_lines(card), self.advice],
+        ]
+
+    def __repr__(self) -> str:
+        return wording.as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return wording.as_html(self._blocks())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The findings as plain values: what `--json` prints."""
+        names = (
+            *("ok", "verdict", "advice", "problems", "percentiles", "cut_groups", "duplicates"),
+            *("unassigned", "repeated", "unknown", "untrained", "warnings"),
+        )
+        return {**self._overview(), **{name: getattr(self, name) for name in names}}

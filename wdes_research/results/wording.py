@@ -1,0 +1,127 @@
+"""A scorecard in words that a newcomer understands."""
+
+import html
+import textwrap
+from typing import Any
+
+import pandas as pd
+
+from wdes_research.errors import listing
+from wdes_research.metrics.profile import LABELS
+from wdes_research.results.scorecard import Scorecard
+from wdes_research.results.table import Table, figure
+
+MEANINGS = {
+    "lwd": "class areas per image, fold against dataset",
+    "lwd_relative": "the same, with every class counting equally",
+    "lwd_cumulative": "class shares, added up in class order",
+    "pld": "each class's pixels against the rest",
+    "share_error": "mean relative error of a class's share",
+    "sd": "images off the asked size, per fold",
+    "missing": "times a fold lacks a class it could have",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 image`, `2 images`."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def dataset_line(card: Scorecard) -> str:
+    """What was read."""
+    facts = [counted(sum(card.sizes), "image"), counted(len(card.classes), "class")]
+    facts += [counted(card.groups, "group")] if card.groups else []
+    facts += [f"{card.pinned:,} pinned"] if card.pinned else []
+    notes = f" ({'; '.join(card.notes)})" if card.notes else ""
+    return f"{card.dataset}: {', '.join(facts)}{notes}."
+
+
+def sizes_line(card: Scorecard) -> str:
+    """The fold sizes."""
+    if all(isinstance(name, int) for name in card.fold_names):
+        return f"{len(card.sizes)} folds of {listing(card.sizes, 20)} images."
+    total = sum(card.sizes)
+    parts = zip(card.fold_names, card.sizes, strict=True)
+    named = (
+        f"{f'fold {n}' if isinstance(n, int) else n} {s:,} ({s / total:.1%})" for n, s in parts
+    )
+    return f"Sizes: {listing(named, 20)}."
+
+
+def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None = None) -> Table:
+    """Each metric beside that of random splits, as text."""
+    rows = []
+    for name, meaning in MEANINGS.items():
+        row = {"Lower is better": LABELS[name], "this split": figure(card.metrics[name])}
+        row["random (median)"] = figure(card.random[name])
+        if percentiles is not None:
+            rank = percentiles.get(name)
+            row["percentile"] = "" if rank is None else f"{rank:.0f}"
+        rows.append({**row, "what it measures": meaning})
+    for name, values in card.covariates.items():
+        cells = [f"Covariate {name}", figure(values["distance"]), figure(values["random"])]
+        cells += [""] * (percentiles is not None) + ["its values, fold against dataset"]
+        rows.append(dict(zip(rows[0], cells, strict=True)))
+    return Table(rows)
+
+
+def bound_line(card: Scorecard) -> str:
+    """The lower bound, and the distance to it."""
+    value, bound = card.metrics["lwd"] or 0.0, card.bounds["lwd"]
+    line = f"Lower bound: no split with these fold sizes has an LWD (pixels) below {figure(bound)}."
+    if value <= bound * (1 + 1e-9) + 1e-9:
+        return f"{line} This split reaches it."
+    if card.groups or card.pinned:
+        return f"{line} The bound ignores groups and pins, so it may be far out of reach."
+    distance = f"{value / bound - 1:.0%}" if bound > 1e-9 else figure(value)
+    return f"{line} This split is {distance} above it; the bound itself may be out of reach."
+
+
+def _short_line(short: dict[str, Any]) -> str:
+    found = counted(short["images"], "image")
+    found += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
+    why = ", too few for every fold" if short["too_rare"] else ""
+    return f"{short['class']}: in {found}{why}; absent from {listing(short['absent_from'], 10)}"
+
+
+def coverage_lines(card: Scorecard, most: int = 12) -> list[str]:
+    """Which classes some fold lacks."""
+    if not card.short:
+        return ["Every class is in every fold."]
+    lines = [f"{counted(len(card.short), 'class')} did not reach every fold:"]
+    lines += [f"  {_short_line(short)}" for short in card.short[:most]]
+    more = len(card.short) - most
+    return lines + ([f"  and {more} more (see --json or --report)"] if more > 0 else [])
+
+
+def as_text(blocks: list[Any]) -> str:
+    """Lists of lines, and tables, for a console."""
+    texts = []
+    for block in filter(len, blocks):
+        if isinstance(block, pd.DataFrame):
+            cells = [list(block.columns), *block.to_numpy().tolist()]
+            widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+            lines = [
+                "  ".join(
+                    [row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]]
+                )
+                for row in cells
+            ]
+        else:
+            lines = [
+                textwrap.fill(line, 100, break_long_words=False, break_on_hyphens=False)
+                for line in block
+            ]
+        texts.append("\n".join(lines))
+    return "\n\n".join(texts)
+
+
+def as_html(blocks: list[Any]) -> str:
+    """The same blocks for a notebook, with users' text kept from HTML and from MathJax."""
+    pieces = [
+        block.to_html(index=False, border=0)
+        if isinstance(block, pd.DataFrame)
+        else "<p>" + "<br>".join(map(html.escape, block)) + "</p>"
+        for block in filter(len, blocks)
+    ]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
