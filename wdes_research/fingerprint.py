@@ -1,5 +1,6 @@
 """A hash of what a plug-in does, so that an edited one is never taken for the old."""
 
+import dataclasses
 import functools
 import hashlib
 import inspect
@@ -31,6 +32,13 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
+def _is_default(component: Component, name: str, value: Any) -> bool:
+    default = dataclasses.replace(component, parameters={}).value_of(name)
+    return (
+        isinstance(value, str | int | float) and type(default) is type(value) and default == value
+    )
+
+
 def _describe(value: Any, seen: frozenset[int]) -> Any:
     """Plain values that stand for `value`, the same in every process."""
     if value is None or isinstance(value, str | bytes | int | float):
@@ -40,7 +48,12 @@ def _describe(value: Any, seen: frozenset[int]) -> Any:
     inner = functools.partial(_describe, seen=seen | {id(value)})
     if isinstance(value, Component):
         body = None if value.builtin else _body(value.function, inner)
-        return [value.name, body, inner(value.parameters), value.traits.get("on")]
+        changed = {k: v for k, v in value.parameters.items() if not _is_default(value, k, v)}
+        return [value.name, body, inner(changed), value.traits.get("on")]
+    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("wdes_research."):
+        return inner(
+            {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        )
     if isinstance(value, Mapping):
         return sorted(([inner(k), inner(v)] for k, v in value.items()), key=repr)
     if isinstance(value, set | frozenset):

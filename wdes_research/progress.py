@@ -1,9 +1,19 @@
 """Progress bars, on standard error."""
 
+import io
 import sys
 from typing import Any
 
 from tqdm import tqdm
+
+
+class _Lines(io.TextIOBase):
+    """A log keeps every redraw, so it gets whole lines, and few."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+        return len(text)
 
 
 def bar(label: str, total: float, shown: bool | None, counted: bool = True) -> Any:
@@ -13,9 +23,12 @@ def bar(label: str, total: float, shown: bool | None, counted: bool = True) -> A
     return tqdm(
         total=total,
         desc=label,
+        file=sys.stderr if live else _Lines(),
         disable=shown is False or sys.stderr is None,
         delay=0 if shown else 5,
         leave=False,
-        mininterval=0.2 if live else 2,  # a log file keeps every redraw
-        bar_format="{desc} {percentage:3.0f}%|{bar:20}|" + count + " {remaining} left{postfix}",
+        mininterval=0.2 if live else 1 if total == 1 else 5,
+        miniters=0,
+        smoothing=0,
+        bar_format="{desc} {percentage:3.0f}%|{bar:20}|" + count + " {remaining} left",
     )

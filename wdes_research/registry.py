@@ -44,6 +44,11 @@ class Component:
         """The error for a broken contract."""
         return PluginError(f"The {self.kind} {self.name!r} {what.rstrip('.')}.")
 
+    def value_of(self, parameter: str) -> Any:
+        """A parameter's value, be it given or the default; None if there is no such parameter."""
+        known = inspect.signature(self.function).parameters.get(parameter)
+        return self.parameters.get(parameter, None if known is None else known.default)
+
     @property
     def summary(self) -> str:
         """The first line of the function's docstring."""

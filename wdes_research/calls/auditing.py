@@ -53,7 +53,7 @@ def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
         )
     numbered = sorted((n for n in sizes.index if n.isdigit() and str(int(n)) == n), key=int)
     named = sorted(set(sizes.index) - set(numbered))
-    order = np.argsort(-Parts(tuple(named), ()).priority, kind="stable") if named else []
+    order: Any = np.argsort(-Parts(tuple(named), ()).priority, kind="stable") if named else []
     equal = {int(name): sizes[numbered].mean() for name in numbered}
     return Parts.weighted({**equal, **{named[n]: sizes[named[n]] for n in order}})
 
@@ -65,8 +65,8 @@ def _duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
     void = np.zeros(len(data), int) if data.void is None else data.void
     labelled = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
     alike: dict[bytes, list[int]] = defaultdict(list)
-    for row in np.flatnonzero(labelled):
-        alike[data.counts[row].tobytes()].append(int(row))
+    for row in np.flatnonzero(labelled).tolist():
+        alike[data.counts[row].tobytes()].append(row)
     same: dict[bytes, list[int]] = defaultdict(list)
     for rows in alike.values():
         for row in rows if len(set(folds[rows])) > 1 else ():

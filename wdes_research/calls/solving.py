@@ -62,9 +62,10 @@ def _size_warning(profile: Profile) -> str | None:
     if problem._limits.met or problem.groups is None:
         return None
     unit = problem._unit_sizes.argmax()
+    largest = problem.groups[problem.units == unit][0]
     return (
         f"The groups do not allow sizes within {100 * problem._tolerance:g}% of the dataset: the "
-        f"nearest found are {sizes}. The largest group, {problem.groups[problem.units == unit][0]!r}, "
+        f"nearest found are {sizes}. The largest group, {largest!r}, "
         f"has {problem._unit_sizes[unit]:,} images. Use finer groups, fewer folds or a larger "
         "--size-tolerance."
     )

@@ -25,7 +25,7 @@ def stratify(problem: Problem, amounts: Array, rng: Rng) -> Array:
     left = amounts.sum(axis=0, dtype=float)
     wants, room = np.outer(problem.ratios, left), problem.ratios * len(problem.ids)
 
-    def place(unit: int, fold: int) -> None:
+    def place(unit: int | np.integer, fold: int) -> None:
         genes[unit] = fold
         wants[fold] -= amounts[unit]
         room[fold] -= units[unit]

@@ -155,7 +155,8 @@ class Result(Scored):
         ]
         lines += [STOPS[self.stopped]] if self.stopped in STOPS else []
         if self.proof:
-            gap = f"at most {self.proof['gap']:.1%} above the optimum (bound {figure(self.proof['bound'])})"
+            value, bound = figure(self.proof["value"]), figure(self.proof["bound"])
+            gap = f"it scores {value}, the optimum at least {bound} (gap {self.proof['gap']:.1%})"
             standing = "proven optimal" if self.proof["optimal"] else f"not proven optimal: {gap}"
             lines.append(
                 f"The solver minimised {self.proof['minimised']}. The split is {standing}."
@@ -169,7 +170,7 @@ class Result(Scored):
             pairs = self.overlap.to_numpy()[np.triu_indices(len(self._later) + 1, 1)]
             lines.append(
                 f"This is the first of {len(self._later) + 1} repeats. Two repeats keep "
-                f"{pairs.mean():.0%} of the images together on average, and {pairs.max():.0%} at most."
+                f"{pairs.mean():.0%} of the images together on average, {pairs.max():.0%} at most."
             )
         return lines
 

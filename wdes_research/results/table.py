@@ -50,14 +50,14 @@ class Table(pd.DataFrame):
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
         return frame.astype(object).map(cell).rename(columns=lambda c: escape(str(c))), numeric
 
-    def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:  # type: ignore[override]
+    def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A booktabs table. Other options are those of pandas."""
         frame, numeric = self._as_text(lambda text: text.translate(str.maketrans(LATEX)), index)
         layout = "".join("r" if right else "l" for right in numeric)
         options = {"column_format": layout, **options, "escape": False}
         return frame.to_latex(buf, index=False, **options)
 
-    def to_markdown(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:  # type: ignore[override]
+    def to_markdown(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A pipe table. Other options are those of pandas."""
         frame, numeric = self._as_text(_markdown, index)
         layout = ["right" if right else "left" for right in numeric] if len(frame) else None

@@ -73,7 +73,7 @@ class LocalSearch:
         self._taboo = taboo
         self._thermostat = np.zeros(1)
 
-    def __call__(self, genes: Array, rng: Rng, turn: Turn = Turn()) -> Array:  # noqa: B008
+    def __call__(self, genes: Array, rng: Rng, turn: Turn = Turn()) -> Array:
         """Improved genes. Mid-way through the cooling they may be a little worse."""
         genes = genes.copy()
         if len(self._problem._free) == 0:
@@ -177,7 +177,7 @@ class LocalSearch:
         if stage > QUENCH:
             thermostat, pace = np.full(1, 1e-300), 0.0
         fixed, hook = (self._walk_tables, self._shares, self._coverage), self._hook
-        state = genes, totals, sizes, *hook.bind(genes, totals, sizes)
+        state: Any = genes, totals, sizes, *hook.bind(genes, totals, sizes)
         outcome = walk(*fixed, *state, steps, uphill, pace, thermostat, new_stream(rng))
         hook.check(outcome[2])
         return outcome

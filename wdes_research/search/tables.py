@@ -125,7 +125,7 @@ def unit_features(problem: Problem, terms: Terms, levels: int) -> Iterator[Array
         return features - np.outer(sizes, features.sum(axis=0) / sizes.sum())
 
     yield np.zeros((problem.n_units, 0))
-    for c in np.flatnonzero(distance):
+    for c in np.flatnonzero(distance).tolist():
         yield centred(distance[c] * _column_features(problem, c, levels))
     if "mean" in terms.used:
         yield centred(problem._unit_counts * terms.mean / folds)

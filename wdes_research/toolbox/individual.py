@@ -59,7 +59,7 @@ class Fitness(base.Fitness):
 
     def __deepcopy__(self, memo: Any) -> "Fitness":
         twin = Fitness.__new__(Fitness)
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return twin
 
 
@@ -70,7 +70,7 @@ class Individual(array.array):
 
     def __new__(cls, genes: Any, fitness: Fitness) -> "Individual":
         raw = genes if isinstance(genes, bytes) else np.asarray(genes, dtype=GENE).tobytes()
-        individual = super().__new__(cls, "i", raw)  # type: ignore[call-arg]
+        individual: Any = super().__new__(cls, "i", raw)
         individual.fitness = fitness
         return individual
 

@@ -1,0 +1,91 @@
+"""What each command does. Heavy imports wait for the command that needs them."""
+
+import json as jsonlib
+from dataclasses import replace
+from typing import Any
+
+import wdes_research as wdes
+from wdes_research.calls.outputs import TABLE, check_outputs
+from wdes_research.problem.groups import find_groups
+
+FAILED, INTERRUPTED = 1, 130
+
+
+def _show(outcome: Any, json: bool) -> None:
+    print(jsonlib.dumps(outcome.to_dict(), allow_nan=False) if json else outcome)
+
+
+def _count(data: str, out: str, group_pattern: str | None = None, **reading: Any) -> int:
+    check_outputs([(out, TABLE)], data, reading.get("classes"))
+    dataset = wdes.load(data, **reading)
+    if (groups := find_groups(dataset, None, group_pattern, None, None)) is not None:
+        dataset = replace(dataset, metadata=dataset.metadata.assign(group=groups))
+    dataset.save(out)
+    notes = "; ".join(dataset.notes)
+    print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes ({notes}).")
+    print(f"Wrote {out}")
+    return 0
+
+
+def _split(json: bool, **options: Any) -> int:
+    from wdes_research.results.result import repeat_paths
+
+    result = wdes.split(**options)
+    _show(result, json)
+    if not json:
+        others = [options[name] for name in ("save", "report") if name in options]
+        written = [*repeat_paths(options["out"], len(result.repeats)), *others]
+        print(f"\nWrote {', '.join(map(str, written))}")
+    return INTERRUPTED if result.stopped == "interrupted" else 0
+
+
+def _audit(json: bool, strict: bool, **options: Any) -> int:
+    audit = wdes.audit(**options)
+    _show(audit, json)
+    return FAILED if strict and not audit.ok else 0
+
+
+def _ablate(study: str, **options: Any) -> int:
+    from wdes_research.studies.config import read_study
+
+    outcome = wdes.ablate(**read_study(study), **options)
+    print(f"{outcome}\n\nWrote runs.csv and histories.csv in {options['out']}")
+    return FAILED if len(outcome.failures) else 0
+
+
+def _list(progress: bool) -> int:
+    from wdes_research.data.loading import READERS
+    from wdes_research.fitness.builtin import FITNESS
+    from wdes_research.methods import METHODS
+    from wdes_research.toolbox.settings import OPERATORS
+
+    for registry in (METHODS, FITNESS, *OPERATORS.values(), READERS):
+        print(f"--{registry.kind}")
+        for name, component in registry.all().items():
+            print(f"  {name:<24}{component.summary}")
+        print()
+    return 0
+
+
+def _demo(out: str, progress: bool) -> int:
+    from wdes_research.cli.demo import demo
+
+    demo(out, progress)
+    return 0
+
+
+def run(options: dict[str, Any]) -> int:
+    """Load the plug-ins, and run the command."""
+    for path in options.pop("plugin", ()):
+        from wdes_research.calls.registering import load_plugins
+
+        load_plugins(path)
+    commands: dict[str, Any] = {
+        "demo": _demo,
+        "count": _count,
+        "split": _split,
+        "audit": _audit,
+        "ablate": _ablate,
+        "list": _list,
+    }
+    return int(commands[options.pop("command")](**options))

@@ -1,0 +1,131 @@
+"""The commands and their flags. Each flag is the keyword of the same name in Python."""
+
+import argparse
+import difflib
+from collections.abc import Sequence
+from typing import Any
+
+from wdes_research.version import __version__
+
+EXAMPLES = """examples:
+  wdes split masks/ --folds 5 --out split.csv
+  wdes split masks/ --ratios train=70,val=15,test=15 --group-pattern "^(.+)_" --out split.csv
+  wdes audit masks/ split.csv --report report.html
+"""
+
+
+def _source(command: argparse.ArgumentParser) -> None:
+    command.add_argument("data", metavar="SOURCE", help="a folder of masks, or a count table")
+    add = command.add_argument_group("reading").add_argument
+    add("--ignore", metavar="LABELS", action="append", help="void labels, such as 255, or 'none'")
+    add("--classes", metavar="FILE", help="class names: one a line from label 0, or label,name")
+    add("--format", metavar="NAME", help="the reader, if it is not detected (see wdes list)")
+    add("--jobs", metavar="N", type=int, help="cores to use (default: all)")
+
+
+def _parts(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("parts").add_argument
+    add("--folds", metavar="K", type=int, help="K equal folds (default: 5)")
+    add("--test", metavar="SHARE", type=float, help="a held-out part beside the folds, such as 0.2")
+    add("--ratios", metavar="NAME=N,...", help="named parts, such as train=70,val=15,test=15")
+    add = command.add_argument_group("groups and covariates").add_argument
+    add("--groups", metavar="COLUMN", help="keep images with one value of this column together")
+    add("--group-pattern", metavar="REGEX", help="the same, by what the pattern captures in the id")
+    add("--block", metavar="SIZE", type=float, help="the same, by square blocks of coordinates")
+    add("--coordinates", metavar="X,Y", help="the columns for --block (default: x,y or lon,lat)")
+    add("--size-tolerance", metavar="SHARE", type=float, help="of the dataset (with groups: 0.02)")
+    add("--metadata", metavar="FILE", help="a table with an id column and facts about each image")
+    add("--balance", metavar="COLUMN,...", help="metadata columns to balance too")
+
+
+def _search(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("search").add_argument
+    add("--pin", metavar="SPLIT", help="keep the images of this split where they are")
+    add("--class-weights", metavar="NAME=W,...", help="how much each class matters (default: 1)")
+    add("--repeats", metavar="N", type=int, help="N different splits: split.csv, split_2.csv, ...")
+    add("--seed", metavar="N", type=int, help="default: drawn, and reported")
+    add("--effort", metavar="X", type=float, help="scales the budget (default: 1)")
+    add("--time-limit", metavar="SECONDS", type=float, help="caps the search")
+    add("--method", metavar="NAME", help="default: memetic (see wdes list)")
+    add("--fitness", metavar="NAME", help="default: balanced; a sum: lwd=1,pld=2; nsga2: lwd,pld")
+    add("--pick", metavar="POINT", help="of nsga2's front: knee, a row, or weights as lwd=2,pld=1")
+    add = command.add_argument_group("evolutionary methods (see docs/methods.md)").add_argument
+    for name in ("population", "generations", "evaluations", "elitism", "offspring", "stagnation"):
+        add(f"--{name}", metavar="N", type=int)
+    for name in ("crossover-prob", "mutation-prob", "target"):
+        add(f"--{name}", metavar="X", type=float)
+    for name in ("selection", "crossover", "mutation", "initial", "scheme"):
+        add(f"--{name}", metavar="NAME")
+    for name in ("local-search", "coverage"):
+        add(f"--{name}", action=argparse.BooleanOptionalAction)
+
+
+def _output(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
+    command.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+
+
+def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The main parser, and that of each command."""
+    parser = argparse.ArgumentParser(
+        prog="wdes",
+        description="Split an image-segmentation dataset so that every part resembles the whole.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"wdes-research {__version__}")
+    choice = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        own = choice.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        own.add_argument("--plugin", metavar="FILE", action="append", help="a .py file of plug-ins")
+        own.add_argument("--quiet", action="store_true", help="show no progress")
+        return own
+
+    demo = command("demo", "split synthetic masks, compare with the baselines, and save plots")
+    demo.add_argument("--out", metavar="DIR", default="wdes-demo", help="default: wdes-demo")
+
+    count = command("count", "count each class's pixels in each image")
+    count.add_argument("--out", metavar="FILE", required=True, help="a .csv, .tsv or .parquet file")
+    count.add_argument("--group-pattern", metavar="REGEX", help="fill a group column from the ids")
+    _source(count)
+
+    split = command("split", "make a stratified split")
+    split.add_argument("--out", metavar="FILE", required=True, help="the split, as id,fold")
+    split.add_argument("--save", metavar="FILE", help="the whole result with its history, as .json")
+    for add in (_output, _source, _parts, _search):
+        add(split)
+
+    audit = command("audit", "judge any split: balance, missing classes and leakage")
+    _source(audit)
+    audit.add_argument("split", metavar="SPLIT", nargs="?", help="default: SOURCE's own folders")
+    audit.add_argument("--strict", action="store_true", help="exit 1 on leakage or a missing class")
+    _output(audit)
+    _parts(audit)
+
+    ablate = command("ablate", "run a study, or resume it")
+    ablate.add_argument("study", metavar="STUDY.toml")
+    ablate.add_argument("--out", metavar="DIR", required=True, help="where the runs are stored")
+    ablate.add_argument("--jobs", metavar="N", type=int, help="processes (default: all cores)")
+    ablate.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
+
+    command("list", "show the methods, fitness functions, operators and formats")
+    return parser, choice.choices
+
+
+def parse(words: Sequence[str] | None) -> dict[str, Any]:
+    """The options that were given. A misspelt flag is answered with the nearest."""
+    parser, own = commands()
+    found, strange = parser.parse_known_args(words)
+    if found.command == "audit" and found.split is None and strange and strange[0][:1] != "-":
+        found.split = strange.pop(0)  # argparse gives up on it once a flag has come between
+    if strange:
+        flags = own[found.command]._option_string_actions
+        near = difflib.get_close_matches(strange[0].partition("=")[0], flags, n=1)
+        hint = f" Did you mean {near[0]}?" if near else ""
+        parser.exit(2, f"error: wdes {found.command} does not take {strange[0]}.{hint}\n")
+    options = {name: value for name, value in vars(found).items() if value is not None}
+    if "ignore" in options:
+        options["ignore"] = ",".join(options["ignore"])
+    return options

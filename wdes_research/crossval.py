@@ -1,0 +1,147 @@
+"""Splitters for scikit-learn."""
+
+import math
+import numbers
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from wdes_research.arrays import Array
+from wdes_research.calls.splitting import split
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.loading import as_dataset
+from wdes_research.data.memory import from_masks
+from wdes_research.errors import WdesError, require, whole
+
+try:
+    from sklearn.model_selection import BaseCrossValidator
+except ImportError:  # so that listing the package's names works; using them names the extra
+    BaseCrossValidator = object
+
+
+def _length(samples: Any) -> int:
+    return samples.shape[0] if hasattr(samples, "shape") else len(samples)
+
+
+def _dataset(labels: Any, samples: Any) -> Dataset:
+    """Counts or masks as a dataset with a row for each sample."""
+    if isinstance(labels, Dataset | str | os.PathLike):
+        data = as_dataset(labels)
+    else:
+        if labels is None or hasattr(labels, "shape"):
+            rank = len(getattr(labels, "shape", ()))
+        else:
+            rank = 1 + np.ndim(labels[0])
+        if rank < 2:
+            raise WdesError(
+                "Stratifying needs each image's pixel counts or its mask, and y holds neither. "
+                "Pass counts=, as a dataset or an N x C table."
+            )
+        data = as_dataset(labels) if rank == 2 else from_masks(labels)
+    if samples is not None and _length(samples) != len(data):
+        raise WdesError(
+            f"There are {_length(samples):,} samples, but counts for {len(data):,} images. Give "
+            "counts for the same images in the same order."
+        )
+    return data
+
+
+def _seed(random_state: Any) -> int | None:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    return None if random_state is None else whole("random_state", random_state, 0)
+
+
+def _by_position(groups: Any) -> Any:
+    return groups if groups is None or isinstance(groups, str) else np.asarray(groups)
+
+
+class SegmentationKFold(BaseCrossValidator):
+    """K stratified folds, repeated `n_repeats` times, with groups kept whole if there are any.
+
+    `counts` is a dataset, a table or masks, in the order of X; without it, `y` must be one of
+    these. `options` holds further keywords of `split`, such as `pin` or `balance`.
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        counts: Any = None,
+        n_repeats: int = 1,
+        random_state: Any = None,
+        method: Any = "memetic",
+        fitness: Any = None,
+        effort: float = 1.0,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        require("sklearn", "sklearn", "SegmentationKFold")
+        whole("n_splits", n_splits, 2)
+        whole("n_repeats", n_repeats, 1)
+        self.n_splits, self.counts, self.n_repeats = n_splits, counts, n_repeats
+        self.random_state, self.method, self.fitness = random_state, method, fitness
+        self.effort, self.options = effort, options
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of (train, test) pairs."""
+        return self.n_splits * self.n_repeats
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        """Yield the positions of each training and test set."""
+        labels = self.counts if self.counts is not None else X if y is None else y
+        if labels is X and not isinstance(X, Dataset):
+            labels = None  # features that happen to be whole numbers are no pixel counts
+        options = {
+            **(self.options or {}),
+            **({} if groups is None else {"groups": _by_position(groups)}),
+        }
+        result = split(
+            _dataset(labels, X),
+            self.n_splits,
+            method=self.method,
+            fitness=self.fitness,
+            effort=self.effort,
+            seed=_seed(self.random_state),
+            repeats=self.n_repeats,
+            **options,
+        )
+        if result.stopped == "interrupted":
+            raise KeyboardInterrupt  # the user means to stop the fitting, not only the search
+        for repeat in result.repeats:
+            yield from repeat.splits()
+
+
+def train_test_split(
+    *arrays: Any,
+    counts: Any,
+    test_size: float = 0.25,
+    groups: Any = None,
+    random_state: Any = None,
+    **options: Any,
+) -> list[Any]:
+    """Split arrays as scikit-learn's function does, stratified by `counts` (a table or masks).
+
+    `test_size` is a share or a number of images. Other keywords are those of `split`.
+    """
+    take = require("sklearn.utils", "sklearn", "train_test_split")._safe_indexing
+    if not arrays or len(set(map(_length, arrays))) > 1:
+        raise WdesError("Give one or more arrays of the same length to split.")
+    data = _dataset(counts, arrays[0])
+    held = (
+        test_size
+        if isinstance(test_size, numbers.Integral)
+        else math.ceil(test_size * len(data) - 1e-9)
+    )
+    if not 0 < held < len(data):
+        raise WdesError(f"test_size={test_size!r} leaves a part of the {len(data):,} images empty.")
+    ratios = {"train": len(data) - held, "test": held}
+    result = split(
+        data, ratios=ratios, groups=_by_position(groups), seed=_seed(random_state), **options
+    )
+    return [take(array, result.indices(part)) for array in arrays for part in ratios]

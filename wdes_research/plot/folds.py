@@ -1,0 +1,85 @@
+"""How the classes are spread over the folds of one split."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
+
+from wdes_research.errors import WdesError, positive, unknown
+from wdes_research.plot import style
+from wdes_research.results.result import Result
+from wdes_research.results.verdict import Audit
+
+MOST_CLASSES = 80
+LABELLED_FOLDS = 12
+
+
+def shares_size(split: Result | Audit) -> tuple[float, float]:
+    """A figure size, in inches, at which every class can be read."""
+    card = split._card
+    name = min(style.LONGEST, max(map(len, card.classes)))
+    width = 2.6 + 0.07 * name + 0.45 * min(max(len(card.sizes), 5), LABELLED_FOLDS)
+    return width, max(2.6, 1.2 + 0.22 * min(len(card.classes), MOST_CLASSES))
+
+
+def _title(split: Result | Audit) -> str:
+    return style.text(
+        f"{split.method}/{split.fitness}" if isinstance(split, Result) else "Audited split"
+    )
+
+
+def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
+    """How far each class's share in each fold is from its share in the dataset.
+
+    Colours saturate at `limit` (0.5 is 50%). Of more than 80 classes, the worst are shown.
+    """
+    card, limit = split._card, positive("limit", limit)
+    whole = np.sum(card.totals, axis=0) / np.sum(card.totals)
+    error = np.nan_to_num(split.shares.to_numpy().T) / whole[:, None] - 1
+    shown = np.argsort(-np.abs(error).mean(axis=1), kind="stable")[:MOST_CLASSES]
+    shown = shown[np.argsort(-whole[shown], kind="stable")]
+    (own,) = style.panels(ax, 1, shares_size(split))
+    image = own.imshow(error[shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+    labelled = len(card.sizes) <= LABELLED_FOLDS
+    for (row, fold), value in np.ndenumerate(error[shown]):
+        if value == -1:
+            own.add_patch(Rectangle((fold - 0.5, row - 0.5), 1, 1, color="#333333", lw=0))
+        if labelled:
+            label = "absent" if value == -1 else f"{value:+.0%}" if abs(value) >= 0.005 else "0%"
+            colour = "white" if abs(value) > 0.6 * limit or value == -1 else "black"
+            own.text(fold, row, label, ha="center", va="center", fontsize=7, color=colour)
+    names = [f"{style.text(card.classes[c])} ({100 * whole[c]:.3g}%)" for c in shown]
+    own.set_yticks(range(len(shown)), names, fontsize="small")
+    ticks = range(0, len(card.sizes), 1 + len(card.sizes) // 21)
+    own.set_xticks(ticks, [style.text(card.fold_names[k]) for k in ticks])
+    part = f" (the {len(shown)} worst classes)" if len(shown) < len(whole) else ""
+    own.set_title(_title(split) + part, fontsize="medium")
+    own.set_xlabel("Fold")
+    bar: Any = {"format": PercentFormatter(1), "extend": "both", "shrink": min(1, 18 / len(shown))}
+    own.figure.colorbar(image, ax=own, label="Share against the dataset's", **bar)
+    return own
+
+
+def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
+    """One class's pixel counts, cumulated by fold. LWD is the area between a fold and the whole."""
+    data, name = split.data, str(name)
+    if data is None:
+        raise WdesError("A stored result has no counts. Open it with load_result(path, data).")
+    if name not in data.classes:
+        raise unknown("class", name, data.classes)
+    assignment = split.assignment
+    pixels = data.to_frame()[name].loc[assignment.index]
+    (own,) = style.panels(ax)
+    for n, fold in enumerate(split._card.fold_names):
+        label = style.text(f"fold {fold}" if isinstance(fold, int) else fold) if n < 14 else None
+        own.ecdf(pixels[assignment == fold], lw=1, label=label, **style.line(n))
+    own.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
+    own.set(
+        xlabel=f"Pixels of {style.text(name)} in an image",
+        ylabel="Share of images with at most this",
+    )
+    own.set_ylim(max(0.0, float((pixels == pixels.min()).mean()) * 1.3 - 0.3), 1)
+    own.set_title(_title(split), fontsize="medium")
+    own.legend(fontsize="small", ncols=2, frameon=False, loc="lower right")
+    return own

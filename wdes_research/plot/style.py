@@ -1,0 +1,76 @@
+"""What all plots share: colours, panels, and users' text kept as text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from wdes_research.errors import WdesError
+from wdes_research.metrics.profile import LABELS
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":")
+GREY = "#595959"
+LONGEST = 70
+
+
+def text(value: object) -> str:
+    """Safe from mathtext, and from the rule that hides legend labels starting with `_`."""
+    label = str(value)
+    label = (
+        label if len(label) <= LONGEST else label[: LONGEST // 2] + "..." + label[-LONGEST // 2 :]
+    )
+    return (" " if label.startswith("_") else "") + label.replace("$", r"\$")
+
+
+def metric_label(name: str) -> str:
+    """An axis label for a metric or a fitness."""
+    return text(LABELS.get(name, name))
+
+
+def line(n: int) -> dict[str, Any]:
+    """The look of the n-th series."""
+    return {
+        "color": COLOURS[n % len(COLOURS)],
+        "linestyle": DASHES[n // len(COLOURS) % len(DASHES)],
+    }
+
+
+def panels(ax: Any, count: int = 1, size: tuple[float, float] = (6.4, 4.0)) -> list[Axes]:
+    """The Axes that were given, or those of a new figure with `size` inches a panel."""
+    if ax is not None:
+        axes = list(np.ravel(ax))
+        if len(axes) != count:
+            raise WdesError(f"This plot has {count} panels. Give as many Axes, or none.")
+    else:
+        import matplotlib.pyplot as plt
+
+        columns = min(count, 2)
+        rows = math.ceil(count / columns)
+        figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+        axes = [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
+    for own in axes:
+        own.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def returned(axes: Sequence[Axes]) -> Any:
+    """One Axes, or an array of several."""
+    return axes[0] if len(axes) == 1 else np.array(axes)
+
+
+def log_if_wide(ax: Axes, which: str, values: Any) -> None:
+    """A log scale with plain labels, if the values are positive and span more than a factor 4."""
+    values = np.asarray(values, dtype=float)
+    values = values[np.isfinite(values)]
+    if not values.size or values.min() <= 0 or values.max() < 4 * values.min():
+        return
+    getattr(ax, f"set_{which}scale")("log")
+    axis, span = getattr(ax, f"{which}axis"), values.max() / values.min()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 100 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_formatter(NullFormatter())

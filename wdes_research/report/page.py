@@ -1,0 +1,114 @@
+"""One self-contained page for a result or an audit."""
+
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from wdes_research import plot
+from wdes_research.files import PathLike, write_text
+from wdes_research.plot.folds import shares_size
+from wdes_research.results import wording
+from wdes_research.results.result import Result
+from wdes_research.results.table import figure
+from wdes_research.results.verdict import Audit
+from wdes_research.version import __version__
+
+WORST = 10
+
+
+def _picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -> dict[str, Any]:
+    canvas, png = Figure(size, layout="constrained"), io.BytesIO()  # no pyplot, so no display
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        draw(subject, ax=canvas.add_subplot())
+        canvas.savefig(png, format="png", dpi=160)
+    return {"data": base64.b64encode(png.getvalue()).decode(), "width": round(100 * size[0])}
+
+
+def _worst_classes(split: Result | Audit) -> pd.DataFrame:
+    error = split.breakdown("share_error").fillna(1.0)
+    totals = pd.DataFrame(split._card.totals, columns=error.columns).sum()
+    relative, lwd = split.breakdown("lwd_relative").mean(), split.breakdown("lwd").mean()
+    rows = [
+        {
+            "Class": name,
+            "share of the pixels": f"{100 * totals[name] / totals.sum():.3g}%",
+            "mean share error": f"{mean:.1%}",
+            "LWD (pixels)": figure(lwd[name]),
+            "LWD (relative)": figure(relative[name]),
+            "worst fold": f"{error[name].idxmax()} (off by {error[name].max():.1%})",
+        }
+        for name, mean in error.mean().nlargest(WORST).items()
+    ]
+    return pd.DataFrame(rows)
+
+
+def _of_result(result: Result) -> dict[str, Any]:
+    card = result._card
+    own, typical = card.metrics["lwd"] or 0.0, card.random["lwd"] or 0.0
+    standing = "no better balanced than a typical random split"
+    if own < typical:
+        standing = (
+            f"{1 - own / typical:.0%} closer to the whole dataset than a typical random split"
+        )
+    verdict = f"By LWD (pixels), this split is {standing}. {wording.coverage_lines(card)[0]}"
+    by_generation = functools.partial(plot.convergence, x="generation")
+    how = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
+    return {
+        "title": "Split report",
+        "good": own < typical and not card.metrics["missing"],
+        "verdict": [verdict.replace("fold:", "fold."), *result.warnings],
+        "facts": [
+            wording.dataset_line(card),
+            " ".join(result._search_lines()),
+            wording.sizes_line(card),
+        ],
+        "metrics": wording.metrics_table(card),
+        "footnote": wording.bound_line(card),
+        "convergence": len(result.history) > 1 and _picture(by_generation, result, (6.4, 3.6)),
+        "front": result._front and _picture(plot.pareto, result, (6.4, 4.0)),
+        "settings": {**how, **result.settings, "hash of the counts": card.hash, **result.versions},
+    }
+
+
+def _of_audit(audit: Audit) -> dict[str, Any]:
+    card = audit._card
+    return {
+        "title": "Split audit",
+        "good": audit.ok and (audit.percentiles["lwd"] or 0) < 95,
+        "verdict": [audit.verdict, *audit.problems, audit.advice, *audit.warnings],
+        "facts": [wording.dataset_line(card), wording.sizes_line(card), *audit._remarks()],
+        "metrics": wording.metrics_table(card, audit.percentiles),
+        "footnote": "The percentile is the share of random splits that do better.",
+        "settings": {
+            **audit.settings,
+            "hash of the counts": card.hash,
+            "wdes-research": __version__,
+        },
+    }
+
+
+def write_report(split: Result | Audit, path: PathLike) -> None:
+    """Write the page. It has no script and loads nothing."""
+    content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
+    content["settings"] = {k: v for k, v in content["settings"].items() if v is not None}
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    page = (
+        jinja2.Environment(autoescape=True)
+        .from_string(source)
+        .render(
+            **content,
+            shares=_picture(plot.shares, split, shares_size(split)),
+            worst=_worst_classes(split),
+            coverage=wording.coverage_lines(split._card, most=1000),
+        )
+    )
+    write_text(path, page)

@@ -1,0 +1,1 @@
+"""Running ablation studies: their design, their workers and their store."""

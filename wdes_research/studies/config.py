@@ -1,0 +1,75 @@
+"""A study as a TOML file: the keywords of `ablate`, with paths relative to the file."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from wdes_research.calls.registering import load_plugins
+from wdes_research.data.generate import synthetic
+from wdes_research.data.loading import load
+from wdes_research.data.options import READ_OPTIONS
+from wdes_research.data.tables import read_text
+from wdes_research.errors import WdesError, unknown
+from wdes_research.files import PathLike
+from wdes_research.registry import Component, Registry
+from wdes_research.studies.design import check_key
+
+FORMAT_VERSION = 1
+TOP_LEVEL = ("format_version", "data", "plugins", "seeds", "grid", "vary", "configs", *READ_OPTIONS)
+PATHS = ("metadata", "pin", "classes", "initial")
+
+
+def _path(text: Any, folder: Path) -> Path:
+    expanded = os.path.expandvars(str(text))
+    if unset := re.search(r"\$\{?(\w+)", expanded):
+        raise WdesError(f"{text} needs the environment variable {unset[1]}. Set it.")
+    return folder / Path(expanded).expanduser()
+
+
+def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def fixed(key: str, value: Any) -> Any:
+        is_path = key in PATHS and isinstance(value, str) and value not in ("random", "ips")
+        return _path(value, folder) if is_path else value
+
+    return {key: fixed(key, value) for key, value in table.items()}
+
+
+def _dataset(entry: Any, folder: Path, reading: dict[str, Any]) -> Any:
+    """A path, `{path = ..., ignore = ...}`, or `{synthetic = {images = ...}}`."""
+    entry = _with_paths(entry, folder) if isinstance(entry, dict) else {"path": entry}
+    for key in entry.keys() - {"path", "synthetic", *READ_OPTIONS}:
+        raise unknown("key of a dataset:", key, ("path", "synthetic", *READ_OPTIONS))
+    if "synthetic" in entry:
+        generator = Component("generator", "synthetic", synthetic, builtin=True)
+        return Registry("generator").resolve((generator, entry["synthetic"]))()
+    if "path" not in entry:
+        raise WdesError("A dataset needs a path, or a synthetic table.")
+    return load(_path(entry.pop("path"), folder), **{**reading, **entry})
+
+
+def read_study(path: PathLike) -> dict[str, Any]:
+    """The keywords for `ablate`. The plug-in files that the study names are run."""
+    folder = Path(path).parent
+    try:
+        study = _with_paths(tomllib.loads(read_text(path)), folder)
+        if study.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise WdesError("Its format is newer than this version reads. Upgrade wdes-research.")
+        for key in study.keys() - set(TOP_LEVEL):
+            check_key(key, TOP_LEVEL)
+        if "data" not in study:
+            raise WdesError('It names no data. Add a line such as data = "counts.csv".')
+        plugins = study.pop("plugins", [])
+        for plugin in [plugins] if isinstance(plugins, str) else plugins:
+            load_plugins(_path(plugin, folder))
+        reading = {name: study.pop(name) for name in READ_OPTIONS if name in study}
+        data = study["data"]
+        if isinstance(data, dict) and "path" not in data and "synthetic" not in data:
+            study["data"] = {name: _dataset(own, folder, reading) for name, own in data.items()}
+        else:
+            entries = data if isinstance(data, list) else [data]
+            study["data"] = [_dataset(entry, folder, reading) for entry in entries]
+    except (tomllib.TOMLDecodeError, WdesError) as error:
+        raise WdesError(f"{path}: {error}") from error
+    return study

@@ -1,0 +1,145 @@
+"""From grids and lists to checked configurations."""
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wdes_research.calls.splitting import PROBLEM_OPTIONS
+from wdes_research.errors import WdesError, unknown
+from wdes_research.methods.plan import METHODS, Plan, takes
+from wdes_research.toolbox.settings import NAMES, OPERATORS
+
+KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)
+COMPONENTS = ("method", "fitness", *OPERATORS)
+
+
+@dataclass(frozen=True)
+class Config:
+    """One configuration: its label, its level of each factor, and what to run."""
+
+    label: str
+    levels: dict[str, Any]
+    plan: Plan
+    options: dict[str, Any]  # the problem's
+
+    @property
+    def fitness(self) -> str:
+        """The name of what is minimised."""
+        return " & ".join(map(str, self.plan.fitness))
+
+
+def check_key(key: str, others: Sequence[str] = ()) -> None:
+    """Refuse a name that is no option, or no parameter of a component (`selection.size`)."""
+    head, dot, _ = str(key).partition(".")
+    if head not in (COMPONENTS if dot else KEYS):
+        raise unknown("option", key, [*KEYS, *others])
+
+
+def _flat(row: Any, what: str) -> dict[str, Any]:
+    """TOML reads `selection.size = ...` as a table; put it back."""
+    if not isinstance(row, Mapping):
+        raise WdesError(f"{what} must map options to values, not be {row!r}.")
+    flat: dict[str, Any] = {}
+    for key, value in row.items():
+        nested = isinstance(value, Mapping) and "name" not in value
+        if nested and key in COMPONENTS and (key != "fitness" or what != "Each of configs"):
+            flat |= {f"{key}.{inner}": own for inner, own in value.items()}
+        else:
+            flat[key] = value
+    for key in flat:
+        check_key(key)
+    return flat
+
+
+def _levels(factors: Any, what: str) -> dict[str, list[Any]]:
+    levels = {}
+    for key, values in _flat(factors or {}, what).items():
+        if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):
+            raise WdesError(f"In {what}, {key} must be a list of values, not {values!r}.")
+        levels[key] = values.tolist() if hasattr(values, "tolist") else list(values)
+    return levels
+
+
+def _rows(grid: Any, vary: Any, configs: Any) -> list[dict[str, Any]]:
+    crossed, single = _levels(grid, "grid"), _levels(vary, "vary")
+    listed = [_flat(row, "Each of configs") for row in configs or [{}]]
+    cells = [dict(zip(crossed, cell, strict=True)) for cell in itertools.product(*crossed.values())]
+    steps = [{}, *({key: value} for key, values in single.items() for value in values)]
+    return [{**row, **cell, **step} for row in listed for cell in cells for step in steps]
+
+
+def _plan(settings: dict[str, Any]) -> Plan:
+    own = {key: value for key, value in settings.items() if key in NAMES}
+    method, fitness = settings["method"], settings.get("fitness")
+    plan = Plan.make(method, fitness, own)
+    for key, value in settings.items():
+        head, dot, parameter = key.partition(".")
+        if dot and head == "method":
+            method = (plan.method, {parameter: value})
+        elif dot and head == "fitness":
+            if len(plan.fitness) > 1 or len(plan.fitness[0].items) > 1:
+                raise WdesError(f"{key} needs a single fitness. List whole fitnesses instead.")
+            fitness = (plan.fitness[0].items[0][0], {parameter: value})
+        elif dot:
+            own[head] = (getattr(plan.settings, head), {parameter: value})
+        plan = Plan.make(method, fitness, own) if dot else plan
+    return plan
+
+
+def _level(key: str, settings: dict[str, Any], plan: Plan) -> Any:
+    """A factor's value in a configuration as a plain value, defaults included."""
+    head, dot, parameter = key.partition(".")
+    if head in NAMES and head not in takes(plan.method):
+        return None
+    value = settings.get(key)
+    if dot and value is None:
+        own = getattr(plan.settings if head in OPERATORS else plan, head)
+        value = (own[0].items[0][0] if head == "fitness" else own).value_of(parameter)
+    elif not dot and head in COMPONENTS:
+        # Without the parameters that are factors of their own.
+        bare = _plan({name: own for name, own in settings.items() if "." not in name})
+        own = getattr(bare.settings if head in OPERATORS else bare, head)
+        value = " & ".join(map(str, own)) if head == "fitness" else str(own)
+    elif value is None and key in NAMES:
+        value = getattr(plan.settings, key)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return (
+        str(value) if isinstance(value, Mapping | os.PathLike) or len(str(value)) < 40 else "given"
+    )
+
+
+def _applicable(settings: dict[str, Any], methods: list[Any]) -> dict[str, Any]:
+    """Less the settings that only the study's other methods have: a baseline has no population."""
+    theirs = {name for method in methods for name in takes(method)}
+    foreign = theirs - set(takes(METHODS.resolve(settings["method"])))
+    return {key: value for key, value in settings.items() if key.partition(".")[0] not in foreign}
+
+
+def design(
+    base: dict[str, Any], grid: Any, vary: Any, configs: Any
+) -> tuple[list[Config], list[str]]:
+    """Every distinct configuration, and the names of the factors."""
+    rows = _rows(grid, vary, configs)
+    if any({**base, **row}.get("method") is None for row in rows):
+        raise WdesError(
+            "A study must name its method, as an argument or in the grid: 'wdes' is the paper's "
+            "algorithm, and 'memetic' is the default of split."
+        )
+    factors = list(dict.fromkeys(key for row in rows for key in row))
+    methods = [METHODS.resolve({**base, **row}["method"]) for row in rows]
+    found = []
+    for row in rows:
+        settings = _applicable({**base, **row}, methods)
+        plan = _plan(settings)
+        levels = {key: _level(key, settings, plan) for key in factors}
+        options = {key: settings[key] for key in PROBLEM_OPTIONS if key in settings}
+        shown = [
+            key for key in row if key in settings and key.partition(".")[0] not in COMPONENTS[:2]
+        ]
+        config = Config("", levels, plan, options)
+        label = [f"{plan.method}/{config.fitness}", *(f"{key}={levels[key]}" for key in shown)]
+        found.append(replace(config, label=", ".join(label)))
+    return found, factors

@@ -1,0 +1,124 @@
+"""Running tasks in this process, in joblib's workers, or on a Dask cluster."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import cloudpickle
+from joblib import Parallel, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+from wdes_research.calls.solving import solve
+from wdes_research.errors import WdesError, WdesWarning, require
+from wdes_research.fingerprint import ship_by_value
+from wdes_research.methods.plan import Plan
+from wdes_research.problem.problem import Problem
+from wdes_research.results.result import plain
+
+Outcome = tuple[str, dict[str, Any]]
+LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}
+
+
+class Task(NamedTuple):
+    """One run."""
+
+    key: str
+    problem: Problem
+    plan: Plan
+    seed: int
+
+
+def _run(task: Task) -> Outcome:
+    try:
+        result = solve(task.problem, task.plan, task.seed)
+        references = result._references()
+    except Exception as error:
+        known = isinstance(error, WdesError)
+        return task.key, {"error": str(error) if known else f"{type(error).__name__}: {error}"}
+    if result.stopped == "interrupted":
+        raise KeyboardInterrupt  # half a run must not be stored as a whole one
+    return task.key, {
+        "error": None,
+        "metrics": result.metrics,
+        "objectives": result.objectives,
+        "values": result._point.values,
+        "seconds": result.seconds,
+        "stopped": result.stopped,
+        "settings": result.settings,
+        "versions": result.versions,
+        "history": plain(result.history),
+        "front": [point.values for point in result._front],
+        "references": references,
+    }
+
+
+def _run_packed(key: str, problem: bytes, plan: bytes, seed: int) -> Outcome:
+    warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
+    return _run(Task(key, cloudpickle.loads(problem), cloudpickle.loads(plan), seed))
+
+
+def _packed(tasks: list[Task]) -> dict[str, tuple[str, bytes, bytes, int]]:
+    """Pickled here, once each, so that every kind of worker gets the same bytes."""
+    pickles: dict[int, bytes] = {}
+    for task in tasks:
+        for part in (task.problem, task.plan):
+            if id(part) not in pickles:
+                for component in task.plan.plugins:
+                    ship_by_value(component)
+                try:
+                    pickles[id(part)] = cloudpickle.dumps(part)
+                except Exception as error:
+                    raise WdesError(
+                        f"A plug-in cannot be sent to a worker ({error}). Run with jobs=1."
+                    ) from error
+    return {t.key: (t.key, pickles[id(t.problem)], pickles[id(t.plan)], t.seed) for t in tasks}
+
+
+def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:
+    pending = _packed(tasks)
+
+    def batch(calls: list[Any]) -> Iterator[Outcome]:
+        run = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        for key, record in run(delayed(_run_packed)(*call) for call in calls):
+            del pending[key]
+            yield key, record
+
+    while pending:
+        try:
+            yield from batch(list(pending.values()))
+        except TerminatedWorkerError:
+            # A death takes down every run in flight, so try those one by one to find its cause.
+            for key in list(pending)[: 2 * jobs]:
+                try:
+                    yield from batch([pending[key]])
+                except TerminatedWorkerError:
+                    del pending[key]
+                    yield key, LOST
+
+
+def _on_dask(tasks: list[Task], scheduler: Any) -> Iterator[Outcome]:
+    distributed = require("distributed", "dask", "Running on a Dask cluster")
+    try:
+        own = distributed.Client(scheduler, timeout=15) if isinstance(scheduler, str) else None
+    except (OSError, ValueError) as error:
+        raise WdesError(f"No Dask scheduler answers at {scheduler}: {error}. Start one.") from error
+    with own or nullcontext(scheduler) as client:
+        calls = _packed(tasks).values()
+        keys = {client.submit(_run_packed, *call, pure=False): call[0] for call in calls}
+        try:
+            for future in distributed.as_completed(keys):
+                try:
+                    yield future.result()
+                except distributed.KilledWorker:
+                    yield keys[future], LOST
+        finally:
+            if client.status == "running":
+                client.cancel(list(keys))
+
+
+def run_all(tasks: list[Task], jobs: int, scheduler: Any) -> Iterator[Outcome]:
+    """Each task's key and record, as it ends. A run that fails gives a record of its error."""
+    if scheduler is not None and tasks:
+        return _on_dask(tasks, scheduler)
+    return _on_joblib(tasks, jobs) if jobs > 1 and len(tasks) > 1 else map(_run, tasks)
