@@ -1,15 +1,18 @@
-"""Seeding the global generators without disturbing the caller's."""
+"""Seeding code that draws from the global generators, without disturbing the caller's."""
 
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FunctionType
+from typing import Any
 
 import numpy as np
 
 from wdes_research.errors import whole
 
 _LOCK = threading.RLock()
+_THREAD = threading.local()
 
 
 @contextmanager
@@ -28,3 +31,18 @@ def seeded(seed: int) -> Iterator[None]:
         finally:
             random.setstate(ours)
             np.random.set_state(numpys)
+
+
+def with_own_random(function: Callable[..., Any], seed: int) -> Callable[..., Any]:
+    """A DEAP operator that draws from a generator of its own where it names `random`.
+
+    `seeded` is not enough inside a Dask worker, whose own threads draw from the global one.
+    """
+    spaces = vars(_THREAD)
+    if function.__module__ not in spaces:
+        space = spaces[function.__module__] = {**function.__globals__, "random": random.Random()}
+        for name, value in function.__globals__.items():
+            if isinstance(value, FunctionType) and value.__module__ == function.__module__:
+                space[name] = FunctionType(value.__code__, space, name, value.__defaults__)
+    spaces[function.__module__]["random"].seed(seed)
+    return spaces[function.__module__][function.__name__]

@@ -46,7 +46,7 @@ def demo(out: str, progress: bool) -> None:
     folder = make_folder(out)
     if any(folder.iterdir()) and not (folder / MARKER).exists():
         raise WdesError(f"{folder} holds files that are not the demo's. Give --out a new folder.")
-    drawn = wdes.synthetic(300, 10, rarity=0.025, pixels=SIDE**2)
+    drawn = wdes.synthetic(600, 8, rarity=0.02, pixels=SIDE**2)
     write_text(folder / MARKER, "\n".join(drawn.classes) + "\n")
     write_masks(drawn, folder / "synthetic-masks", SIDE)
     data = wdes.load(folder / "synthetic-masks", classes=folder / MARKER, progress=progress)

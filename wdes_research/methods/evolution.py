@@ -9,10 +9,11 @@ from wdes_research.search.local import Turn
 from wdes_research.toolbox.settings import NAMES
 
 ARGUMENTS = ("run",)
+# At equal time no population has beaten one individual (experiments/studies/population.toml).
 MEMETIC = {
-    "population": 2,
-    "selection": "tournament",
+    "population": 1,
     "crossover": "foldwise",
+    "crossover_prob": 0.1,
     "mutation": "none",
     "local_search": True,
 }

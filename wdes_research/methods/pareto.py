@@ -14,7 +14,7 @@ from wdes_research.methods.plan import BUDGET, METHODS
 from wdes_research.methods.run import Run
 from wdes_research.metrics.profile import random_profiles
 from wdes_research.search.local import Turn
-from wdes_research.seeding import seeded
+from wdes_research.seeding import with_own_random
 from wdes_research.toolbox.individual import Individual
 
 TAKES = (
@@ -68,8 +68,8 @@ def _front(individuals: Sequence[Individual]) -> list[Individual]:
 
 def _crowded_tournament(run: Run, population: list[Individual]) -> list[Individual]:
     entrants = list(itertools.islice(itertools.cycle(population), -(-len(population) // 4) * 4))
-    with seeded(int(run.rng.integers(2**32))):
-        return list(tools.selTournamentDCD(entrants, len(entrants)))[: len(population)]
+    choose = with_own_random(tools.selTournamentDCD, int(run.rng.integers(2**32)))
+    return list(choose(entrants, len(entrants)))[: len(population)]
 
 
 @METHODS.builtin(

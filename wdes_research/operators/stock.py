@@ -13,12 +13,11 @@ from wdes_research.operators.crossover import CROSSOVERS, Children
 from wdes_research.operators.mutation import MUTATIONS
 from wdes_research.operators.selection import SELECTIONS
 from wdes_research.problem.problem import Problem
-from wdes_research.seeding import seeded
+from wdes_research.seeding import with_own_random
 
 
 def _run(operator: Callable[..., Any], rng: Rng, *arguments: Any) -> Any:
-    with seeded(int(rng.integers(2**32))):
-        return operator(*arguments)
+    return with_own_random(operator, int(rng.integers(2**32)))(*arguments)
 
 
 def _mate(operator: Callable[..., Any], a: Array, b: Array, rng: Rng, *own: Any) -> Children:

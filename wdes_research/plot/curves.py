@@ -55,6 +55,7 @@ def _draw(ax: Axes, runs: pd.DataFrame, x: str, y: str, order: list[str]) -> lis
         )
         drawn += curve["mid"].tolist()
     ax.set_xlabel(x.capitalize())
+    ax.locator_params(axis="x", integer=x != "seconds")
     return drawn
 
 

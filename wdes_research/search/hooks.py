@@ -32,7 +32,8 @@ def _compile(plugin: Component, folds: int, classes: int) -> Any:
 
     def entry(totals: Any, sizes: Any) -> float:
         try:
-            value = fast(numba.carray(totals, (folds, classes)), numba.carray(sizes, folds), *own)
+            arrays = numba.carray(totals, (folds, classes)), numba.carray(sizes, folds)
+            value = fast(*(arrays + own))  # Numba takes no `*own` after other arguments
         except Exception:
             return math.nan
         return value if math.isfinite(value) else math.nan

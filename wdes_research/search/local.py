@@ -177,8 +177,9 @@ class LocalSearch:
         if stage > QUENCH:
             thermostat, pace = np.full(1, 1e-300), 0.0
         fixed, hook = (self._walk_tables, self._shares, self._coverage), self._hook
-        state: Any = genes, totals, sizes, *hook.bind(genes, totals, sizes)
-        outcome = walk(*fixed, *state, steps, uphill, pace, thermostat, new_stream(rng))
+        address, weight = hook.bind(genes, totals, sizes)
+        schedule = steps, uphill, pace, thermostat, new_stream(rng)
+        outcome = walk(*fixed, genes, totals, sizes, address, weight, *schedule)
         hook.check(outcome[2])
         return outcome
 

@@ -1,0 +1,1 @@
+"""Benchmarks and studies. Run each from the project's folder, as `python -m experiments.NAME`."""

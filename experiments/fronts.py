@@ -1,0 +1,35 @@
+"""NSGA-II's lwd/pld front against the baselines and the single-objective searches."""
+
+import numpy as np
+import pandas as pd
+
+import wdes_research as wdes
+from experiments.common import publish, table
+
+GOALS = ["lwd", "pld"]
+
+
+def trial(data, seed):
+    result = wdes.split(data, 10, method="nsga2", fitness=GOALS, seed=seed)
+    front = result.front
+    others = [wdes.split(data, 10, method=m, seed=seed).metrics for m in ("wdes", "ips", "random")]
+    alone = {goal: wdes.split(data, 10, fitness=goal, seed=seed).metrics[goal] for goal in GOALS}
+    return {
+        "points": len(front),
+        "dominates": all((front < [o[g] for g in GOALS]).all(axis=1).any() for o in others),
+        **{goal: front[goal].min() / alone[goal] for goal in GOALS},
+        "seconds": result.seconds,
+    }
+
+
+if __name__ == "__main__":
+    rows = []
+    for name in ("camvid11", "voc2012_approx"):
+        trials = pd.DataFrame([trial(table(name), seed) for seed in range(5)])
+        rows.append(
+            {"table": name, "fewest points": trials["points"].min()}
+            | {"dominates wdes, ips and random": f"{trials['dominates'].sum()} of 5"}
+            | {f"{goal} end over {goal} alone, at worst": trials[goal].max() for goal in GOALS}
+            | {"seconds": np.median(trials["seconds"])}
+        )
+    publish("fronts", rows)

@@ -1,0 +1,53 @@
+"""The default and each single fitness against the targets, and the paper's three methods on VOC."""
+
+import numpy as np
+
+import wdes_research as wdes
+from experiments.common import RUNS, TARGETS, against, publish, table
+
+PAPER = {"random": (750, 30), "ips": (533, 5), "wdes": (514, 5)}  # its lwd, and our seeds
+
+
+def quality():
+    fitnesses = ["balanced", "lwd", "share_error", "pld", "lwd_cumulative"]
+    tables = {name: table(name) for name in TARGETS.index}
+    grid = {"fitness": fitnesses}
+    study = wdes.ablate(tables, 10, method="memetic", seeds=5, grid=grid, out=RUNS / "quality")
+    medians = study.runs.groupby(["dataset", "fitness"]).median(numeric_only=True)
+    default, alone = [], []
+    for name, target in TARGETS.iterrows():
+        own = medians.loc[name]
+        best = own.loc["balanced"]
+        floor = wdes.split(tables[name], 10, method="random").metrics["sd"]
+        runs = study.runs[(study.runs["dataset"] == name) & (study.runs["fitness"] == "balanced")]
+        default.append(
+            {"table": name}
+            | {m: against(best[m], target[m]) for m in ("lwd", "lwd_relative", "pld")}
+            | {"sd above its floor": round(runs["sd"].max() - floor, 9)}
+            | {"missing": int(runs["missing"].max())}
+        )
+        alone.append(
+            {"table": name}
+            | {m: against(own.loc[m, m], target[f"{m}_alone"]) for m in ("lwd", "share_error")}
+            | {
+                m: f"{own.loc[m, m]:.3g} ({best[m] / own.loc[m, m]:.1f}x)"
+                for m in ("pld", "lwd_cumulative")
+            }
+        )
+    publish("quality", default)
+    publish("alone", alone)
+
+
+def faithfulness():
+    data, rows = table("voc2012_approx"), []
+    for method, (printed, seeds) in PAPER.items():
+        results = [wdes.split(data, 10, method=method, seed=seed) for seed in range(seeds)]
+        lwd = np.mean([result.metrics["lwd"] for result in results])
+        off = f"{lwd / printed - 1:+.1%}"
+        rows.append({"method": method, "seeds": seeds, "lwd": lwd, "paper": printed, "off": off})
+    publish("faithfulness", rows)
+
+
+if __name__ == "__main__":
+    faithfulness()
+    quality()

@@ -1,0 +1,72 @@
+"""Search speed against SciPy, a fitness of totals against a plain one, and studies on two workers."""
+
+import numpy as np
+
+import wdes_research as wdes
+from experiments.common import PAPER_EVALUATIONS, TARGETS, publish, scipy_evaluation, table, timed
+
+SEARCHES = {
+    "wdes": ({"method": "wdes"}, 50),
+    "the default": ({}, 25),
+    "anneal, effort 0.005": ({"method": "anneal", "effort": 0.005}, 1000),
+}
+
+
+def searches():
+    rows = []
+    for name in ("voc2012_approx", "cityscapes"):
+        data = table(name)
+        baseline = PAPER_EVALUATIONS * scipy_evaluation(data)
+        for label, (options, target) in SEARCHES.items():
+            runs = [timed(wdes.split, data, 10, seed=seed, **options) for seed in range(5)]
+            seconds = np.median([seconds for seconds, _ in runs])
+            rows.append(
+                {"table": name, "search": label, "seconds": seconds, "baseline seconds": baseline}
+                | {"times faster": baseline / seconds, "target": target}
+                | {"lwd": np.median([result.metrics["lwd"] for _, result in runs])}
+                | {"lwd of the authors' program": TARGETS.loc[name, "paper_lwd"]}
+            )
+    publish("speed", rows)
+
+
+@wdes.register_fitness("worst_share", on="totals")
+def worst_share(totals, sizes):
+    return np.abs(totals / totals.sum(axis=0) - 1 / len(sizes)).max()
+
+
+@wdes.register_fitness("worst_share_plain")
+def worst_share_plain(problem, assignment):
+    totals = [problem.counts[assignment == k].sum(axis=0) for k in range(problem.n_folds)]
+    return worst_share(np.array(totals), np.bincount(assignment))
+
+
+def plugins():
+    data, rows = table("cityscapes"), []
+    wdes.split(data, 10, fitness="worst_share", effort=0.01)  # compiles it
+    for fitness in ("worst_share_plain", "worst_share"):
+        last = wdes.split(data, 10, fitness=fitness, seed=0).history.iloc[-1]
+        rate = (last["evaluations"] + last["deltas"]) / last["seconds"]
+        rows.append({"fitness": fitness, "seconds": last["seconds"], "swaps a second": rate})
+        rows[-1] |= {"ratio": rate / rows[0]["swaps a second"], "value": last["best"]}
+    publish("plugins", rows)
+
+
+def studies():
+    data, rows = table("camvid11"), []
+    baseline = PAPER_EVALUATIONS * scipy_evaluation(data)
+    grid = {"crossover": ["uniform", "two_point", "aligned", "foldwise"]}
+    grid["mutation"] = ["shuffle", "swap", "guided"]
+    for jobs in (1, 2):
+        seconds, study = timed(wdes.ablate, data, 10, method="wdes", grid=grid, jobs=jobs)
+        rows.append({"workers": jobs, "runs": len(study.runs), "seconds": seconds})
+        rows[-1] |= {
+            "in baseline runs": seconds / baseline,
+            "speed-up": rows[0]["seconds"] / seconds,
+        }
+    publish("studies", rows)
+
+
+if __name__ == "__main__":
+    searches()
+    plugins()
+    studies()

@@ -1,0 +1,52 @@
+import moocore
+import numpy as np
+import pytest
+
+import wdes_research as wdes
+
+
+@pytest.fixture(scope="module")
+def result():
+    return wdes.split(wdes.synthetic(150, 6, rarity=0.2), 5, method="nsga2", seed=0, effort=0.2)
+
+
+def test_the_front_is_distinct_undominated_and_beats_the_baselines(result):
+    front = result.front
+    assert len(front) >= 5 and moocore.is_nondominated(front.to_numpy()).all()
+    assert result.history["hypervolume"].is_monotonic_increasing
+    for method in ("wdes", "ips", "random"):
+        metrics = wdes.split(result.data, 5, method=method, seed=0).metrics
+        assert (front < [metrics["lwd"], metrics["pld"]]).all(axis=1).any()
+
+
+def test_each_point_can_be_picked(result):
+    front = result.front
+    for row in range(len(front)):
+        metrics = wdes.audit(result.data, result.pick(row)).metrics
+        assert [metrics["lwd"], metrics["pld"]] == pytest.approx(front.iloc[row].tolist())
+    assert result.pick(weights={"pld": 1}).metrics["pld"] == pytest.approx(front["pld"].min())
+    assert result.pick("knee").assignment.equals(result.assignment)
+    assert front["lwd"].min() < result.metrics["lwd"] < front["lwd"].max()
+    with pytest.raises(wdes.WdesError, match="Pick a row"):
+        result.pick(len(front))
+
+
+def test_with_sd_as_an_objective_sizes_trade_within_the_stated_tolerance(data):
+    result = wdes.split(
+        data, 4, method="nsga2", fitness="sd,share_error", seed=0, size_tolerance=0.1
+    )
+    assert result.front["sd"].min() == 0 < result.front["sd"].max()
+    assert all(np.abs(result.pick(n).sizes - 15).max() <= 6 for n in range(len(result.front)))
+    assert "off by 2%" in repr(wdes.split(data, method="nsga2", fitness="sd,lwd", effort=0.01))
+
+
+@pytest.mark.parametrize("local_search", [True, False])
+def test_three_objectives_with_a_users_own(data, local_search):
+    def first_image_apart(problem, assignment):
+        return -np.mean(assignment[1:10] != assignment[0])
+
+    fitness = ["lwd", "pld", first_image_apart]
+    options = {"population": 10, "effort": 0.05, "local_search": local_search}
+    result = wdes.split(data, 3, method="nsga2", fitness=fitness, seed=0, **options)
+    assert list(result.front.columns) == ["lwd", "pld", "first_image_apart"]
+    assert result.history["hypervolume"].iloc[-1] > result.history["hypervolume"].iloc[0] > 0
