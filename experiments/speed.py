@@ -1,4 +1,4 @@
-"""Search speed against SciPy, a fitness of totals against a plain one, and studies on two workers."""
+"""Searches against SciPy, a fitness of totals against a plain one, and studies on two workers."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from experiments.common import PAPER_EVALUATIONS, TARGETS, publish, scipy_evalua
 SEARCHES = {
     "wdes": ({"method": "wdes"}, 50),
     "the default": ({}, 25),
-    "anneal, effort 0.005": ({"method": "anneal", "effort": 0.005}, 1000),
+    "anneal, effort 0.002": ({"method": "anneal", "effort": 0.002}, 1000),
 }
 
 

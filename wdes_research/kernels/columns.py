@@ -62,19 +62,20 @@ def measure(columns: Columns, folds: Array, sizes: Array) -> tuple[Array, Array,
         row, value, before = columns.row[span], columns.value[span], columns.before[span]
         zeros = n - len(row)
         for image in row:
-            present[folds[image], c] += 1
+            present[np.uint32(folds[image]), c] += 1
         for k, size in enumerate(sizes):
             rank[k] = size - int(present[k, c])
             area[k] = distance[k, c] = _area(rank[k] * n, max(size, 1), zeros, value, before)
         for t in range(len(row)):
-            k, x = folds[row[t]], value[t]
+            k, x = np.uint32(folds[row[t]]), value[t]  # unsigned, so no index is checked for sign
             size = sizes[k]
             low, own = rank[k] * n, (zeros + t) * size
             to_high = _area(low + n, size, zeros, value, before)
             cross = min(max(own, low), low + n)
-            to_cross = area[k] if own <= low else to_high if own >= low + n else before[t] * size
-            distance[k, c] += x * (2 * (cross - low) - n) + (to_high - to_cross)
-            distance[k, c] -= to_cross - area[k]
+            to_cross = min(max(before[t] * size, area[k]), to_high)  # areas rise with quantiles
+            distance[k, c] += x * (2 * (cross - low) - n) + (
+                (to_high - to_cross) - (to_cross - area[k])
+            )
             area[k] = to_high
             rank[k] += 1
             totals[k, c] += x
@@ -90,4 +91,6 @@ def measure(columns: Columns, folds: Array, sizes: Array) -> tuple[Array, Array,
 def _area(quantile: int, size: int, zeros: int, value: Array, before: Array) -> float:
     """The integral of the whole column's quantile function up to a scaled quantile."""
     t = min(int(quantile / size) - zeros, len(value) - 1)
-    return 0.0 if t < 0 else before[t] * size + (quantile - (zeros + t) * size) * value[t]
+    if t < 0:
+        return 0.0
+    return before[np.uint64(t)] * size + (quantile - (zeros + t) * size) * value[np.uint64(t)]

@@ -98,8 +98,12 @@ class LocalSearch:
     def _side_by_side(self, calls: Sequence[tuple[Any, ...]], function: Callable[..., Any]) -> Any:
         if self._jobs == 1 or len(calls) == 1:
             return [function(*call) for call in calls]
-        with ThreadPoolExecutor(min(self._jobs, len(calls))) as pool:
-            return list(pool.map(lambda call: function(*call), calls))
+        others = [self._helper.submit(function, *call) for call in calls[1:]]
+        return [function(*calls[0]), *(other.result() for other in others)]
+
+    @cached_property
+    def _helper(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(1)  # its thread ends when this search is collected
 
     @cached_property
     def _swap_tables(self) -> SwapTables:
