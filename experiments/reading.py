@@ -21,6 +21,7 @@ def decode(folder):
 
 
 def count(folder, jobs):
+    shutil.rmtree(os.environ["WDES_CACHE"], ignore_errors=True)  # filling it is a part of the cost
     get_reusable_executor().shutdown()  # starting the workers is a part of the cost
     return timed(wdes.load, folder, ignore=11, jobs=jobs)[0]
 
@@ -34,9 +35,11 @@ def reading(scratch):
     pillow, ours = map(min, zip(*trials, strict=True))
     trials = [[count(scratch / "masks", jobs) for jobs in (1, 2)] for _ in range(3)]
     one, two = map(min, zip(*trials, strict=True))
+    again = timed(wdes.load, scratch / "masks", ignore=11)[0]
     rows = [
         ("701 masks, one core", ours, "Pillow's decoding alone", f"{ours / pillow:.2f}x the time"),
         ("7,010 masks, two cores", two, "one core", f"{one / two:.2f}x as fast"),
+        ("the same again", again, "the first time", f"{two / again:.1f}x as fast"),
     ]
     publish(
         "reading", [dict(zip(("job", "seconds", "against", "ratio"), r, strict=True)) for r in rows]
@@ -59,5 +62,6 @@ def start_up(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
+        os.environ["WDES_CACHE"] = str(Path(name) / "cache")
         reading(Path(name))
         start_up(Path(name))

@@ -27,6 +27,11 @@ def pytest_configure(config):
         warm_up()
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("WDES_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture(scope="session")
 def real():
     if not os.environ.get("WDES_DATA"):

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from wdes_research import plot as plot
     from wdes_research import testing as testing
     from wdes_research.calls.auditing import audit as audit
+    from wdes_research.calls.exporting import export as export
     from wdes_research.calls.registering import register_crossover as register_crossover
     from wdes_research.calls.registering import register_fitness as register_fitness
     from wdes_research.calls.registering import register_method as register_method
     from wdes_research.calls.registering import register_mutation as register_mutation
+    from wdes_research.calls.registering import register_reader as register_reader
     from wdes_research.calls.registering import register_selection as register_selection
     from wdes_research.calls.splitting import split as split
     from wdes_research.crossval import SegmentationKFold as SegmentationKFold
@@ -45,6 +47,8 @@ _HOMES = {
     "register_method": "calls.registering",
     "register_mutation": "calls.registering",
     "register_selection": "calls.registering",
+    "register_reader": "calls.registering",
+    "export": "calls.exporting",
     "split": "calls.splitting",
     "SegmentationKFold": "crossval",
     "train_test_split": "crossval",

@@ -8,8 +8,8 @@ from PIL import Image
 
 import wdes_research as wdes
 from tests.plain import write_mask
-from wdes_research.data import folders
-from wdes_research.data.pixels import count_labels
+from wdes_research.data import counting
+from wdes_research.data.pixels.reading import count_labels
 
 MASK = np.array([[0, 0, 3], [7, 3, 3]], np.uint8)
 
@@ -101,9 +101,9 @@ def test_threads_and_processes_count_as_one_worker_does(tmp_path, monkeypatch):
     for n in range(30):
         write_mask(tmp_path / f"{n}.png", np.roll(MASK, n) * (n % 3))
     alone = wdes.load(tmp_path, jobs=1).hash
-    assert wdes.load(tmp_path, jobs=2).hash == alone
-    monkeypatch.setattr(folders, "PROCESS_START", 0)
-    assert wdes.load(tmp_path, jobs=2).hash == alone
+    assert wdes.load(tmp_path, jobs=2, cache=False).hash == alone
+    monkeypatch.setattr(counting, "PROCESS_START", 0)
+    assert wdes.load(tmp_path, jobs=2, cache=False).hash == alone
 
 
 class Tensor:
@@ -140,12 +140,11 @@ def test_masks_in_memory(masks):
     ("mask", "cause"),
     [
         (MASK / 255, "fractions"),
-        (np.eye(3)[np.arange(100).reshape(10, 10) % 3], "one-hot"),
-        (np.full((10, 10, 3), [200, 0, 0]), "colour"),
+        (np.arange(300).reshape(10, 10, 3) % 2, "--channel each"),
         (np.zeros(4), "no mask"),
     ],
 )
-def test_what_is_no_index_mask_is_refused(mask, cause):
+def test_what_is_no_mask_is_refused(mask, cause):
     with pytest.raises(wdes.WdesError, match=f"Mask 1: .*{cause}"):
         wdes.from_masks([MASK, mask])
 

@@ -90,7 +90,8 @@ def test_a_changed_plugin_is_never_answered_from_the_store(data, tmp_path):
 
 def test_a_fingerprint_follows_helpers_closures_defaults_and_arrays():
     source = "import numpy as np\nW = np.arange({})\ndef h(): return {}\nclass K:\n  v = {}\n"
-    source += "def outer(c):\n  def f(p, a, d={}): return h() + W.sum() + c + K.v\n  return f\nf = outer({})"
+    source += "def outer(c):\n  def f(p, a, d={}): return h() + W.sum() + c + K.v\n"
+    source += "  return f\nf = outer({})"
     prints = []
     for changed in (None, None, 0, 1, 2, 3, 4):
         exec(

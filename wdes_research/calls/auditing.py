@@ -12,7 +12,7 @@ from wdes_research.calls.outputs import PAGE, check_outputs, describe
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.splits import match_ids, pairs_of
+from wdes_research.data.splits import pairs_of
 from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.files import PathLike
 from wdes_research.metrics.profile import LABELS, Profile
@@ -31,11 +31,12 @@ LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer
 def _pairs(data: Dataset, split: Any) -> list[tuple[str, str]]:
     if split is not None:
         return [(name, fold) for name, fold in pairs_of(split, data.ids) if fold]
-    if data._parts is None:
+    parts = [item.part for item in data._layout.items] if data._layout else []
+    if not any(parts):
         raise WdesError(
             f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to audit."
         )
-    return [(name, part) for name, part in zip(data.ids, data._parts, strict=True) if part]
+    return [(name, part) for name, part in zip(data.ids, parts, strict=True) if part]
 
 
 def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
@@ -60,17 +61,20 @@ def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
 
 def _duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
     """Sets of identical label files that span parts. Only those with equal counts are read."""
-    if data._files is None:
+    items = data._layout.items if data._layout else ()
+    if not any(item.labels for item in items):
         return None
     void = np.zeros(len(data), int) if data.void is None else data.void
     labelled = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
+    if data._layout and data._layout.format == "per-class":  # it has no background
+        labelled = data.counts.any(axis=1)
     alike: dict[bytes, list[int]] = defaultdict(list)
     for row in np.flatnonzero(labelled).tolist():
         alike[data.counts[row].tobytes()].append(row)
     same: dict[bytes, list[int]] = defaultdict(list)
     for rows in alike.values():
         for row in rows if len(set(folds[rows])) > 1 else ():
-            same[_digest(data._files[row])].append(row)
+            same[b"".join(map(_digest, items[row].labels))].append(row)
     return [[data.ids[n] for n in rows] for rows in same.values() if len(set(folds[rows])) > 1]
 
 
@@ -128,7 +132,7 @@ def audit(
     labels = find_groups(whole, groups, group_pattern, block, coordinates)
 
     listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
-    listed["row"] = match_ids(listed["name"], whole.ids)
+    listed["row"] = whole._find(listed["name"])
     strangers = listed.loc[listed["row"] < 0, "name"].tolist()
     if 2 * len(strangers) > len(listed):
         raise WdesError(

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from wdes_research.data.readers import READERS
 from wdes_research.errors import PluginError, WdesError, unknown
 from wdes_research.files import PathLike
 from wdes_research.fitness.builtin import FITNESS
@@ -47,6 +48,14 @@ def register_method(name: str) -> Callable[[F], F]:
     `fitness(genes)` may be called `budget` times; a call beyond that ends the method.
     """
     return METHODS.register(name)
+
+
+def register_reader(name: str, detect: Callable[[Path], bool] | None = None) -> Callable[[F], F]:
+    """Register `f(path)`, which returns a dataset or a table of counts.
+
+    It reads the sources that `detect(path)` accepts, or those given with `format=name`.
+    """
+    return READERS.register(name, detect=detect, arguments=("path",))
 
 
 def load_plugins(path: PathLike) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import wdes_research as wdes
 from wdes_research.calls.outputs import TABLE, check_outputs
+from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
 
 FAILED, INTERRUPTED = 1, 130
@@ -45,6 +46,13 @@ def _audit(json: bool, strict: bool, **options: Any) -> int:
     return FAILED if strict and not audit.ok else 0
 
 
+def _export(**options: Any) -> int:
+    written = wdes.export(**options)
+    shown = listing((path.relative_to(options["out"]).as_posix() for path in written), 4)
+    print(f"Wrote in {options['out']}: {shown}")
+    return 0
+
+
 def _ablate(study: str, **options: Any) -> int:
     from wdes_research.studies.config import read_study
 
@@ -54,13 +62,14 @@ def _ablate(study: str, **options: Any) -> int:
 
 
 def _list(progress: bool) -> int:
-    from wdes_research.data.loading import READERS
+    from wdes_research.data.readers import READERS
+    from wdes_research.exporters import EXPORTERS
     from wdes_research.fitness.builtin import FITNESS
     from wdes_research.methods import METHODS
     from wdes_research.toolbox.settings import OPERATORS
 
-    for registry in (METHODS, FITNESS, *OPERATORS.values(), READERS):
-        print(f"--{registry.kind}")
+    for registry in (METHODS, FITNESS, *OPERATORS.values(), READERS, EXPORTERS):
+        print("--to" if registry is EXPORTERS else f"--{registry.kind}")
         for name, component in registry.all().items():
             print(f"  {name:<24}{component.summary}")
         print()
@@ -85,6 +94,7 @@ def run(options: dict[str, Any]) -> int:
         "count": _count,
         "split": _split,
         "audit": _audit,
+        "export": _export,
         "ablate": _ablate,
         "list": _list,
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 from wdes_research.version import __version__
 
+SWITCH = argparse.BooleanOptionalAction
 EXAMPLES = """examples:
   wdes split masks/ --folds 5 --out split.csv
   wdes split masks/ --ratios train=70,val=15,test=15 --group-pattern "^(.+)_" --out split.csv
@@ -15,12 +16,25 @@ EXAMPLES = """examples:
 
 
 def _source(command: argparse.ArgumentParser) -> None:
-    command.add_argument("data", metavar="SOURCE", help="a folder of masks, or a count table")
+    command.add_argument("data", metavar="SOURCE", help="labels, annotations or a count table")
     add = command.add_argument_group("reading").add_argument
     add("--ignore", metavar="LABELS", action="append", help="void labels, such as 255, or 'none'")
-    add("--classes", metavar="FILE", help="class names: one a line from label 0, or label,name")
+    add("--classes", metavar="FILE", help="class names, or a colour table")
     add("--format", metavar="NAME", help="the reader, if it is not detected (see wdes list)")
+    add("--remap", metavar="OLD=NEW,...", help="rename or merge labels, as in 1-=object or 7=void")
+    add("--channel", metavar="WHICH", help="r, g, b, a, a number, colour, index, each or slices")
+    add("--key", metavar="NAME", help="the array of a .npz file that holds the labels")
+    add("--snap", action=SWITCH, help="move lossy and anti-aliased values to their classes")
+    add("--physical", action=SWITCH, help="count volume, not voxels (default: if spacings differ)")
+    add("--train-ids", action="store_true", default=None, help="Cityscapes' 19 training classes")
+    add("--image-size", metavar="WxH", help="for a table of run-length codes")
+    add("--max-pixels", metavar="N", type=float, help="in a mask that is read whole (default: 1e9)")
+    add("--max-labels", metavar="N", type=int, help="distinct labels (default: 4096)")
+    add("--max-annotation-mb", metavar="N", type=float, help="of one file (default: 2000)")
+    add("--max-depth", metavar="N", type=int, help="nesting of an annotation file (default: 50)")
+    add("--no-cache", dest="cache", action="store_false", default=None, help="read every file")
     add("--jobs", metavar="N", type=int, help="cores to use (default: all)")
+    add("--scheduler", metavar="ADDRESS", help="count on a Dask cluster")
 
 
 def _parts(command: argparse.ArgumentParser) -> None:
@@ -57,7 +71,7 @@ def _search(command: argparse.ArgumentParser) -> None:
     for name in ("selection", "crossover", "mutation", "initial", "scheme"):
         add(f"--{name}", metavar="NAME")
     for name in ("local-search", "coverage"):
-        add(f"--{name}", action=argparse.BooleanOptionalAction)
+        add(f"--{name}", action=SWITCH)
 
 
 def _output(command: argparse.ArgumentParser) -> None:
@@ -103,6 +117,15 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     audit.add_argument("--strict", action="store_true", help="exit 1 on leakage or a missing class")
     _output(audit)
     _parts(audit)
+
+    export = command("export", "write a split in the files that a trainer reads")
+    _source(export)
+    export.add_argument("split", metavar="SPLIT")
+    trainers = "nnunet, mmseg, voc, yolo, monai, coco or folders"
+    export.add_argument("--to", metavar="NAME", required=True, help=trainers)
+    export.add_argument("--out", metavar="DIR", required=True)
+    export.add_argument("--copy", action="store_true", help="for folders: copies instead of links")
+    export.add_argument("--force", action="store_true", help="replace an earlier export")
 
     ablate = command("ablate", "run a study, or resume it")
     ablate.add_argument("study", metavar="STUDY.toml")

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from wdes_research.arrays import Array, read_only
+from wdes_research.data.layout import Layout
+from wdes_research.data.matching import match_names
 from wdes_research.data.tables import write_table
 from wdes_research.errors import WdesError, listing
 from wdes_research.files import PathLike
@@ -28,9 +30,7 @@ class Dataset:
     metadata: pd.DataFrame = field(default_factory=pd.DataFrame)
     name: str = "data"
     notes: tuple[str, ...] = ()
-    # What only some sources know: where each image's labels lie, and the part folder it is in.
-    _files: tuple[Path, ...] | None = None
-    _parts: tuple[str, ...] | None = None
+    _layout: Layout | None = None
     _numbered: bool = False
 
     def __post_init__(self) -> None:
@@ -88,9 +88,12 @@ class Dataset:
             ids=tuple(self.ids[n] for n in rows),
             void=None if self.void is None else self.void[rows],
             metadata=self.metadata.iloc[rows],
-            _files=self._files and tuple(self._files[n] for n in rows),
-            _parts=self._parts and tuple(self._parts[n] for n in rows),
+            _layout=self._layout and self._layout.take(rows),
         )
+
+    def _find(self, names: Iterable[str]) -> list[int]:
+        """The row that each name or path stands for, or -1."""
+        return match_names(names, self.ids, self._layout.aliases() if self._layout else ())
 
     def to_frame(self) -> pd.DataFrame:
         """The count table, indexed by id: `group` if known, the classes, `void` if known."""

@@ -1,119 +1,237 @@
-"""From tallies of stored labels to named classes: what is void, and what each label is called."""
+"""From tallies to named classes: what is void, and what each label is called."""
 
-import json
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from wdes_research.data.colours import settle
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.pixels import Tally
-from wdes_research.data.tables import read_text
-from wdes_research.errors import WdesError, listing, warn
+from wdes_research.data.legend import Legend, is_label
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.pixels.reading import Reading, Tally
+from wdes_research.data.text import as_list
+from wdes_research.errors import WdesError, listing, unknown, warn
 
-MOST_LABELS = 4096
-
-
-def as_list(value: Any) -> list[Any]:
-    """One value, several, or text with commas, as a list."""
-    if value is None:
-        return []
-    if isinstance(value, str):
-        return [word.strip() for word in value.split(",") if word.strip()]
-    return list(value) if isinstance(value, Iterable) else [value]
+VOID = "void"
+TO_OBJECTS = "--remap 1-=object"
 
 
-def _is_label(value: object) -> bool:
-    return re.fullmatch(r"-?\d+", str(value).strip()) is not None
-
-
-def _names_in_text(text: str, source: object) -> Any:
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return json.loads(text)
-        except ValueError as error:
-            raise WdesError(f"{source} is not valid JSON: {error}. Correct it.") from error
-    lines = [line.strip() for line in text.strip().split("\n")]
-    pairs = [re.fullmatch(r"(-?\d+)\s*[,;:\s]\s*(.+)", line) for line in lines if line]
-    if len(pairs) > 1 and all(pairs[1:]) and re.search(r"[,;\t]", lines[0]) and not pairs[0]:
-        pairs = pairs[1:]  # a header
-    if all(pairs) and len({int(pair[1]) for pair in pairs if pair}) == len(pairs):
-        return {pair[1]: pair[2].strip('"') for pair in pairs if pair}
-    if any(pairs) or "" in lines:
+def _guess_void(tallies: Sequence[Tally], names: dict[int, str], notes: list[str]) -> set[Any]:
+    labels = {label for tally in tallies for label in tally if isinstance(label, int)}
+    others = labels - {255}
+    guessed = {label for label in labels if label < 0}
+    if (
+        labels - {0} == {1, 255}
+        and 255 not in names
+        and not any(1 in t and 255 in t for t in tallies)
+    ):
         raise WdesError(
-            f"{source} is unclear. Write one class name a line, from label 0 and without blank "
-            "lines, or 'label,name' on every line, each label once."
+            "some masks hold 1 and others 255, and none both. Pass --remap 255=1 if these are one "
+            "class, or --ignore 255 if that is void"
         )
-    return lines
+    # In a 0/255 mask, or among evenly spread greys, 255 is a class. Far above the rest, it is not.
+    far_above = 0 < max(others, default=0) < 2 * len(others) + 40
+    if 255 in labels and (far_above or (len(names) > 2 and others <= names.keys())):
+        guessed.add(255)
+    guessed -= names.keys()
+    notes += [f"label {n} is taken as void (--ignore none keeps it)" for n in sorted(guessed)]
+    if 255 in labels - guessed - names.keys():
+        notes.append("label 255 is taken as a class (--ignore 255 makes it void)")
+    return guessed
 
 
-def class_names(classes: Any) -> dict[int, str]:
-    """Names by label, from a list, a mapping in either direction, or a file of one of these."""
-    if isinstance(classes, str | os.PathLike):
-        classes = _names_in_text(read_text(classes), classes)
-    if not isinstance(classes, Mapping):
-        return {label: str(name) for label, name in enumerate(as_list(classes))}
-    if all(map(_is_label, classes)):
-        return {int(label): str(name) for label, name in classes.items()}
-    if all(map(_is_label, classes.values())):
-        return {int(label): str(name) for name, label in classes.items()}
-    raise WdesError("classes must map whole-number labels to names, or names to labels.")
+def _selector(text: Any) -> Callable[[Any, str], bool]:
+    """Picks labels by number, by a range such as `1-5` or `1-`, by name, or all with `*`."""
+    text = str(text).strip()
+    if span := re.fullmatch(r"(\d+)-(\d*)", text):
+        low, high = int(span[1]), float(span[2] or "inf")
+        return lambda label, name: name == text or (is_label(label) and low <= int(label) <= high)
+    return lambda label, name: (
+        text in ("*", str(label), name) or (name[:1] == "#" and name == text.lower())
+    )
 
 
-def _ignored(ignore: Any, labels: list[int], names: dict[int, str]) -> tuple[set[int], list[str]]:
-    """The void labels, and a note of what was decided."""
-    void = {label for label, name in names.items() if name.lower() == "void"}
-    if ignore is None:
-        # In a 0/255 mask, or among evenly spread greys, 255 is a class. Far above the rest, not.
-        others = [label for label in labels if label != 255]
-        guessed = {label for label in labels if label < 0}
-        if 255 in labels and others and 0 < max(others) < 2 * len(others) + 40:
-            guessed.add(255)
-        if names and 255 in labels and all(label in names for label in others) and len(names) > 2:
-            guessed.add(255)
-        guessed -= names.keys()
-        notes = [f"label {n} is taken as void (--ignore none keeps it)" for n in sorted(guessed)]
-        if 255 in labels and 255 not in guessed | names.keys():
-            notes.append("label 255 is taken as a class (--ignore 255 makes it void)")
-        return void | guessed, notes
-    for item in as_list(ignore):
-        named = {label for label, name in names.items() if name == item}
-        if _is_label(item):
-            named = {int(item)}
-        elif not named and item != "none":
-            raise WdesError(f"Cannot ignore {item!r}. Give a label, a class name, or 'none'.")
-        if named and named.isdisjoint(labels):
-            warn(f"No pixel has the ignored label {item}. The labels are {listing(labels, 20)}.")
-        void |= named
-    return void, []
+def _rules(options: ReadOptions) -> list[tuple[Any, str]]:
+    """(what, its new name) in order of precedence."""
+    rules = [(item, VOID) for item in as_list(options.ignore) if item != "none"]
+    if isinstance(options.remap, Mapping):
+        return rules + [
+            (old, VOID if new is None else str(new)) for old, new in options.remap.items()
+        ]
+    for item in as_list(options.remap):
+        old, _, new = (word.strip() for word in str(item).rpartition("="))
+        if not old or not new:
+            raise WdesError(f"cannot read {item!r} in remap. Write OLD=NEW, as in 1-=object")
+        rules.append((old, new))
+    return rules
+
+
+def _renamed(called: dict[Any, str], options: ReadOptions, known: Iterable[str]) -> dict[Any, str]:
+    """The names that --ignore and --remap change."""
+    changed: dict[Any, str] = {}
+    for old, new in _rules(options):
+        picks = _selector(old)
+        picked = [label for label, name in called.items() if picks(label, name)]
+        if not picked and old not in known:
+            if not re.fullmatch(r"-?\d+-?\d*", str(old)) or not any(map(is_label, called)):
+                raise unknown("class to ignore or remap:", old, called.values())
+            warn(f"No pixel has the label {old}. The labels are {listing(called, 20)}.")
+        new = called.get(int(new), new) if is_label(new) else new
+        changed = {**dict.fromkeys(picked, new), **changed}
+    return changed
+
+
+def _names(
+    tallies: Sequence[Tally],
+    legend: Legend,
+    options: ReadOptions,
+    void: Iterable[int],
+    notes: list[str],
+) -> dict[Any, str]:
+    """Each label's class, or `void`, in the order of the columns."""
+    found = set().union(*tallies)
+    names = legend.names
+    if found == {0, 255} and set(names) == {0, 1}:
+        names = {0: names[0], 255: names[1]}
+    place = {name: n for n, name in enumerate(("background", "_background_", *names.values()))}
+    labels = sorted(
+        found,
+        key=lambda k: (
+            (0, k, "")
+            if isinstance(k, int)
+            else (-1 if place.get(k, 2) < 2 else 1, place.get(k, 1e9), k)
+        ),
+    )
+    called = {label: names.get(label, str(label)) for label in labels}
+    changed = _renamed(called, options, names.values())
+    if options.ignore is None:
+        unsure = (
+            [{k: n for k, n in t.items() if k not in changed and k not in void} for t in tallies]
+            if changed or void
+            else tallies
+        )
+        changed = {**dict.fromkeys({*void, *_guess_void(unsure, names, notes)}, VOID), **changed}
+    unnamed = [
+        k for k in labels if names and isinstance(k, int) and k not in names and k not in changed
+    ]
+    if unnamed:
+        raise WdesError(
+            f"label {listing(unnamed)} has no class name. Name it in --classes, --ignore it, or "
+            "pass --classes none"
+        )
+    final = {label: changed.get(label, name) for label, name in called.items()}
+    # A count table keeps these two names for its own columns.
+    return {
+        k: VOID if n.lower() == VOID else n + "_" * (n.lower() in ("id", "group"))
+        for k, n in final.items()
+    }
+
+
+def _looks_like_instances(tallies: Sequence[Tally]) -> bool:
+    """Many labels of like size in each mask, or labels that run from 1 to a varying number."""
+    objects = [
+        [n for label, n in t.items() if isinstance(label, int) and label > 0] for t in tallies[:500]
+    ]
+    crowded = sum(len(own) >= 15 and max(own) < 0.25 * sum(own) for own in objects)
+    runs = all(
+        t.keys() - {0} == set(range(1, len(own) + 1))
+        for t, own in zip(tallies, objects, strict=False)
+    )
+    numbers = set(map(len, objects))
+    return 2 * crowded > len(objects) or (runs and len(numbers) >= 4 and max(numbers) >= 5)
+
+
+def _physical(readings: Sequence[Reading], wanted: bool | None, notes: list[str]) -> Any:
+    """What a voxel of each case counts as."""
+    voxels = np.array([reading.voxel or np.nan for reading in readings])
+    if wanted and np.isnan(voxels).any():
+        raise WdesError("not every file gives its voxel spacing. Leave out --physical")
+    if not wanted and (wanted is False or not np.ptp(voxels) > 0.01 * voxels.min()):
+        return None
+    unit = 1000.0 ** min(0, np.floor(np.log10(voxels.min() * 100) / 3))
+    why = "" if wanted else "voxel sizes differ, so "
+    notes.append(f"{why}counts are volumes in units of {unit:g} mm^3 (--no-physical counts voxels)")
+    return voxels[:, None] / unit
+
+
+def _table(
+    tallies: Sequence[Tally], names: dict[Any, str], options: ReadOptions
+) -> tuple[Any, list[str]]:
+    """Counts with a last column for void, and the classes."""
+    classes = [name for name in dict.fromkeys(names.values()) if name != VOID]
+    if len(classes) > options.max_labels:
+        raise WdesError(
+            f"it has {len(classes):,} distinct labels. If these are instance ids, pass "
+            f"{TO_OBJECTS}; if they are classes, raise --max-labels"
+        )
+    columns = {name: c for c, name in enumerate(classes)}
+    place = {label: columns.get(name, -1) for label, name in names.items()}
+    table = np.zeros((len(tallies), len(classes) + 1), np.int64)
+    for row, tally in zip(table, tallies, strict=True):
+        for label, pixels in tally.items():
+            row[place[label]] += pixels
+    return table, classes
+
+
+def _tallies(readings: Sequence[Reading], options: ReadOptions, notes: list[str]) -> list[Tally]:
+    """With each file's own no-data value as void."""
+    marked = {r.nodata for r in readings if r.nodata in r.tally}
+    if not marked or as_list(options.ignore) == ["none"]:
+        return [reading.tally for reading in readings]
+    notes.append("the rasters' no-data value is void (--ignore none keeps it)")
+    return [{VOID if k == r.nodata else k: n for k, n in r.tally.items()} for r in readings]
 
 
 def assemble(
-    tallies: Sequence[Tally], ids: Sequence[str], source: str, ignore: Any, classes: Any
+    readings: list[Reading],
+    ids: Sequence[str],
+    source: str,
+    options: ReadOptions,
+    legend: Legend,
+    void: Iterable[int] = (),
 ) -> Dataset:
-    """The dataset of some masks. Labels that share a name are merged."""
-    labels = sorted(set().union(*tallies))
-    if len(labels) > MOST_LABELS:
-        raise WdesError(
-            f"{source} has {len(labels):,} distinct labels, so it holds photos or instance ids. "
-            "Give masks of class indices."
+    """The dataset of some readings. `void` holds the labels that the layout reserves."""
+    if not readings:
+        raise WdesError(f"{source} holds no image. Give a dataset with at least two.")
+    notes = sorted({remark for reading in readings for remark in reading.remarks})
+    try:
+        if options.snap is not False and options.remap is None:
+            photos = [name for name, reading in zip(ids, readings, strict=True) if reading.is_photo]
+            if photos:
+                raise WdesError(
+                    f"{listing(photos)} look like photos, not masks. Give the folder of the masks; "
+                    f"for dense instance ids pass {TO_OBJECTS}; or force it with --no-snap"
+                )
+        tallies = _tallies(settle(readings, legend, options, notes), options, notes)
+        table, classes = _table(tallies, _names(tallies, legend, options, void, notes), options)
+        if (scale := _physical(readings, options.physical, notes)) is not None:
+            table = np.maximum(np.rint(table * scale), table > 0).astype(np.int64)
+    except WdesError as error:
+        raise WdesError(f"{source}: {str(error).rstrip('.')}.") from None
+    if not legend.names and options.remap is None and _looks_like_instances(tallies):
+        notes.append("the labels look like instance ids")
+        warn(
+            f"{source}: the labels look like instance ids, which are no classes. Pass {TO_OBJECTS}."
         )
-    names = class_names(classes)
-    void, notes = _ignored(ignore, labels, names)
-    kept = [label for label in labels if label not in void]
-    if names and (unnamed := [label for label in kept if label not in names]):
-        raise WdesError(
-            f"{source}: label {listing(unnamed)} has no class name. Name it, or --ignore it."
-        )
-    columns = {n: c for c, n in enumerate(dict.fromkeys(names.get(n, str(n)) for n in kept))}
-    place = {label: columns[names.get(label, str(label))] for label in kept}
-    table = np.zeros((len(tallies), len(columns) + 1), np.int64)
-    for row, tally in zip(table, tallies, strict=True):
-        for label, pixels in tally.items():
-            row[place.get(label, -1)] += pixels
+    places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
     ignored = table[:, -1].copy() if table[:, -1].any() else None
-    return Dataset(
-        table[:, :-1], tuple(ids), tuple(columns), ignored, name=source, notes=tuple(notes)
-    )
+    return Dataset(table[:, :-1], tuple(ids), tuple(classes), ignored, places, source, tuple(notes))
+
+
+def relabel(data: Dataset, options: ReadOptions) -> Dataset:
+    """A finished dataset with --ignore and --remap applied to its class names."""
+    try:
+        changed = _renamed({name: name for name in data.classes}, options, ())
+    except WdesError as error:
+        raise WdesError(f"{data.name}: {str(error).rstrip('.')}.") from None
+    if not changed:
+        return data
+    names = [changed.get(name, name) for name in data.classes]
+    merged = pd.DataFrame(data.counts.T).groupby(np.array(names), sort=False).sum().T
+    void = merged.pop(VOID).to_numpy() if VOID in merged else None
+    void = data.void if void is None else void if data.void is None else void + data.void
+    return replace(data, counts=merged.to_numpy(), classes=tuple(merged.columns), void=void)

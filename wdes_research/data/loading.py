@@ -1,74 +1,88 @@
 """`load`: choosing the reader for a source."""
 
 import os
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from wdes_research.data import tables
-from wdes_research.data.counts import from_counts, read_counts
+from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.folders import read_folder
-from wdes_research.data.labels import as_list
+from wdes_research.data.labels import relabel
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
+from wdes_research.data.readers import READERS, Source
 from wdes_research.errors import WdesError, unknown
 from wdes_research.files import PathLike
-from wdes_research.registry import Registry
+from wdes_research.registry import Component
 
-READERS = Registry("format", "path", "options")
+# Options that only some formats have. Elsewhere they are refused, not ignored.
+ONLY_FOR = {"train_ids": ("cityscapes",), "image_size": ("rle",)}
+NAMED_INSIDE = ("coco", "cvat", "labelme", "per-class")
 
 
-@READERS.builtin("counts", detect=lambda p: p.is_file() and p.suffix.lower() in tables.SUFFIXES)
-def _counts(path: Path, options: ReadOptions) -> Dataset:
-    """A count table: CSV, TSV or Parquet."""
-    if options.classes is not None:
-        raise WdesError(f"{path} names its classes in its header. Leave out --classes.")
-    data = read_counts(path)
-    ignored = [str(name) for name in as_list(options.ignore) if name != "none"]
-    for name in set(ignored) - set(data.classes):
-        raise unknown(f"class to ignore in {path}:", name, data.classes)
-    if ignored:
-        keep = [name not in ignored for name in data.classes]
-        void = data.counts.sum(1) - data.counts[:, keep].sum(1)
-        data = replace(
-            data,
-            counts=data.counts[:, keep],
-            classes=tuple(name for name in data.classes if name not in ignored),
-            void=void if data.void is None else void + data.void,
+def _detect(source: Source) -> Component:
+    readers = READERS.all().values()
+    for reader in readers:
+        detect = reader.traits["detect"]
+        if not reader.builtin and detect and Component("format", reader.name, detect)(source.path):
+            return reader
+    ranks = {
+        r.name: r.traits["rank"](source)
+        for r in readers
+        if r.builtin and r.traits["detect"](source)
+    }
+    best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
+    if len(best) == 1:
+        return READERS.resolve(best[0])
+    if best:
+        raise WdesError(
+            f"{source.path} holds labels as {' and as '.join(best)}. Choose with --format."
         )
-    return replace(data, notes=("a count table",))
-
-
-READERS.builtin("masks", detect=Path.is_dir)(read_folder)
-
-
-def load(
-    source: PathLike,
-    *,
-    ignore: Any = None,
-    classes: Any = None,
-    format: str | None = None,
-    jobs: int | None = None,
-    progress: bool | None = None,
-) -> Dataset:
-    """Read a folder of masks or a count table.
-
-    `ignore` gives the void labels; `classes` names the labels (a list, a mapping or a file);
-    `format` names the reader where it cannot be detected; `jobs` is all cores by default.
-    """
-    path = Path(source).expanduser()
-    options = ReadOptions(ignore, classes, jobs, progress)
-    if not path.exists():
-        raise WdesError(f"{path} does not exist. Give a folder of masks or a count table.")
-    if format is not None:
-        return READERS.resolve(format)(path, options)
-    for reader in READERS.all().values():
-        if reader.traits["detect"](path):
-            return reader(path, options)
     raise WdesError(
-        f"Cannot tell the format of {path}. Give a folder of masks or a count table, or name the "
-        f"format with --format ({', '.join(READERS.all())})."
+        f"Cannot tell the format of {source.path}. Give a folder of labels, an annotation file or "
+        f"a count table, or name the format with --format ({', '.join(READERS.all())})."
     )
+
+
+def _read_by_plugin(reader: Component, source: Source) -> Dataset:
+    found = reader(source.path)
+    try:
+        data = found if isinstance(found, Dataset) else from_counts(found)
+    except WdesError as error:
+        raise reader.fault(f"must return a dataset or a table of counts. {error}") from error
+    data = replace(data, name=str(source.path), notes=(f"read by {reader.name}", *data.notes))
+    return relabel(data, source.options)
+
+
+def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options: Any) -> Dataset:
+    """Read a folder of labels, an annotation file or a count table.
+
+    `ignore` gives the void labels, and `classes` names labels or colours (a list, a mapping or a
+    file). `docs/formats.md` has the other options: `format`, `remap`, `channel`, `key`, `snap`,
+    `physical`, `train_ids`, `image_size`, the `max_` limits, `cache`, `jobs`, `scheduler` and
+    `progress`.
+    """
+    names = [field.name for field in fields(ReadOptions)]
+    for name in options.keys() - set(names):
+        raise unknown("option", name, names)
+    given = {name: value for name, value in options.items() if value is not None}
+    found = Source(Path(source).expanduser(), ReadOptions(ignore=ignore, classes=classes, **given))
+    try:
+        if not found.path.exists():
+            raise WdesError(f"{source} does not exist. Give a folder of labels or a count table.")
+        reader = READERS.resolve(given["format"]) if "format" in given else _detect(found)
+        misfits = [
+            name for name, own in ONLY_FOR.items() if given.get(name) and reader.name not in own
+        ]
+        misfits += ["classes"] * (classes is not None and reader.name in NAMED_INSIDE)
+        for name in misfits:
+            raise WdesError(
+                f"{source} is read as {reader.name}, which has no use for {name}. Leave it out."
+            )
+        if not reader.builtin:
+            return _read_by_plugin(reader, found)
+        return reader(found.read_as(reader.name))
+    except OSError as error:
+        raise WdesError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
 
 
 def as_dataset(data: Any, **options: Any) -> Dataset:

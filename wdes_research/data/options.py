@@ -1,22 +1,62 @@
 """What a reader is told."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, fields
 from typing import Any
 
-from wdes_research.errors import whole
+from wdes_research.errors import WdesError, positive, unknown, whole
 
-READ_OPTIONS = ("ignore", "classes", "format")  # those that decide what is read
+CHANNELS = ("r", "g", "b", "a", "colour", "index", "each", "slices")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The options of `load`."""
+    """The options of `load`. `docs/formats.md` describes each."""
 
+    format: str | None = None
     ignore: Any = None
     classes: Any = None
+    remap: Any = None
+    channel: Any = None
+    key: str | None = None
+    snap: bool | None = None
+    physical: bool | None = None
+    train_ids: bool = False
+    image_size: Any = None
+    max_pixels: float = 1e9
+    max_labels: int = 4096
+    max_annotation_mb: float = 2000
+    max_depth: int = 50
+    cache: bool = True
+    scheduler: Any = None
     jobs: int | None = None
     progress: bool | None = None
 
     def __post_init__(self) -> None:
         if self.jobs not in (None, -1):
             whole("jobs", self.jobs, 1)
+        for name in ("max_pixels", "max_labels", "max_annotation_mb", "max_depth"):
+            positive(name, getattr(self, name))
+        if self.channel is not None:
+            channel = str(self.channel).lower().replace("color", "colour")
+            channel = channel[0] if channel in ("red", "green", "blue", "alpha") else channel
+            if channel not in CHANNELS and not channel.isdigit():
+                raise unknown("channel", self.channel, [*CHANNELS, "a number"])
+            number = "rgba".index(channel) if channel in CHANNELS[:4] else channel
+            object.__setattr__(self, "channel", int(number) if str(number).isdigit() else channel)
+        if self.image_size is not None:
+            sides = re.fullmatch(r"\W*([1-9]\d*)[x, ]+([1-9]\d*)\W*", str(self.image_size))
+            if not sides:
+                raise WdesError(
+                    f"image_size is WIDTHxHEIGHT, as in 768x768, not {self.image_size!r}."
+                )
+            object.__setattr__(self, "image_size", (int(sides[1]), int(sides[2])))
+
+    def check_pixels(self, pixels: float, in_pieces: bool = False) -> None:
+        """Refuse a mask that is too large. One that is read in pieces may be 1,000 times larger."""
+        if pixels > self.max_pixels * (1000 if in_pieces else 1):
+            raise WdesError(f"it has {pixels:,.0f} pixels, over the limit. Raise --max-pixels")
+
+
+# Those that `split`, `audit`, `export` and `ablate` pass on; they have jobs of their own.
+READ_OPTIONS = tuple(f.name for f in fields(ReadOptions) if f.name not in ("jobs", "progress"))

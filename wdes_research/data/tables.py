@@ -1,51 +1,74 @@
 """Tables as people save them: any usual encoding and separator, with text kept as text."""
 
-import codecs
 import csv
 import io
 import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median_low
 
 import pandas as pd
 
+from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, listing, require, warn
 from wdes_research.files import PathLike, atomic
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"
+PREAMBLE = 30  # lines in which the header is looked for
 
 
-def read_text(path: PathLike) -> str:
-    """A text file's content, with plain line ends."""
+def _workbook_text(path: Path) -> str:
+    """The one sheet that holds something, as CSV."""
+    import openpyxl
+
     try:
-        raw = Path(path).read_bytes()
-    except OSError as error:
-        raise WdesError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    encoding = "utf-8-sig"
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-        if "\0" not in text:
-            warn(f"{path} is not UTF-8, and was read as Windows-1252. Check its accented names.")
-    if "\0" in text:
-        raise WdesError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        with path.open("rb") as file:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheets = {
+                sheet.title: list(sheet.values) for sheet in book if sheet.sheet_state == "visible"
+            }
+    except Exception as error:  # a zip of XML fails in many ways
+        raise WdesError(
+            f"Cannot read {path} as a workbook ({error}). Save it as .xlsx or CSV."
+        ) from error
+    sheets = {name: rows for name, rows in sheets.items() if any(map(any, rows))}
+    if len(sheets) > 1:
+        warn(f"{path} has the sheets {listing(sheets)}. Only the first is read.")
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(next(iter(sheets.values()), ()))
+    return text.getvalue()
 
 
-def _read_delimited(path: Path, is_text: Callable[[int, str], bool]) -> pd.DataFrame:
-    text = read_text(path).lstrip("\n")
-    if hint := re.match(r"sep=(.)\n", text):  # Excel's note to itself
-        separator, text = hint[1], text[hint.end() :]
-    else:
-        unquoted = re.sub(r'"[^"]*"', "", text[:1_000_000]).partition("\n")[0]
-        separator = max(SEPARATORS, key=unquoted.count)
+def _find_header(text: str) -> tuple[str, str]:
+    """The separator, and the text from the header on: titles and comments above it are passed."""
+    given = re.match(r"sep=(.)\n", text)  # Excel's note to itself
+    lines = text[given.end() if given else 0 :].split("\n", PREAMBLE)
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines[:PREAMBLE]]
+    filled = [line for line in unquoted if line.strip() and not line.startswith("#")] or [""]
+    separator = (
+        given[1] if given else max(SEPARATORS, key=lambda s: median_low(n.count(s) for n in filled))
+    )
+    separator = (
+        separator
+        if any(separator in line for line in filled)
+        else max(SEPARATORS, key=filled[0].count)
+    )
+    cells = [[cell for cell in line.split(separator) if cell.strip()] for line in lines[:PREAMBLE]]
+    widest = max(map(len, cells))
+    for start, (line, own) in enumerate(zip(lines, cells, strict=False)):
+        # A header may have one unnamed column, or one name if the table has only one column.
+        named = len(own) > 1 or (
+            len(own) == 1 and (widest == 1 or (widest == 2 and line[0] == separator))
+        )
+        if named and not (line.startswith("#") and len(own) < widest):
+            return separator, "\n".join(lines[start:])
+    return separator, ""
+
+
+def _read_delimited(path: Path, text: str, is_text: Callable[[int, str], bool]) -> pd.DataFrame:
+    separator, text = _find_header(text)
     if not text.strip():
         raise WdesError(f"{path} is empty. Give a table with a header and a row an image.")
     try:
@@ -95,16 +118,23 @@ def read_table(
         if named and frame.index.name not in frame.columns:
             frame = frame.reset_index(names=frame.index.name or "")
     else:
-        frame = _tidy(_read_delimited(path, is_text))
+        is_workbook = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")
+        text = _workbook_text(path) if is_workbook else read_text(path)
+        frame = _tidy(_read_delimited(path, text, is_text))
     if frame.columns.has_duplicates:
         twice = listing(map(repr, frame.columns[frame.columns.duplicated()].unique()))
         raise WdesError(f"{path}: the column {twice} occurs twice. Give each its own name.")
     return frame.reset_index(drop=True)
 
 
+def fold_name(name: object) -> str:
+    """A column's name without regard to case or to how its words are joined."""
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
 def find_column(frame: pd.DataFrame, *names: str) -> str | None:
     """The column with the first of `names` that occurs, in any case."""
-    folded = {str(column).lower(): column for column in reversed(frame.columns)}
+    folded = {fold_name(column): column for column in reversed(frame.columns)}
     for name in names:
         if name in frame.columns:
             return name

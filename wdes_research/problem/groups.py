@@ -9,10 +9,10 @@ import pandas as pd
 
 from wdes_research.arrays import Array
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels import as_list
 from wdes_research.data.splits import by_position
 from wdes_research.data.tables import as_text, find_column
-from wdes_research.errors import WdesError, listing, positive
+from wdes_research.data.text import as_list
+from wdes_research.errors import WdesError, listing, positive, warn
 from wdes_research.problem.metadata import as_numbers, column_of
 
 COORDINATES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
@@ -58,6 +58,9 @@ def _blocks(data: Dataset, size: float, coordinates: Any) -> list[str]:
         if values is None or not np.isfinite(values).all():
             raise WdesError(f"The coordinate {name!r} is not a number for every image. Fill it in.")
         cells.append(np.floor(np.round(values / size, 9)).astype(np.int64).tolist())
+    if "crs" in data.metadata and data.metadata["crs"].nunique() > 1:
+        warn("The rasters have several reference systems. Each gets blocks of its own.")
+        cells.append(as_text(data.metadata["crs"]))
     return ["block " + ",".join(map(str, cell)) for cell in zip(*cells, strict=True)]
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from wdes_research.arrays import Array
 from wdes_research.data.counts import ID_COLUMNS
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.splits import by_position, match_ids
+from wdes_research.data.splits import by_position
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
 
@@ -32,7 +32,7 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
         names, frame = as_text(frame[column]), frame.drop(columns=column)
     else:
         names = list(data.ids) if by_position(frame.index, data.ids) else as_text(frame.index)
-    rows = pd.Series(match_ids(names, data.ids))
+    rows = pd.Series(data._find(names))
     rows = rows[rows >= 0]
     if rows.duplicated().any():
         twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())

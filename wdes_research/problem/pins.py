@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from wdes_research.arrays import GENE, Array
-from wdes_research.data.splits import match_ids, pairs_of
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.splits import pairs_of
 from wdes_research.errors import WdesError, listing, warn
 
 FREE = -1
 
 
-def pinned_images(pin: Any, ids: Sequence[str], names: Sequence[object]) -> Array:
+def pinned_images(pin: Any, data: Dataset, names: Sequence[object]) -> Array:
     """Each image's pinned fold, or FREE. An image listed with a blank fold is free."""
+    ids = data.ids
     pinned = np.full(len(ids), FREE, GENE)
     if pin is None:
         return pinned
@@ -27,7 +29,7 @@ def pinned_images(pin: Any, ids: Sequence[str], names: Sequence[object]) -> Arra
             f"{listing(numbers, 12)}. Ask for the same parts (--folds, --test or --ratios), or "
             "drop those pins."
         )
-    rows = match_ids((name for name, _ in pairs), ids)
+    rows = data._find(name for name, _ in pairs)
     gone = [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]
     if 2 * len(gone) > len(pairs):
         raise WdesError(

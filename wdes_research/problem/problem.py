@@ -9,8 +9,8 @@ import pandas as pd
 
 from wdes_research.arrays import GENE, Array, read_only
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels import as_list
 from wdes_research.data.loading import as_dataset
+from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, unknown, warn
 from wdes_research.problem.groups import find_groups
 from wdes_research.problem.limits import Limits, size_limits
@@ -100,7 +100,7 @@ class Problem:
             data=data,
             groups=labels,
             units=units,
-            pinned=pinned_units(pinned_images(pin, data.ids, parts.names), units, labels),
+            pinned=pinned_units(pinned_images(pin, data, parts.names), units, labels),
             class_weights=_class_weights(class_weights, given.classes, data.classes),
             _parts=parts,
             _tolerance=number("size_tolerance (a share of the dataset)", size_tolerance, 0, 0.99),

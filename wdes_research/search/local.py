@@ -180,11 +180,23 @@ class LocalSearch:
         uphill, pace = warm * 0.02**stage, min(0.3, max(0.01, 3000 / whole))
         if stage > QUENCH:
             thermostat, pace = np.full(1, 1e-300), 0.0
-        fixed, hook = (self._walk_tables, self._shares, self._coverage), self._hook
-        address, weight = hook.bind(genes, totals, sizes)
-        schedule = steps, uphill, pace, thermostat, new_stream(rng)
-        outcome = walk(*fixed, genes, totals, sizes, address, weight, *schedule)
-        hook.check(outcome[2])
+        address, weight = self._hook.bind(genes, totals, sizes)
+        outcome = walk(
+            self._walk_tables,
+            self._shares,
+            self._coverage,
+            genes,
+            totals,
+            sizes,
+            address,
+            weight,
+            steps,
+            uphill,
+            pace,
+            thermostat,
+            new_stream(rng),
+        )
+        self._hook.check(outcome[2])
         return outcome
 
     def _count(self, outcome: tuple[int, float, float]) -> None:

@@ -10,14 +10,15 @@ from wdes_research.calls.registering import load_plugins
 from wdes_research.data.generate import synthetic
 from wdes_research.data.loading import load
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.tables import read_text
+from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, unknown
 from wdes_research.files import PathLike
 from wdes_research.registry import Component, Registry
 from wdes_research.studies.design import check_key
 
 FORMAT_VERSION = 1
-TOP_LEVEL = ("format_version", "data", "plugins", "seeds", "grid", "vary", "configs", *READ_OPTIONS)
+READING = tuple(name for name in READ_OPTIONS if name != "scheduler")
+TOP_LEVEL = ("format_version", "data", "plugins", "seeds", "grid", "vary", "configs", *READING)
 PATHS = ("metadata", "pin", "classes", "initial")
 
 

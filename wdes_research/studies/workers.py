@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -10,7 +9,8 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from wdes_research.calls.solving import solve
-from wdes_research.errors import WdesError, WdesWarning, require
+from wdes_research.cluster import connected
+from wdes_research.errors import WdesError, WdesWarning
 from wdes_research.fingerprint import ship_by_value
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
@@ -98,16 +98,11 @@ def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:
 
 
 def _on_dask(tasks: list[Task], scheduler: Any) -> Iterator[Outcome]:
-    distributed = require("distributed", "dask", "Running on a Dask cluster")
-    try:
-        own = distributed.Client(scheduler, timeout=15) if isinstance(scheduler, str) else None
-    except (OSError, ValueError) as error:
-        raise WdesError(f"No Dask scheduler answers at {scheduler}: {error}. Start one.") from error
-    with own or nullcontext(scheduler) as client:
+    with connected(scheduler) as (distributed, client):
         calls = _packed(tasks).values()
         keys = {client.submit(_run_packed, *call, pure=False): call[0] for call in calls}
         try:
-            for future in distributed.as_completed(keys):
+            for future in distributed.as_completed(keys, loop=client.loop):
                 try:
                     yield future.result()
                 except distributed.KilledWorker:

@@ -46,7 +46,7 @@ class Workshop:
             return repair(problem, stratify(problem, problem._unit_counts, self.rng), self.rng)
         caller = problem._caller
         try:
-            folds = pinned_images(initial, caller.ids, caller.fold_names)
+            folds = pinned_images(initial, caller.data, caller.fold_names)
         except WdesError as error:
             raise WdesError(f"initial must be 'random', 'ips' or a split. {error}") from error
         if (folds == FREE).any():

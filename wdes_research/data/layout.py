@@ -1,0 +1,38 @@
+"""Where a dataset's files lie, for audits and exports."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Item(NamedTuple):
+    """One image's files."""
+
+    stem: str  # as a trainer lists it: below the label folder, without the mask's suffix
+    part: str = ""  # the part that its folder or file stands for
+    labels: tuple[Path, ...] = ()  # its own label files; none where a file holds many images
+    images: tuple[Path, ...] = ()  # its photo, or a file for each channel
+    record: Any = None  # in a COCO source: the file, and the image's id there
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A source, and an item an image."""
+
+    format: str
+    source: Path
+    items: tuple[Item, ...]
+    names: dict[int, str] = field(default_factory=dict)  # the source's own, by label
+
+    def take(self, rows: Iterable[int]) -> "Layout":
+        """The layout of some rows."""
+        return replace(self, items=tuple(self.items[n] for n in rows))
+
+    def aliases(self) -> Iterator[tuple[str, int]]:
+        """Other names by which a list may call each row."""
+        for row, item in enumerate(self.items):
+            yield item.stem, row
+            for path in (*item.labels, *item.images):
+                yield path.absolute().as_posix(), row
+                yield path.name, row

@@ -1,0 +1,88 @@
+"""What file and folder names tell: suffixes, parts, and ids."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from wdes_research.errors import WdesError
+
+PART_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "testing")
+RASTER = re.compile(r"\.(png|jpe?g|tiff?|bmp|gif|webp|np[yz]|nii(\.gz)?|(seg\.)?nrrd)$", re.I)
+LABEL_FOLDER = re.compile(
+    r"(\w+[_-])?(masks?|labels?|annotations?|gts?|ground_?truths?|segmentations?|segs?)"
+    r"([_-]\w+|Tr)?|ann|ann_dir|gtFine|gtCoarse|\w*annot|SegmentationClass\w*",
+    re.I,
+)
+IMAGE_FOLDER = re.compile(
+    r"(\w+[_-])?(images?|imgs?|photos?)([_-]\w+|T[rs])?|JPEGImages|leftImg8bit", re.I
+)
+MASK_SUFFIX = re.compile(
+    r"(?:^|[_.-])(?:masks?|labels?|seg|segmentation|gt|anno?t?|annotation)$|_[LP]$|_manual\d$"
+    r"|_gt(?:Fine|Coarse)_label(?:Train)?Ids$|_(?:Mask|Label|Segmentation|GT)$"
+)
+
+
+def bare(name: str) -> str:
+    """A file name without its suffix, also where that is `.nii.gz`."""
+    return RASTER.sub("", name)
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Every visible file below `folder`, in a fixed order, following links once."""
+
+    def refuse(error: OSError) -> None:
+        raise WdesError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
+
+    files: list[Path] = []
+    seen = set()
+    for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(root)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(n for n in folders if not n.startswith(".") and n != "__MACOSX")
+        here = Path(root)
+        files += [here / name for name in sorted(names) if not name.startswith(".")]
+    return files
+
+
+def part_of(steps: Sequence[str]) -> str:
+    """The part that some folder names stand for, or "" if none."""
+    for step in steps:
+        if found := re.fullmatch(
+            r"(?i)(train|val|valid|test)(ing|ation|annot|\d{4}|_[a-z]+)?", step
+        ):
+            return step if step.lower() in PART_FOLDERS else found[1].lower()
+    return ""
+
+
+def _is_role(step: str) -> bool:
+    return bool(LABEL_FOLDER.fullmatch(step) or IMAGE_FOLDER.fullmatch(step))
+
+
+def below_role(paths: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Paths less the start that they share, up to a folder such as `masks` or `images`."""
+    levels = map(set, zip(*{path[:-1] for path in paths}, strict=False))
+    shared = [level.pop() for level in takewhile(lambda level: len(level) == 1, levels)]
+    cut = max((n + 1 for n, step in enumerate(shared) if _is_role(step)), default=0)
+    return [path[cut:] for path in paths]
+
+
+def make_ids(paths: Sequence[tuple[str, ...]], owners: Sequence[object]) -> list[str]:
+    """An id for each path, without the folders that only name a part or a role, if it can be."""
+    folders = {path[:-1] for path in paths}
+    partless = {f: tuple(s for s in f if s.lower() not in PART_FOLDERS) for f in folders}
+    short = below_role([(*partless[path[:-1]], path[-1]) for path in paths])
+    roles = {step for folder in folders for step in folder if _is_role(step)}
+    shortest = [(*(step for step in path[:-1] if step not in roles), path[-1]) for path in short]
+    for candidates in (shortest, below_role(paths)):
+        ids = ["/".join(path) for path in candidates]
+        if len(set(ids)) == len(ids):
+            return ids
+    first: dict[str, int] = {}
+    row = next(n for n, name in enumerate(ids) if first.setdefault(name, n) != n)
+    raise WdesError(
+        f"{owners[first[ids[row]]]} and {owners[row]} share the id {ids[row]!r}. Remove one."
+    )

@@ -1,0 +1,1 @@
+"""Counting one file. Worker processes import these modules, so they stay clear of pandas."""

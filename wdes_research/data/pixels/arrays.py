@@ -1,0 +1,108 @@
+"""Arrays of labels: telling channels from the slices of a volume, and NumPy's files."""
+
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from wdes_research.arrays import Array
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.pixels.reading import PIECE, Reading, merge
+from wdes_research.errors import WdesError, listing
+
+MASK_KEYS = ("mask", "label", "labels", "seg", "segmentation", "annotation", "target", "gt")
+FEW_CHANNELS = 8
+UNCLEAR = (
+    "its channels may be classes or the slices of a volume. Pass --channel each for a class a "
+    "channel, --channel slices for a volume, or the number of the channel that holds the labels"
+)
+
+
+def add_in_pieces(reading: Reading, array: Array, colour: bool = False) -> None:
+    """Count a few rows at a time, so that a mapped file is never in memory whole."""
+    array = array.T if array.flags.f_contiguous and not colour else array
+    step = max(4, PIECE // max(1, math.prod(array.shape[1:])) // 4 * 4)
+    for start in range(0, len(array), step):
+        (reading.add_colours if colour else reading.add)(array[start : start + step])
+
+
+def add_channels(reading: Reading, array: Array, axis: int, channel: Any) -> None:
+    """Count an array that has channels along `axis`."""
+    layers = np.moveaxis(array, axis, 0)
+    if isinstance(channel, int):
+        if channel >= len(layers):
+            raise WdesError(f"it has {len(layers)} channels, from 0. Choose another --channel")
+        add_in_pieces(reading, layers[channel])
+    elif channel == "each" or (channel is None and _is_one_hot(layers)):
+        found = {n: int(np.count_nonzero(layer)) for n, layer in enumerate(layers)}
+        merge(reading.tally, {n: pixels for n, pixels in found.items() if pixels})
+        reading.remarks.append("a class a channel")
+    elif channel == "slices":
+        add_in_pieces(reading, array)
+    elif len(layers) in (3, 4) and array.ndim == 3 and _is_colour(layers, channel):
+        add_in_pieces(reading, np.moveaxis(layers, 0, -1), colour=True)
+    else:
+        raise WdesError(UNCLEAR)
+
+
+def _is_one_hot(layers: Array) -> bool:
+    return bool(layers.min() == 0 and layers.max() == 1 and (layers.sum(axis=0) == 1).all())
+
+
+def _is_colour(layers: Array, channel: Any) -> bool:
+    fits = layers.dtype.kind in "iu" and layers.min() >= 0 and layers.max() <= 255
+    return bool(fits and (channel == "colour" or layers.max() > 1 or (layers == layers[0]).all()))
+
+
+def read_array(array: Array, options: ReadOptions) -> Reading:
+    """Count a 2-D mask, a volume, or either with channels first or last."""
+    if array.ndim < 2 or array.size == 0:
+        raise WdesError(f"it has shape {array.shape}, so it is no mask. Give 2-D or 3-D labels")
+    if array.dtype.kind not in "biuf":
+        raise WdesError(f"it holds {array.dtype} values, not labels. Give class indices")
+    reading, array = Reading(), array.squeeze() if array.ndim > 2 and array.size > 1 else array
+    axis = 0 if array.shape[0] < array.shape[-1] else -1
+    thin = array.ndim > 2 and array.shape[axis] * 2 <= sorted(array.shape)[1]
+    if array.ndim <= 2:
+        add_in_pieces(reading, array)
+    elif options.channel is not None or array.ndim > 3:
+        add_channels(reading, array, axis, options.channel)
+    elif thin and array.size < 100 * PIECE and _has_channels(array, axis):
+        add_channels(reading, array, axis, None)
+    else:
+        add_in_pieces(reading, array)
+    return reading
+
+
+def _has_channels(array: Array, axis: int) -> bool:
+    """A few 0/1 layers, one-hot layers, or three or four bytes last. Anything else is a volume."""
+    layers = array.shape[axis]
+    if array.max() <= 1:
+        return layers <= FEW_CHANNELS or _is_one_hot(np.moveaxis(array, axis, 0))
+    return layers in (3, 4) and (axis == -1 or array.max() > 127)
+
+
+def read_npy(path: Path, options: ReadOptions) -> Reading:
+    """Count a `.npy` file, mapped and not loaded."""
+    array = np.load(path, mmap_mode="r", allow_pickle=False)
+    options.check_pixels(array.size, in_pieces=True)
+    return read_array(array, options)
+
+
+def read_npz(path: Path, options: ReadOptions) -> Reading:
+    """Count the labels in a `.npz` file: its only array, or the one with a mask's name."""
+    with zipfile.ZipFile(path) as archive:
+        keys = [name.removesuffix(".npy") for name in archive.namelist()]
+        chosen = [key for key in keys if key in MASK_KEYS] if len(keys) > 1 else keys
+        chosen = chosen if options.key is None else [key for key in keys if key == options.key]
+        if len(chosen) != 1:
+            raise WdesError(f"it holds the arrays {listing(keys)}. Name the labels with --key")
+        with archive.open(f"{chosen[0]}.npy") as file:
+            old = npy.read_magic(file) == (1, 0)
+            header = npy.read_array_header_1_0(file) if old else npy.read_array_header_2_0(file)
+            options.check_pixels(math.prod(header[0]))
+            file.seek(0)
+            return read_array(npy.read_array(file, allow_pickle=False), options)

@@ -1,0 +1,92 @@
+"""Masks that Pillow decodes."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageSequence
+
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.pixels.reading import GREY, PIECE, Reading
+from wdes_research.errors import WdesError
+
+FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
+
+
+class _OwnLimit:
+    """Lifts Pillow's global limit, which ordinary rasters exceed, while any thread reads."""
+
+    def __init__(self) -> None:
+        self._lock, self._readers = threading.Lock(), 0
+        self._theirs: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._readers == 0:
+                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            self._readers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if self._readers == 0:
+                Image.MAX_IMAGE_PIXELS = self._theirs
+
+
+_OWN_LIMIT = _OwnLimit()
+
+
+@contextmanager
+def opened(source: Any, options: ReadOptions) -> Iterator[Any]:
+    """An image within our own limit on pixels."""
+    with _OWN_LIMIT, Image.open(source, formats=FORMATS) as image:
+        options.check_pixels(image.width * image.height)
+        yield image
+
+
+def add_image(reading: Reading, image: Image.Image) -> None:
+    """Count an image: a palette's index, never its colour."""
+    if image.mode not in ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA") and image.mode[:2] != "I;":
+        raise WdesError(f"its colour mode is {image.mode}. Save it as grey, palette or RGB")
+    rows = max(4, PIECE // image.width // 4 * 4)
+    for top in range(0, image.height, rows):
+        box = (0, top, image.width, min(top + rows, image.height))
+        piece = np.asarray(image if image.height <= rows else image.crop(box))
+        (reading.add if piece.ndim == 2 else reading.add_colours)(piece)
+    if image.mode == "1":
+        reading.palette = {label: 255 * GREY * label for label in reading.tally}
+    elif image.mode == "P":
+        colours = bytes(image.getpalette() or ())
+        reading.palette = {
+            label: int.from_bytes(colours[3 * label : 3 * label + 3], "little")
+            for label in reading.tally
+        }
+
+
+def _is_lossy(image: Image.Image, path: Path) -> bool:
+    if image.format == "WEBP":
+        with path.open("rb") as file:
+            return b"VP8L" not in file.read(4096)
+    return image.format in ("JPEG", "MPO")
+
+
+def read_image(path: Path, options: ReadOptions) -> Reading:
+    """Count a PNG, JPEG, BMP, GIF or WebP file."""
+    with opened(path, options) as image:
+        reading = Reading(lossy=_is_lossy(image, path))
+        if image.format == "PNG" and image.mode[:3] == "RGB" and ";16" in str(image.tile[0][3]):
+            raise WdesError("it has 16-bit colour, which is not read. Save the labels as grey")
+        if image.format != "TIFF" and getattr(image, "is_animated", False):
+            raise WdesError("it is an animation. Save one mask a file, or a multi-page TIFF")
+        for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
+            add_image(reading, page)
+    return reading
+
+
+def image_size(path: Path, options: ReadOptions) -> tuple[int, int]:
+    """A photo's width and height, from its header."""
+    with opened(path, options) as image:
+        return image.size

@@ -1,0 +1,128 @@
+"""What one file holds, before the whole dataset decides what it means."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wdes_research.arrays import Array
+from wdes_research.errors import WdesError
+
+Tally = dict[Any, int]
+PIECE = 1 << 22  # pixels counted at a time, to bound the temporary arrays
+MANY_VALUES = 64
+MOST_COLOURS = 1024  # kept exactly; beyond it, those of edges are rounded
+MOST_VALUES = 1_000_000
+GREY = 0x010101
+
+
+@dataclass
+class Reading:
+    """Pixels by stored value, by colour (R + 256 G + 256^2 B + 256^3 A), or by class name."""
+
+    tally: Tally = field(default_factory=dict)
+    colour: bool = False
+    solid: Tally = field(
+        default_factory=dict
+    )  # patches that one value fills; edge values fill none
+    patches: int = 0
+    lossy: bool = False
+    palette: Tally = field(default_factory=dict)  # the colour of each index in use
+    nodata: int | None = None
+    voxel: float | None = None  # in cubic millimetres
+    place: dict[str, Any] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+    def add(self, piece: Array) -> None:
+        """Count a piece of labels."""
+        found = count_labels(piece)
+        merge(self.tally, found)
+        if len(self.tally) > MOST_VALUES:
+            raise WdesError("it has over a million distinct values, so it is no mask. Give masks")
+        # Low labels and 255 are the common case, and are never anti-aliasing alone.
+        if self.colour or self.lossy or any(32 <= value != 255 for value in found):
+            self._add_patches(piece)
+        else:
+            merge(
+                self.solid, {value: n // 16 for value, n in found.items() if n * 200 > piece.size}
+            )
+
+    def add_colours(self, piece: Array) -> None:
+        """Count a piece of H x W x (2, 3 or 4) bytes."""
+        self.colour = True
+        rgba = np.full((*piece.shape[:-1], 4), 255, np.uint8)
+        rgba[..., :3] = piece[..., :1] if piece.shape[-1] == 2 else piece[..., :3]
+        if piece.shape[-1] != 3:
+            rgba[..., 3] = piece[..., -1]
+        self.add(rgba.view("<u4")[..., 0])
+        if len(self.tally) > MOST_COLOURS:
+            rounded: Tally = {}
+            for value, n in self.tally.items():
+                coarse = value if value in self.solid else value & 0xFFF0F0F0 | 0x080808
+                rounded[coarse] = rounded.get(coarse, 0) + n
+            self.tally = rounded
+
+    def _add_patches(self, piece: Array) -> None:
+        if piece.ndim < 2:
+            return
+        rows, columns = (side - side % 4 for side in piece.shape[-2:])
+        corner = piece[..., 0:rows:4, 0:columns:4]
+        flat = np.ones(corner.shape, bool)
+        for y, x in ((0, 3), (3, 0), (3, 3), (1, 2), (2, 1)):
+            flat &= piece[..., y:rows:4, x:columns:4] == corner
+        self.patches += flat.size
+        merge(self.solid, count_labels(corner[flat]))
+
+    @property
+    def is_photo(self) -> bool:
+        """Many values, few flat patches, and not mostly near black or white like a JPEG mask."""
+        if len(self.tally) <= MANY_VALUES or sum(self.solid.values()) >= 0.65 * self.patches:
+            return False
+        values, pixels = np.array(list(self.tally)), np.array(list(self.tally.values()))
+        levels = channels(values)[:, :3] if self.colour else values[:, None]
+        extreme = ((levels <= 24) | ((levels >= 231) & (levels <= 255))).all(axis=1)
+        return bool(pixels[extreme].sum() < 0.8 * pixels.sum())
+
+
+def merge(tally: Tally, more: Tally) -> None:
+    """Add `more` to `tally`."""
+    for key, n in more.items():
+        tally[key] = tally.get(key, 0) + n
+
+
+def channels(colours: Any) -> Array:
+    """Packed colours as rows of R, G, B, A."""
+    return np.asarray(colours, np.int64).reshape(-1, 1) >> np.arange(0, 32, 8) & 255
+
+
+def _whole(values: Array) -> Array:
+    rounded = np.rint(values)  # a NIfTI's scale factor leaves labels a hair off
+    if not (np.isfinite(values).all() and (np.abs(values - rounded) < 1e-3).all()):
+        raise WdesError(
+            "it holds fractions, not labels. Give class indices, not scaled or interpolated values"
+        )
+    return rounded
+
+
+def count_labels(mask: Array) -> Tally:
+    """Pixels by label."""
+    if mask.dtype.kind not in "biuf":
+        raise WdesError(f"it holds {mask.dtype} values, not labels. Give an array of class indices")
+    flat = mask.ravel(order="K")
+    tally: Tally = {}
+    for start in range(0, flat.size, PIECE):
+        piece = flat[start : start + PIECE]
+        # Masks are long runs of one label, and counting runs is several times faster.
+        edges = np.concatenate(([-1], (piece[1:] != piece[:-1]).nonzero()[0], [piece.size - 1]))
+        values, lengths = piece[edges[1:]], edges[1:] - edges[:-1]
+        if values.dtype == np.uint8:
+            pixels = np.bincount(values, lengths)
+            labels = pixels.nonzero()[0]
+            pixels = pixels[labels]
+        else:
+            exact = _whole(values) if values.dtype.kind == "f" else values
+            labels, inverse = np.unique(exact, return_inverse=True)
+            pixels = np.bincount(inverse, lengths)
+        for label, count in zip(labels.tolist(), pixels.tolist(), strict=True):
+            tally[int(label)] = tally.get(int(label), 0) + int(count)
+    return tally

@@ -1,0 +1,113 @@
+"""COCO instance, stuff and panoptic files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.layout import Item
+from wdes_research.data.legend import Legend
+from wdes_research.data.paths import bare, make_ids, part_of
+from wdes_research.data.pixels.documents import read_json
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.shapes import BACKGROUND, count_panoptic, paint_coco
+from wdes_research.data.readers.source import (
+    LABELLED,
+    READERS,
+    SPECIFIC,
+    Source,
+    photos_by_name,
+    sniff,
+)
+from wdes_research.errors import WdesError, listing
+
+
+def _is_coco(path: Path) -> bool:
+    ends = sniff(path)
+    listed = re.search(rb'"(images|annotations)"\s*:\s*\[|"image_id"|"file_name"', ends)
+    return bool(listed and re.search(rb'"(categories|category_id)"', ends))
+
+
+def _rank(source: Source) -> int:
+    """Panoptic PNGs are no masks of their own, so they make nothing ambiguous."""
+    panoptic = any(b'"segments_info"' in sniff(file) for file in source.samples(".json"))
+    return SPECIFIC if panoptic else LABELLED
+
+
+def _panoptic_png(file: Path, name: str) -> Path:
+    homes = [file.with_suffix(""), file.parent.parent / file.stem, file.parent]
+    return next((home / name for home in homes if (home / name).is_file()), homes[0] / name)
+
+
+def _jobs(file: Path, content: Any, boxes: list[Any]) -> Iterator[tuple[Any, Job]]:
+    names = {
+        c["id"]: str(c["name"]).replace("_background_", BACKGROUND) for c in content["categories"]
+    }
+    by_image = defaultdict(list)
+    for annotation in content.get("annotations", ()):
+        by_image[annotation["image_id"]].append(annotation)
+        for part in annotation.get("segments_info", [annotation]):
+            if part["category_id"] not in names:
+                raise WdesError(
+                    f"{file} uses the category {part['category_id']!r}, but does not list it."
+                )
+    known = {image["id"] for image in content["images"]}
+    if len(known) < len(content["images"]):
+        raise WdesError(f"{file} gives two images one id. Export it again.")
+    if lost := by_image.keys() - known:
+        raise WdesError(f"{file} annotates the image ids {listing(lost)}, but does not list them.")
+    for image in content["images"]:
+        own, label = by_image[image["id"]], f"{file}, {image['file_name']}"
+        if own and "segments_info" in own[0]:
+            segments = {part["id"]: names[part["category_id"]] for part in own[0]["segments_info"]}
+            yield (
+                image,
+                Job(label, count_panoptic, _panoptic_png(file, own[0]["file_name"]), (segments,)),
+            )
+        else:
+            shapes = [
+                (names[a["category_id"]], a["segmentation"]) for a in own if a.get("segmentation")
+            ]
+            boxes += [a.get("id") for a in own if not a.get("segmentation")]
+            yield image, Job(label, paint_coco, None, ((image["width"], image["height"]), shapes))
+
+
+@READERS.builtin(
+    "coco", detect=lambda source: any(map(_is_coco, source.samples(".json"))), rank=_rank
+)
+def _coco(source: Source) -> Dataset:
+    """COCO JSON: polygons, both run-length codes, crowds, or panoptic PNGs."""
+    files = (
+        [source.path] if source.path.is_file() else list(filter(_is_coco, source.ending(".json")))
+    )
+    jobs, paths, items, classes = [], [], [], []
+    boxes: list[Any] = []
+    for file in files:
+        content = read_json(file, source.options)
+        try:
+            found = list(_jobs(file, content, boxes))
+            classes += [str(category["name"]) for category in content["categories"]]
+            names = [str(image["file_name"]) for image, _ in found]
+        except (KeyError, TypeError, AttributeError) as error:
+            raise WdesError(f"{file} is no COCO file ({error!r}). Export it again.") from error
+        photos, folders = photos_by_name(file.parent, names), source.steps(file)[:-1]
+        part = part_of((*folders, *re.split(r"[_.-]", file.stem)))
+        for name, (image, job) in zip(names, found, strict=True):
+            own = PurePosixPath(bare(name.replace("\\", "/"))).parts or (str(image["id"]),)
+            jobs.append(job)
+            paths.append((*filter(lambda step: part_of((step,)), folders), *own))
+            images = (photos[name],) if name in photos else ()
+            items.append(
+                Item("/".join(own), part or part_of(own[:-1]), (), images, (file, image["id"]))
+            )
+    if boxes and not any(job.path or job.arguments[1] for job in jobs):
+        raise WdesError(f"{source.path} has boxes but no segmentation. Export the masks too.")
+    if len(files) > 1 and len(set(paths)) < len(paths):
+        raise WdesError(f"{listing(files)} describe the same images. Give one of these files.")
+    notes = ["COCO panoptic" if any(job.path for job in jobs) else "COCO annotations"]
+    source.report(notes, "annotations without a segmentation, left out", boxes)
+    ids = make_ids(paths, [job.name for job in jobs])
+    legend = Legend(dict(enumerate(dict.fromkeys(classes))))
+    return source.dataset(notes, source.count(jobs), ids, items, legend)

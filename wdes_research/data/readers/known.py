@@ -1,0 +1,135 @@
+"""The layouts of well-known datasets and trainers."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.legend import Legend, read_legend
+from wdes_research.data.pixels.documents import read_json
+from wdes_research.data.readers.masks import read_masks
+from wdes_research.data.readers.pairing import separate
+from wdes_research.data.readers.source import READERS, SPECIFIC, Source
+from wdes_research.errors import WdesError, listing
+
+# Cityscapes' label ids, in order. Its benchmark trains on those without a star.
+CITYSCAPES = (
+    "*unlabeled,*ego vehicle,*rectification border,*out of roi,*static,*dynamic,*ground,road,"
+    "sidewalk,*parking,*rail track,building,wall,fence,*guard rail,*bridge,*tunnel,pole,"
+    "*polegroup,traffic light,traffic sign,vegetation,terrain,sky,person,rider,car,truck,bus,"
+    "*caravan,*trailer,train,motorcycle,bicycle"
+)
+
+
+def _specific(source: Source) -> int:
+    return SPECIFIC - 1
+
+
+def _inside(source: Source, name: str) -> list[Path]:
+    """The rasters below folders of this name, which must all be one folder."""
+    depth = max(0, len(source.folder.parts) - 1)
+    folders = {
+        f: f.parts[: f.parts.index(name, depth)]
+        for f in {r.parent for r in source.rasters}
+        if name in f.parts[depth:]
+    }
+    if len(homes := set(folders.values())) > 1:
+        found = listing(Path(*home) for home in sorted(homes))
+        raise WdesError(f"{source.path} holds several datasets ({found}). Give one.")
+    return [file for file in source.rasters if file.parent in folders]
+
+
+def _voc_masks(source: Source) -> list[Path]:
+    return _inside(source, "SegmentationClass") or _inside(source, "SegmentationClassAug")
+
+
+@READERS.builtin("voc", detect=_voc_masks, rank=_specific)
+def _voc(source: Source) -> Dataset:
+    """Pascal VOC: SegmentationClass/ beside JPEGImages/; 255 is void."""
+    notes = ["the VOC layout, where 255 is void"]
+    photos = _inside(source, "JPEGImages")
+    return read_masks(source, notes, _voc_masks(source), photos, source.legend(notes), void=[255])
+
+
+def _cityscapes_masks(source: Source) -> list[Path]:
+    for ending in ("gtFine_labelIds", "gtFine_labelTrainIds", "gtCoarse_labelIds"):
+        if masks := [file for file in source.rasters if file.name.endswith(f"_{ending}.png")]:
+            return masks
+    return []
+
+
+@READERS.builtin("cityscapes", detect=_cityscapes_masks, rank=_specific)
+def _cityscapes(source: Source) -> Dataset:
+    """Cityscapes: *_gtFine_labelIds.png, with the city as the group."""
+    masks, listed = _cityscapes_masks(source), CITYSCAPES.split(",")
+    names = {
+        n: "void" if name[0] == "*" and source.options.train_ids else name.lstrip("*")
+        for n, name in enumerate(listed)
+    }
+    notes = [
+        "the Cityscapes layout"
+        + (", with the 19 training classes" if source.options.train_ids else "")
+    ]
+    if masks and "TrainIds" in masks[0].name:
+        names = dict(enumerate(name for name in listed if name[0] != "*"))
+    photos = [file for file in source.rasters if file.name.endswith("_leftImg8bit.png")]
+    legend = source.legend(notes, Legend(names))
+    data = read_masks(source, notes, masks, photos, legend, void=[255], suffixed=True)
+    cities = [mask.name.partition("_")[0] for mask in masks]
+    data = replace(data, metadata=data.metadata.assign(group=cities))
+    # The public test masks mark only the car and the borders: their labels are withheld.
+    real = data.counts[:, [f"*{name}" not in listed for name in data.classes]].any(axis=1)
+    assert data._layout is not None
+    kept = real | np.array([item.part != "test" for item in data._layout.items])
+    if kept.all() or not kept.any():
+        return data
+    note = f"{(~kept).sum():,} test masks without public labels are left out"
+    return replace(data._take(np.flatnonzero(kept)), notes=(*data.notes, note))
+
+
+def _ade_info(source: Source) -> list[Path]:
+    return [file for file in source.ending(".csv", ".txt") if file.stem == "objectInfo150"]
+
+
+@READERS.builtin("ade20k", detect=_ade_info, rank=_specific)
+def _ade20k(source: Source) -> Dataset:
+    """ADE20K scene parsing: annotations/ with objectInfo150; 0 is void."""
+    own = None
+    if info := _ade_info(source):
+        listed = read_legend(info[0]).names
+        short = [re.split(r"[;,]", name)[0].strip() for name in listed.values()]
+        # Names are lists of synonyms, and two classes can start with the same one.
+        own = Legend(
+            {n: s if short.count(s) == 1 else listed[n] for n, s in zip(listed, short, strict=True)}
+        )
+    notes = ["the ADE20K layout, where 0 is void"]
+    masks, photos = _inside(source, "annotations"), _inside(source, "images")
+    masks = masks or separate(source)[0]
+    return read_masks(source, notes, masks, photos, source.legend(notes, own), void=[0])
+
+
+def _nnunet_names(source: Source, description: Path) -> Legend | None:
+    content = read_json(description, source.options) if description.is_file() else None
+    labels = content.get("labels") if isinstance(content, dict) else None
+    if not isinstance(labels, dict):
+        return None
+    if any(isinstance(value, list) and len(value) > 1 for value in labels.values()):
+        return Legend()  # regions overlap, so they name no single label
+    plain = {key: value[0] if isinstance(value, list) else value for key, value in labels.items()}
+    return Legend(
+        {n: "void" if name == "ignore" else name for n, name in read_legend(plain).names.items()}
+    )
+
+
+@READERS.builtin("nnunet", detect=lambda source: _inside(source, "labelsTr"), rank=_specific)
+def _nnunet(source: Source) -> Dataset:
+    """nnU-Net and the Medical Segmentation Decathlon: labelsTr/ with dataset.json."""
+    masks = _inside(source, "labelsTr")
+    notes = ["the nnU-Net or Decathlon layout"]
+    own = (
+        _nnunet_names(source, masks[0].absolute().parent.parent / "dataset.json") if masks else None
+    )
+    notes += ["labelsTs is left out"] if _inside(source, "labelsTs") else []
+    return read_masks(source, notes, masks, _inside(source, "imagesTr"), source.legend(notes, own))

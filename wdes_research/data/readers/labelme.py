@@ -1,0 +1,59 @@
+"""A folder of LabelMe files."""
+
+from pathlib import Path
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.layout import Item
+from wdes_research.data.legend import Legend
+from wdes_research.data.paths import bare, make_ids, part_of
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.shapes import paint_labelme
+from wdes_research.data.readers.pairing import pair, role_of
+from wdes_research.data.readers.source import LABELLED, LEGENDS, READERS, Source, sniff
+
+
+def _is_labelme(path: Path) -> bool:
+    ends = sniff(path)
+    return b'"shapes"' in ends or b'"imagePath"' in ends
+
+
+@READERS.builtin(
+    "labelme",
+    detect=lambda source: any(map(_is_labelme, source.samples(".json"))),
+    rank=lambda source: LABELLED,
+)
+def _labelme(source: Source) -> Dataset:
+    """LabelMe: a JSON file an image. A photo without one is all background."""
+    homes = {file.parent for file in source.samples(".json") if _is_labelme(file)}
+    names = {bare(photo.name) for photo in source.rasters}
+    # A damaged file no longer looks like LabelMe's, and must not be passed over.
+    files = [
+        file
+        for file in source.ending(".json")
+        if file.stem in names or (file.parent in homes and file.stem not in (*LEGENDS, "dataset"))
+    ]
+    photos = [
+        p
+        for p in source.rasters
+        if role_of(source.steps(p)[:-1])[0] != "masks" or p.parent in homes
+    ]
+    images = pair([file.with_suffix(".png") for file in files], photos)
+    used = {photo for own in images for photo in own}
+    shown = {photo.parent for photo in used}
+    blank = [photo for photo in photos if photo not in used and photo.parent in shown]
+    paths = [source.steps(file) for file in (*files, *blank)]
+    owned = [((file,), own) for file, own in zip(files, images, strict=True)] + [
+        ((), (p,)) for p in blank
+    ]
+    items = [
+        Item("/".join(path), part_of(path[:-1]), *own)
+        for path, own in zip(paths, owned, strict=True)
+    ]
+    notes = ["LabelMe annotations"]
+    source.report(
+        notes, "images without an annotation file, kept as background", [p.name for p in blank]
+    )
+    jobs = [Job(str(file), paint_labelme, file) for file in (*files, *blank)]
+    return source.dataset(
+        notes, source.count(jobs), make_ids(paths, [*files, *blank]), items, Legend()
+    )

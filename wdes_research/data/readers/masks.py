@@ -1,0 +1,145 @@
+"""Folders of mask files."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.layout import Item
+from wdes_research.data.legend import Legend
+from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, below_role, make_ids, part_of
+from wdes_research.data.pixels.jobs import Job, read_mask
+from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, photos_nearby, role_of, separate
+from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
+from wdes_research.errors import WdesError
+
+KINDS = "PNG, TIFF, BMP, GIF, WebP, JPEG, NumPy, NIfTI or NRRD"
+
+
+def _without_suffix(path: tuple[str, ...]) -> tuple[str, ...]:
+    name = MASK_SUFFIX.sub("", path[-1])
+    return (*path[:-1], name) if name else path[:-1] or path
+
+
+def _count(source: Source, masks: list[Path]) -> list[Reading]:
+    return source.count([Job(str(mask), read_mask, mask) for mask in masks])
+
+
+def read_masks(
+    source: Source,
+    notes: list[str],
+    masks: list[Path],
+    photos: list[Path],
+    legend: Legend,
+    *,
+    void: Iterable[int] = (),
+    suffixed: bool = False,
+) -> Dataset:
+    """Count these masks. If they are `suffixed` to tell them from other files, ids drop that."""
+    if not masks:
+        raise WdesError(f"{source.path} holds no mask. Give a folder of {KINDS} files.")
+    paths = [source.steps(mask) for mask in masks]
+    images = pair(masks, photos or photos_nearby(source))
+    if photos:
+        used = {photo for own in images for photo in own}
+        source.report(
+            notes, "images without a mask, left out", [p.name for p in photos if p not in used]
+        )
+        lone = [mask.name for mask, own in zip(masks, images, strict=True) if not own]
+        source.report(notes, "masks without an image", lone)
+    plain = list(map(_without_suffix, paths))
+    ids = make_ids(plain if suffixed else paths, masks)
+    # Where a photo has the mask's own name, the suffix is a part of that name.
+    same = any(
+        own and bare(own[0].name) == path[-1] for own, path in zip(images, paths, strict=True)
+    )
+    stems = below_role(paths if same or len(set(plain)) < len(plain) else plain)
+    parts = {folder: part_of(folder) for folder in {path[:-1] for path in paths}}
+    items = [
+        Item("/".join(stem), parts[path[:-1]], (mask,), own)
+        for stem, path, mask, own in zip(stems, paths, masks, images, strict=True)
+    ]
+    return source.dataset(notes, _count(source, masks), ids, items, legend, void)
+
+
+def _has_label_folder(source: Source) -> bool:
+    depth = len(source.folder.parts)
+    return any(
+        role_of(f.parts[depth:])[0] == "masks" for f in {file.parent for file in source.rasters}
+    )
+
+
+@READERS.builtin(
+    "masks",
+    detect=lambda source: source.path.is_dir(),
+    rank=lambda source: LABELLED if _has_label_folder(source) else FALLBACK,
+)
+def _masks(source: Source) -> Dataset:
+    """A folder of masks or volumes, alone, beside images/, or among their photos with a suffix."""
+    masks, photos, beside = separate(source)
+    notes = [
+        "masks among their photos"
+        if beside
+        else "masks beside an image folder"
+        if photos
+        else "a folder of masks"
+    ]
+    return read_masks(source, notes, masks, photos, source.legend(notes), suffixed=beside)
+
+
+def _cases(source: Source) -> dict[Path, list[Path]]:
+    """Each case's folder, with the files in it that are not plainly its image."""
+    cases = defaultdict(list)
+    for file in source.rasters:
+        role = role_of(source.steps(file)[:-1])[0]
+        if role != "photos" and not PHOTO_SUFFIX.fullmatch(bare(file.name)):
+            nested = LABEL_FOLDER.fullmatch(file.parent.name) and file.parent != source.folder
+            cases[file.parent.parent if nested else file.parent].append(file)
+    return cases
+
+
+def _is_per_class(source: Source) -> bool:
+    """Several cases whose files share names that are words, not numbered frames."""
+    if not source.path.is_dir() or len({file.parent for file in source.rasters}) < 2:
+        return False
+    cases = _cases(source)
+    if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):
+        return False
+    names = Counter(bare(file.name) for files in cases.values() for file in files)
+    words = {re.sub(r"\d+", "", name) for name in names if not MASK_SUFFIX.search(name)}
+    shared = sum(n for n in names.values() if n > 1)
+    numbered = sum(name[-1].isdigit() for name in names)
+    return len(words) >= 2 and 2 * numbered < len(names) and 2 * shared >= names.total()
+
+
+@READERS.builtin("per-class", detect=_is_per_class, rank=lambda source: SPECIFIC)
+def _per_class(source: Source) -> Dataset:
+    """A folder a case, with one binary file a class: CASE/segmentations/liver.nii.gz."""
+    cases = _cases(source)
+    files = [file for own in cases.values() for file in own]
+    found = dict(zip(files, _count(source, files), strict=True))
+    readings = []
+    for own in cases.values():
+        readings.append(Reading(voxel=found[own[0]].voxel))
+        for file in own:
+            tally, blank = found[file].tally, 255 << 24 if found[file].colour else 0
+            if len(tally.keys() - {blank}) > 1:
+                raise WdesError(
+                    f"{source.path} looks like one binary file a class, but {file} has several "
+                    "labels. Move that file out, or pass --format masks."
+                )
+            if pixels := sum(tally.values()) - tally.get(blank, 0):
+                readings[-1].tally[bare(file.name)] = pixels
+    photos = defaultdict(list)
+    for file in source.rasters:
+        if file not in found:
+            photos[file.parent].append(file)
+    paths = [case.parts[len(source.folder.parts) :] or (case.name,) for case in cases]
+    items = [
+        Item("/".join(path), part_of(path[:-1]), tuple(own), tuple(photos[case]))
+        for path, (case, own) in zip(paths, cases.items(), strict=True)
+    ]
+    notes = ["one binary file a class in each case's folder"]
+    return source.dataset(notes, readings, make_ids(paths, list(cases)), items, Legend())

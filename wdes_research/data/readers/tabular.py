@@ -1,0 +1,134 @@
+"""Count tables, and Kaggle's tables of run-length codes."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wdes_research.data import tables
+from wdes_research.data.counts import ID_COLUMNS, read_counts
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels import relabel
+from wdes_research.data.layout import Item
+from wdes_research.data.legend import is_label, read_legend
+from wdes_research.data.paths import RASTER, bare
+from wdes_research.data.pixels.documents import check_size
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.shapes import paint_runs
+from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, Source, sniff
+from wdes_research.data.tables import as_text, find_column, read_table
+from wdes_research.errors import WdesError, listing
+
+RUN_COLUMNS = (
+    "encodedpixels",
+    "encoded_pixels",
+    "rle",
+    "rle_mask",
+    "segmentation",
+    "encoding",
+    "annotation",
+)
+CLASS_COLUMNS = (
+    "classid",
+    "class_id",
+    "class",
+    "category",
+    "categoryid",
+    "label",
+    "cell_type",
+    "organ",
+)
+JOINED_COLUMNS = ("imageid_classid", "image_label")
+
+
+@READERS.builtin(
+    "counts",
+    detect=lambda source: source.path.is_file() and source.path.suffix.lower() in tables.SUFFIXES,
+    rank=lambda source: FALLBACK,
+)
+def _counts(source: Source) -> Dataset:
+    """A count table: CSV, TSV, Excel or Parquet."""
+    if source.options.classes is not None:
+        raise WdesError(f"{source.path} names its classes in its header. Rename them with --remap.")
+    return replace(relabel(read_counts(source.path), source.options), notes=("a count table",))
+
+
+def _run_tables(source: Source) -> list[Path]:
+    def has_runs(path: Path) -> bool:
+        header, _, body = sniff(path).decode(errors="replace").lower().partition("\n")
+        named = set(re.split(r"[^a-z_]+", header)).intersection(RUN_COLUMNS)
+        return bool("encodedpixels" in named or (named and re.search(r"\d+ \d+", body)))
+
+    files = source.ending(".csv", ".tsv")
+    return [f for f in files if (f == source.path or "submission" not in f.name) and has_runs(f)]
+
+
+def _rows(table: pd.DataFrame, file: Path) -> tuple[list[str], list[Any], list[str]]:
+    """Each row's image, class and runs."""
+    runs, joined = find_column(table, *RUN_COLUMNS), find_column(table, *JOINED_COLUMNS)
+    column, kind = find_column(table, *ID_COLUMNS, "img"), find_column(table, *CLASS_COLUMNS)
+    if runs is None or (joined or column) is None:
+        raise WdesError(f"{file} needs the columns ImageId and EncodedPixels. Rename its columns.")
+    names = as_text(table[joined or column])
+    classes = as_text(table[kind]) if kind else ["1"] * len(table)
+    if joined:
+        classes, names = (
+            [n.rpartition("_")[2] for n in names],
+            [n.rpartition("_")[0] for n in names],
+        )
+    return names, [int(c) if is_label(c) else c for c in classes], as_text(table[runs])
+
+
+def _photos(folder: Path, names: set[str]) -> dict[str, Path]:
+    """The photos of the folder beside the table that has most of its images."""
+    homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir())]
+    found = [
+        {bare(f.name): f for f in sorted(home.glob("[!.]*")) if RASTER.search(f.name)}
+        for home in homes
+    ]
+    best = max(found, key=lambda photos: len(names & photos.keys()))
+    return best if names & best.keys() else {}
+
+
+@READERS.builtin("rle", detect=_run_tables, rank=lambda source: LABELLED)
+def _rle(source: Source) -> Dataset:
+    """A Kaggle-style table of run-length codes, with or without a class column."""
+    files = [source.path] if source.path.is_file() else _run_tables(source)
+    if len(files) != 1:
+        raise WdesError(
+            f"{source.path} has {len(files)} run-length tables ({listing(files)}). Give one."
+        )
+    check_size(files[0], source.options)
+    table = read_table(files[0])
+    shapes: dict[str, list[Any]] = defaultdict(list)
+    names, classes, runs = _rows(table, files[0])
+    names = list(map(bare, names))
+    for name, label, text in zip(names, classes, runs, strict=True):
+        shapes[name] += [] if text.lower() in ("", "-1", "nan") else [(label, text)]
+    sides = [
+        find_column(table, side, f"img_{side}", f"image_{side}") for side in ("width", "height")
+    ]
+    sizes = dict(zip(names, table[sides].to_numpy().tolist(), strict=True)) if all(sides) else {}
+    photos, notes = _photos(files[0].parent, set(shapes)), ["a table of run-length codes"]
+    source.report(
+        notes, "images without a row, kept as background", [n for n in photos if n not in shapes]
+    )
+    jobs, items = [], []
+    for name in dict.fromkeys([*shapes, *photos]):
+        size, photo = sizes.get(name, source.options.image_size), photos.get(name)
+        if size is None and photo is None:
+            raise WdesError(
+                f"{files[0]} does not give the size of {name}, which the background needs. Pass "
+                "--image-size WIDTHxHEIGHT, or put the images in a folder beside it."
+            )
+        jobs.append(
+            Job(f"{files[0]}, {name}", paint_runs, None if size else photo, (size, shapes[name]))
+        )
+        items.append(Item(name, "", (), (photo,) if photo else ()))
+    ids = [item.stem for item in items]
+    return source.dataset(
+        notes, source.count(jobs), ids, items, read_legend(source.options.classes)
+    )

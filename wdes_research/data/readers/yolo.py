@@ -1,0 +1,93 @@
+"""YOLO segmentation: images/ beside labels/, with a YAML file of names."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.layout import Item
+from wdes_research.data.legend import Legend, read_legend
+from wdes_research.data.paths import below_role, make_ids, part_of
+from wdes_research.data.pixels.documents import read_yaml
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.shapes import BOXES, POLYGONS, paint_yolo
+from wdes_research.data.readers.source import LABELLED, LEGENDS, READERS, Source
+from wdes_research.errors import WdesError, listing
+
+YAML = (".yaml", ".yml")
+
+
+def _label_files(source: Source) -> list[Path]:
+    files = [file for file in source.ending(".txt") if file.stem.lower() not in LEGENDS]
+    return [file for file in files if "labels" in source.steps(file)[:-1]]
+
+
+def _is_yolo(source: Source) -> bool:
+    if source.path.is_file():
+        return source.path.suffix.lower() in YAML
+    return bool(_label_files(source)) and any(
+        "images" in source.steps(f)[:-1] for f in source.rasters
+    )
+
+
+def _label_of(photo: Path) -> Path:
+    """Ultralytics' rule: the last `images` folder becomes `labels`."""
+    steps = list(photo.with_suffix(".txt").parts)
+    steps[len(steps) - 1 - steps[::-1].index("images")] = "labels"
+    return Path(*steps)
+
+
+def _description(source: Source) -> dict[str, object]:
+    contents = {file: read_yaml(file, source.options) for file in source.ending(*YAML)}
+    found = {file: c for file, c in contents.items() if isinstance(c, dict) and "names" in c}
+    for file, content in found.items():
+        names = content["names"]
+        listed = names.values() if isinstance(names, dict) else names
+        if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
+            raise WdesError(f"In {file}, names must be a list of names, or map numbers to names.")
+    if len({str(read_legend(content["names"])) for content in found.values()}) > 1:
+        raise WdesError(f"{listing(found)} name the classes differently. Give one as the source.")
+    return next(iter(found.values()), {})
+
+
+@READERS.builtin("yolo", detect=_is_yolo, rank=lambda source: LABELLED)
+def _yolo(source: Source) -> Dataset:
+    """YOLO segmentation: a text file of polygons an image."""
+    description, notes = _description(source), ["YOLO segmentation"]
+    if source.path.is_file():  # its `path` is often that of another machine
+        stated = source.folder / str(description.get("path", ""))
+        source = replace(source, path=stated if stated.is_dir() else source.folder)
+    legend = source.legend(notes, read_legend(description["names"]) if description else None)
+    photos = [file for file in source.rasters if "images" in source.steps(file)[:-1]]
+    if not photos:
+        raise WdesError(
+            f"{source.path} has no images/ folder, and YOLO labels lack the image size."
+        )
+    present, wanted = set(_label_files(source)), list(map(_label_of, photos))
+    source.report(
+        notes, "labels without an image, left out", sorted(f.name for f in present - set(wanted))
+    )
+    blank = [
+        photo.name for photo, label in zip(photos, wanted, strict=True) if label not in present
+    ]
+    source.report(notes, "images without a label file, kept as background", blank)
+    labels = [label if label in present else None for label in wanted]
+    readings = source.count(
+        [Job(str(p), paint_yolo, p, (own,)) for p, own in zip(photos, labels, strict=True)]
+    )
+    kinds = {remark for reading in readings for remark in reading.remarks}
+    if POLYGONS not in kinds and BOXES in kinds:
+        raise WdesError(f"{source.path} has boxes but no polygon. Export it for segmentation.")
+    for reading in readings:
+        reading.remarks = [remark for remark in reading.remarks if remark == BOXES]
+    paths = [source.steps(photo) for photo in photos]
+    items = [
+        Item("/".join(stem), part_of(path[:-1]), (label,) if label else (), (photo,))
+        for stem, path, label, photo in zip(below_role(paths), paths, labels, photos, strict=True)
+    ]
+    used = [label for reading in readings for label in reading.tally if isinstance(label, int)]
+    legend = (
+        legend
+        if legend.names
+        else Legend({n: str(n) for n in range(min(max(used, default=0), 9999) + 1)})
+    )
+    return source.dataset(notes, readings, make_ids(paths, photos), items, legend)

@@ -1,0 +1,243 @@
+"""The exporters."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from wdes_research.data.layout import Item
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, RASTER, bare
+from wdes_research.data.pixels.documents import read_json
+from wdes_research.errors import WdesError, listing, warn
+from wdes_research.exporters.shipment import EXPORTERS, Files, Shipment, as_lines
+
+
+def _json(content: Any) -> str:
+    return json.dumps(content, indent=1) + "\n"
+
+
+def _full(path: Path) -> str:
+    """Absolute, with links kept: trainers find a label from its image's own path."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def _stems(shipment: Shipment, rows: list[int]) -> str:
+    return as_lines([shipment.items[row].stem for row in rows])
+
+
+def _warn_of_roles(shipment: Shipment) -> None:
+    steps = {step for item in shipment.items for step in item.stem.split("/")[:-1]}
+    if any(LABEL_FOLDER.fullmatch(step) or IMAGE_FOLDER.fullmatch(step) for step in steps):
+        warn(
+            "Masks and images share no path below one folder each, as lists need. Use --to folders."
+        )
+
+
+def _need_images(shipment: Shipment) -> None:
+    shipment.layout("the paths of the images")
+    rows = [row for own in shipment.parts.values() for row in own]
+    if lone := [shipment.data.ids[row] for row in rows if not shipment.items[row].images]:
+        raise WdesError(
+            f"--to {shipment.to} lists images, and none was found for {listing(lone)}. Give the "
+            "folder that holds both the images and the labels."
+        )
+
+
+@EXPORTERS.builtin("nnunet")
+def nnunet(shipment: Shipment) -> Files:
+    """splits_final.json, for the dataset's folder in nnUNet_preprocessed."""
+    # nnU-Net names a case by its label file, whatever that ends in.
+    cases = [
+        bare(i.labels[0].name) if len(i.labels) == 1 else i.stem.rpartition("/")[2]
+        for i in shipment.items
+    ]
+    if len(set(cases)) < len(cases):
+        cases = [item.stem.rpartition("/")[2] for item in shipment.items]
+    if all(case.endswith("_0000") for case in cases) and not shipment.data._layout:
+        cases = [case.removesuffix("_0000") for case in cases]
+    if twice := [case for case, n in Counter(cases).items() if n > 1]:
+        raise WdesError(
+            f"nnU-Net has no folders, so {listing(twice)} would name several cases. Rename them."
+        )
+    rounds = [shipment.roles(parts) for _, parts in shipment.rounds()]
+    if "val" not in rounds[0]:
+        raise WdesError(
+            "nnU-Net needs a validation set. Split with --folds K --test F, or add val."
+        )
+    lists = [
+        {part: [cases[row] for row in own[part]] for part in ("train", "val")} for own in rounds
+    ]
+    files: Files = {"splits_final.json": _json(lists)}
+    if "test" in rounds[0]:
+        files["test.txt"] = as_lines([cases[row] for row in rounds[0]["test"]])
+        warn(
+            "Test cases left in imagesTr feed nnU-Net's planning. Move those of test.txt to "
+            "imagesTs, and lower numTraining, before you preprocess."
+        )
+    return files
+
+
+@EXPORTERS.builtin("mmseg")
+def mmseg(shipment: Shipment) -> Files:
+    """A list a part, for MMSegmentation's ann_file."""
+    _warn_of_roles(shipment)
+    return {f"{place}.txt": _stems(shipment, rows) for place, rows in shipment.places()}
+
+
+@EXPORTERS.builtin("voc")
+def voc(shipment: Shipment) -> Files:
+    """ImageSets/Segmentation/{train,val,trainval,test}.txt."""
+    _warn_of_roles(shipment)
+    files: Files = {}
+    for folder, parts in shipment.rounds():
+        roles = shipment.roles(parts)
+        roles["trainval"] = sorted(roles["train"] + roles.get("val", []))
+        for part, rows in roles.items():
+            files[f"{folder}ImageSets/Segmentation/{part}.txt"] = _stems(shipment, rows)
+    return files
+
+
+@EXPORTERS.builtin("yolo")
+def yolo(shipment: Shipment) -> Files:
+    """data.yaml with lists of image paths, for Ultralytics."""
+    _need_images(shipment)
+    layout = shipment.layout("images")
+    if layout.format != "yolo":
+        warn(
+            "Ultralytics reads polygons from labels/*.txt, which this source lacks. Convert it too."
+        )
+    names = layout.names if layout.format == "yolo" else dict(enumerate(shipment.data.classes))
+    files: Files = {}
+    for folder, parts in shipment.rounds():
+        roles = shipment.roles(parts)
+        if "val" not in roles:
+            raise WdesError("Ultralytics needs a validation set. Name a part val.")
+        for part, rows in roles.items():
+            files[f"{folder}{part}.txt"] = as_lines(
+                [_full(shipment.items[row].images[0]) for row in rows]
+            )
+        content = {
+            "path": _full(shipment.out / folder),
+            **{p: f"{p}.txt" for p in roles},
+            "names": names,
+        }
+        files[f"{folder}data.yaml"] = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+    return files
+
+
+def _monai_entry(item: Item) -> dict[str, Any]:
+    entry = {"image": list(map(_full, item.images)), "label": list(map(_full, item.labels))}
+    return {key: paths[0] if len(paths) == 1 else paths for key, paths in entry.items() if paths}
+
+
+@EXPORTERS.builtin("monai")
+def monai(shipment: Shipment) -> Files:
+    """datalist.json, for MONAI's load_decathlon_datalist and Auto3DSeg."""
+    shipment.layout("the paths of the labels")
+    if not all(item.labels and RASTER.search(item.labels[0].name) for item in shipment.items):
+        raise WdesError(
+            "MONAI reads a mask file an image, which this source lacks. Choose another --to."
+        )
+    if lone := [item.stem for item in shipment.items if not item.images]:
+        warn(f"No image was found for {listing(lone, 3)}, so these entries have only a label.")
+    entries = list(map(_monai_entry, shipment.items))
+    if shipment.folds:
+        training = [
+            entries[row] | {"fold": int(k)} for k in shipment.folds for row in shipment.parts[k]
+        ]
+        content = {
+            "training": training,
+            "testing": [entries[row] for row in shipment.parts.get("test", ())],
+        }
+    else:
+        keys = {"train": "training", "val": "validation", "test": "testing"}
+        content = {
+            keys[p]: [entries[row] for row in rows]
+            for p, rows in shipment.roles(shipment.parts).items()
+        }
+    return {"datalist.json": _json(content)}
+
+
+def _merged_coco(shipment: Shipment) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
+    """The first file's other keys, and each row's image with its annotations."""
+    files = list(dict.fromkeys(item.record[0] for item in shipment.items))
+    contents = {
+        file: read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500)) for file in files
+    }
+    first, root = contents[files[0]], Path(os.path.commonpath([file.parent for file in files]))
+    if any(content["categories"] != first["categories"] for content in contents.values()):
+        raise WdesError(f"{listing(files)} list different categories. Make them the same first.")
+    found: dict[Any, tuple[Any, list[Any]]] = {}
+    for file, content in contents.items():
+        for image in content["images"]:
+            if file.parent != root:
+                image["file_name"] = (
+                    f"{file.parent.relative_to(root).as_posix()}/{image['file_name']}"
+                )
+            found[file, image["id"]] = image, []
+        for annotation in content.get("annotations", ()):
+            found[file, annotation["image_id"]][1].append(annotation)
+    rows = [found[item.record] for item in shipment.items]
+    annotations = [annotation for _, own in rows for annotation in own if "id" in annotation]
+    for kind, records in (("image", [image for image, _ in rows]), ("annotation", annotations)):
+        if len(files) > 1 and len({record["id"] for record in records}) < len(records):
+            warn(f"The source's files reuse {kind} ids, so the export numbers them anew.")
+            for number, record in enumerate(records, 1):
+                record["id"] = number
+    for image, own in rows:
+        for annotation in own:
+            annotation["image_id"] = image["id"]
+    return first, rows
+
+
+@EXPORTERS.builtin("coco")
+def coco(shipment: Shipment) -> Files:
+    """A COCO file a part, with the source's ids, categories, info and licenses."""
+    if shipment.layout("COCO annotations").format != "coco":
+        raise WdesError(
+            "--to coco divides a COCO source; it converts no masks. Choose another --to."
+        )
+    rest, found = _merged_coco(shipment)
+    files: Files = {}
+    for place, rows in shipment.places():
+        annotations = [annotation for row in rows for annotation in found[row][1]]
+        content = {**rest, "images": [found[row][0] for row in rows], "annotations": annotations}
+        files[f"{place}.json"] = json.dumps(content) + "\n"
+    return files
+
+
+def _suffix(path: Path) -> str:
+    found = RASTER.search(path.name)
+    return found[0] if found else path.suffix
+
+
+@EXPORTERS.builtin("folders")
+def folders(shipment: Shipment) -> Files:
+    """PART/images and PART/masks (or labels), as links or copies."""
+    layout = shipment.layout("the files")
+    if not any(item.labels for item in layout.items):
+        raise WdesError("This source has no label file an image. Use --to coco, or a list format.")
+    home = "labels" if layout.format in ("yolo", "labelme") else "masks"
+    files: Files = {}
+    for place, rows in shipment.places():
+        for row in rows:
+            name, item = shipment.data.ids[row], shipment.items[row]
+            for image in item.images:
+                own = (
+                    name
+                    if len(item.images) == 1
+                    else name[: name.rfind("/") + 1] + bare(image.name)
+                )
+                files[f"{place}/images/{own}{_suffix(image)}"] = image
+            for label in item.labels:
+                own = (
+                    f"{name}/segmentations/{bare(label.name)}"
+                    if layout.format == "per-class"
+                    else name
+                )
+                files[f"{place}/{home}/{own}{_suffix(label)}"] = label
+    return files
