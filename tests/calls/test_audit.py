@@ -87,6 +87,7 @@ def test_the_advice_follows_the_dataset():
     [
         (None, {}, "Give a split"),
         ({"x": 0, "y": 1}, {}, "match no image"),
+        (pd.DataFrame({"id": ["a", "b"], "fold": ["Val", "val"]}), {}, "several ways"),
         ([0] * 60, {}, "fewer than two parts"),
         ([0, 1] * 30, {"ratios": "train=1,test=1"}, "has the parts"),
         ([0, 1] * 30, {"group": "x"}, "Did you mean 'groups'"),

@@ -29,6 +29,10 @@ def load(tmp_path, content, **options):
         TABLE.replace(",", "\t"),
         TABLE.replace(",", ", "),
         TABLE.replace("\n", ",\n"),
+        "Pixel counts,,,,\n# exported today\n\n" + TABLE,
+        TABLE.replace("5000000000", '"5,000,000,000"'),
+        TABLE + "Total,,4,5000000002,4\n",
+        "id,group,width,sky,café,note,void\n007,a,9,1,2,ok,0\nNA,b,9,3,5000000000,,4\n",
         "sep=;\n" + TABLE.replace(",", ";"),
         "\n" + TABLE + ",,,,\n\n",
         TABLE.replace("id,", "ID,").replace(",1,", ",1.0,"),
@@ -77,6 +81,26 @@ def test_a_bad_count_is_located(tmp_path, cell, cause):
 def test_a_bad_table_is_refused_by_name(tmp_path, content, message):
     with pytest.raises(wdes.WdesError, match=f"counts.csv.*{message}"):
         load(tmp_path, content)
+
+
+def test_a_column_of_sums_is_no_class_whatever_its_name(tmp_path, data):
+    frame = data.to_frame()
+    frame.assign(Gesamt=frame.sum(axis=1)).to_csv(tmp_path / "t.csv")
+    with pytest.warns(wdes.WdesWarning, match="'Gesamt' is the sum"):
+        assert wdes.load(tmp_path / "t.csv").hash == data.hash
+
+
+def test_workbooks_serve_for_every_kind_of_table(tmp_path, data):
+    result = wdes.split(data, method="random", seed=0)
+    sheets = {"counts": data.to_frame(), "split": result.assignment}
+    sheets["facts"] = pd.DataFrame({"Patient": np.arange(60) // 3}, data.index)
+    sheets["names"] = pd.DataFrame({"name": ["sky", "car"]}, pd.Index([0, 7], name="label"))
+    for name, table in sheets.items():
+        table.to_excel(tmp_path / f"{name}.xlsx", startrow=2)
+    facts = {"metadata": tmp_path / "facts.xlsx", "groups": "patient"}
+    audit = wdes.audit(tmp_path / "counts.xlsx", tmp_path / "split.xlsx", **facts)
+    assert audit.metrics["lwd"] == pytest.approx(result.metrics["lwd"]) and audit.cut_groups
+    assert wdes.from_masks([[[0, 7]]], classes=tmp_path / "names.xlsx").classes == ("sky", "car")
 
 
 def test_a_class_of_a_table_can_be_ignored(tmp_path):

@@ -138,6 +138,17 @@ def test_thin_and_evenly_spread_classes_are_not_snapped(tmp_path):
     assert wdes.load(tmp_path, ignore="none").classes == ("0", "1", "2", "100", "200", "255")
 
 
+def test_greys_of_one_mask_among_binary_ones_are_thresholded(tmp_path):
+    for name in "ab":
+        write_mask(tmp_path / f"{name}.png", MASK // 2 * 255)
+    write_mask(
+        tmp_path / "c.png",
+        np.repeat([0, 40, 90, 150, 200, 255], 8).astype("u1")[:, None].repeat(8, 1),
+    )
+    with pytest.warns(wdes.WdesWarning, match="--no-snap"):
+        assert wdes.load(tmp_path).counts[2].tolist() == [192, 192]
+
+
 def photo(path):
     write_mask(path, np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype="u1"))
 

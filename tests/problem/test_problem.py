@@ -10,6 +10,7 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.problem.genes import is_valid, random_genes, repair
 from wdes_research.problem.groups import ungrouped_advice
+from wdes_research.problem.metadata import as_numbers
 from wdes_research.problem.parts import apportion
 
 
@@ -69,6 +70,25 @@ def test_target_sizes(images, options, sizes):
 def test_an_impossible_request_is_refused(data, options, message):
     with pytest.raises(wdes.WdesError, match=message):
         wdes.Problem(data, **options)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("-0.75", "1234.5"),
+        ("\u22120.75", "1,234.5"),
+        ("-0,75", "1.234,5"),
+        ("-0,75", "1\u00a0234,5"),
+        ("-7.5e-1", "1234.5"),
+    ],
+)
+def test_numbers_are_read_as_people_spell_them(cells):
+    assert as_numbers(pd.Series(cells)).tolist() == [-0.75, 1234.5]
+
+
+def test_accents_match_however_they_are_encoded():
+    data = wdes.from_counts([[1], [2]], ids=["Zo\u00eb", "b"])
+    assert wdes.Problem(data, 2, pin={"Zoe\u0308": 1}).pinned.tolist() == [1, -1]
 
 
 def test_an_empty_class_is_left_out_with_a_warning():

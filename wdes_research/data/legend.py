@@ -51,6 +51,7 @@ def hex_name(colour: int) -> str:
 def parse_colour(value: Any) -> int | None:
     """A colour from `#rrggbb`, three numbers, or text with three numbers; None if it is none."""
     text = " ".join(map(str, value[:3])) if isinstance(value, list | tuple) else str(value)
+    text = re.sub(r"\.0+\b", "", text)
     if found := HEX.fullmatch(text.strip()):
         return int.from_bytes(bytes.fromhex(found[1]), "little")
     if found := re.fullmatch(f"(?:rgb)?{TRIPLE}", text.strip()):
@@ -145,6 +146,8 @@ def _read(path: Path) -> list[Entry]:
 def _legend(entries: list[Entry]) -> Legend:
     if entries[:1] == [(None, "__ignore__", None)]:  # LabelMe's list starts at -1
         entries = [(-1, "void", None), *((n, e[1], e[2]) for n, e in enumerate(entries[1:]))]
+    if not entries or not all(name for _, name, _ in entries):
+        raise ValueError("a name is missing")
     for column, what in ((0, "label"), (2, "colour")):
         given = [entry[column] for entry in entries if entry[column] is not None]
         if 0 < len(given) < len(entries):

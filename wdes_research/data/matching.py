@@ -1,6 +1,7 @@
 """Finding the image that a name in someone's list stands for."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, MASK_SUFFIX, PART_FOLDERS, bare
@@ -9,7 +10,8 @@ NOWHERE = -1
 
 
 def _plain(name: str) -> str:
-    return bare(name.replace("\\", "/"))
+    # macOS and Windows spell an accent in a file name differently.
+    return bare(unicodedata.normalize("NFC", name).replace("\\", "/"))
 
 
 def _tails(name: str) -> Iterator[str]:

@@ -33,6 +33,12 @@ def _from_frame(frame: pd.DataFrame, source: object) -> Pairs:
     pairs = list(zip(as_text(frame[name]), as_text(frame[fold]), strict=True))
     if len(rest) == 2 and (fold in set(as_text(frame[fold])) or RASTER.search(str(name))):
         pairs.insert(0, (str(name), str(fold)))  # there was no header
+    spellings = pd.Series(sorted({own for _, own in pairs}), dtype=object)
+    alike = spellings[
+        spellings.str.normalize("NFKC").str.lower().str.rstrip(".").duplicated(keep=False)
+    ]
+    if len(alike):
+        raise WdesError(f"{source} spells one part in several ways ({listing(alike)}). Use one.")
     # A spreadsheet writes fold 3 as 3.0.
     return [(image, re.sub(r"^(\d+)[.,]0+$", r"\1", own)) for image, own in pairs]
 

@@ -43,6 +43,7 @@ def _workbook_text(path: Path) -> str:
 
 def _find_header(text: str) -> tuple[str, str]:
     """The separator, and the text from the header on: titles and comments above it are passed."""
+    text = re.sub(r"\A```\w*\n|\n```\s*\Z", "", text) if text.startswith("```") else text
     given = re.match(r"sep=(.)\n", text)  # Excel's note to itself
     lines = text[given.end() if given else 0 :].split("\n", PREAMBLE)
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines[:PREAMBLE]]

@@ -11,11 +11,11 @@ from wdes_research.arrays import Array
 from wdes_research.data.counts import ID_COLUMNS
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.splits import by_position
-from wdes_research.data.tables import as_text, find_column, read_table
+from wdes_research.data.tables import as_text, find_column, fold_name, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
 
 MOST_CATEGORIES = 200
-BLANK = ("", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", "#N/A")
+BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A")
 
 
 def with_metadata(data: Dataset, metadata: Any) -> Dataset:
@@ -50,11 +50,12 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
 
 def column_of(data: Dataset, name: str) -> pd.Series:
     """A column of the metadata."""
-    if name not in data.metadata:
+    found = find_column(data.metadata, name, fold_name(name))
+    if found is None:
         if not data.metadata.shape[1]:
             raise WdesError(f"{data.name} has no column {name!r}. Supply it with --metadata FILE.")
         raise unknown("metadata column", name, data.metadata.columns)
-    return data.metadata[name]
+    return data.metadata[found]
 
 
 def as_numbers(column: pd.Series) -> Array | None:
@@ -63,16 +64,24 @@ def as_numbers(column: pd.Series) -> Array | None:
         return None
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
-    text = pd.Series(as_text(column))
+    text = pd.Series(as_text(column), dtype=object).str.normalize("NFKC").str.replace("\u2212", "-")
     blank = text.isin(BLANK)
-    if text[~blank].str.fullmatch(r"-?\d+(,\d+)?").all():  # decimal commas
-        text = text.str.replace(",", ".")
+    text = text.str.replace(r"(?<=\d)[' ](?=\d{3}(?!\d))", "", regex=True)
+    for decimal, thousands in (".,", ",."):
+        spelt = text[~blank].str.fullmatch(
+            rf"[-+]?(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)(\{decimal}\d+)?"
+        )
+        if spelt.all():
+            text = text.str.replace(thousands, "").str.replace(decimal, ".")
+            break
     values = pd.to_numeric(text.mask(blank), errors="coerce")
     words = text[values.isna() & ~blank]
-    if 0 < len(words) < 0.1 * values.nunique():
+    # A few codes beside words are categories; measurements beside words are a mistake.
+    measured = values.nunique() > 10 or (values.dropna() % 1 != 0).any()
+    if measured and 0 < len(words) <= values.count():
         raise WdesError(
             f"The column {column.name!r} holds numbers, but {column.index[words.index[0]]!r} has "
-            f"{words.iloc[0]!r}. Correct that cell."
+            f"{words.iloc[0]!r}. Correct that cell, or balance {column.name}:category."
         )
     return None if len(words) or blank.all() else values.to_numpy(dtype=float, na_value=np.nan)
 
