@@ -65,7 +65,7 @@ def publish(name: str, rows) -> None:
     text = Table(rows).to_markdown()
     print(f"{name}\n{text}\n", flush=True)
     marked = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.S)
-    for page in DOCS.glob("*.md"):
+    for page in (*DOCS.glob("*.md"), HERE.parent / "README.md"):
         old = page.read_text(encoding="utf-8")
         if marked.search(old):
             write_text(page, marked.sub(lambda found: f"{found[1]}\n{text}\n\n{found[2]}", old))

@@ -1,6 +1,5 @@
 """NSGA-II's lwd/pld front against the baselines and the single-objective searches."""
 
-import numpy as np
 import pandas as pd
 
 import wdes_research as wdes
@@ -18,7 +17,6 @@ def trial(data, seed):
         "points": len(front),
         "dominates": all((front < [o[g] for g in GOALS]).all(axis=1).any() for o in others),
         **{goal: front[goal].min() / alone[goal] for goal in GOALS},
-        "seconds": result.seconds,
     }
 
 
@@ -30,6 +28,5 @@ if __name__ == "__main__":
             {"table": name, "fewest points": trials["points"].min()}
             | {"dominates wdes, ips and random": f"{trials['dominates'].sum()} of 5"}
             | {f"{goal} end over {goal} alone, at worst": trials[goal].max() for goal in GOALS}
-            | {"seconds": np.median(trials["seconds"])}
         )
     publish("fronts", rows)

@@ -14,11 +14,17 @@ def quality():
     grid = {"fitness": fitnesses}
     study = wdes.ablate(tables, 10, method="memetic", seeds=5, grid=grid, out=RUNS / "quality")
     medians = study.runs.groupby(["dataset", "fitness"]).median(numeric_only=True)
-    default, alone = [], []
+    headline, default, alone = [], [], []
     for name, target in TARGETS.iterrows():
         own = medians.loc[name]
         best = own.loc["balanced"]
-        floor = wdes.split(tables[name], 10, method="random").metrics["sd"]
+        chance = wdes.split(tables[name], 10, method="random")
+        floor = chance.metrics["sd"]
+        headline.append(
+            {"dataset": name, "random": chance.random_metrics["lwd"]}
+            | {"the paper's program": target["paper_lwd"], "our default": best["lwd"]}
+            | {"lower bound": chance.bounds["lwd"]}
+        )
         runs = study.runs[(study.runs["dataset"] == name) & (study.runs["fitness"] == "balanced")]
         default.append(
             {"table": name}
@@ -34,6 +40,7 @@ def quality():
                 for m in ("pld", "lwd_cumulative")
             }
         )
+    publish("headline", headline)
     publish("quality", default)
     publish("alone", alone)
 

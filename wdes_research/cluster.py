@@ -1,10 +1,17 @@
-"""Connecting to a Dask cluster."""
+"""Where work runs: on so many cores, or on a Dask cluster."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from wdes_research.errors import WdesError, require
+from joblib import cpu_count
+
+from wdes_research.errors import WdesError, require, whole
+
+
+def cores(jobs: int | None) -> int:
+    """The number of workers for a `jobs` option: all cores by default."""
+    return cpu_count() if jobs in (None, -1) else whole("jobs", jobs, 1)
 
 
 @contextmanager

@@ -128,6 +128,7 @@ def test_every_source_of_groups_gives_the_same_units(data, tmp_path):
         ("case{0}/{1}", True),
         ("cat{0}_jpg.rf.{1}abc", True),
         ("img_{0}{1:03}", False),
+        ("200{0}_{1:06}", False),
         ("{0}{1:03}", False),
     ],
 )

@@ -4,10 +4,9 @@ import inspect
 import secrets
 from typing import Any
 
-from joblib import cpu_count
-
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs, describe
 from wdes_research.calls.solving import make_problem, solve
+from wdes_research.cluster import cores
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, unknown, warn, whole
@@ -71,7 +70,7 @@ def split(
     plan = Plan.make(method, fitness, {**settings, "effort": effort, "time_limit": time_limit})
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0)
     repeats = whole("repeats", repeats, 1)
-    jobs = cpu_count() if jobs in (None, -1) else whole("jobs", jobs, 1)
+    jobs = cores(jobs)
     if pick is not None and (repeats > 1 or not plan.method.traits.get("front")):
         raise WdesError("pick chooses a point of one Pareto front. Use it with one run of nsga2.")
     splits = [(path, (*TABLE, ".json")) for path in repeat_paths(out, repeats)] if out else []

@@ -25,7 +25,8 @@ def stamp(job: Job, options: ReadOptions) -> str | None:
         return None
     files = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats]
     how = (__version__, job.function.__name__, options.channel, options.key, options.max_pixels)
-    return hashlib.sha256(repr((files, how, job.arguments)).encode()).hexdigest() if stats else None
+    given = hashlib.sha256(repr(job.arguments).encode()).hexdigest() if job.arguments else ""
+    return f"{files}{how}{given}" if stats else None
 
 
 class Cache:

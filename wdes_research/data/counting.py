@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from multiprocessing import current_process
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
-from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from wdes_research.cluster import connected
+from wdes_research.cluster import connected, cores
 from wdes_research.data.cache import Cache, stamp
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.jobs import Job, run_jobs
@@ -20,6 +23,7 @@ from wdes_research.progress import bar
 PROCESS_START = 0.6  # seconds; on work below about three times this, threads finish sooner
 BATCH = 0.1  # seconds
 PROBES = 4
+Outcomes = list[Reading | str]
 
 
 def _absolute(job: Job) -> Job:
@@ -28,38 +32,57 @@ def _absolute(job: Job) -> Job:
     return job._replace(path=job.path and job.path.absolute(), arguments=arguments)
 
 
-def _batches(jobs: list[Job], given: ReadOptions) -> Iterator[list[Reading | str]]:
+def _in_parallel(
+    batches: list[list[Job]], options: ReadOptions, workers: int, processes: bool
+) -> Iterator[Outcomes]:
+    """This process is one of the workers, so that it counts while the others are starting."""
+    others = ProcessPoolExecutor(workers - 1) if processes else None
+    seats: SimpleQueue[Any] = SimpleQueue()
+    for seat in (None, *[others] * (workers - 1)):
+        seats.put(seat)
+
+    def run(batch: list[Job]) -> Outcomes:
+        seat = seats.get()
+        try:
+            if seat is None:
+                return run_jobs(batch, options)
+            return seat.submit(run_jobs, list(map(_absolute, batch)), options).result()
+        except BrokenProcessPool as error:
+            raise WdesError(
+                "A worker died, most likely out of memory. Count with --jobs 1."
+            ) from error
+        finally:
+            seats.put(seat)
+
+    with others or nullcontext(), ThreadPoolExecutor(workers) as threads:
+        yield from threads.map(run, batches)
+
+
+def _batches(jobs: list[Job], given: ReadOptions) -> Iterator[Outcomes]:
     """The outcomes, in order."""
     options = replace(given, scheduler=None, classes=None, remap=None, ignore=None)
+    if given.scheduler is not None:
+        with connected(given.scheduler) as (_, client):
+            batches = [list(map(_absolute, jobs[n : n + 16])) for n in range(0, len(jobs), 16)]
+            futures = [client.submit(run_jobs, batch, options, pure=False) for batch in batches]
+            yield from (future.result() for future in futures)
+        return
     each, done = 1e-4, 0
     # The first also loads a decoder, so it is the fastest of a few that tells their cost.
-    while done < min(PROBES, len(jobs)) and given.scheduler is None and (done < 2 or each < 1):
+    while done < min(PROBES, len(jobs)) and (done < 2 or each < 1):
         started = time.perf_counter()
         outcome = run_jobs(jobs[done : done + 1], options)
         seconds = max(time.perf_counter() - started, 1e-4)
         each, done = min(each, seconds) if done else seconds, done + 1
         yield outcome
-    size = 16 if given.scheduler is not None else max(1, int(BATCH / each))
-    in_processes = each * len(jobs) > 3 * PROCESS_START
-    workers = cpu_count() if given.jobs in (None, -1) else given.jobs
-    if given.scheduler is not None or (in_processes and workers != 1):
-        jobs = list(map(_absolute, jobs))
+    size, workers = max(1, int(BATCH / each)), cores(given.jobs)
     batches = [jobs[n : n + size] for n in range(done, len(jobs), size)]
-    if given.scheduler is not None:
-        with connected(given.scheduler) as (_, client):
-            futures = [client.submit(run_jobs, batch, options, pure=False) for batch in batches]
-            yield from (future.result() for future in futures)
-        return
-    run = Parallel(
-        workers,
-        backend="loky" if in_processes else "threading",
-        return_as="generator",
-        batch_size=1,
-    )
-    try:
-        yield from run(delayed(run_jobs)(batch, options) for batch in batches)
-    except TerminatedWorkerError as error:
-        raise WdesError("A worker died, most likely out of memory. Count with --jobs 1.") from error
+    if workers == 1 or len(batches) < 2:
+        yield from (run_jobs(batch, options) for batch in batches)
+    else:
+        # A daemon, such as a data loader's worker, may have no child processes.
+        processes = each * len(jobs) > 3 * PROCESS_START and not current_process().daemon
+        yield from _in_parallel(batches, options, workers, processes)
 
 
 def count_all(jobs: list[Job], source: Path, options: ReadOptions) -> list[Reading]:

@@ -71,6 +71,8 @@ def log_if_wide(ax: Axes, which: str, values: Any) -> None:
         return
     getattr(ax, f"set_{which}scale")("log")
     axis, span = getattr(ax, f"{which}axis"), values.max() / values.min()
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 100 else (1,)))
+    axis.set_major_locator(
+        LogLocator(subs=(1, 2, 3, 5, 7) if span < 10 else (1, 2, 5) if span < 100 else (1,))
+    )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_formatter(NullFormatter())

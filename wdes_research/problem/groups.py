@@ -126,8 +126,10 @@ def ungrouped_advice(data: Dataset, folds: Array) -> str | None:
         )
     ids = [data.ids[row] for row in data._id_order[:50_000]]
     for pattern, kind in LOOKALIKES:
-        sources = pd.Series(_matched(ids, pattern))
-        if sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5:
+        sources = pd.Series(_matched(ids, pattern), dtype=object)
+        # A year, as in Pascal VOC, or the name of a part is no video or patient.
+        plain = sources.str.fullmatch(r"(?i)(19|20)\d\d|(\w+_)?(train|val|valid|test)").all()
+        if not plain and sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5:
             return (
                 f"The ids look like {kind} of {sources.nunique():,} sources "
                 f"({listing(sources.unique(), 3)}). {why} To keep each source whole, pass "

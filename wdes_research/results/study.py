@@ -156,7 +156,9 @@ class Study:
                     low, high = statistics.mean_interval(by_seed)
                     names = factor, first[factor].iloc[0], level[factor].iloc[0]
                     rows.append([*names, len(change), by_seed.mean(), low, high])
-        return Table(rows, columns=["factor", "from", "to", "pairs", "change", "low", "high"])
+        columns = ["factor", "from", "to", "pairs", "change", "low", "high"]
+        table = Table(rows, columns=columns, dtype=object)  # or a level of 100 becomes 100.0
+        return Table(table.astype({"pairs": int} | dict.fromkeys(columns[4:], float)))
 
     def _blocks(self) -> list[Any]:
         sizes = [

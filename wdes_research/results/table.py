@@ -25,6 +25,10 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
 
 
+def _cell(value: float) -> str:
+    return "" if pd.isna(value) else figure(value)
+
+
 def _markdown(text: str) -> str:
     # An underscore inside a word means nothing in Markdown, and reads better bare.
     return re.sub(r"[\\`*|<>\[\]$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text.replace("\n", " "))
@@ -37,6 +41,12 @@ class Table(pd.DataFrame):
     def _constructor(self) -> type["Table"]:
         return Table
 
+    def _repr_html_(self) -> Any:
+        # Whole labels, since configurations differ at their ends; and p-values that are not 0.0000.
+        with pd.option_context("display.max_colwidth", None, "display.float_format", _cell):
+            page = super()._repr_html_()
+        return page and f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
+
     def _as_text(self, escape: Any, index: bool | None) -> tuple[pd.DataFrame, list[bool]]:
         frame = pd.DataFrame(self)
         if index or (index is None and any(name is not None for name in frame.index.names)):
@@ -44,7 +54,7 @@ class Table(pd.DataFrame):
 
         def cell(value: Any) -> str:
             if isinstance(value, float):
-                return "" if pd.isna(value) else figure(value)
+                return _cell(value)
             return "" if value is None else escape(str(value))
 
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]

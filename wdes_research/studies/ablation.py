@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
-
 from wdes_research.calls.solving import make_problem
+from wdes_research.cluster import cores
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
@@ -127,7 +126,7 @@ def ablate(
         check_key(key, (*OWN_OPTIONS, *READ_OPTIONS))
     if jobs is not None and scheduler is not None:
         raise WdesError("Give either jobs or scheduler, not both.")
-    jobs = cpu_count() if jobs in (None, -1) else whole("jobs", jobs, 1)
+    jobs = cores(jobs)
     found, factors = design({"folds": folds, "method": method, **options}, grid, vary, configs)
     datasets = _datasets(data, reading)
     tasks, index = _prepare(datasets, found, _seeds(seeds))

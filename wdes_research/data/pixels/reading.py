@@ -86,6 +86,9 @@ class Reading:
 
 def merge(tally: Tally, more: Tally) -> None:
     """Add `more` to `tally`."""
+    if not tally:
+        tally.update(more)
+        return
     for key, n in more.items():
         tally[key] = tally.get(key, 0) + n
 
@@ -113,8 +116,11 @@ def count_labels(mask: Array) -> Tally:
     for start in range(0, flat.size, PIECE):
         piece = flat[start : start + PIECE]
         # Masks are long runs of one label, and counting runs is several times faster.
-        edges = np.concatenate(([-1], (piece[1:] != piece[:-1]).nonzero()[0], [piece.size - 1]))
-        values, lengths = piece[edges[1:]], edges[1:] - edges[:-1]
+        starts = np.empty(piece.size + 1, bool)
+        starts[0] = starts[-1] = True
+        np.not_equal(piece[1:], piece[:-1], out=starts[1:-1])
+        edges = starts.nonzero()[0]
+        values, lengths = piece.take(edges[:-1]), np.subtract(edges[1:], edges[:-1], dtype=float)
         if values.dtype == np.uint8:
             pixels = np.bincount(values, lengths)
             labels = pixels.nonzero()[0]
@@ -123,6 +129,5 @@ def count_labels(mask: Array) -> Tally:
             exact = _whole(values) if values.dtype.kind == "f" else values
             labels, inverse = np.unique(exact, return_inverse=True)
             pixels = np.bincount(inverse, lengths)
-        for label, count in zip(labels.tolist(), pixels.tolist(), strict=True):
-            tally[int(label)] = tally.get(int(label), 0) + int(count)
+        merge(tally, dict(zip(map(int, labels.tolist()), pixels.astype(int).tolist(), strict=True)))
     return tally

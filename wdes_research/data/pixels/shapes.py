@@ -89,6 +89,8 @@ class Canvas:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # its own, under NumPy 2
             stamp = mask.decode(shape).view(bool)
+        if np.count_nonzero(stamp) != mask.area(shape):  # a short code leaves the rest undefined
+            raise WdesError("a run-length code does not fill its mask. Export it again")
         left, top, width, height = mask.toBbox(shape).astype(int).tolist()
         self.paste(name, stamp[top : top + height, left : left + width], left, top)
 

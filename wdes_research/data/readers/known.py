@@ -32,13 +32,13 @@ def _inside(source: Source, name: str) -> list[Path]:
     depth = max(0, len(source.folder.parts) - 1)
     folders = {
         f: f.parts[: f.parts.index(name, depth)]
-        for f in {r.parent for r in source.rasters}
+        for f in source.by_folder
         if name in f.parts[depth:]
     }
     if len(homes := set(folders.values())) > 1:
         found = listing(Path(*home) for home in sorted(homes))
         raise WdesError(f"{source.path} holds several datasets ({found}). Give one.")
-    return [file for file in source.rasters if file.parent in folders]
+    return [file for folder in folders for file in source.by_folder[folder]]
 
 
 def _voc_masks(source: Source) -> list[Path]:
@@ -54,8 +54,9 @@ def _voc(source: Source) -> Dataset:
 
 
 def _cityscapes_masks(source: Source) -> list[Path]:
+    marked = [file for file in source.rasters if "_gt" in file.name]
     for ending in ("gtFine_labelIds", "gtFine_labelTrainIds", "gtCoarse_labelIds"):
-        if masks := [file for file in source.rasters if file.name.endswith(f"_{ending}.png")]:
+        if masks := [file for file in marked if file.name.endswith(f"_{ending}.png")]:
             return masks
     return []
 

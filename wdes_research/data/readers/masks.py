@@ -66,9 +66,7 @@ def read_masks(
 
 def _has_label_folder(source: Source) -> bool:
     depth = len(source.folder.parts)
-    return any(
-        role_of(f.parts[depth:])[0] == "masks" for f in {file.parent for file in source.rasters}
-    )
+    return any(role_of(f.parts[depth:])[0] == "masks" for f in source.by_folder)
 
 
 @READERS.builtin(
@@ -102,7 +100,7 @@ def _cases(source: Source) -> dict[Path, list[Path]]:
 
 def _is_per_class(source: Source) -> bool:
     """Several cases whose files share names that are words, not numbered frames."""
-    if not source.path.is_dir() or len({file.parent for file in source.rasters}) < 2:
+    if not source.path.is_dir() or len(source.by_folder) < 2:
         return False
     cases = _cases(source)
     if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):

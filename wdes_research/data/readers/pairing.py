@@ -32,7 +32,7 @@ def role_of(folders: tuple[str, ...]) -> tuple[str, str]:
 
 def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
     depth = len(source.folder.parts)
-    roles = {folder: role_of(folder.parts[depth:]) for folder in {f.parent for f in source.rasters}}
+    roles = {folder: role_of(folder.parts[depth:]) for folder in source.by_folder}
     kinds = {kind for kind, _ in roles.values()}
     beside = defaultdict(set)
     for folder, (kind, name) in roles.items():
@@ -91,6 +91,8 @@ def _key(file: Path, name: str, depth: int) -> tuple[str, ...]:
 
 def pair(masks: list[Path], photos: list[Path]) -> list[tuple[Path, ...]]:
     """Each mask's photo, or its files of channels. Folders settle a name that occurs twice."""
+    if not photos:
+        return [()] * len(masks)
     by_name = defaultdict(list)
     for photo in photos:
         name = bare(photo.name)

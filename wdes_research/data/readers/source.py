@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from wdes_research.data.counting import count_all
@@ -61,6 +62,12 @@ class Source:
     def rasters(self) -> list[Path]:
         """The files that may be masks or photos."""
         return [file for file in self.files if RASTER.search(file.name)]
+
+    @cached_property
+    def by_folder(self) -> dict[Path, list[Path]]:
+        """The rasters of each folder that has some."""
+        groups = groupby(self.rasters, lambda file: file.parts[:-1])
+        return {Path(*steps): list(files) for steps, files in groups}
 
     @cached_property
     def _others(self) -> list[Path]:
