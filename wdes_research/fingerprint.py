@@ -90,6 +90,11 @@ def _body(value: Any, inner: Any) -> Any:
     if not isinstance(value, FunctionType):
         return inner(value)
     used = {n: value.__globals__[n] for n in _names(value.__code__) if n in value.__globals__}
+    for name, module in list(used.items()):  # what it takes from a module of the user's own
+        if isinstance(module, ModuleType) and not _is_library(module.__name__):
+            used[f"{name}."] = {
+                n: vars(module)[n] for n in _names(value.__code__) if n in vars(module)
+            }
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
     return inner([value.__code__, value.__defaults__, value.__kwdefaults__, cells, used])
 

@@ -27,7 +27,8 @@ class Component:
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        settings = ", ".join(f"{key}={value!r}" for key, value in sorted(self.parameters.items()))
+        shown = {key: repr(self.parameters[key]) for key in sorted(self.parameters)}
+        settings = ", ".join(f"{k}={v if len(v) <= 40 else '...'}" for k, v in shown.items())
         return f"{self.name}({settings})" if settings else self.name
 
     def __call__(self, *arguments: Any) -> Any:

@@ -151,3 +151,15 @@ def test_another_packages_entry_point_is_found(tmp_path):
         [sys.executable, "-m", "wdes_research", "list"], env=environment
     )
     assert b"from_afar" in listed
+
+
+@pytest.mark.parametrize("kind", ["crossover", "mutation", "selection"])
+def test_an_operator_given_to_the_default_method_runs(data, kind):
+    calls = []
+    operators = {
+        "crossover": lambda p, a, b, rng: calls.append(1) or (a, b),
+        "mutation": lambda p, genes, rng: calls.append(1) or genes,
+        "selection": lambda scores, k, rng: calls.append(1) or range(k),
+    }
+    wdes.split(data, seed=0, effort=0.1, **{kind: operators[kind]})
+    assert calls

@@ -74,6 +74,7 @@ def test_a_bad_count_is_located(tmp_path, cell, cause):
         ("id,x\n,1\n", "id is empty"),
         ("id,x\na,1,2\nb,1,2\n", "not a regular table"),
         ("id,x,y\na,1,2\nb,1\n", "row 2"),
+        ("id;x\na;12.000\nb;500\n", "thousands or decimals"),
         ("id,x\na,0\nb,0\n", "no labelled pixel"),
         (b"\x89PNG\x00\x00", "not a text file"),
     ],

@@ -32,6 +32,9 @@ def laid(*patterns):
             "1",
             "beside an image folder",
         ),
+        (laid("segmentation-{n}.nii.gz", "volume-{n}.nii.gz"), "1", "among their photos"),
+        (laid("{n}-seg.nii.gz", "{n}-t1n.nii.gz", "{n}-t2f.nii.gz"), "1", "among their photos"),
+        (laid("label/{n}.png", "A/{n}.png", "B/{n}.png"), "1", "beside an image folder"),
         (laid("{n}.png", "{n}.jpg"), "1", "among their photos"),
         (laid("{n}_seg.nii.gz", "{n}_t1.nii.gz"), "1", "among their photos"),
         (laid("{n}/segmentation.nii.gz", "{n}/imaging.nii.gz"), "1", "among their photos"),
@@ -55,6 +58,47 @@ def test_cityscapes_has_cities_train_ids_and_no_blind_test_masks(tmp_path):
     assert data.classes == ("unlabeled", "ego vehicle", "car") and "bonn/bonn_00" in data.ids
     assert data.metadata["group"].value_counts().to_dict() == {"bonn": 6, "ulm": 6}
     assert wdes.load(tmp_path, train_ids=True).classes == ("car",)
+
+
+@pytest.mark.parametrize(
+    ("patterns", "glob"),
+    [
+        (
+            ("{part}/1st_manual/{n}.gif", "{part}/mask/{n}.gif", "{part}/images/{n}.tif"),
+            "*manual/*",
+        ),
+        (("masks/{n}.png", "masks/{n}_color.png", "images/{n}.jpg"), "masks/??.png"),
+        (("{n}/masks/{n}a.png", "{n}/masks/{n}b.png", "{n}/images/{n}.png"), "*a.png"),
+    ],
+)
+def test_several_masks_an_image_stop_until_one_is_picked(tmp_path, patterns, glob):
+    samples.lay_out(tmp_path, *patterns)
+    with pytest.raises(wdes.WdesError, match=r"--masks|--format"):
+        wdes.load(tmp_path)
+    assert wdes.load(tmp_path, masks=glob).to_frame()["1"].tolist() == AREAS
+
+
+def test_scans_among_masks_are_refused_even_under_a_remap(tmp_path):
+    write_mask(tmp_path / "a.png", samples.mask(0))
+    write_mask(
+        tmp_path / "b.png", np.random.default_rng(0).integers(256, size=(64, 64), dtype="u1")
+    )
+    with pytest.raises(wdes.WdesError, match="b look like photos"):
+        wdes.load(tmp_path, remap="1-=object")
+
+
+def test_photos_in_each_sequences_own_folder_are_paired(tmp_path):
+    samples.lay_out(tmp_path, "{city}/labels/0.png", "{city}/left_frames/0.png")
+    assert [i.images[0].parts[-3] for i in wdes.load(tmp_path)._layout.items] == ["bonn", "ulm"]
+
+
+def test_a_pin_that_a_new_file_makes_ambiguous_is_not_let_go(tmp_path):
+    pins = wdes.split(
+        samples.lay_out(tmp_path, "train/masks/{n}.png"), 2, method="random"
+    ).assignment
+    write_mask(tmp_path / "val/masks/00.png", samples.mask(0))
+    with pytest.raises(wdes.WdesError, match="'00' now fits several"):
+        wdes.split(tmp_path, 2, pin=pins)
 
 
 def test_numbered_frames_in_folders_are_no_files_a_class(tmp_path):

@@ -94,6 +94,12 @@ def test_a_line_between_a_folder_and_a_suffix_is_a_file(tmp_path, make, to, list
     )
 
 
+def test_nnunet_cases_lack_a_mask_suffix(tmp_path):
+    brats = samples.lay_out(tmp_path, "{n}_seg.nii.gz", "{n}_t1.nii.gz")
+    (written,) = wdes.export(brats, [0, 1] * 6, to="nnunet", out=tmp_path / "out")
+    assert json.loads(written.read_text())[0]["val"][:2] == ["00", "02"]
+
+
 def test_yolo_keeps_the_sources_class_numbers(tmp_path):
     _, out = exported(tmp_path, samples.yolo, "yolo", folds=3)
     assert yaml.safe_load((out / "fold1/data.yaml").read_text())["names"] == {0: "no", 1: "cell"}

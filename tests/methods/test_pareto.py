@@ -50,3 +50,13 @@ def test_three_objectives_with_a_users_own(data, local_search):
     result = wdes.split(data, 3, method="nsga2", fitness=fitness, seed=0, **options)
     assert list(result.front.columns) == ["lwd", "pld", "first_image_apart"]
     assert result.history["hypervolume"].iloc[-1] > result.history["hypervolume"].iloc[0] > 0
+
+
+def test_two_objectives_may_share_a_name_but_not_a_body(data):
+    fitness = [lambda p, a: a[0], lambda p, a: a[1]]
+    result = wdes.split(data, method="nsga2", fitness=fitness, effort=0.01, seed=0, repeats=2)
+    assert list(result.front.columns) == ["<lambda>", "<lambda> #2"]
+    with pytest.raises(wdes.WdesError, match="other repeats"):
+        result.pick(0)
+    with pytest.raises(wdes.WdesError, match="each once"):
+        wdes.split(data, method="nsga2", fitness="lwd,lwd")

@@ -78,3 +78,10 @@ def test_statistics_on_known_cases():
     )
     low, high = statistics.median_interval(values)
     assert values.min() < low < np.median(values) < high < values.max()
+
+
+def test_a_loaded_result_follows_the_order_of_the_data_in_hand(data, tmp_path):
+    result = wdes.split(data, method="nsga2", effort=0.02, seed=0, save=tmp_path / "r.json")
+    again = wdes.load_result(tmp_path / "r.json", data.to_frame()[::-1])
+    for first, second in ((result, again), (result.pick(0), again.pick(0))):
+        assert sorted(59 - second.indices(1)) == first.indices(1).tolist()

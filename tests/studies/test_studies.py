@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import types
 
 import pandas as pd
 import pytest
@@ -125,6 +126,7 @@ def test_a_folder_of_other_data_or_a_newer_format_is_left_untouched(data, groupe
         ({"grid": {"crossover": "uniform"}}, "list of values"),
         ({"vary": {"selection.sise": [2]}}, "Did you mean 'size'"),
         ({"grid": {"folds": [3, 99]}}, "cannot fill"),
+        ({"grid": {"elitism": [1]}, "configs": [{"elitism": 2}]}, "both configs and grid"),
         ({"seed": 3}, "Did you mean 'seeds'"),
         ({"method": "ips"}, "no setting"),
     ],
@@ -227,3 +229,28 @@ def test_a_mistake_in_a_study_file_is_named(cli, tmp_path, old, new, message):
     (tmp_path / "mine.py").write_text(PLUGIN)
     status, _, errors = cli("ablate", "study.toml", "--out", "a")
     assert status == 2 and message in errors and not (tmp_path / "a").exists()
+
+
+def test_a_fingerprint_follows_values_in_the_users_modules():
+    helper = types.ModuleType("helper")
+    exec("L = 1\ndef h(): return L", vars(helper))
+    fitness = eval("lambda p, a: helper.h()", {"helper": helper, "__name__": "__main__"})
+    before, helper.L = fingerprint(fitness), 2
+    assert fingerprint(fitness) != before
+
+
+def test_paths_anywhere_in_a_study_file_are_relative_to_it(cli, data, tmp_path):
+    (tmp_path / "sub").mkdir()
+    data.save("sub/c.csv")
+    wdes.split(data, method="random", out="sub/s.csv")
+    study = 'data = "c.csv"\nmethod = "anneal"\neffort = 0.01\nseeds = 1\n'
+    study += 'configs = [{ pin = "s.csv" }, {}]\n[grid]\ninitial = ["random", "s.csv"]'
+    (tmp_path / "sub/t.toml").write_text(study)
+    assert cli("ablate", "sub/t.toml", "--out", "out", "--jobs", 1)[0] == 0
+
+
+def test_what_has_other_units_is_neither_compared_nor_drawn_together(data):
+    options = {**BASE, "seeds": 2}
+    with pytest.raises(wdes.WdesError, match="its own value"):
+        wdes.ablate(data, **options, grid={"fitness": ["lwd", "pld"]}).compare("value")
+    assert len(wdes.plot.convergence(wdes.ablate(data, **options, grid={"folds": [2, 6]}))) == 2

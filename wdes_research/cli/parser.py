@@ -21,6 +21,7 @@ def _source(command: argparse.ArgumentParser) -> None:
     add("--ignore", metavar="LABELS", action="append", help="void labels, such as 255, or 'none'")
     add("--classes", metavar="FILE", help="class names, or a colour table")
     add("--format", metavar="NAME", help="the reader, if it is not detected (see wdes list)")
+    add("--masks", metavar="GLOB", help="which files are the masks, as in '*_1stHO.png'")
     add("--remap", metavar="OLD=NEW,...", help="rename or merge labels, as in 1-=object or 7=void")
     add("--channel", metavar="WHICH", help="r, g, b, a, a number, colour, index, each or slices")
     add("--key", metavar="NAME", help="the array of a .npz file that holds the labels")

@@ -118,6 +118,18 @@ def _from_frame(frame: pd.DataFrame, source: str, labels: pd.Series | pd.Index) 
     return Dataset(counts, tuple(ids), classes, void, metadata, source, _numbered=numbered)
 
 
+def _refuse_points(path: Path, columns: list[str]) -> None:
+    """`12.000` is twelve thousand in much of the world, unless other cells show it is twelve."""
+    cells = read_table(path)[columns].stack()
+    unclear = cells[cells.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")]
+    if len(unclear) and not cells.str.fullmatch(r"(0|\d{4,})\.\d+").any():
+        row, column = unclear.index[0]
+        raise WdesError(
+            f"{path}, row {row + 1}, column {column!r}: the point in {unclear.iloc[0]} may mark "
+            "thousands or decimals. Save the counts as plain whole numbers."
+        )
+
+
 def read_counts(path: Path) -> Dataset:
     """Read a count table from a file."""
     frame = read_table(
@@ -133,6 +145,8 @@ def read_counts(path: Path) -> Dataset:
         column = frame.columns[0]
     if column is None:
         raise WdesError(f"{path} has no 'id' column. Name the column of image names 'id'.")
+    if any(map(pd.api.types.is_float_dtype, frame.dtypes)) and path.suffix.lower() != ".parquet":
+        _refuse_points(path, [name for name in frame if pd.api.types.is_float_dtype(frame[name])])
     labels = pd.Index(as_text(frame[column]), dtype=object)
     return _without_totals(_from_frame(frame.drop(columns=column), str(path), labels))
 

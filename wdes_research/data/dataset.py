@@ -92,7 +92,7 @@ class Dataset:
         )
 
     def _find(self, names: Iterable[str]) -> list[int]:
-        """The row that each name or path stands for, or -1."""
+        """The row that each name or path stands for; negative if none, or several."""
         return match_names(names, self.ids, self._layout.aliases() if self._layout else ())
 
     def to_frame(self) -> pd.DataFrame:

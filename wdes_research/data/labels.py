@@ -186,6 +186,16 @@ def _tallies(readings: Sequence[Reading], options: ReadOptions, notes: list[str]
     return [{VOID if k == r.nodata else k: n for k, n in r.tally.items()} for r in readings]
 
 
+def _refuse_photos(readings: list[Reading], ids: Sequence[str], options: ReadOptions) -> None:
+    photos = [name for name, reading in zip(ids, readings, strict=True) if reading.is_photo]
+    # Dense instance ids look like photos too, but then all do, and the user has said what they are.
+    if photos and options.snap is not False and not (options.remap and len(photos) == len(ids)):
+        raise WdesError(
+            f"{listing(photos)} look like photos, not masks. Give the folder of the masks, or pick "
+            "them with a pattern such as --masks '*_gt.png'. If these are masks, pass --no-snap"
+        )
+
+
 def assemble(
     readings: list[Reading],
     ids: Sequence[str],
@@ -199,13 +209,7 @@ def assemble(
         raise WdesError(f"{source} holds no image. Give a dataset with at least two.")
     notes = sorted({remark for reading in readings for remark in reading.remarks})
     try:
-        if options.snap is not False and options.remap is None:
-            photos = [name for name, reading in zip(ids, readings, strict=True) if reading.is_photo]
-            if photos:
-                raise WdesError(
-                    f"{listing(photos)} look like photos, not masks. Give the folder of the masks; "
-                    f"for dense instance ids pass {TO_OBJECTS}; or force it with --no-snap"
-                )
+        _refuse_photos(readings, ids, options)
         tallies = _tallies(settle(readings, legend, options, notes), options, notes)
         table, classes = _table(tallies, _names(tallies, legend, options, void, notes), options)
         if (scale := _physical(readings, options.physical, notes)) is not None:

@@ -15,7 +15,7 @@ from wdes_research.files import PathLike
 from wdes_research.registry import Component
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
-ONLY_FOR = {"train_ids": ("cityscapes",), "image_size": ("rle",)}
+ONLY_FOR = {"masks": ("masks",), "train_ids": ("cityscapes",), "image_size": ("rle",)}
 NAMED_INSIDE = ("coco", "cvat", "labelme", "per-class")
 
 
@@ -57,9 +57,9 @@ def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options
     """Read a folder of labels, an annotation file or a count table.
 
     `ignore` gives the void labels, and `classes` names labels or colours (a list, a mapping or a
-    file). `docs/formats.md` has the other options: `format`, `remap`, `channel`, `key`, `snap`,
-    `physical`, `train_ids`, `image_size`, the `max_` limits, `cache`, `jobs`, `scheduler` and
-    `progress`.
+    file). `docs/formats.md` has the other options: `format`, `masks`, `remap`, `channel`, `key`,
+    `snap`, `physical`, `train_ids`, `image_size`, the `max_` limits, `cache`, `jobs`, `scheduler`
+    and `progress`.
     """
     names = [field.name for field in fields(ReadOptions)]
     for name in options.keys() - set(names):
@@ -69,7 +69,8 @@ def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options
     try:
         if not found.path.exists():
             raise WdesError(f"{source} does not exist. Give a folder of labels or a count table.")
-        reader = READERS.resolve(given["format"]) if "format" in given else _detect(found)
+        named = given.get("format", "masks" if "masks" in given else None)
+        reader = _detect(found) if named is None else READERS.resolve(named)
         misfits = [
             name for name, own in ONLY_FOR.items() if given.get(name) and reader.name not in own
         ]

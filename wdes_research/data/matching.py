@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, MASK_SUFFIX, PART_FOLDERS, bare
 
-NOWHERE = -1
+NOWHERE, SEVERAL = -1, -2
 
 
 def _plain(name: str) -> str:
@@ -36,14 +36,14 @@ def _without_roles(name: str) -> str:
 def _unique(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
     rows: dict[str, int] = {}
     for name, row in pairs:
-        rows[name] = row if rows.get(name, row) == row else NOWHERE
+        rows[name] = row if rows.get(name, row) == row else SEVERAL
     return rows
 
 
 def match_names(
     names: Iterable[str], ids: Sequence[str], aliases: Iterable[tuple[str, int]]
 ) -> list[int]:
-    """Each name's row, or -1. A name may be an id, or a path that ends in one or in an alias."""
+    """Each name's row, NOWHERE or SEVERAL. A name is an id, or a path ending in an id or alias."""
     exact = {name: row for row, name in enumerate(ids)}
     names = list(names)
     if all(name in exact for name in names):
@@ -59,7 +59,7 @@ def match_names(
         case = re.sub(r"_000\d(?=\.nii|\.nrrd)", "", name)
         for form in (name, plain, _without_roles(plain), _plain(case)):
             for tail in _tails(form):
-                if known.get(tail, NOWHERE) != NOWHERE:
+                if known.get(tail, NOWHERE) >= 0:
                     return known[tail]
         # A bare file name may stand for the one image that has it; one in another folder may not.
         return by_file.get(_without_roles(plain), NOWHERE)

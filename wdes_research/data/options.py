@@ -14,6 +14,7 @@ class ReadOptions:
     """The options of `load`. `docs/formats.md` describes each."""
 
     format: str | None = None
+    masks: str | None = None
     ignore: Any = None
     classes: Any = None
     remap: Any = None

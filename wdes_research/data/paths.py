@@ -12,13 +12,14 @@ PART_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "test
 RASTER = re.compile(r"\.(png|jpe?g|tiff?|bmp|gif|webp|np[yz]|nii(\.gz)?|(seg\.)?nrrd)$", re.I)
 LABEL_FOLDER = re.compile(
     r"(\w+[_-])?(masks?|labels?|annotations?|gts?|ground_?truths?|segmentations?|segs?)"
-    r"([_-]\w+|Tr)?|ann|ann_dir|gtFine|gtCoarse|\w*annot|SegmentationClass\w*",
+    r"([_-]\w+|Tr)?|ann|ann_dir|gtFine|gtCoarse|\w*manual\d?|\w*annot|SegmentationClass\w*",
     re.I,
 )
 IMAGE_FOLDER = re.compile(
     r"(\w+[_-])?(images?|imgs?|photos?)([_-]\w+|T[rs])?|JPEGImages|leftImg8bit", re.I
 )
-MASK_SUFFIX = re.compile(
+MASK_SUFFIX = re.compile(  # or prefix
+    r"^(?:masks?|labels?|seg|segmentation|gt)[_.-](?=\d)|"
     r"(?:^|[_.-])(?:masks?|labels?|seg|segmentation|gt|anno?t?|annotation)$|_[LP]$|_manual\d$"
     r"|_gt(?:Fine|Coarse)_label(?:Train)?Ids$|_(?:Mask|Label|Segmentation|GT)$"
 )
@@ -77,7 +78,8 @@ def make_ids(paths: Sequence[tuple[str, ...]], owners: Sequence[object]) -> list
     short = below_role([(*partless[path[:-1]], path[-1]) for path in paths])
     roles = {step for folder in folders for step in folder if _is_role(step)}
     shortest = [(*(step for step in path[:-1] if step not in roles), path[-1]) for path in short]
-    for candidates in (shortest, below_role(paths)):
+    parted = [(*(s for s in path[:-1] if s not in roles), path[-1]) for path in below_role(paths)]
+    for candidates in (shortest, parted, below_role(paths)):
         ids = ["/".join(path) for path in candidates]
         if len(set(ids)) == len(ids):
             return ids

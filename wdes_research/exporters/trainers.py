@@ -50,14 +50,10 @@ def _need_images(shipment: Shipment) -> None:
 @EXPORTERS.builtin("nnunet")
 def nnunet(shipment: Shipment) -> Files:
     """splits_final.json, for the dataset's folder in nnUNet_preprocessed."""
-    # nnU-Net names a case by its label file, whatever that ends in.
-    cases = [
-        bare(i.labels[0].name) if len(i.labels) == 1 else i.stem.rpartition("/")[2]
-        for i in shipment.items
-    ]
-    if len(set(cases)) < len(cases):
-        cases = [item.stem.rpartition("/")[2] for item in shipment.items]
-    if all(case.endswith("_0000") for case in cases) and not shipment.data._layout:
+    cases, layout = [item.stem.rpartition("/")[2] for item in shipment.items], shipment.data._layout
+    if layout and layout.format == "nnunet":  # there a case is named by its whole label file
+        cases = [bare(item.labels[0].name) for item in shipment.items]
+    if all(case.endswith("_0000") for case in cases) and not layout:
         cases = [case.removesuffix("_0000") for case in cases]
     if twice := [case for case, n in Counter(cases).items() if n > 1]:
         raise WdesError(
@@ -226,6 +222,8 @@ def folders(shipment: Shipment) -> Files:
     for place, rows in shipment.places():
         for row in rows:
             name, item = shipment.data.ids[row], shipment.items[row]
+            if len({image.name for image in item.images}) < len(item.images):
+                raise WdesError(f"{name} has several images of one name. Export lists instead.")
             for image in item.images:
                 own = (
                     name

@@ -11,6 +11,7 @@ import numpy as np
 
 from wdes_research.arrays import Array, read_only
 from wdes_research.errors import WdesError, number, warn
+from wdes_research.fingerprint import fingerprint
 from wdes_research.fitness.builtin import FITNESS
 from wdes_research.fitness.terms import Terms
 from wdes_research.metrics.profile import Profile, random_profiles
@@ -26,11 +27,12 @@ class Recipe:
     """One fitness, or a weighted sum of several, before it meets a problem."""
 
     items: tuple[tuple[Component, float], ...]
+    twin: int = 0  # how many earlier objectives have its name
 
     def __str__(self) -> str:
-        if len(self.items) == 1:
-            return str(self.items[0][0])
-        return ",".join(f"{component}={weight:g}" for component, weight in self.items)
+        name = ",".join(f"{component}={weight:g}" for component, weight in self.items)
+        name = str(self.items[0][0]) if len(self.items) == 1 else name
+        return f"{name} #{self.twin + 1}" if self.twin else name
 
     def uses(self, name: str) -> bool:
         """Whether the built-in `name` is among the terms."""
@@ -58,9 +60,12 @@ def recipes(spec: Any) -> tuple[Recipe, ...]:
     if isinstance(spec, tuple) and len(spec) == 2 and isinstance(spec[1], Mapping):
         several = False  # a name with its parameters
     found = tuple(map(_recipe, spec if several else [spec]))
-    if not found or len(set(map(str, found))) < len(found):
+    if not found or (len(found) > 1 and len(set(map(fingerprint, found))) < len(found)):
         raise WdesError(f"fitness must name at least one objective, each once, not {spec!r}.")
-    return found
+    # Two lambdas have one name, and each objective needs a column of its own.
+    names = list(map(str, found))
+    earlier = [names[:n].count(name) for n, name in enumerate(names)]
+    return tuple(replace(r, twin=n) for r, n in zip(found, earlier, strict=True))
 
 
 def ask(plugin: Component, problem: Problem, genes: Array, totals: Array, sizes: Array) -> float:
@@ -125,7 +130,7 @@ def _single(problem: Problem, component: Component) -> Objective:
 def _objective(problem: Problem, recipe: Recipe) -> Objective:
     parts = [(_single(problem, component), weight) for component, weight in recipe.items]
     if len(parts) == 1:
-        return parts[0][0]
+        return replace(parts[0][0], name=str(recipe))
     scaled = [part * (weight / part.typical()) for part, weight in parts]
     return replace(sum(scaled[1:], scaled[0]), name=str(recipe))
 

@@ -13,7 +13,6 @@ ARGUMENTS = ("run",)
 MEMETIC = {
     "population": 1,
     "crossover": "foldwise",
-    "crossover_prob": 0.1,
     "mutation": "none",
     "local_search": True,
 }

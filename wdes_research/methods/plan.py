@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from wdes_research.errors import WdesError, unknown
+from wdes_research.errors import WdesError, unknown, warn
 from wdes_research.fitness.objective import Recipe, recipes
 from wdes_research.registry import Component, Registry
 from wdes_research.toolbox.settings import NAMES, Settings
@@ -14,6 +14,8 @@ from wdes_research.toolbox.settings import NAMES, Settings
 # classes, and whether it is `blind` to the fitness.
 METHODS = Registry("method", "problem", "fitness", "budget", "rng")
 BUDGET = ("effort", "evaluations", "time_limit", "callbacks")
+NEED_A_POPULATION = ("crossover", "crossover_prob", "selection", "elitism")
+SMALL_POPULATION = 4
 SEARCH = (*BUDGET, "coverage", "target")
 
 
@@ -26,6 +28,23 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, int | float | str):
         return value
     return str(value) if isinstance(value, Component | os.PathLike) else "given"
+
+
+def _settings(method: Component, given: dict[str, Any]) -> Settings:
+    """The method's defaults under what was given. An operator that is asked for must get to run."""
+    defaults = dict(method.traits.get("defaults", {}))
+    needy = sorted(given.keys() & set(NEED_A_POPULATION))
+    if needy and defaults.get("population") == 1 and "population" not in given:
+        defaults["population"] = SMALL_POPULATION
+        warn(
+            f"{needy[0]} needs a population, so {method.name} gets {SMALL_POPULATION} instead of 1."
+        )
+    settings = Settings(**{**defaults, **given})
+    if "crossover" in given and settings.crossover.name != "none" and settings.population == 1:
+        warn("A population of 1 has no use for a crossover. Raise population.")
+    if "mutation_prob" in given and "mutation" not in given and settings.mutation.name == "none":
+        warn(f"{method.name} has no mutation by default, so mutation_prob does nothing. Name one.")
+    return settings
 
 
 @dataclass(frozen=True)
@@ -55,8 +74,7 @@ class Plan:
                 f"The method {component.name!r} minimises one fitness. For several, use method "
                 "'nsga2', or weigh them as in lwd=1,pld=1."
             )
-        defaults = component.traits.get("defaults", {})
-        return cls(component, asked, Settings(**{**defaults, **given}))
+        return cls(component, asked, _settings(component, given))
 
     @property
     def plugins(self) -> list[Component]:

@@ -78,11 +78,16 @@ def _curves(source: Any, x: str, y: str, ax: Any, dataset: str | None) -> Any:
         raise unknown("dataset", dataset, table["dataset"].unique())
     table = table[table[y].notna() & (dataset is None or table["dataset"] == dataset)]
     # Different fitness functions have different units, so each gets its own panel.
-    groups = list(table.groupby(["dataset", "fitness"], sort=False))
+    # So does each problem, such as another number of folds, which has other reference lines.
+    lines = {key: repr(own.get("random")) for key, own in references.items()}
+    table = table.assign(
+        problem=[lines[k] for k in zip(table["dataset"], table["config"], strict=True)]
+    )
+    groups = list(table.groupby(["dataset", "fitness", "problem"], sort=False))
     entries = max(runs["config"].nunique() for _, runs in groups)
     axes = style.panels(ax, len(groups), (6.4, 3.6 + 0.2 * entries * (entries > 4)))
     for own, (keys, runs) in zip(axes, groups, strict=True):
-        name, fitness = map(str, keys)
+        name, fitness, _ = map(str, keys)
         drawn = _draw(own, runs, x, y, list(table["config"].unique()))
         seeds = runs.groupby("config")["seed"].nunique().max()
         spread = f": median and quartiles of {seeds} seeds" if seeds > 1 else ""

@@ -7,6 +7,7 @@ import numpy as np
 
 from wdes_research.arrays import GENE, Array
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.matching import SEVERAL
 from wdes_research.data.splits import pairs_of
 from wdes_research.errors import WdesError, listing, warn
 
@@ -30,6 +31,11 @@ def pinned_images(pin: Any, data: Dataset, names: Sequence[object]) -> Array:
             "drop those pins."
         )
     rows = data._find(name for name, _ in pairs)
+    if vague := [name for (name, _), row in zip(pairs, rows, strict=True) if row == SEVERAL]:
+        raise WdesError(
+            f"The pin {listing(map(repr, vague))} now fits several images. Rename the new files, "
+            f"or give the pin's whole id, as in {ids[0]!r}."
+        )
     gone = [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]
     if 2 * len(gone) > len(pairs):
         raise WdesError(

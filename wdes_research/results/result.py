@@ -128,6 +128,8 @@ class Result(Scored):
 
         Each objective is first scaled to run from 0 to 1 over the front.
         """
+        if self._later:
+            raise WdesError("Another point would not go with the other repeats. Pick from one run.")
         row = self._row(choice, weights)
         return replace(self, _point=self._front[row])
 

@@ -27,15 +27,18 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
     card = Scorecard(**record["scorecard"])
     numbers = {name: k for k, name in enumerate(card.fold_names)}
     folds = np.array([numbers[fold] for fold in record["folds"]], GENE)
+    index = pd.Series(folds, index=record["ids"]).index.rename("id")
+    # Positions must be those of the data in hand, whose rows may be in another order.
+    rows = slice(None) if data is None else index.astype(str).get_indexer(list(data.ids))
     return Result(
         **{name: record[name] for name in AS_STORED},
         warnings=record["warnings"],
         history=history_frame(record["history"]),
         data=data,
-        _index=pd.Series(folds, index=record["ids"]).index.rename("id"),
-        _point=Point(folds, record["values"], card),
+        _index=index if data is None else data.index,
+        _point=Point(folds[rows], record["values"], card),
         _front=[
-            Point(np.array(p["folds"], GENE), p["values"], Scorecard(**p["scorecard"]))
+            Point(np.array(p["folds"], GENE)[rows], p["values"], Scorecard(**p["scorecard"]))
             for p in record["front"]
         ],
         _references=functools.partial(dict, record["references"]),

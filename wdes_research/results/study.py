@@ -40,11 +40,21 @@ class Study:
         runs = pd.DataFrame(self.runs[self.runs["error"].isna()])
         if runs.empty:
             raise WdesError("No run of this study has ended well. See study.failures.")
+        if metric == "hypervolume":
+            runs = runs[runs[metric].notna()]
         score = runs[metric].astype(float) * (-1 if metric == "hypervolume" else 1)
         return runs.assign(score=score.fillna(np.inf))
 
+    def _comparable(self, metric: str) -> pd.DataFrame:
+        runs = self._scored(metric)
+        if metric in ("value", "hypervolume") and runs["fitness"].nunique() > 1:
+            raise WdesError(
+                f"Each fitness has its own {metric}. Compare on a metric such as 'lwd'."
+            )
+        return runs
+
     def _samples(self, metric: str) -> Iterator[tuple[Any, dict[Any, Array]]]:
-        for dataset, runs in self._scored(metric).groupby("dataset", sort=False):
+        for dataset, runs in self._comparable(metric).groupby("dataset", sort=False):
             by_config = runs.groupby("config", sort=False)["score"]
             yield dataset, {config: scores.to_numpy() for config, scores in by_config}
 
@@ -136,7 +146,7 @@ class Study:
         sound for a grid and for one factor at a time. `low` and `high` are a 95% interval over
         seeds. Changes are shares of the first level's mean on that dataset.
         """
-        runs = self._scored(metric)
+        runs = self._comparable(metric)
         runs = runs.assign(score=runs[metric].astype(float)).astype(
             dict.fromkeys(self.factors, object)
         )

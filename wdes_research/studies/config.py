@@ -31,6 +31,10 @@ def _path(text: Any, folder: Path) -> Path:
 
 def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     def fixed(key: str, value: Any) -> Any:
+        if isinstance(value, dict) and key in ("grid", "vary", "configs"):
+            return _with_paths(value, folder)
+        if isinstance(value, list) and key not in ("classes", "data"):
+            return [fixed(key, item) for item in value]
         is_path = key in PATHS and isinstance(value, str) and value not in ("random", "ips")
         return _path(value, folder) if is_path else value
 

@@ -65,6 +65,8 @@ def _levels(factors: Any, what: str) -> dict[str, list[Any]]:
 def _rows(grid: Any, vary: Any, configs: Any) -> list[dict[str, Any]]:
     crossed, single = _levels(grid, "grid"), _levels(vary, "vary")
     listed = [_flat(row, "Each of configs") for row in configs or [{}]]
+    for key in {key for row in listed for key in row} & crossed.keys():
+        raise WdesError(f"{key} is set in both configs and grid. Keep it in one.")
     cells = [dict(zip(crossed, cell, strict=True)) for cell in itertools.product(*crossed.values())]
     steps = [{}, *({key: value} for key, values in single.items() for value in values)]
     return [{**row, **cell, **step} for row in listed for cell in cells for step in steps]

@@ -27,6 +27,8 @@ class Canvas:
     """A class for each pixel of one image."""
 
     def __init__(self, size: Any, options: ReadOptions, background: Any = BACKGROUND) -> None:
+        if None in size:
+            raise WdesError("it has no width or height. Give the image's size")
         self.width, self.height = (int(float(side)) for side in size)
         if min(self.width, self.height) < 1:
             raise WdesError(f"its size is {self.width} x {self.height}. Give its true size")
@@ -82,6 +84,7 @@ class Canvas:
             if mask.area(shape) > self.height * self.width:
                 raise WdesError("a run-length code is longer than its image. Export it again")
         else:
+            shape = [shape] if np.isscalar(shape[0]) else shape  # some tools leave a level out
             rings = [self.points(ring).ravel().tolist() for ring in shape if len(ring) >= 6]
             if not rings:
                 return

@@ -11,7 +11,14 @@ from wdes_research.data.legend import Legend
 from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, below_role, make_ids, part_of
 from wdes_research.data.pixels.jobs import Job, read_mask
 from wdes_research.data.pixels.reading import Reading
-from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, photos_nearby, role_of, separate
+from wdes_research.data.readers.pairing import (
+    PHOTO_SUFFIX,
+    check_one_each,
+    pair,
+    photos_nearby,
+    role_of,
+    separate,
+)
 from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError
 
@@ -77,6 +84,7 @@ def _has_label_folder(source: Source) -> bool:
 def _masks(source: Source) -> Dataset:
     """A folder of masks or volumes, alone, beside images/, or among their photos with a suffix."""
     masks, photos, beside = separate(source)
+    check_one_each(source, masks, photos)
     notes = [
         "masks among their photos"
         if beside

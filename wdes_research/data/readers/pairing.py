@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from wdes_research.data.paths import (
@@ -15,9 +16,11 @@ from wdes_research.data.paths import (
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing
 
-PHOTO_SUFFIX = re.compile(
-    r"(?i)(?:^|[_.-])(?:images?|img|imaging|sat|rgb|ct|mri?|t1c?e?|t2|flair|leftImg8bit|training|test)$"
+PHOTO_SUFFIX = re.compile(  # or prefix
+    r"(?i)^(?:images?|img|volume)[_.-](?=\d)|(?:^|[_.-])(?:images?|img|imaging|sat|rgb|ct|mri?|"
+    r"t[12](?:c|ce|gd|n|f|w)?|flair|adc|dwi|leftImg8bit|training|test)$"
 )
+PICK = "Say which files are the masks, one an image, with a pattern such as --masks"
 
 
 def role_of(folders: tuple[str, ...]) -> tuple[str, str]:
@@ -42,7 +45,9 @@ def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
     for found in beside.values():
         if len({role for role, _ in found}) > 1:
             names = listing(sorted(name for _, name in found))
-            raise WdesError(f"{source.path} has several label folders ({names}). Give one of them.")
+            raise WdesError(
+                f"{source.path} has several label folders ({names}). {PICK} '*{min(found)[1]}/*'."
+            )
     wanted = "masks" if "masks" in kinds else ""
     if len(kinds) == 1:
         return source.rasters, []
@@ -68,8 +73,43 @@ def _by_name(files: list[Path]) -> tuple[list[Path], list[Path]]:
     return files, []
 
 
+def _by_pattern(source: Source, pattern: str) -> tuple[list[Path], list[Path], bool]:
+    masks, photos = [], []
+    for file in source.rasters:
+        path = file.relative_to(source.folder)
+        if fnmatchcase(path.as_posix(), pattern) or fnmatchcase(file.name, pattern):
+            masks.append(file)
+        elif role_of(path.parts[:-1])[0] != "masks" and not MASK_SUFFIX.search(bare(file.name)):
+            photos.append(file)
+    if not masks:
+        example = listing(file.relative_to(source.folder).as_posix() for file in source.rasters[:2])
+        raise WdesError(f"No file in {source.path} matches {pattern!r}. They look like {example}.")
+    return masks, photos, not {m.parent for m in masks}.isdisjoint(p.parent for p in photos)
+
+
+def check_one_each(source: Source, masks: list[Path], photos: list[Path]) -> None:
+    """Refuse what looks like several masks an image: they would be parted like separate images."""
+    if source.options.masks is not None or not photos or len(masks) < 1.5 * len(photos):
+        return
+    names = {bare(photo.name) for photo in photos}
+
+    def belongs(mask: Path) -> bool:
+        name = bare(mask.name)
+        starts = {name, *(name[: found.start()] for found in re.finditer(r"[_.-]", name))}
+        return not names.isdisjoint({*starts, mask.parent.name, mask.parent.parent.name})
+
+    if sum(map(belongs, masks)) >= 1.5 * len(photos):
+        raise WdesError(
+            f"{source.path} has {len(masks):,} masks for {len(photos):,} images "
+            f"({listing((mask.name for mask in masks), 3)}). {PICK} '*_mask.png'; or merge each "
+            "image's masks and use from_masks."
+        )
+
+
 def separate(source: Source) -> tuple[list[Path], list[Path], bool]:
     """The masks, the photos, and whether they lie side by side."""
+    if source.options.masks is not None:
+        return _by_pattern(source, source.options.masks)
     masks, photos = _by_folder(source)
     masks, beside = _by_name(masks)
     return masks, photos + beside, bool(beside)
@@ -103,9 +143,16 @@ def pair(masks: list[Path], photos: list[Path]) -> list[tuple[Path, ...]]:
     for mask in masks:
         name = bare(mask.name)
         own = by_name.get(name) or by_name.get(MASK_SUFFIX.sub("", name), [])
+        for near in (lambda p: p.parent, lambda p: p.parent.parent):  # beside it, or in a sibling
+            if len(own) > 1 and (close := [photo for photo in own if near(photo) == near(mask)]):
+                own = close if near(mask) == mask.parent or role_of((mask.parent.name,))[0] else own
+                break
         for depth in range(1, len(mask.parts)):
             if len({photo.parent for photo in own}) <= 1:
                 break
-            own = [photo for photo in own if _key(photo, name, depth) == _key(mask, name, depth)]
+            alike = [photo for photo in own if _key(photo, name, depth) == _key(mask, name, depth)]
+            if not alike and {photo.parent.parent for photo in own} == {mask.parent.parent}:
+                break  # several views of one scene, as in change detection
+            own = alike
         found.append(tuple(own))
     return found

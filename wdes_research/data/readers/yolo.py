@@ -60,7 +60,8 @@ def _yolo(source: Source) -> Dataset:
     photos = [file for file in source.rasters if "images" in source.steps(file)[:-1]]
     if not photos:
         raise WdesError(
-            f"{source.path} has no images/ folder, and YOLO labels lack the image size."
+            f"{source.path} has no images/ folder, and YOLO labels lack the image size. "
+            "Give the dataset as SOURCE, and a file of lists as SPLIT."
         )
     present, wanted = set(_label_files(source)), list(map(_label_of, photos))
     source.report(
