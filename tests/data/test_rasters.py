@@ -138,6 +138,12 @@ def test_thin_and_evenly_spread_classes_are_not_snapped(tmp_path):
     assert wdes.load(tmp_path, ignore="none").classes == ("0", "1", "2", "100", "200", "255")
 
 
+def test_a_few_tiny_classes_are_no_anti_aliasing():
+    mask = np.zeros((32, 32), np.uint8)
+    mask[9, 9:13] = 64, 128, 192, 255
+    assert len(wdes.from_masks([mask]).classes) == 5
+
+
 def test_greys_of_one_mask_among_binary_ones_are_thresholded(tmp_path):
     for name in "ab":
         write_mask(tmp_path / f"{name}.png", MASK // 2 * 255)

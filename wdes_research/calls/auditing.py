@@ -145,7 +145,8 @@ def audit(
     if placed.nunique() < 2:
         raise WdesError("The split has fewer than two parts with an image of their own. Check it.")
     rows = whole._id_order[np.isin(whole._id_order, placed.index)]
-    dataset, sizes = whole._take(rows), placed.value_counts()
+    in_order = len(rows) == len(whole) and (np.diff(rows) > 0).all()  # spares a large table's copy
+    dataset, sizes = whole if in_order else whole._take(rows), placed.value_counts()
     parts = _parts(sizes, folds, ratios, test)
     numbers = {str(name): k for k, name in enumerate(parts.names)}
     assigned = placed[rows].map(numbers).to_numpy(GENE)

@@ -175,7 +175,8 @@ def _anchors(readings: list[Reading], legend: Legend, snap: bool | None) -> list
     if colour:
         return list(solid) if solid and len(edges) >= 16 else None
     spaced = len(peaks) >= max(2, len(solid)) and not edges <= legend.names.keys()
-    return peaks if spaced and len({value // 32 for value in edges}) >= 3 else None
+    spread = len(edges) >= 6 and len({value // 32 for value in edges}) >= 3
+    return peaks if spaced and spread else None
 
 
 def _is_soft_binary(readings: list[Reading], legend: Legend) -> bool:
