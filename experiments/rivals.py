@@ -1,5 +1,7 @@
 """Other tools, each called as its own documentation says. They need the `peers` extra."""
 
+import warnings
+
 import numpy as np
 
 
@@ -21,3 +23,27 @@ def splitkit_folds(data, ratios, seed, grouped=False, **options):
     for name, rows in found.indices.items():
         folds[rows] = name
     return folds
+
+
+def _from_splitter(splitter, images, labels):
+    folds = np.empty(images, int)
+    for k, (_, held) in enumerate(splitter.split(np.zeros(images), labels)):
+        folds[held] = k
+    return folds
+
+
+def iterative_folds(data, folds, seed):
+    """iterative-stratification, on which classes each image holds."""
+    from iterstrat.ml_stratifiers import MultilabelStratifiedKFold
+
+    splitter = MultilabelStratifiedKFold(folds, shuffle=True, random_state=seed)
+    return _from_splitter(splitter, len(data), data.counts > 0)
+
+
+def sklearn_folds(data, folds, seed):
+    """StratifiedKFold takes one label an image: here the class that it holds most unusually."""
+    from sklearn.model_selection import StratifiedKFold
+
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore"):  # it warns of labels rarer than the folds
+        return _from_splitter(splitter, len(data), (data.counts / data.counts.sum(0)).argmax(1))
