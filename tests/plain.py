@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
@@ -37,6 +38,13 @@ def metrics(counts, folds, ratios):
     found["sd"] = np.abs(np.bincount(folds, minlength=k) - np.array(ratios) * len(folds)).mean()
     found["missing"] = absent - sum(max(0, k - held) for held in (counts > 0).sum(axis=0))
     return {name: value if np.isfinite(value) else None for name, value in found.items()}
+
+
+def close(expected):
+    """Metrics to compare with: each to 1e-9, relative, or undefined."""
+    return {
+        n: v if v is None else pytest.approx(v, rel=1e-9, abs=1e-11) for n, v in expected.items()
+    }
 
 
 def every_split(problem):

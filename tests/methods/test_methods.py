@@ -171,7 +171,7 @@ def test_odd_datasets_simply_work(counts, folds):
     for fitness in ("balanced", "pld", "lwd=1,share_error=1,sd=1"):
         result = wdes.split(counts, folds, fitness=fitness, seed=0, effort=0.1)
         expected = plain.metrics(counts, result.assignment.to_numpy(), [1 / folds] * folds)
-        assert result.metrics == pytest.approx(expected, rel=1e-9, abs=1e-9)
+        assert result.metrics == plain.close(expected)
         assert np.isfinite(result.history["best"]).all() and result.metrics["missing"] == 0
         assert "nan" not in repr(result).lower()
 

@@ -31,9 +31,7 @@ def test_a_case_worked_out_from_the_definitions():
 def test_metrics_agree_with_scipy_and_the_definitions(problem, seed):
     genes = random_genes(problem, np.random.default_rng(seed))
     expected = plain.metrics(problem.counts, genes, problem.ratios)
-    for name, value in Profile.of(problem, genes).metrics().items():
-        close = expected[name] and pytest.approx(expected[name], rel=1e-9, abs=1e-11)
-        assert value == close or (expected[name] == 0 and value < 1e-11)
+    assert Profile.of(problem, genes).metrics() == plain.close(expected)
 
 
 @pytest.mark.parametrize("table", ["camvid11", "ccp", "magnetic_tile_approx", "cityscapes"])
