@@ -15,8 +15,7 @@ from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits import pairs_of
 from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.files import PathLike
-from wdes_research.metrics.profile import LABELS, Profile
-from wdes_research.problem.genes import random_genes
+from wdes_research.metrics.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.groups import find_groups, groups_cut, ungrouped_advice
 from wdes_research.problem.metadata import with_metadata
 from wdes_research.problem.parts import Parts
@@ -162,13 +161,11 @@ def audit(
         balance=balance,
     )
     problem._set(_parts=parts)
-    genes = np.empty(problem.n_units, GENE)
-    genes[problem.units] = assigned
-    profile, rng = Profile.of(problem, genes), np.random.default_rng(0)
+    profile = Profile.of(problem, problem._genes_of(assigned))
     count = int(
         np.clip(MOST_ENTRIES / (len(problem._columns.value) + 1), LEAST_SPLITS, RANDOM_SPLITS)
     )
-    randoms = [Profile.of(problem, random_genes(problem, rng)) for _ in range(count)]
+    randoms = random_profiles(problem, count)
     trained = profile.totals[parts.priority == parts.priority.max()].any(axis=0)
     advice = ungrouped_advice(dataset, assigned) if labels is None else None
     ids = np.array(whole.ids, dtype=object)

@@ -113,14 +113,8 @@ def _result(run: Run, problem: Problem, plan: Plan, seed: int) -> Result:
     )
     if front:
         result._point = result.pick()._point
-    result.warnings = _warnings(Profile.of(problem, _genes_of(result, problem)))
+    result.warnings = _warnings(Profile.of(problem, problem._genes_of(result._point.folds)))
     return result
-
-
-def _genes_of(result: Result, problem: Problem) -> Array:
-    genes = np.empty(problem.n_units, result._point.folds.dtype)
-    genes[problem._caller.units] = result._point.folds
-    return genes[problem._caller_units]
 
 
 def solve(
@@ -139,7 +133,7 @@ def solve(
         own = int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
         run = execute(searched, plan, own, jobs, progress, frozenset(seen))
         results.append(_result(run, problem, plan, seed))
-        genes = _genes_of(results[-1], problem)
+        genes = problem._genes_of(results[-1]._point.folds)
         seen.append(partition_key(genes))
         if run.meter.interrupted:
             results[0].stopped = "interrupted"

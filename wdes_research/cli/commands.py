@@ -6,10 +6,9 @@ from typing import Any
 
 import wdes_research as wdes
 from wdes_research.calls.outputs import TABLE, check_outputs
+from wdes_research.cli.statuses import FAILED, INTERRUPTED
 from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
-
-FAILED, INTERRUPTED = 1, 130
 
 
 def _show(outcome: Any, json: bool) -> None:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from wdes_research.cli.parser import parse
+from wdes_research.cli.statuses import BAD_INPUT, INTERRUPTED
 from wdes_research.errors import WdesError, WdesWarning
-
-BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def _show_warning(message: Warning | str, *where: Any) -> None:

@@ -31,6 +31,14 @@ def _rekeyed(reading: Reading, change: Callable[[Any], Any], colour: bool) -> Re
     return replace(reading, tally=tally, solid=solid, colour=colour, palette={})
 
 
+def _channel_of(readings: list[Reading], channel: int) -> list[Reading]:
+    """Colour readings as the labels in one of their channels, R to A."""
+    return [
+        _rekeyed(r, lambda key: key >> 8 * channel & 255, False) if r.colour else r
+        for r in readings
+    ]
+
+
 def _total(tallies: Any) -> Tally:
     total: Tally = {}
     for tally in tallies:
@@ -62,7 +70,7 @@ def _without_alpha(readings: list[Reading], notes: list[str]) -> list[Reading]:
     colours, alphas = {key & RGB for key in seen}, {key >> 24 for key in seen}
     if len(alphas) > 1 and len(colours) == 1:
         notes.append("labels from the alpha channel")
-        return [_rekeyed(r, lambda key: key >> 24, False) if r.colour else r for r in readings]
+        return _channel_of(readings, 3)
     mixed = any(len({key & RGB for key in r.tally}) < len(r.tally) for r in readings if r.colour)
     if mixed:
         raise WdesError(
@@ -77,13 +85,13 @@ def _one_channel(readings: list[Reading], notes: list[str]) -> list[Reading]:
     levels = channels(list(set().union(*(r.tally for r in readings if r.colour))))[:, :3]
     lossy = any(r.lossy for r in readings)
     if (np.ptp(levels, axis=1) <= (NEAR if lossy else 0)).all():
-        shift = 8
+        channel = 1
     elif levels.any(axis=0).sum() == 1 and (levels.max() < 128 or len(np.unique(levels)) > 3):
-        shift = 8 * int(levels.any(axis=0).argmax())
-        notes.append(f"labels from the {('red', 'green', 'blue')[shift // 8]} channel")
+        channel = int(levels.any(axis=0).argmax())
+        notes.append(f"labels from the {('red', 'green', 'blue')[channel]} channel")
     else:
         return readings
-    return [_rekeyed(r, lambda key: key >> shift & 255, False) if r.colour else r for r in readings]
+    return _channel_of(readings, channel)
 
 
 def _by_channel(readings: list[Reading], channel: Any) -> list[Reading]:
@@ -96,10 +104,7 @@ def _by_channel(readings: list[Reading], channel: Any) -> list[Reading]:
         return [each(r) if r.colour else r for r in readings]
     if channel > 3 and any(r.colour for r in readings):
         raise WdesError("a colour image has the channels 0 to 3. Choose another --channel")
-    return [
-        _rekeyed(r, lambda key: key >> 8 * channel & 255, False) if r.colour else r
-        for r in readings
-    ]
+    return _channel_of(readings, channel)
 
 
 def _one_kind(
@@ -195,7 +200,8 @@ def _snapped(
     readings: list[Reading], anchors: list[int], notes: list[str], soft: bool
 ) -> list[Reading]:
     colour, total = readings[0].colour, _total(r.tally for r in readings)
-    strays = [value for value in total if value not in set(anchors)]
+    known = set(anchors)
+    strays = [value for value in total if value not in known]
     if not strays:
         return readings
     nearest: dict[int, int] = {}

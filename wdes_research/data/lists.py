@@ -1,6 +1,5 @@
 """Splits in the files that trainers read."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -65,7 +64,7 @@ def from_json(path: Path) -> Mapping[Any, Any]:
         if "images" in content and "categories" in content:
             return {path.stem: [image["file_name"] for image in content["images"]]}
         return _from_monai(content) if "training" in content else dict(content)
-    except (json.JSONDecodeError, KeyError, TypeError, AttributeError, IndexError) as error:
+    except (KeyError, TypeError, AttributeError, IndexError) as error:
         raise WdesError(
             f"{path} is not a split ({error!r}). Give nnU-Net's list of train and val lists, "
             "or an object from part names to lists of ids."
@@ -74,11 +73,10 @@ def from_json(path: Path) -> Mapping[Any, Any]:
 
 def _names_in(folder: Path) -> list[str]:
     """The images that a part's folder holds, as paths below it."""
-    files = [file for file in list_files(folder) if RASTER.search(file.name)]
+    everything = list_files(folder)
+    files = [file for file in everything if RASTER.search(file.name)]
     photos = [file for file in files if file.relative_to(folder).parts[0] == "images"]
-    labels = [
-        f for f in list_files(folder) if f.relative_to(folder).parts[0] in ("masks", "labels")
-    ]
+    labels = [f for f in everything if f.relative_to(folder).parts[0] in ("masks", "labels")]
     cases = [file.parent.parent for file in labels if file.parent.name == "segmentations"]
     found = (
         cases

@@ -112,13 +112,13 @@ class Profile:
         return None
 
 
-def random_profiles(problem: Problem) -> list[Profile]:
+def random_profiles(problem: Problem, count: int = RANDOM_SPLITS) -> list[Profile]:
     """The yardstick: the same few random splits of a problem, whatever the user's seed."""
-    if "random" not in problem._memo:
+    if (key := f"random {count}") not in problem._memo:
         rng = np.random.default_rng(0)
-        splits = (random_genes(problem, rng) for _ in range(RANDOM_SPLITS))
-        problem._memo["random"] = [Profile.of(problem, genes) for genes in splits]
-    return problem._memo["random"]
+        splits = (random_genes(problem, rng) for _ in range(count))
+        problem._memo[key] = [Profile.of(problem, genes) for genes in splits]
+    return problem._memo[key]
 
 
 def median_metrics(profiles: list[Profile]) -> dict[str, float | None]:

@@ -1,5 +1,6 @@
 """`Problem`: a dataset with the parts and constraints of the split that is wanted."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -267,8 +268,7 @@ class Problem:
         if (rows == np.arange(len(rows))).all():
             return self
         groups = None if self.groups is None else self.groups[rows]
-        twin = Problem.__new__(Problem)
-        twin._set(**self.__getstate__())
+        twin = copy(self)  # by __getstate__, so without what is cached
         twin._set(data=self.data._take(rows), groups=groups, _origin=(self, rows))
         twin._set(units=_number_units(groups, len(rows)), _covariates=self._covariates[rows])
         twin._set(pinned=self.pinned[twin._caller_units])
@@ -277,8 +277,7 @@ class Problem:
 
     def _with_fold_closed(self, genes: Array, fold: int) -> "Problem":
         """A twin in which `fold` stays exactly as it is in `genes`."""
-        twin = Problem.__new__(Problem)
-        twin._set(**self.__getstate__())
+        twin = copy(self)  # by __getstate__, so without what is cached
         sizes = np.bincount(genes, self._unit_sizes).astype(np.int64)
         low, high = np.minimum(self._limits.low, sizes), np.maximum(self._limits.high, sizes)
         low[fold] = high[fold] = sizes[fold]
@@ -297,6 +296,12 @@ class Problem:
         if self._origin is not None:
             places[self.units] = self._caller.units[self._origin[1]]
         return places
+
+    def _genes_of(self, folds: Array) -> Array:
+        """Genes from a fold number for each of the caller's images."""
+        genes = np.empty(self.n_units, GENE)
+        genes[self._caller.units] = folds
+        return genes[self._caller_units]
 
     def _to_caller(self, genes: Array) -> Array:
         """A copy of `genes` in the caller's order."""

@@ -52,9 +52,7 @@ class Workshop:
         if (folds == FREE).any():
             lost = listing(np.array(caller.ids)[folds == FREE])
             raise WdesError(f"The initial split has no fold for {lost}. Give every image one.")
-        genes = np.empty(problem.n_units, folds.dtype)
-        genes[caller.units] = folds
-        return repair(problem, genes[problem._caller_units], self.rng)
+        return repair(problem, problem._genes_of(folds), self.rng)
 
     def _new(self, genes: Array) -> Individual:
         return Individual(genes, Fitness(len(self.evaluator.objectives)))
