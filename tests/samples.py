@@ -135,3 +135,11 @@ def labelme(root):
         write(root / f"{n:02}.json", {"shapes": [shape], "imagePath": f"{n:02}.jpg"})
         write_mask(root / f"{n:02}.jpg", np.full((20, 20), 90, np.uint8))
     return root
+
+
+def confusions(data):
+    """A synthetic model's matrix for each image: the smaller a region, the more of it is missed."""
+    counts, classes = data.counts, len(data.classes)
+    right = counts * counts // (counts + counts.sum(axis=1, keepdims=True) // 5)
+    wrong = (counts - right)[:, :, None] * np.roll(np.eye(classes, dtype=int), 1, axis=1)
+    return wrong + right[:, :, None] * np.eye(classes, dtype=int)

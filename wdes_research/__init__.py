@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from wdes_research.calls.registering import register_mutation as register_mutation
     from wdes_research.calls.registering import register_reader as register_reader
     from wdes_research.calls.registering import register_selection as register_selection
+    from wdes_research.calls.scoring import score_folds as score_folds
     from wdes_research.calls.splitting import split as split
     from wdes_research.crossval import SegmentationKFold as SegmentationKFold
     from wdes_research.crossval import train_test_split as train_test_split
@@ -30,13 +31,17 @@ if TYPE_CHECKING:
     from wdes_research.errors import PluginError as PluginError
     from wdes_research.errors import WdesError as WdesError
     from wdes_research.errors import WdesWarning as WdesWarning
+    from wdes_research.metrics.confusion import confusion_matrix as confusion_matrix
     from wdes_research.problem.problem import Problem as Problem
     from wdes_research.results.result import Result as Result
+    from wdes_research.results.scores import FoldScores as FoldScores
+    from wdes_research.results.scores import Stability as Stability
     from wdes_research.results.stored import load_result as load_result
     from wdes_research.results.study import Study as Study
     from wdes_research.results.verdict import Audit as Audit
     from wdes_research.seeding import seeded as seeded
     from wdes_research.studies.ablation import ablate as ablate
+    from wdes_research.studies.stability import compare_stability as compare_stability
     from wdes_research.studies.store import load_study as load_study
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
@@ -68,6 +73,11 @@ _HOMES = {
     "seeded": "seeding",
     "ablate": "studies.ablation",
     "load_study": "studies.store",
+    "score_folds": "calls.scoring",
+    "confusion_matrix": "metrics.confusion",
+    "compare_stability": "studies.stability",
+    "FoldScores": "results.scores",
+    "Stability": "results.scores",
     "make_toolbox": "toolbox.build",
 }
 _MODULES = ("plot", "testing")

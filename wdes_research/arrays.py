@@ -15,3 +15,8 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def as_array(value: Any) -> Array:
+    """An array from anything like one, a tensor on any device included."""
+    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)

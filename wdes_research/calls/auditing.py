@@ -51,11 +51,7 @@ def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
             f"The split has the parts {listing(sizes.index, 12)}, not {listing(asked.names, 12)}. "
             "Give ratios for its own parts, or none."
         )
-    numbered = sorted((n for n in sizes.index if n.isdigit() and str(int(n)) == n), key=int)
-    named = sorted(set(sizes.index) - set(numbered))
-    order: Any = np.argsort(-Parts(tuple(named), ()).priority, kind="stable") if named else []
-    equal = {int(name): sizes[numbered].mean() for name in numbered}
-    return Parts.weighted({**equal, **{named[n]: sizes[named[n]] for n in order}})
+    return Parts.found(sizes.to_dict())
 
 
 def _duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:

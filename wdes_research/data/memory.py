@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from wdes_research.arrays import as_array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels import assemble
 from wdes_research.data.legend import read_legend
@@ -40,7 +41,7 @@ def _read(item: Any, options: ReadOptions) -> Reading:
         reading = Reading(lossy=item.format == "JPEG")
         add_image(reading, item)
         return reading
-    return read_array(np.asarray(item.detach().cpu() if hasattr(item, "detach") else item), options)
+    return read_array(as_array(item), options)
 
 
 def from_masks(

@@ -10,9 +10,10 @@ import pandas as pd
 
 from wdes_research.data import lists
 from wdes_research.data.counts import ID_COLUMNS
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.paths import RASTER
 from wdes_research.data.tables import as_text, find_column, read_table
-from wdes_research.errors import WdesError, listing
+from wdes_research.errors import WdesError, listing, warn
 
 Pairs: TypeAlias = list[tuple[str, str]]
 FOLD_COLUMNS = ("fold", "split", "part", "set", "subset", "partition", "kfold", "phase")
@@ -75,6 +76,29 @@ def pairs_of(split: Any, ids: Sequence[str] = ()) -> Pairs:
             f"{len(ids):,} images."
         )
     return list(zip(ids, as_text(pd.Series(list(split))), strict=True))
+
+
+def rows_by_part(data: Dataset, split: Any, use: str) -> dict[str, list[int]]:
+    """Each part's images, for a split that must fit the dataset. `use` words the warning."""
+    pairs = [(name, part) for name, part in pairs_of(split, data.ids) if part]
+    rows = data._find(name for name, _ in pairs)
+    if strangers := [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]:
+        raise WdesError(
+            f"The split lists {listing(strangers, 3)}, which {data.name} lacks. Split the dataset "
+            "again, with --pin to keep the rest in place."
+        )
+    placed: dict[int, str] = {}
+    for (name, part), row in zip(pairs, rows, strict=True):
+        if placed.setdefault(row, part) != part:
+            raise WdesError(f"The split has {name!r} in both {placed[row]} and {part}. Keep one.")
+    if not placed:
+        raise WdesError("The split lists no image. Give one with the columns id and fold.")
+    if left := [name for row, name in enumerate(data.ids) if row not in placed]:
+        warn(f"{len(left):,} images are in no part, and are not {use}: {listing(left, 3)}.")
+    parts: dict[str, list[int]] = {}
+    for row in sorted(placed):
+        parts.setdefault(placed[row], []).append(row)
+    return parts
 
 
 def by_position(index: pd.Index, ids: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ from wdes_research.plot.ablation import comparison, heatmap
 from wdes_research.plot.curves import convergence, hypervolume
 from wdes_research.plot.folds import distribution, shares
 from wdes_research.plot.fronts import pareto
+from wdes_research.plot.scores import stability
 
 __all__ = [
     "comparison",
@@ -13,4 +14,5 @@ __all__ = [
     "hypervolume",
     "pareto",
     "shares",
+    "stability",
 ]

@@ -40,7 +40,9 @@ def line(n: int) -> dict[str, Any]:
     }
 
 
-def panels(ax: Any, count: int = 1, size: tuple[float, float] = (6.4, 4.0)) -> list[Axes]:
+def panels(
+    ax: Any, count: int = 1, size: tuple[float, float] = (6.4, 4.0), columns: int = 2
+) -> list[Axes]:
     """The Axes that were given, or those of a new figure with `size` inches a panel."""
     if ax is not None:
         axes = list(np.ravel(ax))
@@ -49,7 +51,7 @@ def panels(ax: Any, count: int = 1, size: tuple[float, float] = (6.4, 4.0)) -> l
     else:
         import matplotlib.pyplot as plt
 
-        columns = min(count, 2)
+        columns = min(count, columns)
         rows = math.ceil(count / columns)
         figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
         axes = [figure.add_subplot(rows, columns, n + 1) for n in range(count)]

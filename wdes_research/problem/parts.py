@@ -1,7 +1,7 @@
 """The parts that were asked for: their names, ratios, roles and sizes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,24 @@ class Parts:
         """Parts in proportion to `weights`."""
         total = sum(weights.values())
         return cls(tuple(weights), tuple(weight / total for weight in weights.values()))
+
+    @classmethod
+    def found(cls, sizes: Mapping[str, int]) -> "Parts":
+        """The parts of a split that was read: numbered folds as equals, named parts as they are."""
+        numbered = sorted((n for n in sizes if n.isdecimal() and str(int(n)) == n), key=int)
+        named = sorted(set(sizes) - set(numbered))
+        order: Any = np.argsort(-cls(tuple(named), ()).priority, kind="stable") if named else []
+        each = sum(sizes[name] for name in numbered) / max(1, len(numbered))
+        equal = dict.fromkeys(map(int, numbered), each)
+        return cls.weighted({**equal, **{named[n]: sizes[named[n]] for n in order}})
+
+    def rounds(self, folds: Array) -> Iterator[tuple[int, Array, Array]]:
+        """Each held-out fold or part, the positions to train on, and its own positions."""
+        training = self.priority == self.priority.max()
+        rotates = training.all() or isinstance(self.names[0], int)
+        trains = np.isin(folds, np.flatnonzero(training))
+        for held in np.flatnonzero(training if rotates else ~training).tolist():
+            yield held, np.flatnonzero(trains & (folds != held)), np.flatnonzero(folds == held)
 
     @property
     def priority(self) -> Array:

@@ -40,7 +40,7 @@ def plain(frame: pd.DataFrame) -> dict[str, list[Any]]:
 
 
 @dataclass(repr=False, eq=False)
-class Result(Scored):
+class Result(Scored, wording.Summarised):
     """What `split` returns."""
 
     method: str
@@ -88,12 +88,8 @@ class Result(Scored):
 
         Beside folds, a `test` part is in no pair: get it with `indices("test")`.
         """
-        card, folds = self._card, self._point.folds
-        priority = Parts(tuple(card.fold_names), tuple(card.ratios)).priority
-        training = priority == priority.max()
-        rotates = training.all() or isinstance(card.fold_names[0], int)
-        for held in np.flatnonzero(training if rotates else ~training):
-            yield np.flatnonzero(training[folds] & (folds != held)), np.flatnonzero(folds == held)
+        parts = Parts(tuple(self._card.fold_names), tuple(self._card.ratios))
+        return ((train, held) for _, train, held in parts.rounds(self._point.folds))
 
     @property
     def front(self) -> Table:
@@ -183,12 +179,6 @@ class Result(Scored):
             wording.metrics_table(card),
             [wording.bound_line(card), *wording.coverage_lines(card)],
         ]
-
-    def __repr__(self) -> str:
-        return wording.as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return wording.as_html(self._blocks())
 
     def _how(self) -> dict[str, Any]:
         names = ("method", "objectives", "seed", "settings", "versions", "seconds", "stopped")

@@ -30,6 +30,23 @@ def mean_interval(values: Array) -> tuple[float, float]:
     return float(values.mean() - reach), float(values.mean() + reach)
 
 
+def ratio_of_means(ours: Array, theirs: Array) -> tuple[float, float, float]:
+    """The ratio of two independent samples' means, with Fieller's 95% interval.
+
+    With a handful of seeds a bootstrap would be too narrow. There is no interval where the
+    second mean may be 0.
+    """
+    a, b = ours.mean(), theirs.mean()
+    ratio, fewest = float(a / b) if b else np.nan, min(len(ours), len(theirs))
+    if fewest < 2:
+        return ratio, np.nan, np.nan
+    u, v = (stats.t.ppf(0.975, fewest - 1) ** 2 * x.var(ddof=1) / len(x) for x in (ours, theirs))
+    if not b * b > v:
+        return ratio, np.nan, np.nan
+    reach = np.sqrt(a * a * v + (b * b - v) * u)
+    return ratio, float((a * b - reach) / (b * b - v)), float((a * b + reach) / (b * b - v))
+
+
 def _a12(ours: Array, theirs: Array) -> Array:
     ranks = stats.rankdata(np.concatenate([theirs, ours], axis=-1), axis=-1)
     n, m = theirs.shape[-1], ours.shape[-1]

@@ -17,7 +17,7 @@ MEASURES = (*LABELS, "value", "hypervolume", "seconds", "evaluations", "deltas")
 
 
 @dataclass(repr=False, eq=False)
-class Study:
+class Study(wording.Summarised):
     """What `ablate` returns. Every run is scored on every metric, whatever it minimised."""
 
     runs: Table  # a row a dataset, configuration and seed
@@ -188,9 +188,3 @@ class Study:
         medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
         table = medians.map(wording.figure).reset_index()
         return [[*head, "Medians over seeds:"], table[["config", *shown, "dataset"]]]
-
-    def __repr__(self) -> str:
-        return wording.as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return wording.as_html(self._blocks())

@@ -17,7 +17,7 @@ PAYS_ERROR, PAYS_LOSS, SMALL_ERROR = 0.05, 0.1, 0.02
 
 
 @dataclass(repr=False, eq=False)
-class Audit(Scored):
+class Audit(Scored, wording.Summarised):
     """What `audit` returns."""
 
     assignment: pd.Series
@@ -112,12 +112,6 @@ class Audit(Scored):
             ["The percentile is the share of random splits that do better."],
             [*wording.coverage_lines(card), self.advice],
         ]
-
-    def __repr__(self) -> str:
-        return wording.as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return wording.as_html(self._blocks())
 
     def to_dict(self) -> dict[str, Any]:
         """The findings as plain values: what `--json` prints."""

@@ -125,3 +125,16 @@ def as_html(blocks: list[Any]) -> str:
         for block in filter(len, blocks)
     ]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
+
+
+class Summarised:
+    """Shows its blocks as text in a console, and as HTML in a notebook."""
+
+    def _blocks(self) -> list[Any]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())

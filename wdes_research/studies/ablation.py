@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +11,16 @@ from wdes_research.cluster import cores
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.splits import pairs_of
-from wdes_research.errors import WdesError, warn, whole
+from wdes_research.errors import WdesError, warn
 from wdes_research.files import PathLike
 from wdes_research.fingerprint import fingerprint
-from wdes_research.methods.execute import check, warm_up
-from wdes_research.methods.plan import Plan
+from wdes_research.methods.execute import check
 from wdes_research.problem.problem import Problem
-from wdes_research.progress import bar
 from wdes_research.results.study import Study
-from wdes_research.studies.design import Config, check_key, design
+from wdes_research.studies.design import Config, check_key, design, seed_list
+from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store, assemble
-from wdes_research.studies.workers import Task, run_all
-from wdes_research.version import __version__
+from wdes_research.studies.workers import Task
 
 OWN_OPTIONS = ("seeds", "grid", "vary", "configs", "out", "jobs", "scheduler", "progress")
 
@@ -40,27 +36,6 @@ def _datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
     if len(named) < len(loaded):
         raise WdesError("Two datasets have one name. Give them as a dict from name to dataset.")
     return named
-
-
-def _seeds(seeds: Any) -> list[int]:
-    if not hasattr(seeds, "__iter__") or isinstance(seeds, str):
-        return list(range(whole("seeds", seeds, 1)))
-    return list(dict.fromkeys(whole("A seed", seed, 0) for seed in seeds))
-
-
-def _identity(problem: Problem, plan: Plan) -> str:
-    """A hash of all that decides a run but its seed. Files count by what was read from them."""
-    initial = plan.settings.initial
-    if not (isinstance(initial, str) and initial in ("random", "ips")):
-        plan = replace(
-            plan, settings=replace(plan.settings, initial=pairs_of(initial, problem.ids))
-        )
-    # Only a user's function can see the metadata, and the order of the rows.
-    seen = [problem.ids, problem.metadata.to_csv()] if plan.plugins else None
-    twin = problem._in_id_order()
-    arrays = (twin.units, twin.pinned, twin.class_weights, twin._covariates, twin._owners)
-    constraints = [twin._parts, twin._tolerance, *(array.tobytes() for array in arrays)]
-    return fingerprint([__version__, problem.data.hash, constraints, seen, plan])
 
 
 def _prepare(
@@ -79,7 +54,7 @@ def _prepare(
                 problems[key] = make_problem(data, config.plan, config.options)
             check(problems[key], config.plan)
             own.append(problems[key])
-        distinct.setdefault(tuple(_identity(p, config.plan) for p in own), (config, own))
+        distinct.setdefault(tuple(identity(p, config.plan) for p in own), (config, own))
 
     index: dict[str, Any] = {"configs": [], "runs": []}
     labels: Counter[str] = Counter()
@@ -129,26 +104,15 @@ def ablate(
     jobs = cores(jobs)
     found, factors = design({"folds": folds, "method": method, **options}, grid, vary, configs)
     datasets = _datasets(data, reading)
-    tasks, index = _prepare(datasets, found, _seeds(seeds))
+    tasks, index = _prepare(datasets, found, seed_list(seeds))
     if not tasks:
-        raise WdesError("The study has no run. Give at least one dataset and one seed.")
+        raise WdesError("The study has no run. Give at least one dataset.")
     index |= {"factors": factors, "datasets": {name: own.hash for name, own in datasets.items()}}
 
-    store, records = None if out is None else Store(out), {}
+    store = None if out is None else Store(out)
     if store:
         index["datasets"] = store.check(index["datasets"])
-        stored = {task.key: store.get(task.key) for task in tasks}
-        records = {key: run for key, run in stored.items() if run and run["error"] is None}
-        store.begin(index)
-    pending = [task for task in tasks if task.key not in records]
-    if pending:
-        warm_up()  # here, so that the workers find the kernels on disk
-    with bar("Runs", len(pending), progress) as shown:
-        for key, record in run_all(pending, jobs, scheduler):
-            records[key] = record
-            if store:
-                store.put(key, record)
-            shown.update()
+    records = run_stored(tasks, store, jobs, scheduler, progress, index)
     study = assemble(index, records)
     if store:
         store.finish(study)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wdes_research.calls.splitting import PROBLEM_OPTIONS
-from wdes_research.errors import WdesError, unknown
+from wdes_research.errors import WdesError, unknown, whole
 from wdes_research.methods.plan import METHODS, Plan, takes
 from wdes_research.toolbox.settings import NAMES, OPERATORS
 
@@ -35,6 +35,16 @@ def check_key(key: str, others: Sequence[str] = ()) -> None:
     head, dot, _ = str(key).partition(".")
     if head not in (COMPONENTS if dot else KEYS):
         raise unknown("option", key, [*KEYS, *others])
+
+
+def seed_list(seeds: Any) -> list[int]:
+    """The seeds that a count or a list stands for."""
+    if not hasattr(seeds, "__iter__") or isinstance(seeds, str):
+        return list(range(whole("seeds", seeds, 1)))
+    listed = list(dict.fromkeys(whole("A seed", seed, 0) for seed in seeds))
+    if not listed:
+        raise WdesError("seeds is empty. Give a count, or a list with at least one seed.")
+    return listed
 
 
 def _flat(row: Any, what: str) -> dict[str, Any]:

@@ -45,10 +45,11 @@ class Store:
             )
         return {**stored, **hashes}
 
-    def begin(self, index: dict[str, Any]) -> None:
-        """Write the design."""
+    def begin(self, index: dict[str, Any] | None) -> None:
+        """Make room for runs, and write the design if there is one."""
         make_folder(self.folder / "runs")
-        write_record(self._index, STUDY, FORMAT_VERSION, index)
+        if index is not None:
+            write_record(self._index, STUDY, FORMAT_VERSION, index)
 
     def get(self, key: str) -> dict[str, Any] | None:
         """A stored run, if there is one."""

@@ -27,6 +27,7 @@ class Task(NamedTuple):
     problem: Problem
     plan: Plan
     seed: int
+    keeps_split: bool = False
 
 
 def _run(task: Task) -> Outcome:
@@ -38,7 +39,9 @@ def _run(task: Task) -> Outcome:
         return task.key, {"error": str(error) if known else f"{type(error).__name__}: {error}"}
     if result.stopped == "interrupted":
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
+    folds = result._point.folds[task.problem.data._id_order]
     return task.key, {
+        **({"folds": folds.tolist()} if task.keeps_split else {}),
         "error": None,
         "metrics": result.metrics,
         "objectives": result.objectives,
@@ -53,12 +56,12 @@ def _run(task: Task) -> Outcome:
     }
 
 
-def _run_packed(key: str, problem: bytes, plan: bytes, seed: int) -> Outcome:
+def _run_packed(key: str, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
     warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
-    return _run(Task(key, cloudpickle.loads(problem), cloudpickle.loads(plan), seed))
+    return _run(Task(key, cloudpickle.loads(problem), cloudpickle.loads(plan), *rest))
 
 
-def _packed(tasks: list[Task]) -> dict[str, tuple[str, bytes, bytes, int]]:
+def _packed(tasks: list[Task]) -> dict[str, tuple[Any, ...]]:
     """Pickled here, once each, so that every kind of worker gets the same bytes."""
     pickles: dict[int, bytes] = {}
     for task in tasks:
@@ -72,7 +75,7 @@ def _packed(tasks: list[Task]) -> dict[str, tuple[str, bytes, bytes, int]]:
                     raise WdesError(
                         f"A plug-in cannot be sent to a worker ({error}). Run with jobs=1."
                     ) from error
-    return {t.key: (t.key, pickles[id(t.problem)], pickles[id(t.plan)], t.seed) for t in tasks}
+    return {t.key: (t.key, pickles[id(t.problem)], pickles[id(t.plan)], *t[3:]) for t in tasks}
 
 
 def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:

@@ -1,0 +1,138 @@
+"""`score_folds`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.arrays import Array, as_array
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.loading import as_dataset
+from wdes_research.data.splits import rows_by_part
+from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.metrics.confusion import ABSENT, class_scores
+from wdes_research.problem.parts import Parts
+from wdes_research.results.scores import FoldScores
+from wdes_research.results.table import Table
+
+# From training and held-out positions to the held-out images' confusion matrix.
+Judge: TypeAlias = Callable[[Array, Array], Array]
+UNLIKE = 0.1  # the share of pixels that may differ from the counts, as resizing makes some do
+
+
+def _matrices(value: Any, what: str, images: int) -> Array:
+    """One C x C matrix, or one for each of so many images."""
+    try:
+        found = np.array([as_array(item) for item in value], dtype=float)
+    except (TypeError, ValueError):
+        found = np.empty(0)
+    if (
+        found.ndim < 2
+        or found.shape[-1] != found.shape[-2]
+        or found.shape[:-2] not in ((), (images,))
+    ):
+        raise WdesError(
+            f"{what} must be a C x C confusion matrix for each of the {images:,} images, not "
+            f"{f'of shape {found.shape}' if found.size else type(value).__name__}. Make them with "
+            "confusion_matrix."
+        )
+    if not (np.isfinite(found) & (found >= 0)).all():
+        raise WdesError(f"{what} must hold counts: finite, and not negative.")
+    return found
+
+
+def _check_truth(true: Array, counts: Array, what: str) -> None:
+    """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
+    if true.shape != counts.shape:
+        return  # the model has classes of its own
+    ours, theirs = (t / np.maximum(t.sum(axis=1, keepdims=True), 1e-300) for t in (counts, true))
+    if (apart := np.abs(ours - theirs).sum(axis=1).mean() / 2) > UNLIKE:
+        warn(
+            f"{what} differ from the dataset in {apart:.0%} of their true pixels. Check that rows "
+            "are the truth, and that images and classes are in the order of the data."
+        )
+
+
+def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
+    rows = data._find(map(str, matrices))
+    by_row = dict(zip(rows, matrices.values(), strict=True))
+    if lacking := [name for row, name in enumerate(data.ids) if row not in by_row]:
+        raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give one an image.")
+    return [by_row[row] for row in range(len(data))]
+
+
+def make_judge(data: Dataset, model: Any) -> Judge:
+    """One form for a train-and-predict function, and for a fixed model's matrices."""
+    if callable(model):
+
+        def trained(train: Array, held: Array) -> Array:
+            found = _matrices(model(train.copy(), held.copy()), "The model's answer", len(held))
+            counts = data.counts[held] if found.ndim == 3 else data.counts[held].sum(0)[None]
+            _check_truth(np.atleast_2d(found.sum(axis=-1)), counts, "The model's matrices")
+            return found.sum(axis=0) if found.ndim == 3 else found
+
+        return trained
+    given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
+    matrices = _matrices(given, "The model, if no function,", len(data))
+    if matrices.ndim == 2:
+        raise WdesError("One confusion matrix cannot be split. Give one for each image.")
+    _check_truth(matrices.sum(axis=2), data.counts, "The confusion matrices")
+    return lambda train, held: matrices[held].sum(axis=0)
+
+
+def check_absent(absent: str) -> None:
+    """Refuse an unknown rule before any training."""
+    if absent not in ABSENT:
+        raise unknown("rule for absent classes", absent, ABSENT)
+
+
+def _class_names(data: Dataset, occurs: Array) -> Array:
+    names = np.array(data.classes, dtype=object)
+    return names[occurs] if len(names) == len(occurs) else np.flatnonzero(occurs)
+
+
+def judge_split(data: Dataset, parts: Parts, folds: Array, judge: Judge, absent: str) -> FoldScores:
+    """Score each held-out fold. `folds` has a fold number an image, or -1 for none."""
+    rounds = {parts.names[k]: judge(train, held) for k, train, held in parts.rounds(folds)}
+    if len({matrix.shape for matrix in rounds.values()}) > 1:
+        raise WdesError("The model's matrices differ in size between folds. Count every class.")
+    matrices, index = np.array(list(rounds.values())), pd.Index(list(rounds), name="fold")
+    occurs = matrices.sum(axis=(0, 2)) > 0
+    for name in index[~matrices.any(axis=(1, 2))]:
+        raise WdesError(f"Fold {name} has no pixel to score. Check its masks and its matrices.")
+    names = _class_names(data, occurs)
+    scores = {k: Table(v[:, occurs], index, names) for k, v in class_scores(matrices).items()}
+    lacks = scores["iou"].isna()
+    if absent == "error" and lacks.any(axis=None):
+        fold = lacks.any(axis=1).idxmax()
+        raise WdesError(
+            f"Fold {fold} has no pixel of {listing(lacks.columns[lacks.loc[fold]])}. Use fewer "
+            "folds, or absent='skip' or 'zero'."
+        )
+    means = {k: (v.fillna(0) if absent == "zero" else v).mean(axis=1) for k, v in scores.items()}
+    return FoldScores(Table({**means, "absent": lacks.sum(axis=1)}), scores["iou"], absent)
+
+
+def score_folds(data: Any, split: Any, model: Any, *, absent: str = "skip") -> FoldScores:
+    """A model's macro accuracy, F1 and IoU on each fold of any split, and their spread.
+
+    `model` is a function `model(train, held)` of two arrays of positions in `data`, which trains
+    on the first and returns the confusion matrix of the second (or one for each of its images).
+    Or it is a fixed model's matrices: one an image, in the order of `data` or by id.
+
+    A class with no pixel in a fold is left out of that fold's means (`absent="skip"`), scores 0
+    there ("zero"), or stops the work ("error").
+    """
+    check_absent(absent)
+    dataset = as_dataset(data)
+    rows = rows_by_part(dataset, split, "scored")
+    if len(rows) < 2:
+        raise WdesError("The split has one part, so nothing is held out. Give one with several.")
+    parts, folds = (
+        Parts.found({name: len(own) for name, own in rows.items()}),
+        np.full(len(dataset), -1),
+    )
+    for k, name in enumerate(parts.names):
+        folds[rows[str(name)]] = k
+    return judge_split(dataset, parts, folds, make_judge(dataset, model), absent)

@@ -1,0 +1,53 @@
+"""A model's scores, from confusion matrices whose rows are the truth and columns the prediction."""
+
+from typing import Any
+
+import numpy as np
+
+from wdes_research.arrays import Array, as_array
+from wdes_research.errors import WdesError, listing, whole
+
+SCORES = {"accuracy": "Accuracy", "f1": "F1", "iou": "IoU"}
+ABSENT = ("skip", "zero", "error")
+
+
+def _labels(name: str, mask: Array, classes: int) -> Array:
+    strange = (mask < 0) | (mask >= classes) | (mask % 1 != 0)
+    if strange.any():
+        remedy = "Pass void labels as ignore." if name == "truth" else "Give labels, not scores."
+        raise WdesError(
+            f"The {name} holds {listing(np.unique(mask[strange]))}, but labels run from 0 to "
+            f"{classes - 1}. {remedy}"
+        )
+    return mask.astype(np.int64)
+
+
+def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any = None) -> Array:
+    """Count pixels by true label (row) and predicted label (column).
+
+    The masks are arrays or tensors of one shape, of one image or many, with labels from 0 to
+    `classes - 1`. Pixels whose true label is in `ignore` are left out.
+    """
+    classes = whole("classes", classes, 1)
+    truth, prediction = as_array(truth), as_array(prediction)
+    if truth.shape != prediction.shape:
+        raise WdesError(
+            f"The truth has the shape {truth.shape} and the prediction {prediction.shape}. "
+            "Give one predicted label a pixel."
+        )
+    kept = ~np.isin(truth, [] if ignore is None else ignore)
+    rows = _labels("truth", truth[kept], classes)
+    cells = rows * classes + _labels("prediction", prediction[kept], classes)
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def class_scores(matrices: Array) -> dict[str, Array]:
+    """Each score by class, for a stack of matrices. NaN where a class has no true pixel."""
+    right = np.diagonal(matrices, axis1=-2, axis2=-1).astype(float)
+    true, claimed = matrices.sum(axis=-1), matrices.sum(axis=-2)
+    true = np.where(true > 0, true, np.nan)
+    return {
+        "accuracy": right / true,
+        "f1": 2 * right / (true + claimed),
+        "iou": right / (true + claimed - right),
+    }

@@ -1,0 +1,115 @@
+"""`compare_stability`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.arrays import Array
+from wdes_research.calls.scoring import Judge, check_absent, judge_split, make_judge
+from wdes_research.calls.solving import make_problem
+from wdes_research.cluster import cores
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.loading import as_dataset
+from wdes_research.errors import WdesError, warn
+from wdes_research.files import PathLike, make_folder, read_record, write_record
+from wdes_research.fingerprint import fingerprint
+from wdes_research.methods.execute import check
+from wdes_research.progress import bar
+from wdes_research.results.scores import Stability
+from wdes_research.results.table import Table
+from wdes_research.studies.design import check_key, design, seed_list
+from wdes_research.studies.running import identity, run_stored
+from wdes_research.studies.store import Store
+from wdes_research.studies.workers import Task
+
+METHODS = ("random", "ips", "wdes", "memetic")
+OWN_OPTIONS = ("methods", "seeds", "absent", "out", "model_name", "jobs", "progress")
+KIND, FORMAT_VERSION = "wdes-training", 1
+
+
+def _named(methods: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(methods, Mapping):
+        listed = [methods] if isinstance(methods, str) or callable(methods) else methods
+        methods = {getattr(method, "__name__", method): method for method in listed}
+    if not methods:
+        raise WdesError("methods is empty. Name at least one, such as 'random'.")
+    return {
+        str(label): {"method": "memetic", **own} if isinstance(own, Mapping) else {"method": own}
+        for label, own in methods.items()
+    }
+
+
+def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
+    """Each training is stored as it ends, under the model and the images that it was given."""
+    folder, model = make_folder(Store(out).folder / "trainings"), fingerprint(name)[:12]
+    if any(folder.glob("*.json")) and not any(folder.glob(f"{model}-*.json")):
+        warn(
+            f"The trainings in {out} are another model's, or its code or values have changed, so "
+            "none is reused. Give a model_name to say when a model is the same."
+        )
+    order = fingerprint([data.hash, data.ids])
+
+    def remembered(train: Array, held: Array) -> Array:
+        path = folder / f"{model}-{fingerprint([order, train.tolist(), held.tolist()])[:24]}.json"
+        if not path.exists():
+            write_record(path, KIND, FORMAT_VERSION, {"confusion": judge(train, held).tolist()})
+        return np.array(read_record(path, KIND, FORMAT_VERSION)["confusion"])
+
+    return remembered
+
+
+def compare_stability(
+    data: Any,
+    model: Any,
+    folds: int | None = None,
+    *,
+    methods: Sequence[Any] | Mapping[str, Any] = METHODS,
+    seeds: Any = 30,
+    absent: str = "skip",
+    out: PathLike | None = None,
+    model_name: str | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Stability:
+    """Split by each method with each seed, and measure how a model's scores vary over the folds.
+
+    `model` and `absent` are those of `score_folds`. `methods` lists names, or maps labels to
+    options of `split`; other keywords are options that all share. Splits are made by `jobs`
+    processes, and trainings run here, one by one. With `out`, each is stored as it ends and never
+    repeated. A stored training is known by the function's code and values, or by `model_name`.
+    """
+    check_absent(absent)
+    if "method" in options:
+        raise WdesError("Several methods are compared here. List them as methods.")
+    for key in options:
+        check_key(key, OWN_OPTIONS)
+    dataset, named, seeds = as_dataset(data), _named(methods), seed_list(seeds)
+    configs = design({"folds": folds, **options}, None, None, list(named.values()))[0]
+    judge, problems, tasks = make_judge(dataset, model), {}, {}
+    for label, config in zip(named, configs, strict=True):
+        problem = problems[label] = make_problem(dataset, config.plan, config.options)
+        check(problem, config.plan)
+        own = identity(problem, config.plan)[:24]
+        for seed in seeds:
+            tasks[label, seed] = Task(f"{own}-{seed}-split", problem, config.plan, seed, True)
+    if out is not None and callable(model):
+        judge = _remembering(judge, model_name or fingerprint(model), dataset, out)
+    store = None if out is None else Store(out)
+    records = run_stored(list(tasks.values()), store, cores(jobs), None, progress)
+    for (label, seed), task in tasks.items():
+        if error := records[task.key]["error"]:
+            raise WdesError(f"The split of {label!r} with seed {seed} failed: {error}")
+
+    tables, rank = {}, np.argsort(dataset._id_order)
+    with bar("Splits scored", len(tasks), progress) as shown:
+        for seed in seeds:  # so that work cut short has reached the methods evenly
+            for label, problem in problems.items():
+                assigned = np.array(records[tasks[label, seed].key]["folds"])[rank]
+                scores = judge_split(dataset, problem._parts, assigned, judge, absent)
+                tables[label, seed] = scores.folds
+                shown.update()
+    ordered = {key: tables[key] for key in tasks}
+    return Stability(Table(pd.concat(ordered, names=["method", "seed"]).reset_index()))
