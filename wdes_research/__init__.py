@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from wdes_research.calls.registering import register_mutation as register_mutation
     from wdes_research.calls.registering import register_reader as register_reader
     from wdes_research.calls.registering import register_selection as register_selection
+    from wdes_research.calls.scoring import image_influence as image_influence
     from wdes_research.calls.scoring import score_folds as score_folds
     from wdes_research.calls.splitting import split as split
     from wdes_research.crossval import SegmentationKFold as SegmentationKFold
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from wdes_research.seeding import seeded as seeded
     from wdes_research.studies.ablation import ablate as ablate
     from wdes_research.studies.stability import compare_stability as compare_stability
+    from wdes_research.studies.stability import load_stability as load_stability
     from wdes_research.studies.store import load_study as load_study
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
@@ -78,6 +80,8 @@ _HOMES = {
     "compare_stability": "studies.stability",
     "FoldScores": "results.scores",
     "Stability": "results.scores",
+    "image_influence": "calls.scoring",
+    "load_stability": "studies.stability",
     "make_toolbox": "toolbox.build",
 }
 _MODULES = ("plot", "testing")

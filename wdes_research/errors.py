@@ -46,6 +46,14 @@ def unknown(kind: str, name: object, valid: Iterable[object]) -> WdesError:
     return WdesError(f"Unknown {kind} {name!r}.{hint} Valid names: {listing(names, 40) or 'none'}.")
 
 
+def refuse_unknown(kind: str, given: Iterable[object], valid: Iterable[object]) -> None:
+    """Raise for the first of the given names that is not valid."""
+    valid = list(valid)
+    for name in given:
+        if name not in valid:
+            raise unknown(kind, name, valid)
+
+
 def whole(name: str, value: object, least: int) -> int:
     """`value` as an int, if it is a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:

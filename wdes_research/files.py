@@ -1,5 +1,6 @@
 """Writing files so that a crash never leaves half of one, and reading our own formats back."""
 
+import errno
 import json
 import os
 import uuid
@@ -17,8 +18,10 @@ def _beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}.tmp")
 
 
-def _unwritable(path: Path, error: OSError) -> WdesError:
-    return WdesError(f"Cannot write {path}: {error.strerror or error}. Choose another path.")
+def unwritable(path: PathLike, error: OSError) -> WdesError:
+    """The error for a write that failed."""
+    remedy = "Free some space" if error.errno == errno.ENOSPC else "Choose another path"
+    return WdesError(f"Cannot write {path}: {error.strerror or error}. {remedy}.")
 
 
 def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -37,7 +40,7 @@ def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         probe.touch()
         probe.unlink()
     except OSError as error:
-        raise _unwritable(path, error) from error
+        raise unwritable(path, error) from error
 
 
 def make_folder(path: PathLike) -> Path:
@@ -45,7 +48,7 @@ def make_folder(path: PathLike) -> Path:
     try:
         Path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise _unwritable(Path(path), error) from error
+        raise unwritable(Path(path), error) from error
     return Path(path)
 
 
@@ -60,7 +63,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(target)
     except OSError as error:
-        raise _unwritable(Path(path), error) from error
+        raise unwritable(Path(path), error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
@@ -78,13 +81,24 @@ def write_record(path: PathLike, kind: str, version: int, content: dict[str, Any
     write_text(path, json.dumps(record, allow_nan=False) + "\n")
 
 
+@contextmanager
+def reading_stored(path: PathLike) -> Iterator[None]:
+    """A block that takes one of our own records apart. If it fails, the file is to blame."""
+    try:
+        yield
+    except WdesError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise WdesError(f"{path} is damaged ({error!r}). Restore it from a copy.") from error
+
+
 def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
     """Read a file of `write_record`, refusing another kind or a newer version."""
     try:
         record = json.loads(Path(path).read_bytes())
     except OSError as error:
         raise WdesError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise WdesError(f"{path} is not a {kind} file: {error}. Check the path.") from error
     if not isinstance(record, dict) or record.get("format") != kind:
         raise WdesError(f"{path} is not a {kind} file. Check the path.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
-from wdes_research.errors import PluginError, WdesError, unknown, warn
+from wdes_research.errors import PluginError, WdesError, refuse_unknown, unknown, warn
 
 F = TypeVar("F", bound=Callable[..., Any])
 ENTRY_POINTS = "wdes_research.plugins"
@@ -168,8 +168,9 @@ class Registry:
             return
         own = list(signature.parameters.values())[len(arguments) :]
         if all(p.kind != p.VAR_KEYWORD for p in own):
-            for key in component.parameters.keys() - {p.name for p in own}:
-                raise unknown(f"parameter of {component.name!r}:", key, [p.name for p in own])
+            refuse_unknown(
+                f"parameter of {component.name!r}:", component.parameters, [p.name for p in own]
+            )
         try:
             signature.bind(*arguments, **component.parameters)
         except TypeError as error:

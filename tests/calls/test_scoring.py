@@ -120,3 +120,16 @@ def test_confusion_matrix_ignores_void_and_refuses_the_rest():
             wdes.confusion_matrix(truth, other, 2)
     with pytest.raises(wdes.WdesError, match="not scores"):
         wdes.confusion_matrix(truth, guess / 2, 2, ignore=255)
+
+
+def test_an_influence_is_the_slope_of_the_score_in_that_images_weight(data):
+    matrices, halves = confusions(data).astype(float), np.arange(60) % 2
+    influence = wdes.image_influence(data, matrices)
+
+    def scores(weights):
+        whole = np.tensordot(weights, matrices, 1)
+        return wdes.score_folds(data, halves, lambda train, held: whole).mean
+
+    for row in (0, 17, 59):
+        slope = (scores(1 + 1e-6 * (np.arange(60) == row)) - scores(np.ones(60))) / 1e-6
+        assert influence.iloc[row].tolist() == pytest.approx((60 * slope).tolist(), abs=1e-5)

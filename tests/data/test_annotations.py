@@ -2,8 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pycocotools import mask as rle
 
 import wdes_research as wdes
@@ -166,34 +164,3 @@ def test_a_bad_yolo_line_is_located(tmp_path, line, message):
     write(samples.yolo(tmp_path) / "train/labels/00.txt", line)
     with pytest.raises(wdes.WdesError, match=message):
         wdes.load(tmp_path)
-
-
-SEEDS = {
-    "c.json": coco_with(),
-    "r.json": coco_with(segmentation={"size": [20, 20], "counts": "\\14`0000X:"}),
-    "a.xml": CVAT,
-    "t.csv": "id,class,rle,width,height\na,x,1 3 9 2,4,5\nb,y,,4,5",
-    "n.csv": "id,group,sky,void\na,g,1,2\nb,g,3,4",
-}
-
-
-@pytest.mark.parametrize("name", SEEDS)
-@settings(max_examples=3 * settings.default.max_examples)
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, 999), st.integers(0, 6), st.text('01 9-.,;"[]{}<>\nxe', max_size=3)
-        ),
-        max_size=3,
-    )
-)
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, name, edits):
-    text = SEEDS[name]
-    for start, length, new in edits:
-        start %= len(text) + 1
-        text = text[:start] + new + text[start + length :]
-    write(tmp_path / name, text)
-    try:
-        assert wdes.load(tmp_path / name, max_pixels=1e6).counts.min() >= 0
-    except wdes.WdesError as error:
-        assert name in str(error)

@@ -144,3 +144,11 @@ def test_a_registered_reader_is_detected_and_its_table_checked(tmp_path):
     path.write_text("1 2\n3 -4")
     with pytest.raises(wdes.PluginError, match=r"'tallies'.*negative"):
         wdes.load(path)
+
+
+@pytest.mark.parametrize("cell", [1, [1], [1, 2], []])
+def test_nnunets_ignore_label_is_void_beside_regions_too(tmp_path, cell):
+    samples.put(samples.nnunet(tmp_path) / "labelsTr/00.nii.gz", samples.mask(0, label=3))
+    samples.write(tmp_path / "dataset.json", {"labels": {"background": 0, "c": cell, "ignore": 3}})
+    data = wdes.load(tmp_path)
+    assert len(data.classes) == 2 and data.void.sum() == 8

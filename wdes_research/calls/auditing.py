@@ -13,7 +13,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits import pairs_of
-from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.errors import WdesError, listing, refuse_unknown, warn
 from wdes_research.files import PathLike
 from wdes_research.metrics.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.groups import find_groups, groups_cut, ungrouped_advice
@@ -118,8 +118,7 @@ def audit(
     options are those of `split` and `load`. With `strict`, leakage or a missing class is an error.
     """
     given = locals()
-    for name in reading.keys() - set(READ_OPTIONS):
-        raise unknown("option", name, [*list(given)[2:-1], *READ_OPTIONS])
+    refuse_unknown("option", reading, [*list(given)[2:-1], *READ_OPTIONS])
     names = ("split", "folds", "ratios", "test", "groups", "group_pattern", "block", "metadata")
     settings = describe({**reading, **{name: given[name] for name in names}})
     check_outputs([(report, PAGE)], data, split, metadata)
@@ -128,13 +127,7 @@ def audit(
 
     listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
     listed["row"] = whole._find(listed["name"])
-    strangers = listed.loc[listed["row"] < 0, "name"].tolist()
-    if 2 * len(strangers) > len(listed):
-        raise WdesError(
-            f"{len(strangers):,} of the split's {len(listed):,} names match no image "
-            f"({listing(strangers, 3)}). Check that it is for this dataset, whose ids look like "
-            f"{listing(whole.ids[:2])}."
-        )
+    strangers = whole._strangers(listed["name"].tolist(), listed["row"], "split")
     listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
     placed = listed.drop_duplicates("row").set_index("row")["fold"]
     if placed.nunique() < 2:

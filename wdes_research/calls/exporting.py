@@ -7,7 +7,7 @@ from typing import Any
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits import rows_by_part
-from wdes_research.errors import WdesError, unknown
+from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.exporters import EXPORTERS
 from wdes_research.exporters.shipment import Shipment
 from wdes_research.exporters.writing import write_files
@@ -31,8 +31,7 @@ def export(
     Returns the files. `force` replaces an earlier export, and `copy` makes `folders` copy the
     files instead of linking them. Other keywords are those of `load`.
     """
-    for name in reading.keys() - set(READ_OPTIONS):
-        raise unknown("option", name, ["force", "copy", *READ_OPTIONS])
+    refuse_unknown("option", reading, ["force", "copy", *READ_OPTIONS])
     exporter, out = EXPORTERS.resolve(to), Path(out)
     dataset = as_dataset(data, jobs=jobs, progress=progress, **reading)
     inputs = [Path(path) for path in (data, split) if isinstance(path, str | os.PathLike)]

@@ -1,4 +1,4 @@
-"""`score_folds`."""
+"""`score_folds` and `image_influence`: what a user's model says about a split."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.splits import rows_by_part
 from wdes_research.errors import WdesError, listing, unknown, warn
-from wdes_research.metrics.confusion import ABSENT, class_scores
+from wdes_research.metrics.confusion import ABSENT, class_scores, influences
 from wdes_research.problem.parts import Parts
 from wdes_research.results.scores import FoldScores
 from wdes_research.results.table import Table
@@ -62,6 +62,15 @@ def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
     return [by_row[row] for row in range(len(data))]
 
 
+def _by_image(data: Dataset, model: Any) -> Array:
+    given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
+    matrices = _matrices(given, "A fixed model", len(data))
+    if matrices.ndim == 2:
+        raise WdesError("One confusion matrix cannot be split. Give one for each image.")
+    _check_truth(matrices.sum(axis=2), data.counts, "The confusion matrices")
+    return matrices
+
+
 def make_judge(data: Dataset, model: Any) -> Judge:
     """One form for a train-and-predict function, and for a fixed model's matrices."""
     if callable(model):
@@ -73,11 +82,7 @@ def make_judge(data: Dataset, model: Any) -> Judge:
             return found.sum(axis=0) if found.ndim == 3 else found
 
         return trained
-    given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
-    matrices = _matrices(given, "The model, if no function,", len(data))
-    if matrices.ndim == 2:
-        raise WdesError("One confusion matrix cannot be split. Give one for each image.")
-    _check_truth(matrices.sum(axis=2), data.counts, "The confusion matrices")
+    matrices = _by_image(data, model)
     return lambda train, held: matrices[held].sum(axis=0)
 
 
@@ -136,3 +141,16 @@ def score_folds(data: Any, split: Any, model: Any, *, absent: str = "skip") -> F
     for k, name in enumerate(parts.names):
         folds[rows[str(name)]] = k
     return judge_split(dataset, parts, folds, make_judge(dataset, model), absent)
+
+
+def image_influence(data: Any, matrices: Any) -> Table:
+    """How each image pulls a fixed model's macro accuracy, F1 and IoU: a row an image.
+
+    To first order, a fold's score is the whole dataset's plus the mean influence of its images.
+    So `split(data, metadata=influence, balance="iou")` steadies the scores of similar models.
+    """
+    dataset = as_dataset(data)
+    found = _by_image(dataset, matrices)
+    if not found.any():
+        raise WdesError("The confusion matrices hold no pixel. Check how they were counted.")
+    return Table(influences(found), index=dataset.index)

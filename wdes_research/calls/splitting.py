@@ -9,7 +9,7 @@ from wdes_research.calls.solving import make_problem, solve
 from wdes_research.cluster import cores
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.errors import WdesError, unknown, warn, whole
+from wdes_research.errors import WdesError, refuse_unknown, warn, whole
 from wdes_research.files import PathLike
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
@@ -63,8 +63,7 @@ def split(
     Other keywords are the method's settings, such as `population`, or the options of `load`.
     """
     given = locals()
-    for name in settings.keys() - {*NAMES, *READ_OPTIONS}:
-        raise unknown("option", name, [*list(given)[1:-1], *NAMES, *READ_OPTIONS])
+    refuse_unknown("option", settings, [*list(given)[1:-1], *NAMES, *READ_OPTIONS])
     options = {name: given[name] for name in PROBLEM_OPTIONS}
     reading = {name: settings.pop(name) for name in READ_OPTIONS if name in settings}
     plan = Plan.make(method, fitness, {**settings, "effort": effort, "time_limit": time_limit})

@@ -1,13 +1,15 @@
 """The entry point: errors and warnings become plain lines, and an exit status."""
 
+import errno
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from wdes_research.cli.parser import parse
-from wdes_research.cli.statuses import BAD_INPUT, INTERRUPTED
+from wdes_research.cli.statuses import BAD_INPUT, FAILED, INTERRUPTED
 from wdes_research.errors import WdesError, WdesWarning
 
 
@@ -28,10 +30,23 @@ def main(words: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning  # type: ignore[assignment]
             from wdes_research.cli.commands import run
 
-            return run(options)
+            status = run(options)
+            sys.stdout.flush()  # so that a full disk or a closed pipe shows here
+            return status
     except WdesError as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print("error: Out of memory. Try --jobs 1, or a smaller request.", file=sys.stderr)
+        return BAD_INPUT
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
+        # Python would try the rest of the summary again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.ENOSPC:
+            print("error: The disk is full, so the output is cut short.", file=sys.stderr)
+        return FAILED
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED

@@ -95,6 +95,17 @@ class Dataset:
         """The row that each name or path stands for; negative if none, or several."""
         return match_names(names, self.ids, self._layout.aliases() if self._layout else ())
 
+    def _strangers(self, names: list[str], rows: Iterable[int], source: str) -> list[str]:
+        """The names that `_find` placed nowhere. If most are, the list is another dataset's."""
+        lost = [name for name, row in zip(names, rows, strict=True) if row < 0]
+        if 2 * len(lost) > len(names):
+            raise WdesError(
+                f"{len(lost):,} of {len(names):,} names in the {source} match no image "
+                f"({listing(lost, 3)}). Check that they are for this dataset, whose ids look like "
+                f"{listing(self.ids[:2])}."
+            )
+        return lost
+
     def to_frame(self) -> pd.DataFrame:
         """The count table, indexed by id: `group` if known, the classes, `void` if known."""
         frame = pd.DataFrame(self.counts.copy(), index=self.index, columns=list(self.classes))

@@ -11,7 +11,7 @@ from wdes_research.data.pixels.documents import read_json, read_yaml
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError
 
-Parts = dict[str, list[str]]
+Lists = dict[str, list[str]]
 MONAI = {"training": "train", "validation": "val", "testing": "test", "test": "test"}
 NO_PARTS = re.compile(
     r"(?i)trainval|train_?aug|all|readme.*|licen[cs]e|.*classes|class_names|labels?.*"
@@ -27,7 +27,7 @@ def lines(file: Path) -> list[str]:
     return [line.split()[0] for line in found] if paired else found
 
 
-def from_rounds(rounds: list[Mapping[str, list[str]]]) -> Parts:
+def from_rounds(rounds: list[Mapping[str, list[str]]]) -> Lists:
     """Cross-validation as (train, val) lists: an image's fold is the round that validates on it."""
     if len(rounds) == 1:
         return dict(rounds[0])
@@ -41,8 +41,8 @@ def from_rounds(rounds: list[Mapping[str, list[str]]]) -> Parts:
     return parts
 
 
-def _from_monai(content: Mapping[str, Any]) -> Parts:
-    parts: Parts = {}
+def _from_monai(content: Mapping[str, Any]) -> Lists:
+    parts: Lists = {}
     for key, entries in content.items():
         for entry in entries if isinstance(entries, list) else ():
             entry = {"image": entry} if isinstance(entry, str) else entry
@@ -64,7 +64,9 @@ def from_json(path: Path) -> Mapping[Any, Any]:
         if "images" in content and "categories" in content:
             return {path.stem: [image["file_name"] for image in content["images"]]}
         return _from_monai(content) if "training" in content else dict(content)
-    except (KeyError, TypeError, AttributeError, IndexError) as error:
+    except WdesError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise WdesError(
             f"{path} is not a split ({error!r}). Give nnU-Net's list of train and val lists, "
             "or an object from part names to lists of ids."
@@ -90,12 +92,12 @@ def _names_in(folder: Path) -> list[str]:
     )
 
 
-def from_yaml(path: Path) -> Parts:
+def from_yaml(path: Path) -> Lists:
     """The parts of a YOLO dataset: list files or folders."""
     content = read_yaml(path, ReadOptions())
     if not isinstance(content, dict) or "train" not in content:
         raise WdesError(f"{path} is no YOLO dataset file: it has no 'train'. Give another split.")
-    parts: Parts = {}
+    parts: Lists = {}
     for part in ("train", "val", "test"):
         given = content.get(part) or []
         for entry in map(str, [given] if isinstance(given, str) else given):
@@ -113,7 +115,7 @@ def from_yaml(path: Path) -> Parts:
     return parts
 
 
-def _parts_in(folder: Path) -> Parts:
+def _parts_in(folder: Path) -> Lists:
     for name in ("splits_final.json", "datalist.json"):
         if (folder / name).is_file():
             return dict(from_json(folder / name))
@@ -131,7 +133,7 @@ def _parts_in(folder: Path) -> Parts:
     return {path.name: _names_in(path) for path in folders}
 
 
-def from_folder(folder: Path) -> Parts:
+def from_folder(folder: Path) -> Lists:
     """A list, COCO file or folder a part; or such a set in each of `fold0/`, `fold1/`, ..."""
     parts, folds = (
         _parts_in(folder),

@@ -10,7 +10,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels import relabel
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
-from wdes_research.errors import WdesError, unknown
+from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.files import PathLike
 from wdes_research.registry import Component
 
@@ -62,8 +62,7 @@ def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options
     and `progress`.
     """
     names = [field.name for field in fields(ReadOptions)]
-    for name in options.keys() - set(names):
-        raise unknown("option", name, names)
+    refuse_unknown("option", options, names)
     given = {name: value for name, value in options.items() if value is not None}
     found = Source(Path(source).expanduser(), ReadOptions(ignore=ignore, classes=classes, **given))
     try:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, fields
 from typing import Any
 
-from wdes_research.errors import WdesError, positive, unknown, whole
+from wdes_research.cluster import cores
+from wdes_research.errors import WdesError, positive, unknown
 
 CHANNELS = ("r", "g", "b", "a", "colour", "index", "each", "slices")
 
@@ -34,8 +35,7 @@ class ReadOptions:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.jobs not in (None, -1):
-            whole("jobs", self.jobs, 1)
+        cores(self.jobs)
         for name in ("max_pixels", "max_labels", "max_annotation_mb", "max_depth"):
             positive(name, getattr(self, name))
         if self.channel is not None:

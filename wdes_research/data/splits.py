@@ -50,20 +50,26 @@ def _from_mapping(split: Mapping[Any, Any]) -> Pairs:
     return pairs_of(pd.Series(split, dtype=object))
 
 
+def _from_path(path: Path) -> Pairs:
+    if path.is_dir():
+        return _from_mapping(lists.from_folder(path))
+    if path.suffix.lower() == ".json":
+        return _from_mapping(lists.from_json(path))
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return _from_mapping(lists.from_yaml(path))
+    if lists.is_list(path):
+        return _from_mapping({path.stem: lists.lines(path)})
+    return _from_frame(read_table(path), path)
+
+
 def pairs_of(split: Any, ids: Sequence[str] = ()) -> Pairs:
     """A split as (name, fold) pairs. A bare sequence of folds goes with `ids` by position."""
     split = getattr(split, "assignment", split)
     if isinstance(split, str | os.PathLike):
-        path = Path(split)
-        if path.is_dir():
-            return _from_mapping(lists.from_folder(path))
-        if path.suffix.lower() == ".json":
-            return _from_mapping(lists.from_json(path))
-        if path.suffix.lower() in (".yaml", ".yml"):
-            return _from_mapping(lists.from_yaml(path))
-        if lists.is_list(path):
-            return _from_mapping({path.stem: lists.lines(path)})
-        return _from_frame(read_table(path), path)
+        try:
+            return _from_path(Path(split).expanduser())
+        except OSError as error:
+            raise WdesError(f"Cannot read {split}: {error}. Check the paths.") from error
     if isinstance(split, pd.DataFrame):
         return _from_frame(split.reset_index() if split.shape[1] == 1 else split, "the split")
     if isinstance(split, Mapping):

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from wdes_research.errors import WdesError, listing
 from wdes_research.exporters.shipment import Files
-from wdes_research.files import make_folder, read_record, write_record
+from wdes_research.files import make_folder, read_record, reading_stored, unwritable, write_record
 
 MANIFEST, KIND, FORMAT_VERSION = ".wdes-export.json", "wdes-export", 1
 
@@ -27,8 +27,9 @@ def _earlier(out: Path) -> set[Path]:
     """The files of the last export here. They must go, or an old part would leak into a new."""
     if not (out / MANIFEST).is_file():
         return set()
-    names = read_record(out / MANIFEST, KIND, FORMAT_VERSION)["files"]
-    return {path for path in (_target(out, name) for name in names) if os.path.lexists(path)}
+    with reading_stored(out / MANIFEST):
+        names = read_record(out / MANIFEST, KIND, FORMAT_VERSION)["files"]
+        return {path for path in (_target(out, name) for name in names) if os.path.lexists(path)}
 
 
 def _check(
@@ -73,12 +74,13 @@ def write_files(files: Files, out: Path, inputs: list[Path], force: bool, copy: 
             # Both exports' files are listed until the old are gone, so a kill loses track of none.
             names = [*files, *(path.relative_to(out).as_posix() for path in earlier)]
             write_record(out / MANIFEST, KIND, FORMAT_VERSION, {"files": names})
-            for path in earlier.difference(targets):
+            # An old list beside a new one would leak images between parts; a missing one is seen.
+            for path in earlier.difference(targets[:1]):
                 path.unlink()
             for number, path in enumerate(targets):
                 Path(stage, str(number)).replace(path)
     except OSError as error:
-        raise WdesError(f"Cannot write {error.filename or out}: {error.strerror}.") from error
+        raise unwritable(out, error) from error
     for folder in sorted(
         {f for path in earlier for f in path.parents if out in f.parents}, reverse=True
     ):

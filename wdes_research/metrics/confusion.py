@@ -41,13 +41,31 @@ def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any =
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
+def _fractions(matrices: Array) -> dict[str, tuple[Array, Array]]:
+    """Each score's numerator and denominator by class. Both add up over images."""
+    right = np.diagonal(matrices, axis1=-2, axis2=-1)
+    true, claimed = matrices.sum(axis=-1), matrices.sum(axis=-2)
+    return {
+        "accuracy": (right, true),
+        "f1": (2 * right, true + claimed),
+        "iou": (right, true + claimed - right),
+    }
+
+
 def class_scores(matrices: Array) -> dict[str, Array]:
     """Each score by class, for a stack of matrices. NaN where a class has no true pixel."""
-    right = np.diagonal(matrices, axis1=-2, axis2=-1).astype(float)
-    true, claimed = matrices.sum(axis=-1), matrices.sum(axis=-2)
-    true = np.where(true > 0, true, np.nan)
+    occurs = matrices.any(axis=-1)
     return {
-        "accuracy": right / true,
-        "f1": 2 * right / (true + claimed),
-        "iou": right / (true + claimed - right),
+        name: above / np.where(occurs, below, np.nan)
+        for name, (above, below) in _fractions(matrices).items()
     }
+
+
+def influences(matrices: Array) -> dict[str, Array]:
+    """By image, each macro score's derivative by that image's weight, times the images."""
+    occurs, found = matrices.any(axis=(0, 2)), {}
+    for name, fraction in _fractions(matrices).items():
+        above, below = (part[:, occurs] for part in fraction)
+        score = above.sum(axis=0) / below.sum(axis=0)
+        found[name] = ((above - score * below) / below.mean(axis=0)).mean(axis=1)
+    return found

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.errors import unknown
+from wdes_research.errors import refuse_unknown, unknown
 from wdes_research.plot import style
 from wdes_research.results.study import Study
 from wdes_research.results.table import figure
@@ -47,8 +47,7 @@ def heatmap(
     study: Study, x: str, y: str, metric: str = "lwd", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
     """The median of a metric for each pair of levels of two factors."""
-    for factor in {x, y} - set(study.factors):
-        raise unknown("factor", factor, study.factors)
+    refuse_unknown("factor", (x, y), study.factors)
     groups = _by_dataset(study, metric, dataset)
     axes = style.panels(ax, len(groups), (5.6, 4.0))
     for own, (name, runs) in zip(axes, groups, strict=True):

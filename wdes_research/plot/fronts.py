@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from wdes_research.errors import WdesError, unknown
+from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.plot import style
 from wdes_research.results.result import Result
 from wdes_research.results.table import figure
@@ -87,8 +87,7 @@ def pareto(
     Two `objectives` are drawn as a plane, and more as parallel coordinates.
     """
     front = pd.DataFrame(result.front)
-    for name in set(objectives or ()) - set(front.columns):
-        raise unknown("objective", name, front.columns)
+    refuse_unknown("objective", objectives or (), front.columns)
     front = front[list(objectives or front.columns)]
     if front.shape[1] < 2:
         raise WdesError("A front needs two or more objectives to be drawn.")

@@ -57,6 +57,8 @@ def _blocks(data: Dataset, size: float, coordinates: Any) -> list[str]:
         values = as_numbers(column_of(data, name))
         if values is None or not np.isfinite(values).all():
             raise WdesError(f"The coordinate {name!r} is not a number for every image. Fill it in.")
+        if np.abs(values).max() > 1e15 * size:
+            raise WdesError(f"The coordinate {name!r} is too large for such blocks. Check it.")
         cells.append(np.floor(np.round(values / size, 9)).astype(np.int64).tolist())
     if "crs" in data.metadata and data.metadata["crs"].nunique() > 1:
         warn("The rasters have several reference systems. Each gets blocks of its own.")

@@ -67,7 +67,7 @@ class Parts:
     @classmethod
     def found(cls, sizes: Mapping[str, int]) -> "Parts":
         """The parts of a split that was read: numbered folds as equals, named parts as they are."""
-        numbered = sorted((n for n in sizes if n.isdecimal() and str(int(n)) == n), key=int)
+        numbered = sorted((n for n in sizes if re.fullmatch("0|[1-9][0-9]{0,8}", n)), key=int)
         named = sorted(set(sizes) - set(numbered))
         order: Any = np.argsort(-cls(tuple(named), ()).priority, kind="stable") if named else []
         each = sum(sizes[name] for name in numbered) / max(1, len(numbered))

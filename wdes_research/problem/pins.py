@@ -36,12 +36,7 @@ def pinned_images(pin: Any, data: Dataset, names: Sequence[object]) -> Array:
             f"The pin {listing(map(repr, vague))} now fits several images. Rename the new files, "
             f"or give the pin's whole id, as in {ids[0]!r}."
         )
-    gone = [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]
-    if 2 * len(gone) > len(pairs):
-        raise WdesError(
-            f"{len(gone):,} of {len(pairs):,} pinned ids match no image ({listing(gone, 3)}). "
-            f"Check that the pins are for this dataset, whose ids look like {listing(ids[:2])}."
-        )
+    gone = data._strangers([name for name, _ in pairs], rows, "pins")
     if gone:
         warn(f"{len(gone):,} pinned ids are no longer in the dataset: {listing(gone)}.")
     for (name, fold), row in zip(pairs, rows, strict=True):

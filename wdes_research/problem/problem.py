@@ -12,7 +12,7 @@ from wdes_research.arrays import GENE, Array, read_only
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, number, unknown, warn
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn
 from wdes_research.problem.groups import find_groups
 from wdes_research.problem.limits import Limits, size_limits
 from wdes_research.problem.metadata import covariates, with_metadata
@@ -37,8 +37,7 @@ def without_empty_classes(data: Dataset) -> Dataset:
 
 def _class_weights(spec: Any, known: tuple[str, ...], used: tuple[str, ...]) -> Array:
     given = {} if spec is None else named_numbers("class_weights", spec)
-    for name in given.keys() - set(known):
-        raise unknown("class in class_weights:", name, known)
+    refuse_unknown("class in class_weights:", given, known)
     weights = np.array([number(f"The weight of {n!r}", given.get(n, 1), 0) for n in used])
     if not weights.any():
         raise WdesError("Every class has weight 0. Give at least one a weight above 0.")

@@ -11,7 +11,7 @@ import pandas as pd
 from wdes_research.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.tables import write_table
-from wdes_research.errors import WdesError, number, unknown
+from wdes_research.errors import WdesError, number, refuse_unknown, unknown
 from wdes_research.files import PathLike, write_record
 from wdes_research.problem.genes import align
 from wdes_research.problem.parts import Parts, named_numbers
@@ -105,8 +105,7 @@ class Result(Scored, wording.Summarised):
             choice, weights = "knee", choice
         if weights is not None and choice == "knee":
             given = named_numbers("weights", weights)
-            for name in given.keys() - set(front.columns):
-                raise unknown("objective", name, front.columns)
+            refuse_unknown("objective", given, front.columns)
             vector = [number(f"The weight of {n}", given.get(n, 0), 0) for n in front.columns]
             if not any(vector):
                 raise WdesError("Give at least one objective a weight above 0.")

@@ -10,7 +10,7 @@ from wdes_research.arrays import GENE
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError
-from wdes_research.files import PathLike, read_record
+from wdes_research.files import PathLike, read_record, reading_stored
 from wdes_research.problem.problem import without_empty_classes
 from wdes_research.results.result import FORMAT_VERSION, KIND, Point, Result
 from wdes_research.results.scorecard import Scorecard
@@ -50,10 +50,10 @@ def load_result(path: PathLike, data: Any = None) -> Result:
     """Open a result that was saved as `.json`. Give its `data` too, to plot distributions."""
     record = read_record(path, KIND, FORMAT_VERSION)
     dataset = None if data is None else without_empty_classes(as_dataset(data))
-    try:
+    with reading_stored(path):
         result = _result(record, dataset)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise WdesError(f"{path} is damaged ({error!r}). Restore it from a copy.") from error
+        for own in (result, *result._later):
+            repr(own), own.to_dict()  # they read nearly every field, so damage shows now
     if dataset is not None and dataset.hash != result._card.hash:
         raise WdesError(
             f"{path} was made from other counts than {dataset.name}. Give its own data."

@@ -115,7 +115,7 @@ def ablate(
     records = run_stored(tasks, store, jobs, scheduler, progress, index)
     study = assemble(index, records)
     if store:
-        store.finish(study)
+        store.finish(index, study)
     if len(failures := study.failures):
         warn(
             f"{len(failures):,} of {len(study.runs):,} runs failed; see study.failures. The first, "

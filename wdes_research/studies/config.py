@@ -11,7 +11,7 @@ from wdes_research.data.generate import synthetic
 from wdes_research.data.loading import load
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.text import read_text
-from wdes_research.errors import WdesError, unknown
+from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.files import PathLike
 from wdes_research.registry import Component, Registry
 from wdes_research.studies.design import check_key
@@ -44,8 +44,7 @@ def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 def _dataset(entry: Any, folder: Path, reading: dict[str, Any]) -> Any:
     """A path, `{path = ..., ignore = ...}`, or `{synthetic = {images = ...}}`."""
     entry = _with_paths(entry, folder) if isinstance(entry, dict) else {"path": entry}
-    for key in entry.keys() - {"path", "synthetic", *READ_OPTIONS}:
-        raise unknown("key of a dataset:", key, ("path", "synthetic", *READ_OPTIONS))
+    refuse_unknown("key of a dataset:", entry, ("path", "synthetic", *READ_OPTIONS))
     if "synthetic" in entry:
         generator = Component("generator", "synthetic", synthetic, builtin=True)
         return Registry("generator").resolve((generator, entry["synthetic"]))()
@@ -75,6 +74,6 @@ def read_study(path: PathLike) -> dict[str, Any]:
         else:
             entries = data if isinstance(data, list) else [data]
             study["data"] = [_dataset(entry, folder, reading) for entry in entries]
-    except (tomllib.TOMLDecodeError, WdesError) as error:
+    except (ValueError, RecursionError) as error:  # ours, and those of the TOML parser
         raise WdesError(f"{path}: {error}") from error
     return study

@@ -1,6 +1,7 @@
-"""`compare_stability`."""
+"""`compare_stability`, and the folder that lets it resume."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,16 @@ import pandas as pd
 
 from wdes_research.arrays import Array
 from wdes_research.calls.scoring import Judge, check_absent, judge_split, make_judge
-from wdes_research.calls.solving import make_problem
+from wdes_research.calls.solving import make_problem, versions
 from wdes_research.cluster import cores
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
-from wdes_research.files import PathLike, make_folder, read_record, write_record
+from wdes_research.files import PathLike, make_folder, read_record, reading_stored, write_record
 from wdes_research.fingerprint import fingerprint
 from wdes_research.methods.execute import check
 from wdes_research.progress import bar
+from wdes_research.results.result import plain
 from wdes_research.results.scores import Stability
 from wdes_research.results.table import Table
 from wdes_research.studies.design import check_key, design, seed_list
@@ -26,7 +28,8 @@ from wdes_research.studies.workers import Task
 
 METHODS = ("random", "ips", "wdes", "memetic")
 OWN_OPTIONS = ("methods", "seeds", "absent", "out", "model_name", "jobs", "progress")
-KIND, FORMAT_VERSION = "wdes-training", 1
+KIND, TRAINING, FORMAT_VERSION = "wdes-stability", "wdes-training", 1
+SUMMARY = "stability.json"
 
 
 def _named(methods: Any) -> dict[str, dict[str, Any]]:
@@ -43,7 +46,7 @@ def _named(methods: Any) -> dict[str, dict[str, Any]]:
 
 def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
     """Each training is stored as it ends, under the model and the images that it was given."""
-    folder, model = make_folder(Store(out).folder / "trainings"), fingerprint(name)[:12]
+    folder, model = make_folder(Path(out, "trainings")), fingerprint(name)[:12]
     if any(folder.glob("*.json")) and not any(folder.glob(f"{model}-*.json")):
         warn(
             f"The trainings in {out} are another model's, or its code or values have changed, so "
@@ -54,8 +57,9 @@ def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge
     def remembered(train: Array, held: Array) -> Array:
         path = folder / f"{model}-{fingerprint([order, train.tolist(), held.tolist()])[:24]}.json"
         if not path.exists():
-            write_record(path, KIND, FORMAT_VERSION, {"confusion": judge(train, held).tolist()})
-        return np.array(read_record(path, KIND, FORMAT_VERSION)["confusion"])
+            write_record(path, TRAINING, FORMAT_VERSION, {"confusion": judge(train, held).tolist()})
+        with reading_stored(path):
+            return np.array(read_record(path, TRAINING, FORMAT_VERSION)["confusion"], dtype=float)
 
     return remembered
 
@@ -112,4 +116,17 @@ def compare_stability(
                 tables[label, seed] = scores.folds
                 shown.update()
     ordered = {key: tables[key] for key in tasks}
-    return Stability(Table(pd.concat(ordered, names=["method", "seed"]).reset_index()))
+    table = Table(pd.concat(ordered, names=["method", "seed"]).reset_index())
+    if out is not None:
+        record = {"scores": plain(table), "absent": absent, "hash": dataset.hash}
+        write_record(Path(out, SUMMARY), KIND, FORMAT_VERSION, record | {"versions": versions()})
+    return Stability(table)
+
+
+def load_stability(folder: PathLike) -> Stability:
+    """Open the last comparison that ended in a folder, without its model or data."""
+    path = Path(folder, SUMMARY)
+    with reading_stored(path):
+        found = Stability(Table(read_record(path, KIND, FORMAT_VERSION)["scores"]))
+        repr(found)  # so that damage shows now
+    return found

@@ -1,4 +1,7 @@
-"""A study's folder: `study.json` lists its runs, and `runs/` holds a file for each that ended."""
+"""A study's folder: `study.json` lists its runs, and `runs/` holds a file for each that ended.
+
+`designs/` keeps every `study.json` that the folder has had, so that no study displaces another.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -8,13 +11,15 @@ import pandas as pd
 
 from wdes_research.data.tables import write_table
 from wdes_research.errors import WdesError, warn
-from wdes_research.files import PathLike, make_folder, read_record, write_record
+from wdes_research.files import PathLike, make_folder, read_record, reading_stored, write_record
+from wdes_research.fingerprint import fingerprint
 from wdes_research.metrics.profile import LABELS
 from wdes_research.results.stored import history_frame
 from wdes_research.results.study import Study
 from wdes_research.results.table import Table
 
 STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 1
+FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}
 TABLES = ("runs", "histories")
 
 
@@ -25,10 +30,6 @@ class Store:
         self.folder = Path(folder)
         self._index = self.folder / "study.json"
 
-    def read_index(self) -> dict[str, Any]:
-        """The design of the last study that ran here."""
-        return read_record(self._index, STUDY, FORMAT_VERSION)
-
     def check(self, hashes: dict[str, str]) -> dict[str, str]:
         """Refuse a folder that is another's, without touching it. Returns its datasets and ours."""
         if not self._index.exists():
@@ -36,7 +37,8 @@ class Store:
                 if path.exists():
                     raise WdesError(f"{path} would be overwritten. Give the study its own folder.")
             return hashes
-        stored = self.read_index()["datasets"]
+        with reading_stored(self._index):
+            stored = dict(read_record(self._index, STUDY, FORMAT_VERSION)["datasets"])
         changed = any(stored.get(name, own) != own for name, own in hashes.items())
         if changed or set(stored.values()).isdisjoint(hashes.values()):
             raise WdesError(
@@ -49,19 +51,30 @@ class Store:
         """Make room for runs, and write the design if there is one."""
         make_folder(self.folder / "runs")
         if index is not None:
-            write_record(self._index, STUDY, FORMAT_VERSION, index)
+            kept = (
+                make_folder(self.folder / "designs")
+                / f"{fingerprint([index['configs'], index['runs']])[:12]}.json"
+            )
+            for path in (kept, self._index):
+                write_record(path, STUDY, FORMAT_VERSION, index)
 
     def get(self, key: str) -> dict[str, Any] | None:
         """A stored run, if there is one."""
         path = self.folder / "runs" / f"{key}.json"
-        return read_record(path, RUN, FORMAT_VERSION) if path.exists() else None
+        if not path.exists():
+            return None
+        record = read_record(path, RUN, FORMAT_VERSION)
+        if not record.keys() >= (FIELDS if record.get("error") is None else {"error"}):
+            raise WdesError(f"{path} is damaged. Delete it, and the run is made again.")
+        return record
 
     def put(self, key: str, record: dict[str, Any]) -> None:
         """Store a run."""
         write_record(self.folder / "runs" / f"{key}.json", RUN, FORMAT_VERSION, record)
 
-    def finish(self, study: Study) -> None:
+    def finish(self, index: dict[str, Any], study: Study) -> None:
         """Write the tables, for use without this package."""
+        self.begin(index)  # another study may have begun here meanwhile
         for name in TABLES:
             write_table(self.folder / f"{name}.csv", pd.DataFrame(getattr(study, name)))
 
@@ -96,13 +109,22 @@ def assemble(index: dict[str, Any], records: dict[str, Any]) -> Study:
 
 
 def load_study(folder: PathLike) -> Study:
-    """Open a study's folder, also while it is running or after it was stopped."""
-    store = Store(folder)
-    index = store.read_index()
+    """Open a folder's last study, even unfinished; or an earlier, by its file in `designs/`."""
+    path = Path(folder).absolute()
+    if not path.is_file():
+        path /= "study.json"
+    store = Store(path.parents[path.parent.name == "designs" and path.name != "study.json"])
+    with reading_stored(path):
+        study = _load(store, read_record(path, STUDY, FORMAT_VERSION))
+        repr(study)  # so that damage shows now
+    return study
+
+
+def _load(store: Store, index: dict[str, Any]) -> Study:
     records = {entry["key"]: store.get(entry["key"]) for entry in index["runs"]}
     waiting = sum(record is None for record in records.values())
     if waiting == len(records):
-        raise WdesError(f"No run of the study in {folder} has ended yet. Run it first.")
+        raise WdesError(f"No run of the study in {store.folder} has ended yet. Run it first.")
     if waiting:
         warn(f"{waiting:,} of the study's {len(records):,} runs have not ended. Run it again.")
     return assemble(index, records)

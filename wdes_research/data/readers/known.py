@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.legend import Legend, read_legend
+from wdes_research.data.legend import Legend, is_label, read_legend
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.readers.masks import read_masks
 from wdes_research.data.readers.pairing import separate
 from wdes_research.data.readers.source import READERS, SPECIFIC, Source
+from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing
 
 # Cityscapes' label ids, in order. Its benchmark trains on those without a star.
@@ -111,17 +112,19 @@ def _ade20k(source: Source) -> Dataset:
     return read_masks(source, notes, masks, photos, source.legend(notes, own), void=[0])
 
 
-def _nnunet_names(source: Source, description: Path) -> Legend | None:
+def _nnunet_names(source: Source, description: Path) -> tuple[Legend | None, list[int]]:
+    """The labels' names, and the void label where those cannot hold it."""
     content = read_json(description, source.options) if description.is_file() else None
     labels = content.get("labels") if isinstance(content, dict) else None
     if not isinstance(labels, dict):
-        return None
-    if any(isinstance(value, list) and len(value) > 1 for value in labels.values()):
-        return Legend()  # regions overlap, so they name no single label
+        return None, []
+    if any(isinstance(value, list) and len(value) != 1 for value in labels.values()):
+        # Regions overlap, so they name no single label.
+        return Legend(), [int(n) for n in as_list(labels.get("ignore")) if is_label(n)]
     plain = {key: value[0] if isinstance(value, list) else value for key, value in labels.items()}
     return Legend(
         {n: "void" if name == "ignore" else name for n, name in read_legend(plain).names.items()}
-    )
+    ), []
 
 
 @READERS.builtin("nnunet", detect=lambda source: _inside(source, "labelsTr"), rank=_specific)
@@ -129,8 +132,9 @@ def _nnunet(source: Source) -> Dataset:
     """nnU-Net and the Medical Segmentation Decathlon: labelsTr/ with dataset.json."""
     masks = _inside(source, "labelsTr")
     notes = ["the nnU-Net or Decathlon layout"]
-    own = (
-        _nnunet_names(source, masks[0].absolute().parent.parent / "dataset.json") if masks else None
-    )
+    home = masks[0].absolute().parent.parent if masks else source.folder
+    own, void = _nnunet_names(source, home / "dataset.json")
     notes += ["labelsTs is left out"] if _inside(source, "labelsTs") else []
-    return read_masks(source, notes, masks, _inside(source, "imagesTr"), source.legend(notes, own))
+    return read_masks(
+        source, notes, masks, _inside(source, "imagesTr"), source.legend(notes, own), void=void
+    )

@@ -1,0 +1,71 @@
+"""What was released stays. Never edit `stored/`, or take a line out of `surface.txt`."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import wdes_research as wdes
+from tests import plain, surface
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """Files in format version 1, made from a synthetic table."""
+    return Path(shutil.copytree(Path(__file__).parent / "stored/1", tmp_path / "stored"))
+
+
+def test_the_public_interface_only_grows_and_only_on_purpose():
+    now, listed = surface.current(), surface.stored()
+    assert not listed - now, "these are gone or changed"
+    assert not now - listed, "make these private, or list them with: python -m tests.surface"
+
+
+def test_a_result_opens_whole(stored):
+    result = wdes.load_result(stored / "result.json", stored / "counts.csv")
+    split = pd.read_csv(stored / "split.csv", dtype=str, index_col="id")["fold"]
+    assert result.assignment.astype(str).to_dict() == split.to_dict()
+    assert [own.metrics["lwd"] for own in result.repeats] == pytest.approx([2221.55185, 2502.89074])
+    assert (result.method, result.seed, result.settings["groups"]) == ("memetic", 0, "group")
+    assert result.history["generation"].tolist() == [0, 1, 2]
+    assert wdes.plot.convergence(result).lines and wdes.plot.shares(result).images
+
+
+def test_a_front_opens_whole(stored):
+    result = wdes.load_result(stored / "front.json")
+    assert result.front["lwd"].tolist() == pytest.approx([891.375, 899.75, 945.16667])
+    assert wdes.audit(stored / "counts.csv", result.pick(2)).metrics == plain.close(
+        result.pick(2).metrics
+    )
+
+
+def test_a_study_opens_whole_and_its_config_still_runs(stored, cli):
+    study = wdes.load_study(stored / "study")
+    for name in ("runs", "histories"):
+        written = pd.read_csv(stored / f"study/{name}.csv").dropna(axis=1)
+        opened = pd.DataFrame(getattr(study, name))[written.columns]
+        pd.testing.assert_frame_equal(opened, written, check_dtype=False)
+    assert cli("ablate", stored / "study.toml", "--out", stored / "study", "--jobs", 1)[0] == 0
+    assert wdes.load_study(stored / "study").runs["selection.size"].tolist() == [2, 2, 3, 3]
+
+
+def test_scores_open_and_trainings_are_reused(stored):
+    expected = pytest.approx([0.42635115, 0.38922489])
+    assert wdes.load_stability(stored / "stability").scores["iou"].tolist() == expected
+    options = {"methods": ["random"], "seeds": 1, "model_name": "synthetic", "jobs": 1}
+    again = wdes.compare_stability(
+        stored / "counts.csv",
+        lambda *_: pytest.fail("trained"),
+        2,
+        out=stored / "stability",
+        **options,
+    )
+    assert again.scores["iou"].tolist() == expected
+
+
+def test_an_export_can_be_read_and_replaced(stored):
+    data, split = stored / "counts.csv", stored / "split.csv"
+    assert wdes.audit(data, stored / "export").metrics == wdes.audit(data, split).metrics
+    wdes.export(data, split, to="mmseg", out=stored / "export", force=True)
+    assert not (stored / "export/splits_final.json").exists()
