@@ -14,8 +14,8 @@ from pycocotools import mask as rle
 import wdes_research as wdes
 from tests import samples
 from tests.mangling import mangled
-from wdes_research.data.legend import read_legend
-from wdes_research.data.splits import pairs_of
+from wdes_research.data.labels.legend import read_legend
+from wdes_research.data.splits.reading import pairs_of
 from wdes_research.fitness.objective import objectives
 from wdes_research.methods.plan import Plan
 from wdes_research.studies import ablation

@@ -12,7 +12,7 @@ from tests import samples
 
 UNGUARDED = """import multiprocessing
 import wdes_research as wdes
-from wdes_research.data import counting
+from wdes_research.data.pixels import counting
 
 multiprocessing.set_start_method("spawn")
 print("started", flush=True)

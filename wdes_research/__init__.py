@@ -40,11 +40,11 @@ if TYPE_CHECKING:
     from wdes_research.results.stored import load_result as load_result
     from wdes_research.results.study import Study as Study
     from wdes_research.results.verdict import Audit as Audit
-    from wdes_research.seeding import seeded as seeded
     from wdes_research.studies.ablation import ablate as ablate
     from wdes_research.studies.stability import compare_stability as compare_stability
     from wdes_research.studies.stability import load_stability as load_stability
     from wdes_research.studies.store import load_study as load_study
+    from wdes_research.support.seeding import seeded as seeded
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
 _HOMES = {
@@ -72,7 +72,7 @@ _HOMES = {
     "load_result": "results.stored",
     "Study": "results.study",
     "Audit": "results.verdict",
-    "seeded": "seeding",
+    "seeded": "support.seeding",
     "ablate": "studies.ablation",
     "load_study": "studies.store",
     "score_folds": "calls.scoring",

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.calls.splitting import split
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.memory import from_masks
 from wdes_research.errors import WdesError, require, whole
+from wdes_research.support.arrays import Array
 
 try:
     from sklearn.model_selection import BaseCrossValidator

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Rng
 from wdes_research.calls.solving import solve
 from wdes_research.data.generate import synthetic
 from wdes_research.fitness.builtin import FITNESS
@@ -20,8 +19,9 @@ from wdes_research.metrics.profile import random_profiles
 from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
 from wdes_research.problem.genes import random_genes
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Component
-from wdes_research.seeding import seeded
+from wdes_research.support.arrays import Rng
+from wdes_research.support.registry import Component
+from wdes_research.support.seeding import seeded
 from wdes_research.toolbox import boundary
 
 __all__ = ["check_crossover", "check_fitness", "check_method", "check_mutation", "check_selection"]

@@ -8,7 +8,7 @@ from PIL import Image
 
 import wdes_research as wdes
 from tests.plain import write_mask
-from wdes_research.data import counting
+from wdes_research.data.pixels import counting
 from wdes_research.data.pixels.reading import count_labels
 
 MASK = np.array([[0, 0, 3], [7, 3, 3]], np.uint8)

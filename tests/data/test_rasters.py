@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 import wdes_research as wdes
 from tests.plain import write_mask
-from wdes_research.data import counting
+from wdes_research.data.pixels import counting
 
 MASK = np.repeat([0, 1, 2], [32, 16, 16]).astype(np.uint8)[:, None].repeat(48, axis=1)
 COUNTS = [1536, 768, 768]

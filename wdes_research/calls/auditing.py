@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import GENE, Array
 from wdes_research.calls.outputs import PAGE, check_outputs, describe
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.splits import pairs_of
+from wdes_research.data.splits.reading import pairs_of
 from wdes_research.errors import WdesError, listing, refuse_unknown, warn
-from wdes_research.files import PathLike
 from wdes_research.metrics.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.groups import find_groups, groups_cut, ungrouped_advice
 from wdes_research.problem.metadata import with_metadata
@@ -22,6 +20,8 @@ from wdes_research.problem.parts import Parts
 from wdes_research.problem.problem import Problem
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.verdict import Audit
+from wdes_research.support.arrays import GENE, Array
+from wdes_research.support.files import PathLike
 
 RANDOM_SPLITS = 200
 LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer

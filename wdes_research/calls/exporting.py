@@ -6,12 +6,12 @@ from typing import Any
 
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.splits import rows_by_part
+from wdes_research.data.splits.reading import rows_by_part
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.exporters import EXPORTERS
 from wdes_research.exporters.shipment import Shipment
 from wdes_research.exporters.writing import write_files
-from wdes_research.files import PathLike
+from wdes_research.support.files import PathLike
 
 
 def export(

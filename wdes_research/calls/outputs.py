@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.errors import WdesError, require
-from wdes_research.files import PathLike, check_writable
+from wdes_research.support.files import PathLike, check_writable
 
 TABLE = (".csv", ".tsv", ".txt", ".parquet", "")
 PAGE = (".html", ".htm")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from wdes_research.data.readers import READERS
 from wdes_research.errors import PluginError, WdesError, unknown
-from wdes_research.files import PathLike
 from wdes_research.fitness.builtin import FITNESS
 from wdes_research.methods import METHODS
 from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
-from wdes_research.registry import F
+from wdes_research.support.files import PathLike
+from wdes_research.support.registry import F
 
 FORMS = {"assignment": ("problem", "assignment"), "totals": ("totals", "sizes")}
 

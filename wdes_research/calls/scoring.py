@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array, as_array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
-from wdes_research.data.splits import rows_by_part
+from wdes_research.data.splits.reading import rows_by_part
 from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.metrics.confusion import ABSENT, class_scores, influences
 from wdes_research.problem.parts import Parts
 from wdes_research.results.scores import FoldScores
 from wdes_research.results.table import Table
+from wdes_research.support.arrays import Array, as_array
 
 # From training and held-out positions to the held-out images' confusion matrix.
 Judge: TypeAlias = Callable[[Array, Array], Array]

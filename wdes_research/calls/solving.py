@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.errors import listing
 from wdes_research.fitness.objective import Objective
 from wdes_research.methods.execute import execute
@@ -21,6 +20,7 @@ from wdes_research.problem.groups import ungrouped_advice
 from wdes_research.problem.problem import GROUP_TOLERANCE, Problem
 from wdes_research.results.result import Point, Result
 from wdes_research.results.scorecard import Scorecard
+from wdes_research.support.arrays import Array
 from wdes_research.version import __version__
 
 IPS_LIMIT = 50_000  # units; beyond it a reference line is not worth the wait

@@ -6,14 +6,14 @@ from typing import Any
 
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs, describe
 from wdes_research.calls.solving import make_problem, solve
-from wdes_research.cluster import cores
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole
-from wdes_research.files import PathLike
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
 from wdes_research.results.result import STOPS, Result, repeat_paths
+from wdes_research.support.cluster import cores
+from wdes_research.support.files import PathLike
 from wdes_research.toolbox.settings import NAMES
 
 PROBLEM_OPTIONS = tuple(inspect.signature(Problem).parameters)[1:]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.tables import as_text, find_column, fold_name, read_table
 from wdes_research.errors import WdesError, warn
+from wdes_research.support.arrays import Array
 
 ID_COLUMNS = ("id", "image_id", "imageid", "filename", "file_name", "file", "image", "name", "case")
 THOUSANDS = r"(?<=\d)[,'\s](?=\d{3}(?!\d))"

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array, read_only
 from wdes_research.data.layout import Layout
 from wdes_research.data.matching import match_names
 from wdes_research.data.tables import write_table
 from wdes_research.errors import WdesError, listing
-from wdes_research.files import PathLike
+from wdes_research.support.arrays import Array, read_only
+from wdes_research.support.files import PathLike
 
 RESERVED = ("id", "group", "void")
 

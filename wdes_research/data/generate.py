@@ -8,7 +8,7 @@ from PIL import Image
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.errors import WdesError, number, whole
-from wdes_research.files import atomic, make_folder
+from wdes_research.support.files import atomic, make_folder
 
 SCENES = 6
 

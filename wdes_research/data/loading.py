@@ -7,12 +7,12 @@ from typing import Any
 
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels import relabel
+from wdes_research.data.labels.naming import relabel
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.errors import WdesError, refuse_unknown
-from wdes_research.files import PathLike
-from wdes_research.registry import Component
+from wdes_research.support.files import PathLike
+from wdes_research.support.registry import Component
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
 ONLY_FOR = {"masks": ("masks",), "train_ids": ("cityscapes",), "image_size": ("rle",)}

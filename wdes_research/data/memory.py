@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from wdes_research.arrays import as_array
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels import assemble
-from wdes_research.data.legend import read_legend
+from wdes_research.data.labels.legend import read_legend
+from wdes_research.data.labels.naming import assemble
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import MASK_KEYS, read_array
 from wdes_research.data.pixels.images import add_image
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError
+from wdes_research.support.arrays import as_array
 
 
 def _items(masks: Any) -> Iterator[Any]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, listing, require, warn
-from wdes_research.files import PathLike, atomic
+from wdes_research.support.files import PathLike, atomic
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"

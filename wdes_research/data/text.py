@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.errors import WdesError, warn
-from wdes_research.files import PathLike
+from wdes_research.support.files import PathLike
 
 
 def read_text(path: PathLike) -> str:

@@ -11,7 +11,7 @@ from wdes_research.data.layout import Item, Layout
 from wdes_research.data.paths import bare
 from wdes_research.errors import WdesError, listing
 from wdes_research.problem.parts import Parts
-from wdes_research.registry import Registry
+from wdes_research.support.registry import Registry
 
 EXPORTERS = Registry("export format", "shipment")
 Files = dict[str, str | Path]  # by path below the output folder: text, or the file to link to

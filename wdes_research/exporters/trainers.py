@@ -1,4 +1,4 @@
-"""The exporters."""
+"""Exports that list the images of each part."""
 
 import json
 import os
@@ -9,9 +9,7 @@ from typing import Any
 import yaml
 
 from wdes_research.data.layout import Item
-from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, RASTER, bare
-from wdes_research.data.pixels.documents import read_json
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.exporters.shipment import EXPORTERS, Files, Shipment, as_lines
 
@@ -156,86 +154,3 @@ def monai(shipment: Shipment) -> Files:
             for p, rows in shipment.roles(shipment.parts).items()
         }
     return {"datalist.json": _json(content)}
-
-
-def _merged_coco(shipment: Shipment) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
-    """The first file's other keys, and each row's image with its annotations."""
-    files = list(dict.fromkeys(item.record[0] for item in shipment.items))
-    contents = {
-        file: read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500)) for file in files
-    }
-    first, root = contents[files[0]], Path(os.path.commonpath([file.parent for file in files]))
-    if any(content["categories"] != first["categories"] for content in contents.values()):
-        raise WdesError(f"{listing(files)} list different categories. Make them the same first.")
-    found: dict[Any, tuple[Any, list[Any]]] = {}
-    for file, content in contents.items():
-        for image in content["images"]:
-            if file.parent != root:
-                image["file_name"] = (
-                    f"{file.parent.relative_to(root).as_posix()}/{image['file_name']}"
-                )
-            found[file, image["id"]] = image, []
-        for annotation in content.get("annotations", ()):
-            found[file, annotation["image_id"]][1].append(annotation)
-    rows = [found[item.record] for item in shipment.items]
-    annotations = [annotation for _, own in rows for annotation in own if "id" in annotation]
-    for kind, records in (("image", [image for image, _ in rows]), ("annotation", annotations)):
-        if len(files) > 1 and len({record["id"] for record in records}) < len(records):
-            warn(f"The source's files reuse {kind} ids, so the export numbers them anew.")
-            for number, record in enumerate(records, 1):
-                record["id"] = number
-    for image, own in rows:
-        for annotation in own:
-            annotation["image_id"] = image["id"]
-    return first, rows
-
-
-@EXPORTERS.builtin("coco")
-def coco(shipment: Shipment) -> Files:
-    """A COCO file a part, with the source's ids, categories, info and licenses."""
-    if shipment.layout("COCO annotations").format != "coco":
-        raise WdesError(
-            "--to coco divides a COCO source; it converts no masks. Choose another --to."
-        )
-    rest, found = _merged_coco(shipment)
-    files: Files = {}
-    for place, rows in shipment.places():
-        annotations = [annotation for row in rows for annotation in found[row][1]]
-        content = {**rest, "images": [found[row][0] for row in rows], "annotations": annotations}
-        files[f"{place}.json"] = json.dumps(content) + "\n"
-    return files
-
-
-def _suffix(path: Path) -> str:
-    found = RASTER.search(path.name)
-    return found[0] if found else path.suffix
-
-
-@EXPORTERS.builtin("folders")
-def folders(shipment: Shipment) -> Files:
-    """PART/images and PART/masks (or labels), as links or copies."""
-    layout = shipment.layout("the files")
-    if not any(item.labels for item in layout.items):
-        raise WdesError("This source has no label file an image. Use --to coco, or a list format.")
-    home = "labels" if layout.format in ("yolo", "labelme") else "masks"
-    files: Files = {}
-    for place, rows in shipment.places():
-        for row in rows:
-            name, item = shipment.data.ids[row], shipment.items[row]
-            if len({image.name for image in item.images}) < len(item.images):
-                raise WdesError(f"{name} has several images of one name. Export lists instead.")
-            for image in item.images:
-                own = (
-                    name
-                    if len(item.images) == 1
-                    else name[: name.rfind("/") + 1] + bare(image.name)
-                )
-                files[f"{place}/images/{own}{_suffix(image)}"] = image
-            for label in item.labels:
-                own = (
-                    f"{name}/segmentations/{bare(label.name)}"
-                    if layout.format == "per-class"
-                    else name
-                )
-                files[f"{place}/{home}/{own}{_suffix(label)}"] = label
-    return files

@@ -8,7 +8,13 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from wdes_research.errors import WdesError, listing
 from wdes_research.exporters.shipment import Files
-from wdes_research.files import make_folder, read_record, reading_stored, unwritable, write_record
+from wdes_research.support.files import (
+    make_folder,
+    read_record,
+    reading_stored,
+    unwritable,
+    write_record,
+)
 
 MANIFEST, KIND, FORMAT_VERSION = ".wdes-export.json", "wdes-export", 1
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.errors import WdesError, number
 from wdes_research.fitness.terms import Terms
 from wdes_research.metrics.bound import column_bounds
 from wdes_research.metrics.profile import random_profiles
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Registry
+from wdes_research.support.arrays import Array
+from wdes_research.support.registry import Registry
 
 FITNESS = Registry("fitness", "problem", "assignment")
 ARGUMENTS = ("problem",)

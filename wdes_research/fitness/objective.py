@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array, read_only
 from wdes_research.errors import WdesError, number, warn
-from wdes_research.fingerprint import fingerprint
 from wdes_research.fitness.builtin import FITNESS
 from wdes_research.fitness.terms import Terms
 from wdes_research.metrics.profile import Profile, random_profiles
 from wdes_research.problem.parts import named_numbers
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Component
+from wdes_research.support.arrays import Array, read_only
+from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.registry import Component
 
 COVARIATE_WEIGHT = 0.5
 

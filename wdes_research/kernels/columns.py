@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.kernels.jit import inner, kernel
+from wdes_research.support.arrays import Array
 
 
 class Columns(NamedTuple):

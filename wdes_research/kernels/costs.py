@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from wdes_research.arrays import Array
 from wdes_research.kernels.jit import inner
+from wdes_research.support.arrays import Array
 
 
 class Shares(NamedTuple):

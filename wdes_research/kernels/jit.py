@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from wdes_research.arrays import Array, Rng
+from wdes_research.support.arrays import Array, Rng
 
 F = TypeVar("F", bound=Callable[..., Any])
 

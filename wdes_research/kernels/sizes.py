@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.kernels.jit import below, inner, kernel, tolerated
+from wdes_research.support.arrays import Array
 
 
 @inner

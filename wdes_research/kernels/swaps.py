@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.kernels.costs import Coverage, Shares, coverage_change, share_costs
 from wdes_research.kernels.jit import below, inner, kernel, tolerated
+from wdes_research.support.arrays import Array
 
 ONE = np.float32(1)
 

@@ -14,9 +14,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from wdes_research.arrays import Array
 from wdes_research.kernels.costs import Coverage, Shares, coverage_change, share_costs
 from wdes_research.kernels.jit import below, inner, kernel, tolerated, uniform
+from wdes_research.support.arrays import Array
 
 MOST_MOVED = 5
 FEW_UNITS = 64  # with so few, the size limits block most single moves and swaps

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.errors import PluginError
 from wdes_research.methods.plan import BUDGET, METHODS, SEARCH
 from wdes_research.methods.run import Run
 from wdes_research.metrics.coverage import coverage_prices
 from wdes_research.operators.iterative import stratify
 from wdes_research.problem.genes import random_genes, repair
-from wdes_research.registry import Component
+from wdes_research.support.arrays import Array
+from wdes_research.support.registry import Component
 from wdes_research.toolbox.boundary import genes_from
 
 ARGUMENTS = ("run",)

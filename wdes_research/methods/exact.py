@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wdes_research.arrays import GENE, Array
 from wdes_research.errors import WdesError
 from wdes_research.fitness.terms import Terms
 from wdes_research.methods.plan import BUDGET, METHODS
@@ -17,6 +16,7 @@ from wdes_research.problem.genes import is_valid, random_genes
 from wdes_research.problem.pins import FREE
 from wdes_research.problem.problem import Problem
 from wdes_research.search.tables import unit_features
+from wdes_research.support.arrays import GENE, Array
 
 MOST_CHOICES = 5000  # units times folds
 MOST_LEVELS = 600  # over all columns; beyond it, levels are merged

@@ -18,10 +18,10 @@ from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
 from wdes_research.problem.genes import random_genes
 from wdes_research.problem.problem import Problem
-from wdes_research.progress import bar
 from wdes_research.search.local import LocalSearch
 from wdes_research.search.meter import Meter
-from wdes_research.seeding import seeded
+from wdes_research.support.progress import bar
+from wdes_research.support.seeding import seeded
 from wdes_research.toolbox.evaluator import Evaluator
 
 

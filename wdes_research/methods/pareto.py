@@ -7,14 +7,14 @@ import moocore
 import numpy as np
 from deap import tools
 
-from wdes_research.arrays import Array
 from wdes_research.errors import WdesError
 from wdes_research.methods.breeding import Breeder
 from wdes_research.methods.plan import BUDGET, METHODS
 from wdes_research.methods.run import Run
 from wdes_research.metrics.profile import random_profiles
 from wdes_research.search.local import Turn
-from wdes_research.seeding import with_own_random
+from wdes_research.support.arrays import Array
+from wdes_research.support.seeding import with_own_random
 from wdes_research.toolbox.individual import Individual
 
 TAKES = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from wdes_research.errors import WdesError, unknown, warn
 from wdes_research.fitness.objective import Recipe, recipes
-from wdes_research.registry import Component, Registry
+from wdes_research.support.registry import Component, Registry
 from wdes_research.toolbox.settings import NAMES, Settings
 
 # A built-in's traits: `fitness` and `defaults`, the settings it `takes`, whether it `covers`

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
-from wdes_research.arrays import Array
 from wdes_research.search.meter import Meter
+from wdes_research.support.arrays import Array
 
 
 class Programme:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array, Rng
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Component
 from wdes_research.search.meter import Meter
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.registry import Component
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.settings import Settings
 from wdes_research.toolbox.workshop import Workshop

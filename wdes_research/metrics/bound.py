@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.kernels.columns import steps
 from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array
 
 
 def _least_errors(counts: Array, sizes: Array) -> Array:

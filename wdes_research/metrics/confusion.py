@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array, as_array
 from wdes_research.errors import WdesError, listing, whole
+from wdes_research.support.arrays import Array, as_array
 
 SCORES = {"accuracy": "Accuracy", "f1": "F1", "iou": "IoU"}
 ABSENT = ("skip", "zero", "error")

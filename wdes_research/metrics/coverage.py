@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.metrics.profile import Profile
 from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array
 
 
 def coverage_prices(problem: Problem) -> tuple[Array, Array, Array]:

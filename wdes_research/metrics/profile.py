@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.errors import unknown
 from wdes_research.kernels.columns import measure
 from wdes_research.problem.genes import random_genes
 from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array
 
 LABELS = {
     "sd": "SD (fold sizes)",

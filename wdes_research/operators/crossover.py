@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array, Rng
 from wdes_research.errors import number
 from wdes_research.metrics.profile import Profile
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.genes import align, fold_kinds
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Registry
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.registry import Registry
 
 CROSSOVERS = Registry("crossover", "problem", "a", "b", "rng")
 Children = tuple[Array, Array]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.errors import unknown
 from wdes_research.metrics.profile import LABELS, Profile
+from wdes_research.support.arrays import Array
 
 BY_CLASS = [name for name in LABELS if name != "sd"]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array, Rng
 from wdes_research.problem.genes import repair
 from wdes_research.problem.pins import FREE
 from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array, Rng
 
 
 def _most(rng: Rng, *keys: Array) -> int:

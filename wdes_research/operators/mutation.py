@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from wdes_research.arrays import Array, Rng
 from wdes_research.errors import number, whole
 from wdes_research.metrics.profile import Profile
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Registry
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.registry import Registry
 
 MUTATIONS = Registry("mutation", "problem", "genes", "rng")
 CANDIDATES = 32

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from wdes_research.arrays import GENE, Array, Rng
 from wdes_research.kernels.jit import new_stream
 from wdes_research.kernels.sizes import fit_sizes
 from wdes_research.problem.pins import FREE
 from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import GENE, Array, Rng
 
 
 def fold_sizes(problem: Problem, genes: Array) -> Array:

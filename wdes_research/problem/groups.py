@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.splits import by_position
+from wdes_research.data.splits.reading import by_position
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, positive, warn
 from wdes_research.problem.metadata import as_numbers, column_of
+from wdes_research.support.arrays import Array
 
 COORDINATES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
 # From the most telling to the most general: the first that fits is suggested.

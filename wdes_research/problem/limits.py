@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wdes_research.arrays import GENE, Array
 from wdes_research.problem.pins import FREE
+from wdes_research.support.arrays import GENE, Array
 
 
 class Limits(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.data.counts import ID_COLUMNS
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.splits import by_position
+from wdes_research.data.splits.reading import by_position
 from wdes_research.data.tables import as_text, find_column, fold_name, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.support.arrays import Array
 
 MOST_CATEGORIES = 200
 BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A")

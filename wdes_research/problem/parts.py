@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.errors import WdesError, positive, whole
+from wdes_research.support.arrays import Array
 
 DEFAULT_FOLDS = 5
 HELD_OUT = re.compile(r"val|dev|test|eval|hold|held|calib", re.I)

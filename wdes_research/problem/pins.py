@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import GENE, Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.matching import SEVERAL
-from wdes_research.data.splits import pairs_of
+from wdes_research.data.splits.reading import pairs_of
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.support.arrays import GENE, Array
 
 FREE = -1
 

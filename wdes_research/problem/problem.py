@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import GENE, Array, read_only
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.text import as_list
@@ -18,6 +17,7 @@ from wdes_research.problem.limits import Limits, size_limits
 from wdes_research.problem.metadata import covariates, with_metadata
 from wdes_research.problem.parts import Parts, apportion, named_numbers, sizes_above
 from wdes_research.problem.pins import FREE, pinned_images, pinned_units
+from wdes_research.support.arrays import GENE, Array, read_only
 
 if TYPE_CHECKING:
     from wdes_research.kernels.columns import Columns

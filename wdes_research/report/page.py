@@ -13,12 +13,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wdes_research import plot
-from wdes_research.files import PathLike, write_text
 from wdes_research.plot.folds import shares_size
 from wdes_research.results import wording
 from wdes_research.results.result import Result
 from wdes_research.results.table import figure
 from wdes_research.results.verdict import Audit
+from wdes_research.support.files import PathLike, write_text
 from wdes_research.version import __version__
 
 WORST = 10

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.tables import write_table
 from wdes_research.errors import WdesError, number, refuse_unknown, unknown
-from wdes_research.files import PathLike, write_record
 from wdes_research.problem.genes import align
 from wdes_research.problem.parts import Parts, named_numbers
 from wdes_research.results import wording
 from wdes_research.results.scorecard import Scorecard, Scored
 from wdes_research.results.table import Table, figure
+from wdes_research.support.arrays import Array
+from wdes_research.support.files import PathLike, write_record
 
 KIND, FORMAT_VERSION = "wdes-result", 1
 STOPS = {

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.metrics.bound import lower_bounds
 from wdes_research.metrics.coverage import short_classes
 from wdes_research.metrics.profile import Profile, entropy, median_metrics, terms_of
 from wdes_research.problem.pins import FREE
 from wdes_research.results.table import Table
+from wdes_research.support.arrays import Array
 
 SHORT_COLUMNS = ["class", "images", "groups", "absent_from", "too_rare"]
 

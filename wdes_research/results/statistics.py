@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from wdes_research.arrays import Array
+from wdes_research.support.arrays import Array
 
 RESAMPLES = 2000
 TAILS = (2.5, 97.5)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import GENE
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError
-from wdes_research.files import PathLike, read_record, reading_stored
 from wdes_research.problem.problem import without_empty_classes
 from wdes_research.results.result import FORMAT_VERSION, KIND, Point, Result
 from wdes_research.results.scorecard import Scorecard
+from wdes_research.support.arrays import GENE
+from wdes_research.support.files import PathLike, read_record, reading_stored
 
 AS_STORED = ("method", "objectives", "seed", "settings", "versions", "seconds", "stopped", "proof")
 

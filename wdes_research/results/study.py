@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.errors import WdesError, number, unknown
 from wdes_research.metrics.profile import LABELS
 from wdes_research.results import statistics, wording
 from wdes_research.results.table import Table
+from wdes_research.support.arrays import Array
 
 MEASURES = (*LABELS, "value", "hypervolume", "seconds", "evaluations", "deltas")
 

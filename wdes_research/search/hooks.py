@@ -11,13 +11,13 @@ import numba
 import numpy as np
 from numba import types
 
-from wdes_research.arrays import Array
 from wdes_research.errors import PluginError, warn
-from wdes_research.fingerprint import fingerprint
 from wdes_research.fitness.objective import Objective, ask
 from wdes_research.metrics.profile import random_profiles
-from wdes_research.registry import Component
 from wdes_research.search.meter import Meter
+from wdes_research.support.arrays import Array
+from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.registry import Component
 
 CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p)
 SIGNATURE = types.float64(types.CPointer(types.float64), types.CPointer(types.int64))

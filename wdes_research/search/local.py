@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array, Rng
 from wdes_research.fitness.objective import Objective
 from wdes_research.kernels.jit import new_stream
 from wdes_research.kernels.swaps import SwapTables, anneal_swaps
@@ -19,6 +18,7 @@ from wdes_research.problem.genes import partition_key, random_genes
 from wdes_research.search import tables
 from wdes_research.search.hooks import Hook
 from wdes_research.search.meter import Meter
+from wdes_research.support.arrays import Array, Rng
 
 # Work is counted in the kernels' elementary steps, so that a seed gives the same split anywhere.
 WORK = 2e9

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.fitness.terms import Terms
 from wdes_research.kernels.columns import steps
 from wdes_research.kernels.costs import Coverage, Shares
@@ -13,6 +12,7 @@ from wdes_research.kernels.walk import WalkTables
 from wdes_research.metrics.coverage import coverage_prices
 from wdes_research.problem.pins import FREE
 from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array
 
 SWAP_LEVELS = 1024
 WALK_LEVELS = 64

@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.calls.solving import make_problem
-from wdes_research.cluster import cores
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, warn
-from wdes_research.files import PathLike
-from wdes_research.fingerprint import fingerprint
 from wdes_research.methods.execute import check
 from wdes_research.problem.problem import Problem
 from wdes_research.results.study import Study
@@ -21,6 +18,9 @@ from wdes_research.studies.design import Config, check_key, design, seed_list
 from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store, assemble
 from wdes_research.studies.workers import Task
+from wdes_research.support.cluster import cores
+from wdes_research.support.files import PathLike
+from wdes_research.support.fingerprint import fingerprint
 
 OWN_OPTIONS = ("seeds", "grid", "vary", "configs", "out", "jobs", "scheduler", "progress")
 

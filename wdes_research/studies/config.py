@@ -12,9 +12,9 @@ from wdes_research.data.loading import load
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, refuse_unknown
-from wdes_research.files import PathLike
-from wdes_research.registry import Component, Registry
 from wdes_research.studies.design import check_key
+from wdes_research.support.files import PathLike
+from wdes_research.support.registry import Component, Registry
 
 FORMAT_VERSION = 1
 READING = tuple(name for name in READ_OPTIONS if name != "scheduler")

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from wdes_research.data.splits import pairs_of
-from wdes_research.fingerprint import fingerprint
+from wdes_research.data.splits.reading import pairs_of
 from wdes_research.methods.execute import warm_up
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
-from wdes_research.progress import bar
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task, run_all
+from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.progress import bar
 from wdes_research.version import __version__
 
 

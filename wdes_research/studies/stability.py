@@ -7,17 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.arrays import Array
 from wdes_research.calls.scoring import Judge, check_absent, judge_split, make_judge
 from wdes_research.calls.solving import make_problem, versions
-from wdes_research.cluster import cores
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
-from wdes_research.files import PathLike, make_folder, read_record, reading_stored, write_record
-from wdes_research.fingerprint import fingerprint
 from wdes_research.methods.execute import check
-from wdes_research.progress import bar
 from wdes_research.results.result import plain
 from wdes_research.results.scores import Stability
 from wdes_research.results.table import Table
@@ -25,6 +20,17 @@ from wdes_research.studies.design import check_key, design, seed_list
 from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
+from wdes_research.support.arrays import Array
+from wdes_research.support.cluster import cores
+from wdes_research.support.files import (
+    PathLike,
+    make_folder,
+    read_record,
+    reading_stored,
+    write_record,
+)
+from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.progress import bar
 
 METHODS = ("random", "ips", "wdes", "memetic")
 OWN_OPTIONS = ("methods", "seeds", "absent", "out", "model_name", "jobs", "progress")

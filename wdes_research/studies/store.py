@@ -11,12 +11,18 @@ import pandas as pd
 
 from wdes_research.data.tables import write_table
 from wdes_research.errors import WdesError, warn
-from wdes_research.files import PathLike, make_folder, read_record, reading_stored, write_record
-from wdes_research.fingerprint import fingerprint
 from wdes_research.metrics.profile import LABELS
 from wdes_research.results.stored import history_frame
 from wdes_research.results.study import Study
 from wdes_research.results.table import Table
+from wdes_research.support.files import (
+    PathLike,
+    make_folder,
+    read_record,
+    reading_stored,
+    write_record,
+)
+from wdes_research.support.fingerprint import fingerprint
 
 STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 1
 FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}

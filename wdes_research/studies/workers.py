@@ -9,12 +9,12 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from wdes_research.calls.solving import solve
-from wdes_research.cluster import connected
 from wdes_research.errors import WdesError, WdesWarning
-from wdes_research.fingerprint import ship_by_value
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
 from wdes_research.results.result import plain
+from wdes_research.support.cluster import connected
+from wdes_research.support.fingerprint import ship_by_value
 
 Outcome = tuple[str, dict[str, Any]]
 LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}

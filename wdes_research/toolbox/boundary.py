@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import GENE, Array, Rng, read_only
 from wdes_research.problem.problem import Problem
-from wdes_research.registry import Component
+from wdes_research.support.arrays import GENE, Array, Rng, read_only
+from wdes_research.support.registry import Component
 
 
 def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) -> Array:

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from wdes_research.arrays import Array
 from wdes_research.fitness.objective import Objective
 from wdes_research.metrics.coverage import shortfall
 from wdes_research.metrics.profile import Profile
 from wdes_research.problem.genes import partition_key
 from wdes_research.problem.problem import Problem
 from wdes_research.search.meter import Meter
+from wdes_research.support.arrays import Array
 from wdes_research.toolbox.individual import Score
 
 REPEATED = 2.0**300

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from deap import base
 
-from wdes_research.arrays import GENE, Array
+from wdes_research.support.arrays import GENE, Array
 
 
 class Score(tuple[float, ...]):

@@ -6,7 +6,7 @@ from typing import Any
 
 from wdes_research.errors import WdesError, number, positive, unknown, whole
 from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
-from wdes_research.registry import Component
+from wdes_research.support.registry import Component
 
 SCHEMES = ("generational", "mu_plus_lambda")
 OPERATORS = {"selection": SELECTIONS, "crossover": CROSSOVERS, "mutation": MUTATIONS}

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from deap import base, tools
 
-from wdes_research.arrays import Array, Rng
 from wdes_research.errors import WdesError, listing, positive
 from wdes_research.operators.iterative import stratify
 from wdes_research.operators.mutation import shuffle
 from wdes_research.problem.genes import is_valid, random_genes, repair
 from wdes_research.problem.pins import FREE, pinned_images
 from wdes_research.search.local import LocalSearch, Turn
+from wdes_research.support.arrays import Array, Rng
 from wdes_research.toolbox import boundary
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.individual import Fitness, Individual, Score, scores_of

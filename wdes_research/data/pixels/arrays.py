@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from wdes_research.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import PIECE, Reading, merge
 from wdes_research.errors import WdesError, listing
+from wdes_research.support.arrays import Array
 
 MASK_KEYS = ("mask", "label", "labels", "seg", "segmentation", "annotation", "target", "gt")
 FEW_CHANNELS = 8

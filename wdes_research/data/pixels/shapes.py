@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from wdes_research.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.documents import check_size, read_json
 from wdes_research.data.pixels.images import image_size, opened
 from wdes_research.data.pixels.reading import Reading, count_labels, merge
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError
+from wdes_research.support.arrays import Array
 
 BACKGROUND = "background"
 BOXES = "boxes are counted as rectangles"

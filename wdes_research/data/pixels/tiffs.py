@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from wdes_research.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import add_channels, add_in_pieces, read_array
 from wdes_research.data.pixels.images import add_image, opened
 from wdes_research.data.pixels.reading import PIECE, Reading
 from wdes_research.errors import WdesError
+from wdes_research.support.arrays import Array
 
 SCALE, TIEPOINT, MATRIX, GEOKEYS, NODATA = 33550, 33922, 34264, 34735, 42113
 BLANK = -(2**31)  # stands for a no-data value that is no label, such as NaN

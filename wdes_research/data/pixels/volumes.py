@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import add_channels, add_in_pieces
 from wdes_research.data.pixels.reading import PIECE, Reading, count_labels, merge
 from wdes_research.errors import WdesError
+from wdes_research.support.arrays import Array
 
 MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 

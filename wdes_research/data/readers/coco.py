@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
-from wdes_research.data.legend import Legend
 from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.jobs import Job

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
-from wdes_research.data.legend import Legend
 from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_xml
 from wdes_research.data.pixels.jobs import Job

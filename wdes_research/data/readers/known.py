@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.legend import Legend, is_label, read_legend
+from wdes_research.data.labels.legend import Legend, is_label, read_legend
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.readers.masks import read_masks
 from wdes_research.data.readers.pairing import separate

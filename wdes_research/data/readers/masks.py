@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
-from wdes_research.data.legend import Legend
 from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, below_role, make_ids, part_of
 from wdes_research.data.pixels.jobs import Job, read_mask
 from wdes_research.data.pixels.reading import Reading

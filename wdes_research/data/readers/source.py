@@ -7,17 +7,17 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from wdes_research.data.counting import count_all
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels import assemble
+from wdes_research.data.labels.legend import Legend, read_legend
+from wdes_research.data.labels.naming import assemble
 from wdes_research.data.layout import Item, Layout
-from wdes_research.data.legend import Legend, read_legend
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER, bare, list_files
+from wdes_research.data.pixels.counting import count_all
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.registry import Registry
+from wdes_research.support.registry import Registry
 
 # A built-in's traits: `detect(source)`, and a `rank`. Of those that detect a source the lowest
 # rank reads it, and two of one rank make it ambiguous.

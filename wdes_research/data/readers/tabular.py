@@ -11,9 +11,9 @@ import pandas as pd
 from wdes_research.data import tables
 from wdes_research.data.counts import ID_COLUMNS, read_counts
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels import relabel
+from wdes_research.data.labels.legend import is_label, read_legend
+from wdes_research.data.labels.naming import relabel
 from wdes_research.data.layout import Item
-from wdes_research.data.legend import is_label, read_legend
 from wdes_research.data.paths import RASTER, bare
 from wdes_research.data.pixels.documents import check_size
 from wdes_research.data.pixels.jobs import Job

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.layout import Item
-from wdes_research.data.legend import Legend, read_legend
 from wdes_research.data.paths import below_role, make_ids, part_of
 from wdes_research.data.pixels.documents import read_yaml
 from wdes_research.data.pixels.jobs import Job

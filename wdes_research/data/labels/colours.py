@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.arrays import Array
-from wdes_research.data.legend import Legend, hex_name
+from wdes_research.data.labels.legend import Legend, hex_name
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import GREY, Reading, Tally, channels, merge
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.support.arrays import Array
 
 RGB = 0xFFFFFF
 NEAR = 24  # levels within which compression moves a flat area

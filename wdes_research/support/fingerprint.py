@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 import joblib
 
-from wdes_research.registry import Component
+from wdes_research.support.registry import Component
 
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.colours import settle
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.legend import Legend, is_label
+from wdes_research.data.labels.colours import settle
+from wdes_research.data.labels.legend import Legend, is_label
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import Reading, Tally
 from wdes_research.data.text import as_list

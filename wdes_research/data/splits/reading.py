@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from wdes_research.data import lists
 from wdes_research.data.counts import ID_COLUMNS
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.paths import RASTER
+from wdes_research.data.splits import lists
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing, warn
 

@@ -1,0 +1,1 @@
+"""From the values in a mask to named classes."""

@@ -1,0 +1,1 @@
+"""Splits that were written down, by us or by other tools."""
