@@ -12,14 +12,17 @@ import pandas as pd
 from scipy.stats import wasserstein_distance
 
 import wdes_research as wdes
-from wdes_research.files import write_text
+from wdes_research.metrics.confusion import SCORES
 from wdes_research.results.table import Table
+from wdes_research.support.files import atomic, write_text
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 RUNS = HERE.parent / "runs"
 TARGETS = pd.read_csv(HERE / "targets.csv", index_col="table")
+TABLES = [*TARGETS.index, "cholecseg8k_approx", "camvid32_val"]
 PAPER_EVALUATIONS = 3000
+METHODS = {"Random": "random", "IPS": "ips", "WDES": "wdes", "our default": "memetic"}
 
 warnings.simplefilter("ignore", wdes.WdesWarning)
 
@@ -58,6 +61,32 @@ def scipy_evaluation(data: wdes.Dataset, folds: int = 10, trials: int = 20) -> f
 def against(value: float, target: float) -> str:
     """A figure beside the target that it should not exceed."""
     return f"{value:.4g} ({target:g}{'' if value <= target else ', missed'})"
+
+
+def interval(value: float, low: float, high: float, digits: int = 2) -> str:
+    """A figure and its interval, if it has one."""
+    span = "" if np.isnan(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
+    return f"{value:.{digits}f}{span}"
+
+
+def spread_rows(found: wdes.Stability) -> list[dict]:
+    """A row a method: mean IoU, its deviation, and each score's deviation over the baseline's."""
+    tables = {label: found.compare(score) for score, label in SCORES.items()}
+    return [
+        {"method": row["method"], "mean IoU": row["mean"]}
+        | {"IoU std": interval(*row[["std", "low", "high"]], digits=4)}
+        | {
+            f"{label} ratio": interval(*own.loc[n, ["ratio", "ratio_low", "ratio_high"]])
+            for label, own in tables.items()
+        }
+        for n, row in tables["IoU"].iterrows()
+    ]
+
+
+def publish_figure(name: str, figure) -> None:
+    """Save a picture for the docs."""
+    with atomic(DOCS / f"{name}.png") as temporary:
+        figure.savefig(temporary, format="png", dpi=110)
 
 
 def publish(name: str, rows) -> None:

@@ -1,11 +1,7 @@
-"""The default and each single fitness against the targets, and the paper's three methods on VOC."""
-
-import numpy as np
+"""The default and each single fitness against the targets."""
 
 import wdes_research as wdes
 from experiments.common import RUNS, TARGETS, against, publish, table
-
-PAPER = {"random": (750, 30), "ips": (533, 5), "wdes": (514, 5)}  # its lwd, and our seeds
 
 
 def quality():
@@ -45,16 +41,5 @@ def quality():
     publish("alone", alone)
 
 
-def faithfulness():
-    data, rows = table("voc2012_approx"), []
-    for method, (printed, seeds) in PAPER.items():
-        results = [wdes.split(data, 10, method=method, seed=seed) for seed in range(seeds)]
-        lwd = np.mean([result.metrics["lwd"] for result in results])
-        off = f"{lwd / printed - 1:+.1%}"
-        rows.append({"method": method, "seeds": seeds, "lwd": lwd, "paper": printed, "off": off})
-    publish("faithfulness", rows)
-
-
 if __name__ == "__main__":
-    faithfulness()
     quality()

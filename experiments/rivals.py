@@ -40,10 +40,39 @@ def iterative_folds(data, folds, seed):
     return _from_splitter(splitter, len(data), data.counts > 0)
 
 
-def sklearn_folds(data, folds, seed):
+def one_label(data):
     """StratifiedKFold takes one label an image: here the class that it holds most unusually."""
+    return (data.counts / data.counts.sum(axis=0)).argmax(axis=1)
+
+
+def sklearn_folds(data, folds, seed):
+    """scikit-learn's StratifiedKFold."""
     from sklearn.model_selection import StratifiedKFold
 
     splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
     with warnings.catch_warnings(action="ignore"):  # it warns of labels rarer than the folds
-        return _from_splitter(splitter, len(data), (data.counts / data.counts.sum(0)).argmax(1))
+        return _from_splitter(splitter, len(data), one_label(data))
+
+
+def splitkit_cost(data, folds):
+    """splitkit's objective, by its own scorer: the error of class totals, rare classes first."""
+    import splitkit
+
+    ratios = np.ones(folds.max() + 1)
+    return splitkit.evaluate(splitkit.GroupedDataset.from_counts(data.counts), folds, ratios)
+
+
+def _share_error(marks, folds):
+    shares = [marks[folds == k].mean(axis=0) for k in range(folds.max() + 1)]
+    return np.abs(shares - marks.mean(axis=0)).mean()
+
+
+def presence_error(data, folds):
+    """What iterative stratification evens out: the share of images that hold each class."""
+    return _share_error(data.counts > 0, folds)
+
+
+def label_error(data, folds):
+    """What StratifiedKFold evens out: the share of images with each label."""
+    labels = one_label(data)
+    return _share_error(labels[:, None] == np.unique(labels), folds)

@@ -12,6 +12,7 @@ import pytest
 from nbclient import NotebookClient
 
 import wdes_research as wdes
+from tests import makers
 from wdes_research.data.generate import write_masks
 
 ROOT = Path(__file__).parent.parent
@@ -32,6 +33,7 @@ def test_examples_run(page, cli, tmp_path):
     )
     facts = {"id": ids, "patient": n // 3, "site": np.where(n % 2, "a", "b"), "loss": np.sin(n)}
     pd.DataFrame({**facts, "x": n * 170, "y": 0}).to_csv("facts.csv", index=False)
+    makers.download_all(tmp_path)
     names, ran = {"__name__": "__main__"}, 0
     for language, code in BLOCK.findall(text(page)):
         if language == "python":

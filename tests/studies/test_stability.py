@@ -72,3 +72,14 @@ def test_the_interval_of_a_ratio_covers_the_truth_with_few_seeds():
 def test_mistakes_stop_before_any_training(data, options, message):
     with pytest.raises(wdes.WdesError, match=message):
         wdes.compare_stability(data, lambda train, held: pytest.fail("trained"), 3, **options)
+
+
+def test_a_split_that_every_seed_repeats_is_trained_anew_with_each(data, tmp_path):
+    def model(train, held, seed):
+        return confusions(data)[held].sum(axis=0) + 1000 * seed
+
+    options = {"methods": "random", "pin": np.arange(60) % 2, "seeds": 3, "jobs": 1}
+    stored = wdes.compare_stability(data, model, 2, out=tmp_path, **options)
+    assert stored.spreads["iou"].nunique() == 3
+    assert stored.scores.equals(wdes.compare_stability(data, model, 2, **options).scores)
+    assert stored.scores.equals(wdes.load_stability(tmp_path).scores)

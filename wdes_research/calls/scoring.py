@@ -1,5 +1,6 @@
 """`score_folds` and `image_influence`: what a user's model says about a split."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
@@ -16,8 +17,8 @@ from wdes_research.results.scores import FoldScores
 from wdes_research.results.table import Table
 from wdes_research.support.arrays import Array, as_array
 
-# From training and held-out positions to the held-out images' confusion matrix.
-Judge: TypeAlias = Callable[[Array, Array], Array]
+# From a seed, training positions and held-out positions to the latter's confusion matrix.
+Judge: TypeAlias = Callable[[int, Array, Array], Array]
 UNLIKE = 0.1  # the share of pixels that may differ from the counts, as resizing makes some do
 
 
@@ -75,15 +76,17 @@ def make_judge(data: Dataset, model: Any) -> Judge:
     """One form for a train-and-predict function, and for a fixed model's matrices."""
     if callable(model):
 
-        def trained(train: Array, held: Array) -> Array:
-            found = _matrices(model(train.copy(), held.copy()), "The model's answer", len(held))
+        def trained(seed: int, train: Array, held: Array) -> Array:
+            wanted = {"seed": seed} if "seed" in inspect.signature(model).parameters else {}
+            answer = model(train.copy(), held.copy(), **wanted)
+            found = _matrices(answer, "The model's answer", len(held))
             counts = data.counts[held] if found.ndim == 3 else data.counts[held].sum(0)[None]
             _check_truth(np.atleast_2d(found.sum(axis=-1)), counts, "The model's matrices")
             return found.sum(axis=0) if found.ndim == 3 else found
 
         return trained
     matrices = _by_image(data, model)
-    return lambda train, held: matrices[held].sum(axis=0)
+    return lambda seed, train, held: matrices[held].sum(axis=0)
 
 
 def check_absent(absent: str) -> None:
@@ -97,9 +100,11 @@ def _class_names(data: Dataset, occurs: Array) -> Array:
     return names[occurs] if len(names) == len(occurs) else np.flatnonzero(occurs)
 
 
-def judge_split(data: Dataset, parts: Parts, folds: Array, judge: Judge, absent: str) -> FoldScores:
+def judge_split(
+    data: Dataset, parts: Parts, folds: Array, judge: Judge, absent: str, seed: int
+) -> FoldScores:
     """Score each held-out fold. `folds` has a fold number an image, or -1 for none."""
-    rounds = {parts.names[k]: judge(train, held) for k, train, held in parts.rounds(folds)}
+    rounds = {parts.names[k]: judge(seed, train, held) for k, train, held in parts.rounds(folds)}
     if len({matrix.shape for matrix in rounds.values()}) > 1:
         raise WdesError("The model's matrices differ in size between folds. Count every class.")
     matrices, index = np.array(list(rounds.values())), pd.Index(list(rounds), name="fold")
@@ -119,12 +124,15 @@ def judge_split(data: Dataset, parts: Parts, folds: Array, judge: Judge, absent:
     return FoldScores(Table({**means, "absent": lacks.sum(axis=1)}), scores["iou"], absent)
 
 
-def score_folds(data: Any, split: Any, model: Any, *, absent: str = "skip") -> FoldScores:
+def score_folds(
+    data: Any, split: Any, model: Any, *, absent: str = "skip", seed: int = 0
+) -> FoldScores:
     """A model's macro accuracy, F1 and IoU on each fold of any split, and their spread.
 
     `model` is a function `model(train, held)` of two arrays of positions in `data`, which trains
     on the first and returns the confusion matrix of the second (or one for each of its images).
-    Or it is a fixed model's matrices: one an image, in the order of `data` or by id.
+    It is also given `seed`, if it has such a parameter. Or it is a fixed model's matrices: one
+    an image, in the order of `data` or by id.
 
     A class with no pixel in a fold is left out of that fold's means (`absent="skip"`), scores 0
     there ("zero"), or stops the work ("error").
@@ -140,7 +148,7 @@ def score_folds(data: Any, split: Any, model: Any, *, absent: str = "skip") -> F
     )
     for k, name in enumerate(parts.names):
         folds[rows[str(name)]] = k
-    return judge_split(dataset, parts, folds, make_judge(dataset, model), absent)
+    return judge_split(dataset, parts, folds, make_judge(dataset, model), absent, seed)
 
 
 def image_influence(data: Any, matrices: Any) -> Table:

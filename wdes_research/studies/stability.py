@@ -51,7 +51,7 @@ def _named(methods: Any) -> dict[str, dict[str, Any]]:
 
 
 def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
-    """Each training is stored as it ends, under the model and the images that it was given."""
+    """Each training is stored as it ends, under the model and all that it was given."""
     folder, model = make_folder(Path(out, "trainings")), fingerprint(name)[:12]
     if any(folder.glob("*.json")) and not any(folder.glob(f"{model}-*.json")):
         warn(
@@ -60,10 +60,13 @@ def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge
         )
     order = fingerprint([data.hash, data.ids])
 
-    def remembered(train: Array, held: Array) -> Array:
-        path = folder / f"{model}-{fingerprint([order, train.tolist(), held.tolist()])[:24]}.json"
+    def remembered(seed: int, train: Array, held: Array) -> Array:
+        given = fingerprint([order, seed, train.tolist(), held.tolist()])
+        path = folder / f"{model}-{given[:24]}.json"
         if not path.exists():
-            write_record(path, TRAINING, FORMAT_VERSION, {"confusion": judge(train, held).tolist()})
+            write_record(
+                path, TRAINING, FORMAT_VERSION, {"confusion": judge(seed, train, held).tolist()}
+            )
         with reading_stored(path):
             return np.array(read_record(path, TRAINING, FORMAT_VERSION)["confusion"], dtype=float)
 
@@ -118,7 +121,7 @@ def compare_stability(
         for seed in seeds:  # so that work cut short has reached the methods evenly
             for label, problem in problems.items():
                 assigned = np.array(records[tasks[label, seed].key]["folds"])[rank]
-                scores = judge_split(dataset, problem._parts, assigned, judge, absent)
+                scores = judge_split(dataset, problem._parts, assigned, judge, absent, seed)
                 tables[label, seed] = scores.folds
                 shown.update()
     ordered = {key: tables[key] for key in tasks}

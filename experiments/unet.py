@@ -1,0 +1,66 @@
+"""A small UNet that trains in seconds on a CPU, and on a GPU where there is one."""
+
+import numpy as np
+
+from wdes_research.errors import require
+
+torch = require("torch", "torch", "The UNet")
+nn = torch.nn
+
+BATCH = 8
+
+
+def _block(inputs, outputs, stride=1):
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class UNet(nn.Module):
+    """Three halvings and three doublings. The first and last are the cheapest kind, for speed."""
+
+    def __init__(self, classes, width):
+        super().__init__()
+        widths = (width, 2 * width, 4 * width)
+        self.down = nn.ModuleList(
+            nn.Sequential(_block(inputs, outputs, 2), _block(outputs, outputs))
+            for inputs, outputs in zip((4, *widths), widths, strict=False)
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(2 * w, w, 1) for w in widths[1::-1])
+        self.up = nn.ModuleList(_block(2 * w, w) for w in widths[1::-1])
+        self.head = nn.Conv2d(width, 4 * classes, 1)
+
+    def forward(self, photos):
+        height = torch.linspace(-1, 1, photos.shape[2], device=photos.device)[:, None]
+        x = torch.cat([photos / 64 - 2, height.expand_as(photos[:, :1])], 1)
+        x, skips = x.contiguous(memory_format=torch.channels_last), []
+        for layer in self.down:
+            skips.append(x := layer(x))
+        for narrow, layer, skip in zip(self.narrow, self.up, skips[1::-1], strict=True):
+            x = layer(torch.cat([nn.functional.interpolate(narrow(x), scale_factor=2), skip], 1))
+        return nn.functional.pixel_shuffle(self.head(x), 2).contiguous()
+
+
+def train_and_predict(photos, masks, unseen, *, classes, steps, seed, width=16):
+    """Train on photos (N x H x W x 3) and masks, and label `unseen`. Label `classes` is void."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.set_num_threads(1)  # runs go side by side instead, and a seed then repeats exactly
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    x, new = (torch.tensor(p, device=device).permute(0, 3, 1, 2).float() for p in (photos, unseen))
+    y = torch.tensor(masks, device=device).long()
+    # Without weights so short a training never predicts the small classes.
+    weights = (1 + torch.bincount(y.ravel(), minlength=classes)[:classes]) ** -0.5
+    net = UNet(classes, width).to(device, memory_format=torch.channels_last)
+    optimiser = torch.optim.AdamW(net.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, total_steps=steps)
+    order = np.concatenate([rng.permutation(len(x)) for _ in range(1 + steps * BATCH // len(x))])
+    for rows in order[: steps * BATCH].reshape(steps, BATCH):
+        mirror = [-1] if rng.random() < 0.5 else []
+        guess, truth = net(x[rows].flip(mirror)), y[rows].flip(mirror)
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(guess, truth, weights, ignore_index=classes).backward()
+        optimiser.step()
+        schedule.step()
+    net.eval()
+    with torch.no_grad():
+        return torch.cat([net(batch).argmax(1) for batch in new.split(BATCH)]).cpu().numpy()
