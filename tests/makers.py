@@ -1,13 +1,15 @@
-"""Synthetic copies of the folder layouts in docs/datasets.md."""
+"""Synthetic copies of the folder layouts that the docs speak of."""
 
 import numpy as np
 from scipy.io import savemat
 
 from tests.plain import write_mask
-from tests.samples import IMAGES, lay_out, mask, write
+from tests.samples import IMAGES, lay_out, mask, write, yolo
 
 
 def download_all(root):
+    yolo(root / "shapes")
+    lay_out(root, "nnUNet_raw/Dataset101_Liver/labelsTr/pat{n}_{city}.nii.gz")
     lay_out(root, "CamVid/{part}annot/{city}_{n}.png", "CamVid/{part}/{city}_{n}.png")
     lay_out(root, "gtFine/train/{city}/{city}_{n}_gtFine_labelIds.png")
     lay_out(root, "LoveDA/Train/{city}/masks_png/{n}.png", "LoveDA/Train/{city}/images_png/{n}.png")

@@ -207,3 +207,20 @@ def test_ultralytics_loads_its_export(tmp_path, parts, monkeypatch):
     found = utils.check_det_dataset(str(next(out.rglob("data.yaml"))), autodownload=False)
     labels = YOLODataset(img_path=found["test"], data=found, task="segment", augment=False).labels
     assert [len(label["segments"]) for label in labels] == [1] * result.sizes["test"]
+
+
+def test_a_yolo_export_is_a_source_whose_own_split_is_its_lists(tmp_path):
+    source = samples.yolo(tmp_path / "set")
+    result = wdes.split(source, ratios={"train": 1, "val": 1}, method="random", seed=0)
+    wdes.export(source, result, to="yolo", out=tmp_path / "out")
+    assert wdes.load(tmp_path / "out/data.yaml").hash == wdes.load(source).hash
+    assert wdes.audit(tmp_path / "out/data.yaml").assignment.equals(result.assignment)
+    # Beside the images too, where the folders still tell the old split.
+    (tmp_path / "out/data.yaml").write_text(
+        f"train: {tmp_path}/out/train.txt\nval: {tmp_path}/out/val.txt\nnames: [no, cell]"
+    )
+    (tmp_path / "out/data.yaml").replace(source / "data.yaml")
+    assert wdes.audit(source / "data.yaml").assignment.equals(result.assignment)
+    (tmp_path / "out/val.txt").unlink()
+    with pytest.warns(wdes.WdesWarning, match="its folders are used"):
+        assert wdes.audit(source / "data.yaml").sizes.tolist() == [8, 4]

@@ -28,6 +28,8 @@ LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer
 
 
 def _pairs(data: Dataset, split: Any) -> list[tuple[str, str]]:
+    if split is None and data._layout:
+        split = data._layout.lists
     if split is not None:
         return [(name, fold) for name, fold in pairs_of(split, data.ids) if fold]
     parts = [item.part for item in data._layout.items] if data._layout else []
@@ -174,6 +176,7 @@ def audit(
         settings=settings,
         data=problem.data,
         _card=Scorecard.of(profile, randoms),
+        _groups_suspected=advice is not None,
         _random_loses=float(np.mean([other.metric("missing") > 0 for other in randoms])),
     )
     if report is not None:

@@ -24,6 +24,7 @@ class Layout:
     source: Path
     items: tuple[Item, ...]
     names: dict[int, str] = field(default_factory=dict)  # the source's own, by label
+    lists: Path | None = None  # the file that gives its parts, where folders do not decide
 
     def take(self, rows: Iterable[int]) -> "Layout":
         """The layout of some rows."""

@@ -20,6 +20,7 @@ COORDINATES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude"
 LOOKALIKES = (
     (r"^(.+)\.rf\.", "augmented copies"),
     (r"(?i)^(.+?)(?:[_-](?:aug|[hv]?flip|rot|crop|copy)\w*)*$", "augmented copies"),
+    (r"(?i)^((?:pat|patient|sub|subject|case)[_-]?\d+)\D", "scans"),
     (r"^(.+)/", "images"),
     (r"(?i)^(.+?)[_-]?(?:frame|slice|tile|patch)[_-]?\d", "frames, slices or tiles"),
     (r"^([^_]+)_\D{0,3}\d", "frames or slices"),
@@ -126,12 +127,15 @@ def ungrouped_advice(data: Dataset, folds: Array) -> str | None:
             if cut
             else None
         )
-    ids = [data.ids[row] for row in data._id_order[:50_000]]
+    rows = data._id_order[:50_000]
+    ids = [data.ids[row] for row in rows]
     for pattern, kind in LOOKALIKES:
         sources = pd.Series(_matched(ids, pattern), dtype=object)
         # A year, as in Pascal VOC, or the name of a part is no video or patient.
         plain = sources.str.fullmatch(r"(?i)(19|20)\d\d|(\w+_)?(train|val|valid|test)").all()
         if not plain and sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5:
+            if not groups_cut(sources, folds[rows]):
+                return None
             return (
                 f"The ids look like {kind} of {sources.nunique():,} sources "
                 f"({listing(sources.unique(), 3)}). {why} To keep each source whole, pass "

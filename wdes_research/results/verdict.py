@@ -32,6 +32,7 @@ class Audit(Scored, wording.Summarised):
     settings: dict[str, Any]
     data: Dataset
     _card: Scorecard
+    _groups_suspected: bool
     _random_loses: float  # the share of random splits that avoidably lack a class
 
     @property
@@ -67,6 +68,10 @@ class Audit(Scored, wording.Summarised):
             balance = "is about as balanced as a random split"
         found = wording.counted(len(self.problems), "problem")
         sound = "No leakage or missing class was found." if self.ok else f"It has {found}."
+        if self.ok and self._groups_suspected:
+            sound = (
+                "No class is missing, but groups that were not declared may leak: see the warning."
+            )
         return f"By LWD (pixels), this split {balance}. {sound}"
 
     @property

@@ -1,6 +1,8 @@
 """YOLO segmentation: images/ beside labels/, with a YAML file of names."""
 
+import os
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from wdes_research.data.dataset import Dataset
@@ -11,7 +13,8 @@ from wdes_research.data.pixels.documents import read_yaml
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import BOXES, POLYGONS, paint_yolo
 from wdes_research.data.readers.source import LABELLED, LEGENDS, READERS, Source
-from wdes_research.errors import WdesError, listing
+from wdes_research.data.splits.lists import from_yaml
+from wdes_research.errors import WdesError, listing, warn
 
 YAML = (".yaml", ".yml")
 
@@ -49,19 +52,41 @@ def _description(source: Source) -> dict[str, object]:
     return next(iter(found.values()), {})
 
 
+def _listed(file: Path) -> list[str]:
+    try:
+        return list(chain(*from_yaml(file).values()))
+    except WdesError as error:
+        warn(f"The parts that {file} lists are passed over, and its folders are used. {error}")
+        return []
+
+
+def _home(source: Source, path: str, names: list[str]) -> Source:
+    """The dataset that a YAML file describes: at its `path`, beside it, or where its lists lead."""
+    stated = source.folder / path  # often that of another machine
+    home = replace(source, path=stated if stated.is_dir() else source.folder)
+    if _is_yolo(home):
+        return home
+    listed = [Path(home.path, name).absolute() for name in names]
+    labels = {_label_of(photo).parent for photo in listed if "images" in photo.parts[:-1]}
+    if not labels or not all(photo.is_file() for photo in listed):
+        return home
+    return replace(source, path=Path(os.path.commonpath([*listed, *labels])))
+
+
 @READERS.builtin("yolo", detect=_is_yolo, rank=lambda source: LABELLED)
 def _yolo(source: Source) -> Dataset:
     """YOLO segmentation: a text file of polygons an image."""
     description, notes = _description(source), ["YOLO segmentation"]
-    if source.path.is_file():  # its `path` is often that of another machine
-        stated = source.folder / str(description.get("path", ""))
-        source = replace(source, path=stated if stated.is_dir() else source.folder)
+    listed = _listed(source.path) if source.path.is_file() and "train" in description else []
+    lists = source.path.absolute() if listed else None
+    if source.path.is_file():
+        source = _home(source, str(description.get("path", "")), listed)
     legend = source.legend(notes, read_legend(description["names"]) if description else None)
     photos = [file for file in source.rasters if "images" in source.steps(file)[:-1]]
     if not photos:
         raise WdesError(
             f"{source.path} has no images/ folder, and YOLO labels lack the image size. "
-            "Give the dataset as SOURCE, and a file of lists as SPLIT."
+            "Give the folder that holds both the images and the labels."
         )
     present, wanted = set(_label_files(source)), list(map(_label_of, photos))
     source.report(
@@ -91,4 +116,5 @@ def _yolo(source: Source) -> Dataset:
         if legend.names
         else Legend({n: str(n) for n in range(min(max(used, default=0), 9999) + 1)})
     )
-    return source.dataset(notes, readings, make_ids(paths, photos), items, legend)
+    data = source.dataset(notes, readings, make_ids(paths, photos), items, legend)
+    return replace(data, _layout=data._layout and replace(data._layout, lists=lists))
