@@ -1,0 +1,116 @@
+"""The paper's comparison on every real table, and its claim about entropy and size."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import spearmanr
+
+import wdes_research as wdes
+from experiments.common import METHODS, RUNS, TABLES, publish, publish_figure, table
+from wdes_research.metrics.profile import entropy
+from wdes_research.plot.style import COLOURS, log_if_wide
+
+METRICS = ["sd", "pld", "lwd", "lwd_cumulative"]
+PRINTED = {
+    "Random": (0.42, 9.55e-3, 750),
+    "IPS": (10.28, 7.33e-3, 533),
+    "WDES": (0.42, 4.56e-3, 514),
+}
+SEEDS = {"Random": 30, "IPS": 30, "WDES": 10, "our default": 10}
+IMBALANCES, SIZES, RARITIES = (0, 1, 3), (200, 1000, 5000), (0.5, 0.02)
+
+
+def runs(tables, name, folds, seeds):
+    """Each method's runs, under its label."""
+    options = {"grid": {"folds": folds}, "out": RUNS / name}
+    return pd.concat(
+        wdes.ablate(tables, method=METHODS[label], seeds=n, **options).runs.assign(method=label)
+        for label, n in seeds.items()
+    )
+
+
+def comparison(real):
+    means = real.groupby(["folds", "dataset", "method"], sort=False)[METRICS].mean()
+    for folds in (5, 10):
+        own = means.loc[folds].reindex(TABLES, level=0).reset_index()
+        own["dataset"] = own["dataset"].mask(own["dataset"].duplicated(), "")
+        publish(f"paper-{folds}", own)
+    voc = means.loc[10, "voc2012_approx"]
+    publish(
+        "paper-voc",
+        [
+            {"method": method}
+            | {
+                m: f"{voc.loc[method, m]:.3g} ({p:g})"
+                for m, p in zip(METRICS, printed, strict=False)
+            }
+            for method, printed in PRINTED.items()
+        ],
+    )
+
+
+def traits(tables, found):
+    """What might foretell the gain, and each method's share error, a row a table."""
+    errors = found.pivot_table("share_error", "dataset", "method", sort=False)
+    rows = {
+        name: {
+            "images": len(data),
+            "entropy": entropy(data.counts.sum(axis=0)) / np.log2(len(data.classes)),
+            "unevenness": np.mean(data.counts.std(axis=0) / data.counts.mean(axis=0))
+            / len(data) ** 0.5,
+        }
+        for name, data in tables.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").join(errors).rename_axis("table")
+
+
+def correlations(label, own):
+    gains = {f"gain of {method}": own["Random"] - own[method] for method in ("WDES", "our default")}
+    for quantity, values in {"error of Random": own["Random"], **gains}.items():
+        found = {name: spearmanr(own[name], values) for name in ("entropy", "images", "unevenness")}
+        shown = {name: f"{rho:+.2f}" + " †" * int(p < 0.05) for name, (rho, p) in found.items()}
+        yield {"tables": label, "share error": quantity, **shown}
+
+
+def draw(swept):
+    canvas = Figure((10, 3.6), layout="constrained")
+    axes = canvas.subplots(1, len(SIZES), sharey=True, sharex=True)
+    for ax, (images, own) in zip(axes, swept.groupby("images"), strict=True):
+        for (n, method), rarity in itertools.product(
+            enumerate(("Random", "WDES", "our default")), RARITIES
+        ):
+            line = own[own["rarity"] == rarity]
+            look, label = (
+                "o-" if rarity == min(RARITIES) else "s--",
+                f"{method}, rarest class in {rarity:.0%}",
+            )
+            ax.plot(line["entropy"], line[method], look, c=COLOURS[n], ms=4, label=label)
+        ax.set_title(f"{images:,} synthetic images", fontsize="medium")
+        ax.set_xlabel("Entropy over its maximum")
+    log_if_wide(axes[0], "y", swept[["Random", "our default"]])
+    axes[0].set_ylabel("Share error")
+    canvas.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, fontsize="small"
+    )
+    publish_figure("entropy", canvas)
+
+
+if __name__ == "__main__":
+    tables = {name: table(name) for name in TABLES}
+    real = runs(tables, "paper", [5, 10], SEEDS)
+    comparison(real)
+    measured = traits(tables, real[real["folds"] == 5])
+    publish("paper-claim", measured.sort_values("entropy"))
+
+    cases = list(itertools.product(SIZES, IMBALANCES, RARITIES))
+    made = {
+        str(case): wdes.synthetic(case[0], 8, imbalance=case[1], rarity=case[2]) for case in cases
+    }
+    swept = traits(made, runs(made, "sweep", [5], {"Random": 30, "WDES": 3, "our default": 3}))
+    draw(swept.assign(rarity=[case[2] for case in cases]))
+    publish(
+        "paper-correlations",
+        [*correlations("9 real", measured), *correlations("18 synthetic", swept)],
+    )
