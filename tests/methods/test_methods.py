@@ -10,6 +10,7 @@ from hypothesis import given, settings
 import wdes_research as wdes
 from tests import plain
 from wdes_research.methods.breeding import diversity
+from wdes_research.search.meter import Meter
 from wdes_research.toolbox.individual import Fitness, Individual
 
 SEARCHES = ["memetic", "wdes", "anneal", "nsga2", "best_of_random", "milp"]
@@ -203,3 +204,10 @@ def test_a_wrong_setting_is_refused(data, options, message):
 def test_the_default_meets_known_figures_on_camvid(real):
     metrics = wdes.split(real / "counts/camvid11.csv", 10, seed=0).metrics
     assert metrics["lwd"] < 345 and metrics["pld"] < 0.00079 and metrics["missing"] == 0
+
+
+def test_time_spent_preparing_does_not_use_up_the_cooling(monkeypatch):
+    meter = Meter(most_seconds=10, prepared=6)
+    for seconds, done in ((6, 0), (8, 0.5), (11, 1)):
+        monkeypatch.setattr(Meter, "seconds", seconds)
+        assert meter.advance(0) == done

@@ -86,6 +86,7 @@ class LocalSearch:
 
     def _chunks(self, turn: Turn, chunks: int) -> Iterator[float]:
         """The stage of cooling for each chunk. A time limit hurries it, so that it still ends."""
+        self._meter.prepared = self._meter.prepared or self._meter.seconds
         for chunk in range(1, chunks + 1):
             if self._meter.stop:
                 return
@@ -133,7 +134,9 @@ class LocalSearch:
         whole = min(1e4 * len(self._problem._free) ** 2, max(WORK, 4000 * entries))
         work = self._effort * turn.share * whole
         cooling = 10 * (turn.stage[1] - turn.stage[0])
-        chunks = math.ceil(max(work / max(CHUNK, 150 * entries), cooling))
+        # Under a short time limit, whole chunks would cool in a few jumps and never settle.
+        hurry = min(1.0, max(0.25, self._meter.most_seconds or 1.0))
+        chunks = math.ceil(max(work / (hurry * max(CHUNK, 150 * entries)), cooling))
         for stage in self._chunks(turn, chunks):
             teams, before = self._teams(rng), genes.copy()
             effort = self._temperature(genes, stage), work / chunks / len(teams), ROWS, PARTNERS

@@ -15,6 +15,7 @@ class Meter:
     evaluations: int = 0
     deltas: int = 0
     interrupted: bool = False
+    prepared: float | None = None  # the seconds spent before the local search could start
     started: float = field(default_factory=time.perf_counter)
 
     @property
@@ -36,7 +37,8 @@ class Meter:
     def advance(self, done: float) -> float:
         """Report the share of planned work done; return it, or that of a nearer limit."""
         if self.most_seconds is not None:
-            done = max(done, self.seconds / self.most_seconds)
+            spent = min(self.prepared or 0.0, 0.9 * self.most_seconds)
+            done = max(done, (self.seconds - spent) / (self.most_seconds - spent))
         if self.most_evaluations is not None:
             done = max(done, self.evaluations / self.most_evaluations)
         self.on_progress(min(done, 1.0))
