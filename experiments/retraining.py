@@ -6,7 +6,7 @@ import wdes_research as wdes
 from experiments.camvid import RETRAINED, retrain
 from experiments.common import METHODS, RUNS, publish, publish_figure, spread_rows, table
 
-SEEDS = 10
+SEEDS = 8
 
 
 def comparison(seeds=SEEDS, methods=METHODS):

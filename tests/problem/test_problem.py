@@ -58,7 +58,7 @@ def test_target_sizes(images, options, sizes):
         ({"metadata": {"x": ["1O", *range(59)]}, "balance": "x"}, "has '1O'"),
         ({"class_weights": {"clas_1": 2}}, "Did you mean 'class_1'"),
         ({"pin": {"synthetic_00": "holdout"}}, "name the fold 'holdout'"),
-        ({"pin": {"a": 0, "b": 0, "synthetic_00": 0}}, "2 of 3 pinned ids match no image"),
+        ({"pin": {"a": 0, "b": 0, "synthetic_00": 0}}, "2 of 3 names in the pins match no image"),
         ({"pin": {0: ["synthetic_00"], 1: ["synthetic_00"]}}, "contradict"),
         (
             {"pin": {"synthetic_00": 0, "synthetic_01": 1}, "group_pattern": r"_\d"},

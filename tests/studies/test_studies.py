@@ -89,7 +89,8 @@ def test_a_changed_plugin_is_never_answered_from_the_store(data, tmp_path):
     assert stored == [3, 3, 6, 9]
 
 
-def test_a_fingerprint_follows_helpers_closures_defaults_and_arrays():
+def test_a_fingerprint_follows_helpers_closures_defaults_and_arrays(monkeypatch):
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", pytest.__file__, raising=False)
     source = "import numpy as np\nW = np.arange({})\ndef h(): return {}\nclass K:\n  v = {}\n"
     source += "def outer(c):\n  def f(p, a, d={}): return h() + W.sum() + c + K.v\n"
     source += "  return f\nf = outer({})"

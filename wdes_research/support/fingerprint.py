@@ -20,6 +20,8 @@ LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "pl
 
 
 def _is_library(module: str | None) -> bool:
+    if module == "__main__":  # under `python -m tool` its file is the tool's, not the user's
+        return False
     if module and module.partition(".")[0] in ("wdes_research", *sys.builtin_module_names):
         return True
     return str(getattr(sys.modules.get(module or ""), "__file__", "")).startswith(LIBRARIES)
