@@ -35,7 +35,7 @@ def test_every_form_of_a_split_gives_the_same_metrics(data, result, tmp_path):
 
 def test_a_sorted_split_is_worse_than_random_and_lacks_classes(data):
     audit = wdes.audit(data, np.argsort(np.argsort(data.counts[:, 1])) // 20)
-    assert audit.percentiles["lwd"] == 100 and "worse balanced" in audit.verdict
+    assert audit.percentiles["lwd"] == 100 and "less balanced" in audit.verdict
     with pytest.raises(wdes.WdesError, match="a part lacks"):
         wdes.audit(data, (data.counts[:, 4] > 0) * 1, strict=True)
 

@@ -133,3 +133,25 @@ def test_an_influence_is_the_slope_of_the_score_in_that_images_weight(data):
     for row in (0, 17, 59):
         slope = (scores(1 + 1e-6 * (np.arange(60) == row)) - scores(np.ones(60))) / 1e-6
         assert influence.iloc[row].tolist() == pytest.approx((60 * slope).tolist(), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda m, train, held: m[train].sum(axis=0), "fit the training images"),
+        (lambda m, train, held: m[held].sum(axis=0)[:3, :3], "of 3 classes"),
+        (lambda m, train, held: np.pad(m[held].sum(axis=0), (1, 0)).T, "rows are the truth"),
+    ],
+)
+def test_a_function_that_scores_something_else_is_noticed(data, answer, message):
+    with pytest.warns(wdes.WdesWarning, match=message):
+        wdes.score_folds(data, np.arange(60) % 2, lambda *rows: answer(confusions(data), *rows))
+
+
+@pytest.mark.filterwarnings("error::wdes_research.errors.WdesWarning")
+def test_a_sound_function_gets_the_splits_seed_and_no_warning(data):
+    def model(train, held, seed):
+        assert seed == 7
+        return np.pad(confusions(data)[held].sum(axis=0) / 4, (0, 1))
+
+    assert len(wdes.score_folds(data, wdes.split(data, 3, effort=0.01, seed=7), model).folds) == 3

@@ -214,7 +214,7 @@ def test_a_yolo_export_is_a_source_whose_own_split_is_its_lists(tmp_path):
     result = wdes.split(source, ratios={"train": 1, "val": 1}, method="random", seed=0)
     wdes.export(source, result, to="yolo", out=tmp_path / "out")
     assert wdes.load(tmp_path / "out/data.yaml").hash == wdes.load(source).hash
-    assert wdes.audit(tmp_path / "out/data.yaml").assignment.equals(result.assignment)
+    assert wdes.audit(tmp_path / "out").assignment.equals(result.assignment)
     # Beside the images too, where the folders still tell the old split.
     (tmp_path / "out/data.yaml").write_text(
         f"train: {tmp_path}/out/train.txt\nval: {tmp_path}/out/val.txt\nnames: [no, cell]"

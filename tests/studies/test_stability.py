@@ -65,13 +65,16 @@ def test_the_interval_of_a_ratio_covers_the_truth_with_few_seeds():
         ({"methods": []}, "empty"),
         ({"seeds": []}, "empty"),
         ({"absent": "drop"}, "skip"),
+        ({"folds": None, "ratios": "train=4,val=1"}, "no spread"),
         ({"seed": 1}, "seeds"),
         ({"method": "wdes"}, "methods"),
     ],
 )
 def test_mistakes_stop_before_any_training(data, options, message):
     with pytest.raises(wdes.WdesError, match=message):
-        wdes.compare_stability(data, lambda train, held: pytest.fail("trained"), 3, **options)
+        wdes.compare_stability(
+            data, lambda train, held: pytest.fail("trained"), **{"folds": 3, **options}
+        )
 
 
 def test_a_split_that_every_seed_repeats_is_trained_anew_with_each(data, tmp_path):
@@ -83,3 +86,10 @@ def test_a_split_that_every_seed_repeats_is_trained_anew_with_each(data, tmp_pat
     assert stored.spreads["iou"].nunique() == 3
     assert stored.scores.equals(wdes.compare_stability(data, model, 2, **options).scores)
     assert stored.scores.equals(wdes.load_stability(tmp_path).scores)
+
+
+def test_cut_groups_and_unlike_folds_are_pointed_out(grouped):
+    methods = {"a": "random", "b": {"method": "random", "folds": 3}}
+    with pytest.warns(wdes.WdesWarning) as caught:
+        wdes.compare_stability(grouped, confusions(grouped), methods=methods, seeds=1, jobs=1)
+    assert "other parts" in str(caught[0].message) and "--groups" in str(caught[1].message)

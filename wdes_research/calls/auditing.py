@@ -1,12 +1,11 @@
 """`audit`."""
 
-import hashlib
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wdes_research.calls.leakage import check_metadata_is_used, duplicates
 from wdes_research.calls.outputs import PAGE, check_outputs, describe
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
@@ -20,7 +19,7 @@ from wdes_research.problem.parts import Parts
 from wdes_research.problem.problem import Problem
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.verdict import Audit
-from wdes_research.support.arrays import GENE, Array
+from wdes_research.support.arrays import GENE
 from wdes_research.support.files import PathLike
 
 RANDOM_SPLITS = 200
@@ -35,7 +34,8 @@ def _pairs(data: Dataset, split: Any) -> list[tuple[str, str]]:
     parts = [item.part for item in data._layout.items] if data._layout else []
     if not any(parts):
         raise WdesError(
-            f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to audit."
+            f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to "
+            "audit, or a YOLO data.yaml as the source."
         )
     return [(name, part) for name, part in zip(data.ids, parts, strict=True) if part]
 
@@ -54,33 +54,6 @@ def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
             "Give ratios for its own parts, or none."
         )
     return Parts.found(sizes.to_dict())
-
-
-def _duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
-    """Sets of identical label files that span parts. Only those with equal counts are read."""
-    items = data._layout.items if data._layout else ()
-    if not any(item.labels for item in items):
-        return None
-    void = np.zeros(len(data), int) if data.void is None else data.void
-    labelled = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
-    if data._layout and data._layout.format == "per-class":  # it has no background
-        labelled = data.counts.any(axis=1)
-    alike: dict[bytes, list[int]] = defaultdict(list)
-    for row in np.flatnonzero(labelled).tolist():
-        alike[data.counts[row].tobytes()].append(row)
-    same: dict[bytes, list[int]] = defaultdict(list)
-    for rows in alike.values():
-        for row in rows if len(set(folds[rows])) > 1 else ():
-            same[b"".join(map(_digest, items[row].labels))].append(row)
-    return [[data.ids[n] for n in rows] for rows in same.values() if len(set(folds[rows])) > 1]
-
-
-def _digest(path: Any) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
-    except OSError as error:
-        raise WdesError(f"Cannot read {path}: {error.strerror}. Load the dataset again.") from error
 
 
 def _percentiles(profile: Profile, randoms: list[Profile]) -> dict[str, float | None]:
@@ -125,6 +98,7 @@ def audit(
     settings = describe({**reading, **{name: given[name] for name in names}})
     check_outputs([(report, PAGE)], data, split, metadata)
     whole = with_metadata(as_dataset(data, jobs=jobs, progress=progress, **reading), metadata)
+    check_metadata_is_used(metadata, groups, block, balance)
     labels = find_groups(whole, groups, group_pattern, block, coordinates)
 
     listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
@@ -133,7 +107,9 @@ def audit(
     listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
     placed = listed.drop_duplicates("row").set_index("row")["fold"]
     if placed.nunique() < 2:
-        raise WdesError("The split has fewer than two parts with an image of their own. Check it.")
+        twice = listed["fold"].nunique() > 1
+        cause = "lists the same images in all its parts" if twice else "has fewer than two parts"
+        raise WdesError(f"The split {cause}, so nothing is held out. Make one with wdes split.")
     rows = whole._id_order[np.isin(whole._id_order, placed.index)]
     in_order = len(rows) == len(whole) and (np.diff(rows) > 0).all()  # spares a large table's copy
     dataset, sizes = whole if in_order else whole._take(rows), placed.value_counts()
@@ -167,7 +143,7 @@ def audit(
         assignment=assignment.iloc[np.argsort(rows)],
         percentiles=_percentiles(profile, randoms),
         cut_groups=cut,
-        duplicates=_duplicates(dataset, assigned),
+        duplicates=duplicates(dataset, assigned),
         unassigned=np.delete(ids, rows).tolist(),
         repeated=ids[listed.loc[listed["row"].duplicated(), "row"].unique()].tolist(),
         unknown=strangers,
@@ -176,6 +152,7 @@ def audit(
         settings=settings,
         data=problem.data,
         _card=Scorecard.of(profile, randoms),
+        _groups_given=labels is not None,
         _groups_suspected=advice is not None,
         _random_loses=float(np.mean([other.metric("missing") > 0 for other in randoms])),
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.splits.reading import rows_by_part
-from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.errors import WdesError, listing, unknown, warn, whole
 from wdes_research.metrics.confusion import ABSENT, class_scores, influences
 from wdes_research.problem.parts import Parts
 from wdes_research.results.scores import FoldScores
@@ -34,7 +34,8 @@ def _matrices(value: Any, what: str, images: int) -> Array:
         or found.shape[:-2] not in ((), (images,))
     ):
         raise WdesError(
-            f"{what} must be a C x C confusion matrix for each of the {images:,} images, not "
+            f"{what} must be a C x C confusion matrix for each of the {images:,} images (a "
+            "function may return their sum), not "
             f"{f'of shape {found.shape}' if found.size else type(value).__name__}. Make them with "
             "confusion_matrix."
         )
@@ -43,16 +44,28 @@ def _matrices(value: Any, what: str, images: int) -> Array:
     return found
 
 
-def _check_truth(true: Array, counts: Array, what: str) -> None:
-    """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
-    if true.shape != counts.shape:
-        return  # the model has classes of its own
+def _apart(true: Array, counts: Array) -> float:
+    """The share of pixels by which two tables' class shares differ, on average over their rows."""
     ours, theirs = (t / np.maximum(t.sum(axis=1, keepdims=True), 1e-300) for t in (counts, true))
-    if (apart := np.abs(ours - theirs).sum(axis=1).mean() / 2) > UNLIKE:
+    return float(np.abs(ours - theirs).sum(axis=1).mean() / 2)
+
+
+def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = None) -> None:
+    """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
+    if true.shape != counts.shape:  # one side may list classes that do not occur
+        true, counts, trained = true[:, true.any(axis=0)], counts[:, counts.any(axis=0)], None
+    if true.shape != counts.shape:
+        warn(
+            f"{what} have true pixels of {true.shape[1]} classes, and the masks of "
+            f"{counts.shape[1]}. Check that they count every class, and leave void out."
+        )
+    elif (apart := _apart(true, counts)) > UNLIKE:
         warn(
             f"{what} differ from the dataset in {apart:.0%} of their true pixels. Check that rows "
             "are the truth, and that images and classes are in the order of the data."
         )
+    elif trained is not None and _apart(true, trained) < 0.1 * (apart - 1e-9):
+        warn(f"{what} fit the training images. Score the held-out ones, its second argument.")
 
 
 def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
@@ -81,7 +94,8 @@ def make_judge(data: Dataset, model: Any) -> Judge:
             answer = model(train.copy(), held.copy(), **wanted)
             found = _matrices(answer, "The model's answer", len(held))
             counts = data.counts[held] if found.ndim == 3 else data.counts[held].sum(0)[None]
-            _check_truth(np.atleast_2d(found.sum(axis=-1)), counts, "The model's matrices")
+            seen = data.counts[train].sum(axis=0)[None] if found.ndim == 2 else None
+            _check_truth(np.atleast_2d(found.sum(axis=-1)), counts, "The model's matrices", seen)
             return found.sum(axis=0) if found.ndim == 3 else found
 
         return trained
@@ -125,19 +139,20 @@ def judge_split(
 
 
 def score_folds(
-    data: Any, split: Any, model: Any, *, absent: str = "skip", seed: int = 0
+    data: Any, split: Any, model: Any, *, absent: str = "skip", seed: int | None = None
 ) -> FoldScores:
     """A model's macro accuracy, F1 and IoU on each fold of any split, and their spread.
 
     `model` is a function `model(train, held)` of two arrays of positions in `data`, which trains
     on the first and returns the confusion matrix of the second (or one for each of its images).
-    It is also given `seed`, if it has such a parameter. Or it is a fixed model's matrices: one
-    an image, in the order of `data` or by id.
+    If it has a parameter `seed`, it gets `seed`: by default that of a `Result`, or else 0.
+    Or `model` is a fixed model's matrices: one an image, in the order of `data` or by id.
 
     A class with no pixel in a fold is left out of that fold's means (`absent="skip"`), scores 0
     there ("zero"), or stops the work ("error").
     """
     check_absent(absent)
+    seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0)
     dataset = as_dataset(data)
     rows = rows_by_part(dataset, split, "scored")
     if len(rows) < 2:

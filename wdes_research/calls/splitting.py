@@ -4,6 +4,7 @@ import inspect
 import secrets
 from typing import Any
 
+from wdes_research.calls.leakage import check_metadata_is_used, copies_apart
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs, describe
 from wdes_research.calls.solving import make_problem, solve
 from wdes_research.data.loading import as_dataset
@@ -82,9 +83,11 @@ def split(
     else:
         dataset = as_dataset(data, jobs=jobs, progress=progress, **reading)
         problem = make_problem(dataset, plan, options)
+        check_metadata_is_used(metadata, groups, block, balance, plan.plugins or None)
     result = solve(problem, plan, seed, repeats, jobs, progress)
     if pick is not None:
         result = result.pick(pick)
+    result.warnings += copies_apart(problem.data, result._point.folds)
     for repeat in (result, *result._later):
         repeat.settings |= describe({**reading, **options, "pick": pick})
         repeat.settings |= {"repeats": repeats} if repeats > 1 else {}

@@ -42,8 +42,6 @@ def _check(
     out: Path, targets: list[Path], earlier: set[Path], inputs: list[Path], force: bool
 ) -> None:
     taken = sorted({path for path in targets if os.path.lexists(path)} | earlier)
-    if taken and not force:
-        raise WdesError(f"{listing(taken, 3)} would be replaced. Pass --force, or another --out.")
     own = {path.parent.resolve() / path.name for path in inputs} | {
         path.resolve() for path in inputs
     }
@@ -52,6 +50,8 @@ def _check(
         inside = path not in earlier and not own.isdisjoint(real.parents)
         if real in own or inside or (path.is_dir() and not path.is_symlink()):
             raise WdesError(f"{path} is a folder or a part of the input. Choose another --out.")
+    if taken and not force:
+        raise WdesError(f"{listing(taken, 3)} would be replaced. Pass --force, or another --out.")
 
 
 def _place(content: str | Path, path: Path, copy: bool) -> None:

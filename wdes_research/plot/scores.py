@@ -26,6 +26,6 @@ def stability(comparison: Stability, score: str | None = None, *, ax: Any = None
         own.set_yticks(rows, methods)
         own.tick_params(labelleft=own is axes[0] or ax is not None)
         own.set(ylim=(len(table) - 0.5, -0.5), xlim=(0, None), xlabel="Std over folds")
-        own.locator_params(axis="x", nbins=4)
+        own.locator_params(axis="x", nbins=4, prune="upper")
         own.set_title(f"{SCORES[name]} (macro)", fontsize="medium")
     return style.returned(axes)

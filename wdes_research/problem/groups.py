@@ -28,7 +28,8 @@ LOOKALIKES = (
 )
 
 
-def _matched(ids: Sequence[str], pattern: str) -> list[str]:
+def matched(ids: Sequence[str], pattern: str) -> list[str]:
+    """What a group pattern captures in each id; blank where it does not match."""
     try:
         search = re.compile(pattern).search
     except (re.error, TypeError) as error:
@@ -94,9 +95,16 @@ def find_groups(
     if block is not None:
         labels = _blocks(data, positive("block", block), coordinates)
     elif pattern is not None:
-        labels = _matched(data.ids, pattern)
+        labels = matched(data.ids, pattern)
     elif groups is not None:
         labels = _given(data, groups)
+        spellings = pd.Series(sorted(set(labels)), dtype=object)
+        plain = spellings.str.normalize("NFKC").str.casefold().str.replace(" ", "")
+        if len(alike := spellings[plain[plain.duplicated(keep=False)].sort_values().index]):
+            warn(
+                f"The groups {listing(alike, 4)} differ only in case or spaces, and count as "
+                "different. If they are one patient or video, spell them alike."
+            )
     else:
         return None
     if lost := [name for name, label in zip(data.ids, labels, strict=True) if not label]:
@@ -130,15 +138,15 @@ def ungrouped_advice(data: Dataset, folds: Array) -> str | None:
     rows = data._id_order[:50_000]
     ids = [data.ids[row] for row in rows]
     for pattern, kind in LOOKALIKES:
-        sources = pd.Series(_matched(ids, pattern), dtype=object)
+        sources = pd.Series(matched(ids, pattern), dtype=object)
         # A year, as in Pascal VOC, or the name of a part is no video or patient.
         plain = sources.str.fullmatch(r"(?i)(19|20)\d\d|(\w+_)?(train|val|valid|test)").all()
         if not plain and sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5:
-            if not groups_cut(sources, folds[rows]):
+            if not (parted := groups_cut(sources, folds[rows])):
                 return None
             return (
                 f"The ids look like {kind} of {sources.nunique():,} sources "
-                f"({listing(sources.unique(), 3)}). {why} To keep each source whole, pass "
-                f'--group-pattern "{pattern}".'
+                f"({listing(sources.unique(), 3)}), of which {len(parted):,} are cut across folds. "
+                f'{why} To keep each source whole, pass --group-pattern "{pattern}".'
             )
     return None

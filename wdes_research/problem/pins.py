@@ -9,13 +9,19 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.matching import SEVERAL
 from wdes_research.data.splits.reading import pairs_of
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.problem.groups import matched
 from wdes_research.support.arrays import GENE, Array
 
 FREE = -1
 
 
-def pinned_images(pin: Any, data: Dataset, names: Sequence[object]) -> Array:
-    """Each image's pinned fold, or FREE. An image listed with a blank fold is free."""
+def pinned_images(
+    pin: Any, data: Dataset, names: Sequence[object], pattern: str | None = None
+) -> Array:
+    """Each image's pinned fold, or FREE. An image listed with a blank fold is free.
+
+    An image that is gone still pins its group, where a group `pattern` tells which that is.
+    """
     ids = data.ids
     pinned = np.full(len(ids), FREE, GENE)
     if pin is None:
@@ -38,7 +44,10 @@ def pinned_images(pin: Any, data: Dataset, names: Sequence[object]) -> Array:
         )
     gone = data._strangers([name for name, _ in pairs], rows, "pins")
     if gone:
-        warn(f"{len(gone):,} pinned ids are no longer in the dataset: {listing(gone)}.")
+        warn(
+            f"{len(gone):,} pinned ids are no longer in the dataset: {listing(gone)}. Others take "
+            "their room. If they were only moved, as to a test folder, split the whole dataset."
+        )
     for (name, fold), row in zip(pairs, rows, strict=True):
         if row >= 0:
             if pinned[row] not in (FREE, numbers[fold]):
@@ -47,6 +56,14 @@ def pinned_images(pin: Any, data: Dataset, names: Sequence[object]) -> Array:
                     f"and {fold}. Keep one."
                 )
             pinned[row] = numbers[fold]
+    if gone and pattern is not None:
+        fold_of = dict(pairs)
+        owed = dict(zip(matched(gone, pattern), map(fold_of.get, gone), strict=True))
+        groups = matched(ids, pattern)
+        placed = {group for group, fold in zip(groups, pinned, strict=True) if fold != FREE}
+        for row, group in enumerate(groups):
+            if group in owed and group not in placed:
+                pinned[row] = numbers[str(owed[group])]
     return pinned
 
 

@@ -100,7 +100,9 @@ class Problem:
             data=data,
             groups=labels,
             units=units,
-            pinned=pinned_units(pinned_images(pin, data, parts.names), units, labels),
+            pinned=pinned_units(
+                pinned_images(pin, data, parts.names, group_pattern), units, labels
+            ),
             class_weights=_class_weights(class_weights, given.classes, data.classes),
             _parts=parts,
             _tolerance=number("size_tolerance (a share of the dataset)", size_tolerance, 0, 0.99),
@@ -136,8 +138,8 @@ class Problem:
         images, names, unit = len(self.ids), self.fold_names, self._unit_name
         if self.n_units < self.n_folds:
             raise WdesError(
-                f"{self.n_units:,} {unit}s cannot fill {self.n_folds} folds. Ask for fewer folds"
-                + ("." if self.groups is None else ", or use finer groups.")
+                f"{self.n_units:,} {unit}{'s' * (self.n_units > 1)} cannot fill {self.n_folds} folds. "
+                "Ask for fewer folds" + ("." if self.groups is None else ", or use finer groups.")
             )
         wanted = apportion(images, self.ratios)
         if not wanted.all():
@@ -156,9 +158,11 @@ class Problem:
         over = np.flatnonzero(filled > np.ceil(self.ratios * images * (1 - 1e-12)) + self._slack)
         if len(over):
             full = listing(
-                f"{names[k]} ({filled[k]:,.0f} pinned, {wanted[k]:,} wanted)" for k in over
+                f"{'fold ' * isinstance(names[k], int)}{names[k]} "
+                f"({filled[k]:,.0f} pinned, {wanted[k]:,} wanted)"
+                for k in over
             )
-            warn(f"The pins overfill {full}. The nearest sizes are {listing(sizes, 12)}.")
+            warn(f"The pins overfill {full}. The sizes aimed at are {listing(sizes, 12)}.")
         return sizes
 
     def _size_limits(self) -> Limits:

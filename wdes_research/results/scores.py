@@ -71,7 +71,7 @@ class Stability(wording.Summarised):
             ratio = (1.0, np.nan, np.nan)
             if method != baseline:
                 ratio = statistics.ratio_of_means(own, samples[baseline])
-            spread = own.mean(), *statistics.mean_interval(own)
+            spread = own.mean(), *np.maximum(statistics.mean_interval(own), 0)
             rows.append([method, len(own), means[method], *spread, *ratio])
         names = ["std", "low", "high", "ratio", "ratio_low", "ratio_high"]
         return Table(rows, columns=["method", "seeds", "mean", *names])

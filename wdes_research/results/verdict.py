@@ -32,6 +32,7 @@ class Audit(Scored, wording.Summarised):
     settings: dict[str, Any]
     data: Dataset
     _card: Scorecard
+    _groups_given: bool
     _groups_suspected: bool
     _random_loses: float  # the share of random splits that avoidably lack a class
 
@@ -63,7 +64,7 @@ class Audit(Scored, wording.Summarised):
         if rank <= 5:
             balance = f"is better balanced than {100 - rank:.0f}% of random splits"
         elif rank >= 95:
-            balance = f"is worse balanced than {rank:.0f}% of random splits"
+            balance = f"is less balanced than {rank:.0f}% of random splits"
         else:
             balance = "is about as balanced as a random split"
         found = wording.counted(len(self.problems), "problem")
@@ -102,6 +103,12 @@ class Audit(Scored, wording.Summarised):
             (self.unknown, "Listed names that match no image"),
         )
         lines = [f"{what} ({len(items):,}): {listing(items)}." for items, what in remarks if items]
+        if not self._groups_given:
+            lines.append("No groups were given, so patients or videos in several parts go unseen.")
+        if self.duplicates:
+            lines.append(
+                "Remove all but one of each set of identical files, or give them one group."
+            )
         if self.duplicates is None:
             lines.append(
                 "Identical label files were not looked for: the source has no file an image."

@@ -13,6 +13,8 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
 from wdes_research.methods.execute import check
+from wdes_research.problem.groups import ungrouped_advice
+from wdes_research.problem.problem import Problem
 from wdes_research.results.result import plain
 from wdes_research.results.scores import Stability
 from wdes_research.results.table import Table
@@ -50,13 +52,20 @@ def _named(methods: Any) -> dict[str, dict[str, Any]]:
     }
 
 
+def _check_parts(label: str, problem: Problem, first: Problem) -> None:
+    if len(list(problem._parts.rounds(np.arange(problem.n_folds)))) < 2:
+        raise WdesError("One held-out part has no spread of scores. Compare on folds instead.")
+    if problem._parts != first._parts:
+        warn(f"{label!r} has other parts than the baseline, and smaller folds vary more anyway.")
+
+
 def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
     """Each training is stored as it ends, under the model and all that it was given."""
     folder, model = make_folder(Path(out, "trainings")), fingerprint(name)[:12]
     if any(folder.glob("*.json")) and not any(folder.glob(f"{model}-*.json")):
         warn(
             f"The trainings in {out} are another model's, or its code or values have changed, so "
-            "none is reused. Give a model_name to say when a model is the same."
+            "none is reused. A model that has a model_name from its first run on is known by that."
         )
     order = fingerprint([data.hash, data.ids])
 
@@ -105,6 +114,7 @@ def compare_stability(
     for label, config in zip(named, configs, strict=True):
         problem = problems[label] = make_problem(dataset, config.plan, config.options)
         check(problem, config.plan)
+        _check_parts(label, problem, next(iter(problems.values())))
         own = identity(problem, config.plan)[:24]
         for seed in seeds:
             tasks[label, seed] = Task(f"{own}-{seed}-split", problem, config.plan, seed, True)
@@ -116,11 +126,15 @@ def compare_stability(
         if error := records[task.key]["error"]:
             raise WdesError(f"The split of {label!r} with seed {seed} failed: {error}")
 
-    tables, rank = {}, np.argsort(dataset._id_order)
+    tables: dict[tuple[str, int], Table] = {}
+    rank = np.argsort(dataset._id_order)
     with bar("Splits scored", len(tasks), progress) as shown:
         for seed in seeds:  # so that work cut short has reached the methods evenly
             for label, problem in problems.items():
                 assigned = np.array(records[tasks[label, seed].key]["folds"])[rank]
+                first = not tables and problem.groups is None
+                if first and (advice := ungrouped_advice(problem.data, assigned)):
+                    warn(advice)
                 scores = judge_split(dataset, problem._parts, assigned, judge, absent, seed)
                 tables[label, seed] = scores.folds
                 shown.update()
@@ -135,6 +149,8 @@ def compare_stability(
 def load_stability(folder: PathLike) -> Stability:
     """Open the last comparison that ended in a folder, without its model or data."""
     path = Path(folder, SUMMARY)
+    if not path.exists() and Path(folder, "runs").is_dir():
+        raise WdesError(f"No comparison has ended in {folder}. Run it again, and it resumes.")
     with reading_stored(path):
         found = Stability(Table(read_record(path, KIND, FORMAT_VERSION)["scores"]))
         repr(found)  # so that damage shows now

@@ -8,6 +8,7 @@ from pathlib import Path
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.layout import Item
+from wdes_research.data.matching import match_names
 from wdes_research.data.paths import below_role, make_ids, part_of
 from wdes_research.data.pixels.documents import read_yaml
 from wdes_research.data.pixels.jobs import Job
@@ -27,6 +28,8 @@ def _label_files(source: Source) -> list[Path]:
 def _is_yolo(source: Source) -> bool:
     if source.path.is_file():
         return source.path.suffix.lower() in YAML
+    if not source.rasters:  # as in an export
+        return (source.path / "data.yaml").is_file()
     return bool(_label_files(source)) and any(
         "images" in source.steps(f)[:-1] for f in source.rasters
     )
@@ -64,7 +67,7 @@ def _home(source: Source, path: str, names: list[str]) -> Source:
     """The dataset that a YAML file describes: at its `path`, beside it, or where its lists lead."""
     stated = source.folder / path  # often that of another machine
     home = replace(source, path=stated if stated.is_dir() else source.folder)
-    if _is_yolo(home):
+    if home.rasters and _is_yolo(home):
         return home
     listed = [Path(home.path, name).absolute() for name in names]
     labels = {_label_of(photo).parent for photo in listed if "images" in photo.parts[:-1]}
@@ -73,9 +76,25 @@ def _home(source: Source, path: str, names: list[str]) -> Source:
     return replace(source, path=Path(os.path.commonpath([*listed, *labels])))
 
 
+def _only_listed(
+    source: Source, photos: list[Path], names: list[str], notes: list[str]
+) -> list[Path]:
+    """An image that the YAML file leaves out may have been left out on purpose."""
+    ids = ["/".join(source.steps(photo)) for photo in photos]
+    paths = [(photo.absolute().as_posix(), row) for row, photo in enumerate(photos)]
+    rows = set(match_names(names, ids, paths))
+    if max(rows, default=-1) < 0:
+        return photos
+    others = [photo.name for row, photo in enumerate(photos) if row not in rows]
+    source.report(notes, "images that the YAML file does not list, left out", others)
+    return [photo for row, photo in enumerate(photos) if row in rows]
+
+
 @READERS.builtin("yolo", detect=_is_yolo, rank=lambda source: LABELLED)
 def _yolo(source: Source) -> Dataset:
     """YOLO segmentation: a text file of polygons an image."""
+    if source.path.is_dir() and not source.rasters and _is_yolo(source):
+        source = replace(source, path=source.path / "data.yaml")
     description, notes = _description(source), ["YOLO segmentation"]
     listed = _listed(source.path) if source.path.is_file() and "train" in description else []
     lists = source.path.absolute() if listed else None
@@ -88,10 +107,11 @@ def _yolo(source: Source) -> Dataset:
             f"{source.path} has no images/ folder, and YOLO labels lack the image size. "
             "Give the folder that holds both the images and the labels."
         )
-    present, wanted = set(_label_files(source)), list(map(_label_of, photos))
-    source.report(
-        notes, "labels without an image, left out", sorted(f.name for f in present - set(wanted))
-    )
+    present = set(_label_files(source))
+    lone = sorted(file.name for file in present - set(map(_label_of, photos)))
+    photos = _only_listed(source, photos, listed, notes)
+    wanted = list(map(_label_of, photos))
+    source.report(notes, "labels without an image, left out", lone)
     blank = [
         photo.name for photo, label in zip(photos, wanted, strict=True) if label not in present
     ]

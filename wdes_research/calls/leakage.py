@@ -1,0 +1,60 @@
+"""Leakage that nobody declared."""
+
+import hashlib
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.errors import WdesError, listing, warn
+from wdes_research.support.arrays import Array
+
+
+def duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
+    """Sets of identical label files that span parts. Only those with equal counts are read."""
+    items = data._layout.items if data._layout else ()
+    if not any(item.labels for item in items):
+        return None
+    void = np.zeros(len(data), int) if data.void is None else data.void
+    labelled = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
+    if data._layout and data._layout.format == "per-class":  # it has no background
+        labelled = data.counts.any(axis=1)
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for row in np.flatnonzero(labelled).tolist():
+        alike[data.counts[row].tobytes()].append(row)
+    same: dict[bytes, list[int]] = defaultdict(list)
+    for rows in alike.values():
+        for row in rows if len(set(folds[rows])) > 1 else ():
+            same[b"".join(map(_digest, items[row].labels))].append(row)
+    return [[data.ids[n] for n in rows] for rows in same.values() if len(set(folds[rows])) > 1]
+
+
+def _digest(path: Any) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise WdesError(f"Cannot read {path}: {error.strerror}. Load the dataset again.") from error
+
+
+def copies_apart(data: Dataset, folds: Array) -> list[str]:
+    """The warning for a new split that parts identical files, if it does."""
+    try:
+        same = duplicates(data, folds)
+    except WdesError:  # a split needs only the counts, so the files may be gone
+        return []
+    return (
+        [
+            f"Identical label files lie in different parts ({listing(map(' = '.join, same), 3)}). "
+            "If they are copies of one image, remove all but one, or give them one group."
+        ]
+        if same
+        else []
+    )
+
+
+def check_metadata_is_used(metadata: Any, *users: Any) -> None:
+    """Whoever gives a table of patients may believe that this alone keeps them together."""
+    if metadata is not None and all(user is None for user in users):
+        warn("No column of the metadata is used. Name one with --groups or --balance.")
