@@ -138,8 +138,9 @@ class Problem:
         images, names, unit = len(self.ids), self.fold_names, self._unit_name
         if self.n_units < self.n_folds:
             raise WdesError(
-                f"{self.n_units:,} {unit}{'s' * (self.n_units > 1)} cannot fill {self.n_folds} folds. "
-                "Ask for fewer folds" + ("." if self.groups is None else ", or use finer groups.")
+                f"{self.n_units:,} {unit}{'s' * (self.n_units > 1)} cannot fill {self.n_folds} "
+                "folds. Ask for fewer folds"
+                + ("." if self.groups is None else ", or use finer groups.")
             )
         wanted = apportion(images, self.ratios)
         if not wanted.all():
