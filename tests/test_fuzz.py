@@ -221,6 +221,8 @@ def test_options(case):
     ("case", "text"),
     [
         ("metadata", "id,age,site,x,y\na,1,p,0,0\nb,2,q,1e22,0\nc,3,p,0,9\nd,4,q,9,9"),
+        ("counts", '"",'),
+        ("metadata", '"",'),
         ("split-nnunet", '["x"]'),
         ("yolo-yaml", f"names: [a, b]\ntrain: {'x' * 5000}"),
         ("config", f"seeds = {'9' * 5000}"),

@@ -52,6 +52,7 @@ def _apart(true: Array, counts: Array) -> float:
 
 def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = None) -> None:
     """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
+    nearer = 0.1 if counts.shape[1] > 3 else 1e-6  # few classes' shares may agree by chance
     if true.shape != counts.shape:  # one side may list classes that do not occur
         true, counts, trained = true[:, true.any(axis=0)], counts[:, counts.any(axis=0)], None
     if true.shape != counts.shape:
@@ -64,7 +65,7 @@ def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = 
             f"{what} differ from the dataset in {apart:.0%} of their true pixels. Check that rows "
             "are the truth, and that images and classes are in the order of the data."
         )
-    elif trained is not None and _apart(true, trained) < 0.1 * (apart - 1e-9):
+    elif trained is not None and _apart(true, trained) < nearer * (apart - 1e-9):
         warn(f"{what} fit the training images. Score the held-out ones, its second argument.")
 
 

@@ -122,6 +122,8 @@ def read_table(
         is_workbook = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")
         text = _workbook_text(path) if is_workbook else read_text(path)
         frame = _tidy(_read_delimited(path, text, is_text))
+    if frame.columns.empty:
+        raise WdesError(f"{path} is empty. Give a table with a header and a row an image.")
     if frame.columns.has_duplicates:
         twice = listing(map(repr, frame.columns[frame.columns.duplicated()].unique()))
         raise WdesError(f"{path}: the column {twice} occurs twice. Give each its own name.")
