@@ -1,9 +1,12 @@
 """Damaged input is read or refused, and never crashes. WDES_EXAMPLES=5000 fuzzes for longer."""
 
+import itertools
 import json
 import random
+import re
 import shutil
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -222,6 +225,8 @@ def test_options(case):
     [
         ("metadata", "id,age,site,x,y\na,1,p,0,0\nb,2,q,1e22,0\nc,3,p,0,9\nd,4,q,9,9"),
         ("counts", '"",'),
+        ("config", f'data = "counts.csv"\nmethod = "wdes"\nseeds = {2**70}'),
+        ("stability", (STORED / "stability/stability.json").read_text().replace("[0, 0]", "null")),
         ("metadata", '"",'),
         ("split-nnunet", '["x"]'),
         ("yolo-yaml", f"names: [a, b]\ntrain: {'x' * 5000}"),
@@ -235,3 +240,12 @@ def test_damage_that_takes_long_to_find(case, text, tmp_path, monkeypatch):
     _, read = prepared(case, tmp_path, monkeypatch)
     with pytest.raises(wdes.WdesError):
         read(text)
+
+
+@pytest.mark.parametrize("case", ["selection", "remap", "ignore"])
+def test_a_number_beyond_reason_is_no_crash(case):
+    valid, read = OPTIONS[case]
+    for number, digits in itertools.product(re.finditer(r"\d+", valid), (22, 5000)):
+        for huge in ("9" * digits, "9" * digits + "-1"):
+            with suppress(wdes.WdesError):
+                assert read(valid[: number.start()] + huge + valid[number.end() :]) is not None

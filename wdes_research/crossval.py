@@ -53,7 +53,7 @@ def _seed(random_state: Any) -> int | None:
         return int(random_state.randint(2**31 - 1))
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
-    return None if random_state is None else whole("random_state", random_state, 0)
+    return None if random_state is None else whole("random_state", random_state, 0, most=None)
 
 
 def _by_position(groups: Any) -> Any:

@@ -54,10 +54,12 @@ def refuse_unknown(kind: str, given: Iterable[object], valid: Iterable[object]) 
             raise unknown(kind, name, valid)
 
 
-def whole(name: str, value: object, least: int) -> int:
-    """`value` as an int, if it is a whole number of at least `least`."""
+def whole(name: str, value: object, least: int, most: int | None = 2**40) -> int:
+    """`value` as an int, if it is a whole number of at least `least`, and of a sane size."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise WdesError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise WdesError(f"{name} is too large. Give at most {most:,}.")
     return int(value)
 
 

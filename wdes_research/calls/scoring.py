@@ -153,7 +153,7 @@ def score_folds(
     there ("zero"), or stops the work ("error").
     """
     check_absent(absent)
-    seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0)
+    seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
     dataset = as_dataset(data)
     rows = rows_by_part(dataset, split, "scored")
     if len(rows) < 2:

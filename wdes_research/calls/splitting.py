@@ -68,7 +68,7 @@ def split(
     options = {name: given[name] for name in PROBLEM_OPTIONS}
     reading = {name: settings.pop(name) for name in READ_OPTIONS if name in settings}
     plan = Plan.make(method, fitness, {**settings, "effort": effort, "time_limit": time_limit})
-    seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0)
+    seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, most=None)
     repeats = whole("repeats", repeats, 1)
     jobs = cores(jobs)
     if pick is not None and (repeats > 1 or not plan.method.traits.get("front")):

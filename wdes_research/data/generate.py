@@ -38,7 +38,7 @@ def synthetic(
     whole("pixels", pixels, 2 * classes)
     if groups is not None and whole("groups", groups, 1) > images:
         raise WdesError(f"{images} images cannot fill {groups} groups. Ask for fewer groups.")
-    rng = np.random.default_rng(whole("seed", seed, 0))
+    rng = np.random.default_rng(whole("seed", seed, 0, most=None))
     sources = groups or images
     source = np.arange(images)
     if groups:

@@ -41,7 +41,7 @@ def seed_list(seeds: Any) -> list[int]:
     """The seeds that a count or a list stands for."""
     if not hasattr(seeds, "__iter__") or isinstance(seeds, str):
         return list(range(whole("seeds", seeds, 1)))
-    listed = list(dict.fromkeys(whole("A seed", seed, 0) for seed in seeds))
+    listed = list(dict.fromkeys(whole("A seed", seed, 0, most=None) for seed in seeds))
     if not listed:
         raise WdesError("seeds is empty. Give a count, or a list with at least one seed.")
     return listed

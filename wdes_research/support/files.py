@@ -88,7 +88,14 @@ def reading_stored(path: PathLike) -> Iterator[None]:
         yield
     except WdesError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        StopIteration,
+    ) as error:
         raise WdesError(f"{path} is damaged ({error!r}). Restore it from a copy.") from error
 
 

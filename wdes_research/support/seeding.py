@@ -21,7 +21,7 @@ def seeded(seed: int) -> Iterator[None]:
 
     DEAP's own loops and operators draw from `random`. Blocks in different threads take turns.
     """
-    seed = whole("seed", seed, 0)
+    seed = whole("seed", seed, 0, most=None)
     with _LOCK:
         ours, numpys = random.getstate(), np.random.get_state()
         random.seed(seed)

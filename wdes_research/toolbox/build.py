@@ -44,5 +44,5 @@ def make_toolbox(
         coverage=coverage,
     )
     covered = any(goal.coverage for goal in goals) if coverage is None else coverage
-    rng = np.random.default_rng(None if seed is None else whole("seed", seed, 0))
+    rng = np.random.default_rng(None if seed is None else whole("seed", seed, 0, most=None))
     return Workshop(Evaluator(goals, covered, Meter()), settings, rng).toolbox()

@@ -47,7 +47,7 @@ def _guess_void(tallies: Sequence[Tally], names: dict[int, str], notes: list[str
 def _selector(text: Any) -> Callable[[Any, str], bool]:
     """Picks labels by number, by a range such as `1-5` or `1-`, by name, or all with `*`."""
     text = str(text).strip()
-    if span := re.fullmatch(r"(\d+)-(\d*)", text):
+    if span := re.fullmatch(r"(\d{1,18})-(\d{0,18})", text):
         low, high = int(span[1]), float(span[2] or "inf")
         return lambda label, name: name == text or (is_label(label) and low <= int(label) <= high)
     return lambda label, name: (
