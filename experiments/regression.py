@@ -46,18 +46,23 @@ def reading():
 
 
 def measure():
-    """A row a case. Times are in SciPy evaluations of one table, timed beside each case."""
-    yardstick, rows = wdes.synthetic(2000, 20), {"reading masks": {"time": reading()}}
+    """A row a case. Times are in SciPy evaluations of one table. Noise only adds, so the
+    best of each counts.
+    """
+    yardstick, rows = wdes.synthetic(2000, 20), {}
+    units = []
     wdes.split(yardstick, effort=0.01)  # loads the kernels
     for name, data, options, metric in searches():
-        unit = scipy_evaluation(yardstick)
+        units += [scipy_evaluation(yardstick, trials=1) for _ in range(10)]
         runs = [
             timed(wdes.split, data, 10, seed=s, jobs=1, progress=False, **options) for s in SEEDS
         ]
         quality = np.mean([result.metrics[metric] for _, result in runs])
-        rows[name] = {"quality": quality, "time": min(seconds for seconds, _ in runs) / unit}
+        rows[name] = {"quality": quality, "time": min(seconds for seconds, _ in runs)}
         if len(data) >= 100_000:
-            rows[f"{name}, audit"] = {"time": timed(wdes.audit, data, runs[0][1])[0] / unit}
+            rows[f"{name}, audit"] = {"time": timed(wdes.audit, data, runs[0][1])[0]}
+    rows = {name: row | {"time": row["time"] / min(units)} for name, row in rows.items()}
+    rows["reading masks"] = {"time": reading()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=list(ALLOWED)).rename_axis("case")
 
 
