@@ -9,9 +9,9 @@ from experiments.common import METHODS, RUNS, publish, publish_figure, spread_ro
 SEEDS = 8
 
 
-def comparison(seeds=SEEDS, methods=METHODS):
+def comparison(seeds):
     name, out = f"unet {RETRAINED}", RUNS / "retraining"
-    options = {"methods": methods, "seeds": seeds, "out": out, "model_name": name}
+    options = {"methods": METHODS, "seeds": seeds, "out": out, "model_name": name}
     return wdes.compare_stability(table("camvid11"), retrain, 5, **options)
 
 

@@ -94,10 +94,13 @@ def make_judge(data: Dataset, model: Any) -> Judge:
             wanted = {"seed": seed} if "seed" in inspect.signature(model).parameters else {}
             answer = model(train.copy(), held.copy(), **wanted)
             found = _matrices(answer, "The model's answer", len(held))
-            counts = data.counts[held] if found.ndim == 3 else data.counts[held].sum(0)[None]
-            seen = data.counts[train].sum(axis=0)[None] if found.ndim == 2 else None
-            _check_truth(np.atleast_2d(found.sum(axis=-1)), counts, "The model's matrices", seen)
-            return found.sum(axis=0) if found.ndim == 3 else found
+            what = "The model's matrices"
+            if found.ndim == 3:
+                _check_truth(found.sum(axis=2), data.counts[held], what)
+                return found.sum(axis=0)
+            counts, seen = (data.counts[rows].sum(axis=0)[None] for rows in (held, train))
+            _check_truth(found.sum(axis=1)[None], counts, what, seen)
+            return found
 
         return trained
     matrices = _by_image(data, model)

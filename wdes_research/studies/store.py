@@ -119,7 +119,8 @@ def load_study(folder: PathLike) -> Study:
     path = Path(folder).absolute()
     if not path.is_file():
         path /= "study.json"
-    store = Store(path.parents[path.parent.name == "designs" and path.name != "study.json"])
+    earlier = path.parent.name == "designs" and path.name != "study.json"
+    store = Store(path.parent.parent if earlier else path.parent)
     with reading_stored(path):
         study = _load(store, read_record(path, STUDY, FORMAT_VERSION))
         repr(study)  # so that damage shows now

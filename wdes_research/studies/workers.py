@@ -39,9 +39,11 @@ def _run(task: Task) -> Outcome:
         return task.key, {"error": str(error) if known else f"{type(error).__name__}: {error}"}
     if result.stopped == "interrupted":
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
-    folds = result._point.folds[task.problem.data._id_order]
+    split = {}
+    if task.keeps_split:
+        split["folds"] = result._point.folds[task.problem.data._id_order].tolist()
     return task.key, {
-        **({"folds": folds.tolist()} if task.keeps_split else {}),
+        **split,
         "error": None,
         "metrics": result.metrics,
         "objectives": result.objectives,
