@@ -3,16 +3,18 @@
 import math
 import numbers
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wdes_research.calls.splitting import split
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.memory import from_masks
-from wdes_research.errors import WdesError, require, whole
+from wdes_research.data.tables import as_text
+from wdes_research.errors import WdesError, number, require, whole
 from wdes_research.support.arrays import Array
 
 try:
@@ -56,8 +58,39 @@ def _seed(random_state: Any) -> int | None:
     return None if random_state is None else whole("random_state", random_state, 0, most=None)
 
 
-def _by_position(groups: Any) -> Any:
+def _by_position(groups: Any, data: Dataset) -> Any:
+    """scikit-learn lines its arrays up by position, so an index that says otherwise is refused."""
+    if isinstance(groups, pd.Series):
+        names, ids = as_text(groups.index), list(data.ids)
+        holds_ids = groups.index.name is not None or groups.index.dtype.kind not in "iu"
+        if holds_ids and names != ids and set(names) == set(ids):
+            raise WdesError(
+                "groups is indexed by id, in another order than the counts, but goes with them by "
+                "position. Pass groups.loc[data.index], or an array."
+            )
     return groups if groups is None or isinstance(groups, str) else np.asarray(groups)
+
+
+def _part_sizes(images: int, train_size: Any, test_size: Any) -> dict[str, int]:
+    """The sizes as scikit-learn rounds them. Images in neither part form a third, `rest`."""
+
+    def size(name: str, value: Any, rounding: Callable[[float], int], nudge: float) -> int:
+        whole_number = isinstance(value, numbers.Integral)
+        return int(value) if whole_number else rounding(number(name, value, 0, 1) * images + nudge)
+
+    test_size = 0.25 if test_size is None and train_size is None else test_size
+    train = None if train_size is None else size("train_size", train_size, math.floor, 1e-9)
+    test = images - (train or 0)
+    if test_size is not None:
+        test = size("test_size", test_size, math.ceil, -1e-9)
+    train = images - test if train is None else train
+    if min(train, test) < 1 or train + test > images:
+        raise WdesError(
+            f"train_size={train_size!r} and test_size={test_size!r} leave a part of the "
+            f"{images:,} images empty, or ask for more than there are."
+        )
+    sizes = {"train": train, "test": test, "rest": images - train - test}
+    return {name: own for name, own in sizes.items() if own}
 
 
 class SegmentationKFold(BaseCrossValidator):
@@ -97,12 +130,11 @@ class SegmentationKFold(BaseCrossValidator):
         labels = self.counts if self.counts is not None else X if y is None else y
         if labels is X and not isinstance(X, Dataset):
             labels = None  # features that happen to be whole numbers are no pixel counts
-        options = {
-            **(self.options or {}),
-            **({} if groups is None else {"groups": _by_position(groups)}),
-        }
+        data, options = _dataset(labels, X), dict(self.options or {})
+        if groups is not None:
+            options["groups"] = _by_position(groups, data)
         result = split(
-            _dataset(labels, X),
+            data,
             self.n_splits,
             method=self.method,
             fitness=self.fitness,
@@ -120,28 +152,26 @@ class SegmentationKFold(BaseCrossValidator):
 def train_test_split(
     *arrays: Any,
     counts: Any,
-    test_size: float = 0.25,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    shuffle: bool = True,
     groups: Any = None,
     random_state: Any = None,
     **options: Any,
 ) -> list[Any]:
     """Split arrays as scikit-learn's function does, stratified by `counts` (a table or masks).
 
-    `test_size` is a share or a number of images. Other keywords are those of `split`.
+    `test_size` and `train_size` are shares or numbers of images. With one of them, the other part is
+    the rest; with neither, a quarter is held out. Other keywords are those of `split`.
     """
     take = require("sklearn.utils", "sklearn", "train_test_split")._safe_indexing
     if not arrays or len(set(map(_length, arrays))) > 1:
         raise WdesError("Give one or more arrays of the same length to split.")
     data = _dataset(counts, arrays[0])
-    held = (
-        test_size
-        if isinstance(test_size, numbers.Integral)
-        else math.ceil(test_size * len(data) - 1e-9)
-    )
-    if not 0 < held < len(data):
-        raise WdesError(f"test_size={test_size!r} leaves a part of the {len(data):,} images empty.")
-    ratios = {"train": len(data) - held, "test": held}
-    result = split(
-        data, ratios=ratios, groups=_by_position(groups), seed=_seed(random_state), **options
-    )
-    return [take(array, result.indices(part)) for array in arrays for part in ratios]
+    if not shuffle:
+        raise WdesError("A stratified split cannot keep the order. Leave out shuffle=False.")
+    ratios, seed = _part_sizes(len(data), train_size, test_size), _seed(random_state)
+    result = split(data, ratios=ratios, groups=_by_position(groups, data), seed=seed, **options)
+    if result.stopped == "interrupted":
+        raise KeyboardInterrupt
+    return [take(array, result.indices(part)) for array in arrays for part in ("train", "test")]

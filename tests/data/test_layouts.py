@@ -47,7 +47,7 @@ def test_a_layout_is_recognised_without_options(tmp_path, make, column, detected
     data = wdes.load(tmp_path)
     assert data.ids == IDS and data.to_frame()[column].tolist() == AREAS
     assert detected in data.notes[0]
-    assert detected == "COCO" or all(item.images for item in data._layout.items)
+    assert detected == "COCO" or all(item.images for item in data.origin.layout.items)
 
 
 def test_cityscapes_has_cities_train_ids_and_no_blind_test_masks(tmp_path):
@@ -89,7 +89,10 @@ def test_scans_among_masks_are_refused_even_under_a_remap(tmp_path):
 
 def test_photos_in_each_sequences_own_folder_are_paired(tmp_path):
     samples.lay_out(tmp_path, "{city}/labels/0.png", "{city}/left_frames/0.png")
-    assert [i.images[0].parts[-3] for i in wdes.load(tmp_path)._layout.items] == ["bonn", "ulm"]
+    assert [i.images[0].parts[-3] for i in wdes.load(tmp_path).origin.layout.items] == [
+        "bonn",
+        "ulm",
+    ]
 
 
 def test_a_pin_that_a_new_file_makes_ambiguous_is_not_let_go(tmp_path):

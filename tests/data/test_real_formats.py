@@ -26,7 +26,7 @@ def test_each_case_gives_its_expected_counts(real, case):
         with pytest.raises(wdes.WdesError, match="--" + next(iter(NEEDED[case])).replace("_", "-")):
             wdes.load(source)
     data = wdes.load(source, **NEEDED.get(case, {}))
-    names = {str(label): name for label, name in data._layout.names.items()}
+    names = {str(label): name for label, name in data.origin.layout.names.items()}
     names |= {VOID.get(case): "void", **RENAMED.get(case, {})}
     expected = pd.read_csv(real / f"formats/expected/{case}.csv", dtype={"id": str, "class": str})
     expected = {(i, names.get(c, c)): n for i, c, n in expected.itertuples(index=False)}

@@ -9,7 +9,7 @@ QUICK = {"methods": {"chance": "random", "ours": {"effort": 0.01}}, "jobs": 1}
 
 
 def test_each_run_is_the_split_that_split_gives_whatever_the_row_order(data):
-    shuffled = data._take(np.random.default_rng(0).permutation(len(data)))
+    shuffled = data.subset(np.random.default_rng(0).permutation(len(data)))
     matrices = dict(zip(data.ids, confusions(data), strict=True))
     found = wdes.compare_stability(shuffled, matrices, 4, seeds=[3, 7], **{**QUICK, "jobs": 2})
     spreads = found.spreads.set_index(["method", "seed"])

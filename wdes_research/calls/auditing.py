@@ -7,7 +7,7 @@ import pandas as pd
 
 from wdes_research.calls.leakage import check_metadata_is_used, duplicates
 from wdes_research.calls.outputs import PAGE, check_outputs, describe
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, find_rows, id_order, unmatched
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits.reading import pairs_of
@@ -27,11 +27,11 @@ LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer
 
 
 def _pairs(data: Dataset, split: Any) -> list[tuple[str, str]]:
-    if split is None and data._layout:
-        split = data._layout.lists
+    if split is None and data.origin.layout:
+        split = data.origin.layout.lists
     if split is not None:
-        return [(name, fold) for name, fold in pairs_of(split, data.ids) if fold]
-    parts = [item.part for item in data._layout.items] if data._layout else []
+        return [(name, fold) for name, fold in pairs_of(split, data) if fold]
+    parts = [item.part for item in data.origin.layout.items] if data.origin.layout else []
     if not any(parts):
         raise WdesError(
             f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to "
@@ -102,17 +102,17 @@ def audit(
     labels = find_groups(whole, groups, group_pattern, block, coordinates)
 
     listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
-    listed["row"] = whole._find(listed["name"])
-    strangers = whole._strangers(listed["name"].tolist(), listed["row"], "split")
+    listed["row"] = find_rows(whole, listed["name"])
+    strangers = unmatched(whole, listed["name"].tolist(), listed["row"], "split")
     listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
     placed = listed.drop_duplicates("row").set_index("row")["fold"]
     if placed.nunique() < 2:
         twice = listed["fold"].nunique() > 1
         cause = "lists the same images in all its parts" if twice else "has fewer than two parts"
         raise WdesError(f"The split {cause}, so nothing is held out. Make one with wdes split.")
-    rows = whole._id_order[np.isin(whole._id_order, placed.index)]
+    rows = id_order(whole.ids)[np.isin(id_order(whole.ids), placed.index)]
     in_order = len(rows) == len(whole) and (np.diff(rows) > 0).all()  # spares a large table's copy
-    dataset, sizes = whole if in_order else whole._take(rows), placed.value_counts()
+    dataset, sizes = whole if in_order else whole.subset(rows), placed.value_counts()
     parts = _parts(sizes, folds, ratios, test)
     numbers = {str(name): k for k, name in enumerate(parts.names)}
     assigned = placed[rows].map(numbers).to_numpy(GENE)

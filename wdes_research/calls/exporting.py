@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits.reading import rows_by_part
@@ -12,6 +13,7 @@ from wdes_research.exporters import EXPORTERS
 from wdes_research.exporters.shipment import Shipment
 from wdes_research.exporters.writing import write_files
 from wdes_research.support.files import PathLike
+from wdes_research.support.inputs import Guard, recording
 
 
 def export(
@@ -35,7 +37,7 @@ def export(
     exporter, out = EXPORTERS.resolve(to), Path(out)
     dataset = as_dataset(data, jobs=jobs, progress=progress, **reading)
     inputs = [Path(path) for path in (data, split) if isinstance(path, str | os.PathLike)]
-    if layout := dataset._layout:
+    if layout := dataset.origin.layout:
         if exporter.name in ("folders", "coco") and out.resolve().is_relative_to(
             layout.source.resolve()
         ):
@@ -44,8 +46,10 @@ def export(
                 "Choose another --out."
             )
         inputs += [layout.source]
-    files = exporter(
-        Shipment(dataset, rows_by_part(dataset, split, "exported"), exporter.name, out)
-    )
-    inputs += [content for content in files.values() if isinstance(content, Path)]
-    return write_files(files, out, inputs, force, copy)
+    with recording() as read:
+        parts = rows_by_part(dataset, split, "exported")
+        files = exporter(Shipment(dataset, parts, exporter.name, out))
+    # A result knows the tables that it was made with.
+    earlier = getattr(split, "data", None)
+    known = earlier.origin.inputs if isinstance(earlier, Dataset) else ()
+    return write_files(files, out, Guard(inputs, dataset.origin.inputs, read, known), force, copy)

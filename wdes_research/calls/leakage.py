@@ -13,12 +13,12 @@ from wdes_research.support.arrays import Array
 
 def duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
     """Sets of identical label files that span parts. Only those with equal counts are read."""
-    items = data._layout.items if data._layout else ()
+    items = data.origin.layout.items if data.origin.layout else ()
     if not any(item.labels for item in items):
         return None
     void = np.zeros(len(data), int) if data.void is None else data.void
     labelled = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
-    if data._layout and data._layout.format == "per-class":  # it has no background
+    if data.origin.layout and data.origin.layout.format == "per-class":  # it has no background
         labelled = data.counts.any(axis=1)
     alike: dict[bytes, list[int]] = defaultdict(list)
     for row in np.flatnonzero(labelled).tolist():

@@ -7,20 +7,22 @@ from typing import Any
 
 from wdes_research.errors import WdesError, require
 from wdes_research.support.files import PathLike, check_writable
+from wdes_research.support.inputs import Guard
 
-TABLE = (".csv", ".tsv", ".txt", ".parquet", "")
+TABLE = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", "")
 PAGE = (".html", ".htm")
 
 
 def check_outputs(outputs: Iterable[tuple[PathLike | None, tuple[str, ...]]], *inputs: Any) -> None:
     """Each path must have one of its suffixes, be writable, and be no input or other output."""
-    protected = [path for path in inputs if isinstance(path, str | os.PathLike)]
+    guard = Guard(path for path in inputs if isinstance(path, str | os.PathLike))
     seen = set()
     for given, suffixes in outputs:
         if given is None:
             continue
         path = Path(given)
-        check_writable(path, protected)
+        check_writable(path)
+        guard.check(path)
         if path.suffix.lower() not in suffixes:
             raise WdesError(
                 f"Cannot write {path}: end its name with {' or '.join(filter(None, suffixes))}."

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.alignment import names_of
+from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.splits.reading import rows_by_part
 from wdes_research.errors import WdesError, listing, unknown, warn, whole
@@ -70,7 +71,7 @@ def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = 
 
 
 def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
-    rows = data._find(map(str, matrices))
+    rows = find_rows(data, map(str, matrices))
     by_row = dict(zip(rows, matrices.values(), strict=True))
     if lacking := [name for row, name in enumerate(data.ids) if row not in by_row]:
         raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give one an image.")
@@ -78,6 +79,8 @@ def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
 
 
 def _by_image(data: Dataset, model: Any) -> Array:
+    if isinstance(model, pd.Series):
+        model = model.set_axis(names_of(model.index, data, "the matrices"))
     given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
     matrices = _matrices(given, "A fixed model", len(data))
     if matrices.ndim == 2:

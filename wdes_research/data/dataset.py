@@ -2,21 +2,42 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wdes_research.data.exact import write_table
+from wdes_research.data.headings import would_be_misread
 from wdes_research.data.layout import Layout
 from wdes_research.data.matching import match_names
-from wdes_research.data.tables import write_table
+from wdes_research.data.tables import as_text, text_index
 from wdes_research.errors import WdesError, listing
 from wdes_research.support.arrays import Array, read_only
 from wdes_research.support.files import PathLike
+from wdes_research.support.inputs import Guard
 
 RESERVED = ("id", "group", "void")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Origin:
+    """Where a dataset came from."""
+
+    layout: Layout | None = None
+    inputs: frozenset[str] = frozenset()  # every file that was read for it
+    rows: pd.Index | None = None  # the index of the DataFrame that it was made from
+    numbered: bool = False  # whether the caller's ids were whole numbers
+
+
+def id_order(ids: Sequence[str]) -> Array:
+    """The rows sorted by id. Numbers sort as numbers, so arrays without ids go by position."""
+    if all(i.isascii() and i.isdigit() for i in ids):
+        return np.array(sorted(range(len(ids)), key=lambda n: (len(ids[n]), ids[n])))
+    return np.array(sorted(range(len(ids)), key=ids.__getitem__))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,14 +51,13 @@ class Dataset:
     metadata: pd.DataFrame = field(default_factory=pd.DataFrame)
     name: str = "data"
     notes: tuple[str, ...] = ()
-    _layout: Layout | None = None
-    _numbered: bool = False
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         if not self.ids:
             raise WdesError(f"{self.name} holds no image. Give a dataset with at least two.")
         for kind, names in (("id", self.ids), ("class name", self.classes)):
-            index = pd.Index(names)
+            index = pd.Index(names, dtype=object)
             if index.has_duplicates:
                 twice = listing(map(repr, index[index.duplicated()].unique()))
                 raise WdesError(f"{self.name}: the {kind} {twice} occurs twice. Make each unique.")
@@ -60,55 +80,42 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {len(self):,} images, {len(self.classes)} classes>"
 
+    def __fingerprint__(self) -> Any:
+        return [self.hash, self.ids, self.void, self.metadata.to_csv(), self.name]
+
     @property
     def index(self) -> pd.Index:
         """The ids. They are numbers where the caller's rows were, so that pandas aligns them."""
-        return pd.Index([int(i) for i in self.ids] if self._numbered else self.ids, name="id")
-
-    @cached_property
-    def _id_order(self) -> Array:
-        ids = self.ids
-        if all(i.isascii() and i.isdigit() for i in ids):  # so arrays without ids go by position
-            return np.array(sorted(range(len(ids)), key=lambda n: (len(ids[n]), ids[n])))
-        return np.array(sorted(range(len(ids)), key=ids.__getitem__))
+        if self.origin.numbered:
+            return pd.Index([int(i) for i in self.ids], name="id")
+        return text_index(self.ids).rename("id")
 
     @cached_property
     def hash(self) -> str:
         """SHA-256 of the ids, classes and counts, whatever the order of the rows."""
-        order = self._id_order
+        order = id_order(self.ids)
         digest = hashlib.sha256(json.dumps([[self.ids[n] for n in order], self.classes]).encode())
         for start in range(0, len(order), 4096):
             digest.update(self.counts[order[start : start + 4096]].astype("<i8").tobytes())
         return digest.hexdigest()
 
-    def _take(self, rows: Array) -> "Dataset":
+    def subset(self, rows: Any) -> "Dataset":
+        """The dataset of some images, given by their positions or by a boolean mask."""
+        rows, origin = np.arange(len(self))[rows], self.origin
+        layout = origin.layout and origin.layout.take(rows)
+        frame = None if origin.rows is None else origin.rows[rows]
         return replace(
             self,
             counts=self.counts[rows],
             ids=tuple(self.ids[n] for n in rows),
             void=None if self.void is None else self.void[rows],
             metadata=self.metadata.iloc[rows],
-            _layout=self._layout and self._layout.take(rows),
+            origin=replace(origin, layout=layout, rows=frame),
         )
-
-    def _find(self, names: Iterable[str]) -> list[int]:
-        """The row that each name or path stands for; negative if none, or several."""
-        return match_names(names, self.ids, self._layout.aliases() if self._layout else ())
-
-    def _strangers(self, names: list[str], rows: Iterable[int], source: str) -> list[str]:
-        """The names that `_find` placed nowhere. If most are, the list is another dataset's."""
-        lost = [name for name, row in zip(names, rows, strict=True) if row < 0]
-        if 2 * len(lost) > len(names):
-            raise WdesError(
-                f"{len(lost):,} of {len(names):,} names in the {source} match no image "
-                f"({listing(lost, 3)}). Check that they are for this dataset, whose ids look like "
-                f"{listing(self.ids[:2])}."
-            )
-        return lost
 
     def to_frame(self) -> pd.DataFrame:
         """The count table, indexed by id: `group` if known, the classes, `void` if known."""
-        frame = pd.DataFrame(self.counts.copy(), index=self.index, columns=list(self.classes))
+        frame = pd.DataFrame(self.counts.copy(), index=self.index, columns=text_index(self.classes))
         if "group" in self.metadata:
             frame.insert(0, "group", self.metadata["group"])
         if self.void is not None:
@@ -116,5 +123,36 @@ class Dataset:
         return frame
 
     def save(self, path: PathLike) -> None:
-        """Write the count table as CSV, TSV or Parquet, by the suffix of `path`."""
-        write_table(path, self.to_frame().set_axis(pd.Index(self.ids, name="id")).reset_index())
+        """Write the count table as CSV, TSV, Parquet or `.xlsx`, by the suffix of `path`."""
+        Guard(self.origin.inputs).check(path)
+        frame = self.to_frame().reset_index(drop=True)
+        frame.insert(0, "id", text_index(self.ids))
+        if "group" in frame:
+            frame["group"] = pd.Index(as_text(frame["group"], strip=False), dtype=object)
+        write_table(path, frame, would_be_misread(self.ids, self.classes, self.counts, self.void))
+
+
+def with_inputs(data: Dataset, paths: Iterable[str]) -> Dataset:
+    """The dataset, knowing that these files were read for it too."""
+    inputs = data.origin.inputs.union(paths)
+    if len(inputs) == len(data.origin.inputs):
+        return data
+    return replace(data, origin=replace(data.origin, inputs=inputs))
+
+
+def find_rows(data: Dataset, names: Iterable[str]) -> list[int]:
+    """The row that each name or path stands for; negative if none, or several."""
+    layout = data.origin.layout
+    return match_names(names, data.ids, layout.aliases() if layout else ())
+
+
+def unmatched(data: Dataset, names: list[str], rows: Iterable[int], source: str) -> list[str]:
+    """The names that `find_rows` placed nowhere. If most are, the list is another dataset's."""
+    lost = [name for name, row in zip(names, rows, strict=True) if row < 0]
+    if 2 * len(lost) > len(names):
+        raise WdesError(
+            f"{len(lost):,} of {len(names):,} names in the {source} match no image "
+            f"({listing(lost, 3)}). Check that they are for this dataset, whose ids look like "
+            f"{listing(data.ids[:2])}."
+        )
+    return lost

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.data.counts import from_counts
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, with_inputs
 from wdes_research.data.labels.naming import relabel
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.support.files import PathLike
+from wdes_research.support.inputs import note_read, recording
 from wdes_research.support.registry import Component
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
@@ -44,6 +45,7 @@ def _detect(source: Source) -> Component:
 
 
 def _read_by_plugin(reader: Component, source: Source) -> Dataset:
+    note_read(source.files)  # there is no telling which of them it opens
     found = reader(source.path)
     try:
         data = found if isinstance(found, Dataset) else from_counts(found)
@@ -78,9 +80,10 @@ def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options
             raise WdesError(
                 f"{source} is read as {reader.name}, which has no use for {name}. Leave it out."
             )
-        if not reader.builtin:
-            return _read_by_plugin(reader, found)
-        return reader(found.read_as(reader.name))
+        with recording() as read:
+            builtin = reader.builtin
+            data = reader(found.read_as(reader.name)) if builtin else _read_by_plugin(reader, found)
+        return with_inputs(data, read)
     except OSError as error:
         raise WdesError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
 

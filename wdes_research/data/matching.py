@@ -49,12 +49,13 @@ def match_names(
     if all(name in exact for name in names):
         return [exact[name] for name in names]
     own = [(_plain(name), row) for name, row in (*exact.items(), *aliases)]
+    own += [(name.strip(), row) for name, row in own if name != name.strip()]
     own += [(MASK_SUFFIX.sub("", name) or name, row) for name, row in own]
     known = {**_unique(own), **exact}
     by_file = _unique((name.rpartition("/")[2], row) for name, row in own)
 
     def find(name: str) -> int:
-        plain = _plain(name)
+        plain = _plain(name.strip())
         # nnU-Net numbers the files of a case's channels; elsewhere such digits count frames.
         case = re.sub(r"_000\d(?=\.nii|\.nrrd)", "", name)
         for form in (name, plain, _without_roles(plain), _plain(case)):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, Origin
 from wdes_research.data.labels.legend import read_legend
 from wdes_research.data.labels.naming import assemble
 from wdes_research.data.options import ReadOptions
@@ -18,6 +18,7 @@ from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError
 from wdes_research.support.arrays import as_array
+from wdes_research.support.inputs import recording
 
 
 def _items(masks: Any) -> Iterator[Any]:
@@ -73,5 +74,7 @@ def from_masks(
     labels = pd.Index(range(len(readings)) if ids is None else list(ids))
     if len(labels) != len(readings):
         raise WdesError(f"There are {len(labels)} ids for {len(readings)} masks. Give one a mask.")
-    data = assemble(readings, as_text(labels), "masks", options, read_legend(classes))
-    return replace(data, _numbered=pd.api.types.is_integer_dtype(labels))
+    with recording() as read:
+        data = assemble(readings, as_text(labels), "masks", options, read_legend(classes))
+    origin = Origin(inputs=frozenset(read), numbered=pd.api.types.is_integer_dtype(labels))
+    return replace(data, origin=origin)

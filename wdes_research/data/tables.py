@@ -4,46 +4,42 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 import pandas as pd
 
-from wdes_research.data.text import read_text
+from wdes_research.data import exact
+from wdes_research.data.headings import fold_name
+from wdes_research.data.text import decoded, read_bytes
 from wdes_research.errors import WdesError, listing, require, warn
-from wdes_research.support.files import PathLike, atomic
+from wdes_research.support.files import PathLike
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"
 PREAMBLE = 30  # lines in which the header is looked for
+IsText = Callable[[int, str], bool]
 
 
-def _workbook_text(path: Path) -> str:
-    """The one sheet that holds something, as CSV."""
-    import openpyxl
-
-    try:
-        with path.open("rb") as file:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {
-                sheet.title: list(sheet.values) for sheet in book if sheet.sheet_state == "visible"
-            }
-    except Exception as error:  # a zip of XML fails in many ways
-        raise WdesError(
-            f"Cannot read {path} as a workbook ({error}). Save it as .xlsx or CSV."
-        ) from error
-    sheets = {name: rows for name, rows in sheets.items() if any(map(any, rows))}
-    if len(sheets) > 1:
-        warn(f"{path} has the sheets {listing(sheets)}. Only the first is read.")
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(next(iter(sheets.values()), ()))
-    return text.getvalue()
+def _header_row(rows: list[list[str]]) -> int | None:
+    """The first row that is no title or comment."""
+    filled = [[cell for cell in row if cell.strip()] for row in rows]
+    widest = max(map(len, filled), default=0)
+    for start, (row, own) in enumerate(zip(rows, filled, strict=True)):
+        # A header may have one unnamed column, or one name if the table has only one column.
+        named = len(own) > 1 or (len(own) == 1 and (widest == 1 or (widest == 2 and not row[0])))
+        if named and not (row[0].startswith("#") and len(own) < widest):
+            return start
+    return None
 
 
 def _find_header(text: str) -> tuple[str, str]:
     """The separator, and the text from the header on: titles and comments above it are passed."""
     text = re.sub(r"\A```\w*\n|\n```\s*\Z", "", text) if text.startswith("```") else text
+    if own := re.match(r"id([,\t])", text):  # as we write it, whatever the ids below hold
+        return own[1], text
     given = re.match(r"sep=(.)\n", text)  # Excel's note to itself
     lines = text[given.end() if given else 0 :].split("\n", PREAMBLE)
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines[:PREAMBLE]]
@@ -56,19 +52,11 @@ def _find_header(text: str) -> tuple[str, str]:
         if any(separator in line for line in filled)
         else max(SEPARATORS, key=filled[0].count)
     )
-    cells = [[cell for cell in line.split(separator) if cell.strip()] for line in lines[:PREAMBLE]]
-    widest = max(map(len, cells))
-    for start, (line, own) in enumerate(zip(lines, cells, strict=False)):
-        # A header may have one unnamed column, or one name if the table has only one column.
-        named = len(own) > 1 or (
-            len(own) == 1 and (widest == 1 or (widest == 2 and line[0] == separator))
-        )
-        if named and not (line.startswith("#") and len(own) < widest):
-            return separator, "\n".join(lines[start:])
-    return separator, ""
+    start = _header_row([line.split(separator) for line in lines[:PREAMBLE]])
+    return separator, "" if start is None else "\n".join(lines[start:])
 
 
-def _read_delimited(path: Path, text: str, is_text: Callable[[int, str], bool]) -> pd.DataFrame:
+def _read_delimited(path: Path, text: str, is_text: IsText) -> pd.DataFrame:
     separator, text = _find_header(text)
     if not text.strip():
         raise WdesError(f"{path} is empty. Give a table with a header and a row an image.")
@@ -104,35 +92,79 @@ def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.loc[~blank.all(axis=1), ~(blank.all() & (frame.columns == "")).to_numpy()]
 
 
-def read_table(
-    path: PathLike, is_text: Callable[[int, str], bool] = lambda position, name: True
-) -> pd.DataFrame:
+def _marked(frame: pd.DataFrame) -> pd.DataFrame:
+    frame.attrs = {"exact": True}
+    return frame
+
+
+def is_exact(frame: pd.DataFrame) -> bool:
+    """Whether `read_table` found a table of ours, whose cells mean just what they say."""
+    return bool(frame.attrs.get("exact"))
+
+
+def _read_workbook(path: Path, raw: bytes, is_text: IsText) -> pd.DataFrame:
+    """The first visible sheet that holds something."""
+    try:
+        with pd.ExcelFile(io.BytesIO(raw), engine="openpyxl") as file:
+            book: Any = file.book
+            visible = [sheet.title for sheet in book if sheet.sheet_state == "visible"]
+            sheets = pd.read_excel(file, visible, header=None, dtype=object, na_filter=False)
+    except Exception as error:  # a zip of XML fails in many ways
+        raise WdesError(
+            f"Cannot read {path} as a workbook ({error}). Save it as .xlsx or CSV."
+        ) from error
+    sheets = {name: sheet for name, sheet in sheets.items() if sheet.size}
+    if len(sheets) > 1:
+        warn(f"{path} has the sheets {listing(sheets)}. Only the first is read.")
+    sheet = next(iter(sheets.values()), pd.DataFrame([[""]]))
+    if (own := exact.own_sheet(sheet, book)) is not None:
+        return _marked(own)
+    sheet = sheet.fillna("#N/A")  # a formula's error
+    if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
+        return _tidy(_read_delimited(path, "\n".join(map(str, sheet[0])), is_text))
+    rows = [as_text(row) for _, row in sheet[:PREAMBLE].iterrows()]
+    if (start := _header_row(rows)) is None:
+        return pd.DataFrame()
+    body = sheet[start + 1 :].infer_objects()
+    for n, name in enumerate(rows[start]):
+        if is_text(n, name) or body[n].dtype.kind not in "if":
+            body[n] = as_text(body[n])
+    return _tidy(body.set_axis(rows[start], axis=1))
+
+
+def _read_parquet(path: Path, raw: bytes) -> pd.DataFrame:
+    require("pyarrow", "parquet", "Reading Parquet")
+    try:
+        frame = pd.read_parquet(io.BytesIO(raw))
+    except (OSError, ValueError) as error:
+        raise WdesError(f"Cannot read {path} as Parquet: {error}. Save it again.") from error
+    if exact.is_own_parquet(frame):
+        return _marked(frame)
+    frame.attrs = {}
+    named = frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index)
+    if named and frame.index.name not in frame.columns:
+        return frame.reset_index(names=frame.index.name or "")
+    return frame
+
+
+def read_table(path: PathLike, is_text: IsText = lambda position, name: True) -> pd.DataFrame:
     """Read a table. Columns that `is_text` picks are never parsed, so `007` and `NA` survive."""
     path = Path(path)
-    if path.suffix.lower() == ".parquet":
-        require("pyarrow", "parquet", "Reading Parquet")
-        try:
-            frame = pd.read_parquet(path)
-        except (OSError, ValueError) as error:
-            raise WdesError(f"Cannot read {path} as Parquet: {error}. Save it again.") from error
-        named = frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index)
-        if named and frame.index.name not in frame.columns:
-            frame = frame.reset_index(names=frame.index.name or "")
+    raw, suffix = read_bytes(path), path.suffix.lower()
+    if suffix == ".parquet":
+        frame = _read_parquet(path, raw)
+    elif suffix in (".xlsx", ".xlsm", ".xls") and not raw.startswith(b"id,"):
+        frame = _read_workbook(path, raw, is_text)
+    elif (own := exact.own_csv(raw)) is not None:
+        frame = _marked(own)
     else:
-        is_workbook = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")
-        text = _workbook_text(path) if is_workbook else read_text(path)
-        frame = _tidy(_read_delimited(path, text, is_text))
+        frame = _tidy(_read_delimited(path, decoded(raw, path), is_text))
     if frame.columns.empty:
         raise WdesError(f"{path} is empty. Give a table with a header and a row an image.")
     if frame.columns.has_duplicates:
         twice = listing(map(repr, frame.columns[frame.columns.duplicated()].unique()))
         raise WdesError(f"{path}: the column {twice} occurs twice. Give each its own name.")
     return frame.reset_index(drop=True)
-
-
-def fold_name(name: object) -> str:
-    """A column's name without regard to case or to how its words are joined."""
-    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
 
 def find_column(frame: pd.DataFrame, *names: str) -> str | None:
@@ -146,21 +178,18 @@ def find_column(frame: pd.DataFrame, *names: str) -> str | None:
     return None
 
 
-def as_text(values: pd.Series | pd.Index) -> list[str]:
+def as_text(values: pd.Series | pd.Index, strip: bool = True) -> list[str]:
     """Cells as text: blank where missing, and `3` for the 3.0 of a column that once held NaN."""
-    return [
-        "" if gone else str(int(v)) if isinstance(v, float) and v.is_integer() else str(v).strip()
+    texts = [
+        "" if gone else str(int(v)) if isinstance(v, float) and v.is_integer() else str(v)
         for v, gone in zip(values.tolist(), pd.isna(values).tolist(), strict=True)
     ]
+    return list(map(str.strip, texts)) if strip else texts
 
 
-def write_table(path: PathLike, frame: pd.DataFrame) -> None:
-    """Write CSV, TSV or Parquet, by the suffix of `path`."""
-    suffix = Path(path).suffix.lower()
-    with atomic(path) as temporary:
-        if suffix == ".parquet":
-            require("pyarrow", "parquet", "Writing Parquet")
-            frame.to_parquet(temporary, index=False)
-        else:
-            separator = "\t" if suffix == ".tsv" else ","
-            frame.to_csv(temporary, index=False, sep=separator, lineterminator="\n")
+def text_index(names: Sequence[str]) -> pd.Index:
+    """Names as an index. A file name that is not valid Unicode fits no string type of pandas."""
+    try:
+        return pd.Index(names)
+    except UnicodeError:
+        return pd.Index(names, dtype=object)

@@ -48,14 +48,14 @@ class Shipment:
     @cached_property
     def items(self) -> tuple[Item, ...]:
         """Each row's files; of a count table, only its name."""
-        layout = self.data._layout
+        layout = self.data.origin.layout
         return layout.items if layout else tuple(Item(bare(name)) for name in self.data.ids)
 
     def layout(self, needs: str) -> Layout:
         """The source's layout, for an export that needs its files."""
-        if self.data._layout is None:
+        if self.data.origin.layout is None:
             raise WdesError(f"--to {self.to} needs {needs}. Give the dataset, not a count table.")
-        return self.data._layout
+        return self.data.origin.layout
 
     def rounds(self) -> Iterator[tuple[str, Rows]]:
         """Each training run's folder and parts. Beside folds, `test` is in every round."""

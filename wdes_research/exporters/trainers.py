@@ -48,7 +48,10 @@ def _need_images(shipment: Shipment) -> None:
 @EXPORTERS.builtin("nnunet")
 def nnunet(shipment: Shipment) -> Files:
     """splits_final.json, for the dataset's folder in nnUNet_preprocessed."""
-    cases, layout = [item.stem.rpartition("/")[2] for item in shipment.items], shipment.data._layout
+    cases, layout = (
+        [item.stem.rpartition("/")[2] for item in shipment.items],
+        shipment.data.origin.layout,
+    )
     if layout and layout.format == "nnunet":  # there a case is named by its whole label file
         cases = [bare(item.labels[0].name) for item in shipment.items]
     if all(case.endswith("_0000") for case in cases) and not layout:

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.forking import hold_across_fork
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,6 +56,7 @@ class _Announcer(event.Listener):
 
 
 event.register("numba:compile", _Announcer())
+hold_across_fork(global_compiler_lock)
 
 
 def new_stream(rng: Rng) -> Array:

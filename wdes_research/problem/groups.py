@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset
-from wdes_research.data.splits.reading import by_position
+from wdes_research.data.alignment import names_of
+from wdes_research.data.dataset import Dataset, find_rows, id_order
+from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, positive, warn
@@ -72,10 +73,16 @@ def _given(data: Dataset, groups: Any) -> list[str]:
     if isinstance(groups, str):
         return as_text(column_of(data, groups))
     if isinstance(groups, Mapping):
-        groups = pd.Series(groups)
-    if isinstance(groups, pd.Series) and not by_position(groups.index, data.ids):
-        known = dict(zip(as_text(groups.index), as_text(groups), strict=True))
-        return [known.get(name, "") for name in data.ids]
+        groups = pd.Series(groups).rename_axis("id")
+    if isinstance(groups, pd.DataFrame) and groups.shape[1] == 1:
+        groups = groups.iloc[:, 0]
+    if isinstance(groups, pd.Series):
+        known: dict[int, str] = {}
+        rows = find_rows(data, names_of(groups.index, data, "groups"))
+        for row, group in zip(rows, as_text(groups), strict=True):
+            if row >= 0 and known.setdefault(row, group) != group:
+                raise WdesError(f"{data.ids[row]!r} is given two groups. Keep one.")
+        return [known.get(row, "") for row in range(len(data))]
     if np.shape(groups) != (len(data),):
         raise WdesError(
             f"groups has shape {np.shape(groups)}. Give a column name, or one group for each of "
@@ -96,15 +103,10 @@ def find_groups(
         labels = _blocks(data, positive("block", block), coordinates)
     elif pattern is not None:
         labels = matched(data.ids, pattern)
+        warn_of_alike(labels, "groups", "patient or video")
     elif groups is not None:
         labels = _given(data, groups)
-        spellings = pd.Series(sorted(set(labels)), dtype=object)
-        plain = spellings.str.normalize("NFKC").str.casefold().str.replace(" ", "")
-        if len(alike := spellings[plain[plain.duplicated(keep=False)].sort_values().index]):
-            warn(
-                f"The groups {listing(alike, 4)} differ only in case or spaces, and count as "
-                "different. If they are one patient or video, spell them alike."
-            )
+        warn_of_alike(labels, "groups", "patient or video")
     else:
         return None
     if lost := [name for name, label in zip(data.ids, labels, strict=True) if not label]:
@@ -135,7 +137,7 @@ def ungrouped_advice(data: Dataset, folds: Array) -> str | None:
             if cut
             else None
         )
-    rows = data._id_order[:50_000]
+    rows = id_order(data.ids)[:50_000]
     ids = [data.ids[row] for row in rows]
     for pattern, kind in LOOKALIKES:
         sources = pd.Series(matched(ids, pattern), dtype=object)

@@ -1,21 +1,35 @@
 """Facts about each image beyond its labels, and the covariates to balance among them."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.counts import ID_COLUMNS
-from wdes_research.data.dataset import Dataset
-from wdes_research.data.splits.reading import by_position
-from wdes_research.data.tables import as_text, find_column, fold_name, read_table
+from wdes_research.data.alignment import names_of
+from wdes_research.data.dataset import Dataset, find_rows, with_inputs
+from wdes_research.data.headings import ID_COLUMNS, fold_name
+from wdes_research.data.numbers import read_numbers
+from wdes_research.data.spellings import warn_of_alike
+from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.support.arrays import Array
+from wdes_research.support.inputs import recording
 
 MOST_CATEGORIES = 200
 BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A")
+
+
+def _is_pandas(value: Any) -> bool:
+    return isinstance(value, pd.Series | pd.DataFrame)
+
+
+def _is_labelled(metadata: Any) -> bool:
+    """Whether the rows have labels. Lists and arrays have none, and go by position."""
+    columns = metadata.values() if isinstance(metadata, Mapping) else ()
+    return _is_pandas(metadata) or any(isinstance(own, pd.Series | Mapping) for own in columns)
 
 
 def with_metadata(data: Dataset, metadata: Any) -> Dataset:
@@ -24,15 +38,20 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
         return data
     is_file = isinstance(metadata, str | os.PathLike)
     source = metadata if is_file else "metadata"
-    frame = read_table(metadata) if is_file else pd.DataFrame(metadata)
+    with recording() as read:
+        frame = read_table(metadata) if is_file else pd.DataFrame(metadata)
     column = find_column(frame, *ID_COLUMNS)
     if column is None and is_file:
         column = frame.columns[0]
     if column is not None:
-        names, frame = as_text(frame[column]), frame.drop(columns=column)
+        names, frame = as_text(frame[column], not is_exact(frame)), frame.drop(columns=column)
+    elif len(frame) == len(data) and not _is_labelled(metadata):
+        names = list(data.ids)
+    elif isinstance(metadata, Mapping) and not any(map(_is_pandas, metadata.values())):
+        names = as_text(frame.index)
     else:
-        names = list(data.ids) if by_position(frame.index, data.ids) else as_text(frame.index)
-    rows = pd.Series(data._find(names))
+        names = names_of(frame.index, data, "metadata")
+    rows = pd.Series(find_rows(data, names))
     rows = rows[rows >= 0]
     if rows.duplicated().any():
         twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())
@@ -45,7 +64,7 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
         )
     frame = frame.iloc[rows.sort_values().index].set_axis(data.index).rename(columns=str)
     kept = data.metadata.drop(columns=list(frame.columns), errors="ignore")
-    return replace(data, metadata=pd.concat([kept, frame], axis=1))
+    return with_inputs(replace(data, metadata=pd.concat([kept, frame], axis=1)), read)
 
 
 def column_of(data: Dataset, name: str) -> pd.Series:
@@ -64,17 +83,9 @@ def as_numbers(column: pd.Series) -> Array | None:
         return None
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
-    text = pd.Series(as_text(column), dtype=object).str.normalize("NFKC").str.replace("\u2212", "-")
+    text = pd.Series(as_text(column), dtype=object)
     blank = text.isin(BLANK)
-    text = text.str.replace(r"(?<=\d)[' ](?=\d{3}(?!\d))", "", regex=True)
-    for decimal, thousands in (".,", ",."):
-        spelt = text[~blank].str.fullmatch(
-            rf"[-+]?(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)(\{decimal}\d+)?"
-        )
-        if spelt.all():
-            text = text.str.replace(thousands, "").str.replace(decimal, ".")
-            break
-    values = pd.to_numeric(text.mask(blank), errors="coerce")
+    values = pd.Series(read_numbers(text.mask(blank, "").tolist()))
     words = text[values.isna() & ~blank]
     # A few codes beside words are categories; measurements beside words are a mistake.
     measured = values.nunique() > 10 or (values.dropna() % 1 != 0).any()
@@ -105,6 +116,8 @@ def covariates(data: Dataset, names: list[str]) -> tuple[Array, Array]:
                 f"The column {name!r} has {len(kinds):,} categories, too many to balance. If it "
                 "names patients or videos, pass it as --groups."
             )
+        if values is None:
+            warn_of_alike(kinds.tolist(), f"values of {name!r},", "category")
         if len(kinds) == 1:
             warn(
                 f"The column {name!r} is the same for every image, so there is nothing to balance."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.matching import SEVERAL
 from wdes_research.data.splits.reading import pairs_of
 from wdes_research.errors import WdesError, listing, warn
@@ -26,7 +26,7 @@ def pinned_images(
     pinned = np.full(len(ids), FREE, GENE)
     if pin is None:
         return pinned
-    pairs = [(name, fold) for name, fold in pairs_of(pin, ids) if fold]
+    pairs = [(name, fold) for name, fold in pairs_of(pin, data) if fold]
     if not pairs:
         raise WdesError("The pins list no image. Give a split with the columns id and fold.")
     numbers = {str(name): k for k, name in enumerate(names)}
@@ -36,13 +36,13 @@ def pinned_images(
             f"{listing(numbers, 12)}. Ask for the same parts (--folds, --test or --ratios), or "
             "drop those pins."
         )
-    rows = data._find(name for name, _ in pairs)
+    rows = find_rows(data, [name for name, _ in pairs])
     if vague := [name for (name, _), row in zip(pairs, rows, strict=True) if row == SEVERAL]:
         raise WdesError(
             f"The pin {listing(map(repr, vague))} now fits several images. Rename the new files, "
             f"or give the pin's whole id, as in {ids[0]!r}."
         )
-    gone = data._strangers([name for name, _ in pairs], rows, "pins")
+    gone = unmatched(data, [name for name, _ in pairs], rows, "pins")
     if gone:
         warn(
             f"{len(gone):,} pinned ids are no longer in the dataset: {listing(gone)}. Others take "

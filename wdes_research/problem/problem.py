@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn
@@ -268,12 +268,12 @@ class Problem:
 
     def _in_id_order(self) -> "Problem":
         """The twin that searches run on, so that the order of the rows has no say."""
-        rows = self.data._id_order
+        rows = id_order(self.data.ids)
         if (rows == np.arange(len(rows))).all():
             return self
         groups = None if self.groups is None else self.groups[rows]
         twin = copy(self)  # by __getstate__, so without what is cached
-        twin._set(data=self.data._take(rows), groups=groups, _origin=(self, rows))
+        twin._set(data=self.data.subset(rows), groups=groups, _origin=(self, rows))
         twin._set(units=_number_units(groups, len(rows)), _covariates=self._covariates[rows])
         twin._set(pinned=self.pinned[twin._caller_units])
         twin._set(_limits=twin._size_limits())

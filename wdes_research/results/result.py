@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.tables import write_table
+from wdes_research.data.exact import write_table
 from wdes_research.errors import WdesError, number, refuse_unknown, unknown
 from wdes_research.problem.genes import align
 from wdes_research.problem.parts import Parts, named_numbers

@@ -1,25 +1,30 @@
 """Small statistics for comparing configurations over seeds. Lower values are better."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy import stats
 
 from wdes_research.support.arrays import Array
 
 RESAMPLES = 2000
-TAILS = (2.5, 97.5)
 
 
-def _resampled(values: Array, rng: np.random.Generator) -> Array:
-    return rng.choice(values, (RESAMPLES, len(values)))
+def _bootstrap(statistic: Callable[..., Any], *samples: Array) -> tuple[float, float]:
+    """A 95% percentile interval, the same at every call."""
+    if min(map(len, samples)) < 2:
+        return np.nan, np.nan
+    with np.errstate(invalid="ignore"):  # an undefined metric ranks as infinity
+        low, high = stats.bootstrap(
+            samples, statistic, n_resamples=RESAMPLES, method="percentile", random_state=0
+        ).confidence_interval
+    return float(low), float(high)
 
 
 def median_interval(values: Array) -> tuple[float, float]:
     """A 95% bootstrap interval for the median."""
-    if len(values) < 2:
-        return np.nan, np.nan
-    medians = np.median(_resampled(values, np.random.default_rng(0)), axis=1)
-    low, high = np.percentile(medians, TAILS, method="inverted_cdf")
-    return float(low), float(high)
+    return _bootstrap(np.median, values)
 
 
 def mean_interval(values: Array) -> tuple[float, float]:
@@ -47,17 +52,15 @@ def ratio_of_means(ours: Array, theirs: Array) -> tuple[float, float, float]:
     return ratio, float((a * b - reach) / (b * b - v)), float((a * b + reach) / (b * b - v))
 
 
-def _a12(ours: Array, theirs: Array) -> Array:
-    ranks = stats.rankdata(np.concatenate([theirs, ours], axis=-1), axis=-1)
-    n, m = theirs.shape[-1], ours.shape[-1]
-    return (ranks[..., :n].sum(axis=-1) - n * (n + 1) / 2) / (n * m)
+def _a12(ours: Array, theirs: Array, axis: int = -1) -> Array:
+    ranks = stats.rankdata(np.concatenate([theirs, ours], axis=axis), axis=axis)
+    n, m = theirs.shape[axis], ours.shape[axis]
+    return (ranks.take(range(n), axis).sum(axis=axis) - n * (n + 1) / 2) / (n * m)
 
 
 def a12(ours: Array, theirs: Array) -> tuple[float, float, float]:
     """The chance that a run of ours is below one of theirs, with a 95% bootstrap interval."""
-    rng = np.random.default_rng(0)
-    low, high = np.percentile(_a12(_resampled(ours, rng), _resampled(theirs, rng)), TAILS)
-    return float(_a12(ours, theirs)), float(low), float(high)
+    return float(_a12(ours, theirs)), *_bootstrap(_a12, ours, theirs)
 
 
 def rank_test(ours: Array, theirs: Array) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wdes_research.calls.scoring import Judge, check_absent, judge_split, make_judge
 from wdes_research.calls.solving import make_problem, versions
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
 from wdes_research.methods.execute import check
@@ -127,7 +127,7 @@ def compare_stability(
             raise WdesError(f"The split of {label!r} with seed {seed} failed: {error}")
 
     tables: dict[tuple[str, int], Table] = {}
-    rank = np.argsort(dataset._id_order)
+    rank = np.argsort(id_order(dataset.ids))
     with bar("Splits scored", len(tasks), progress) as shown:
         for seed in seeds:  # so that work cut short has reached the methods evenly
             for label, problem in problems.items():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.tables import write_table
+from wdes_research.data.exact import write_table
 from wdes_research.errors import WdesError, warn
 from wdes_research.metrics.profile import LABELS
 from wdes_research.results.stored import history_frame

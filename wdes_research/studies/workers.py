@@ -1,23 +1,29 @@
 """Running tasks in this process, in joblib's workers, or on a Dask cluster."""
 
+import os
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import cloudpickle
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.parallel import get_active_backend
 
 from wdes_research.calls.solving import solve
+from wdes_research.data.dataset import id_order
 from wdes_research.errors import WdesError, WdesWarning
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
 from wdes_research.results.result import plain
 from wdes_research.support.cluster import connected
-from wdes_research.support.fingerprint import ship_by_value
+from wdes_research.support.fingerprint import Fingerprint
 
 Outcome = tuple[str, dict[str, Any]]
 LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}
+BATCH = 8  # runs per worker, on a backend that returns nothing until all have ended
 
 
 class Task(NamedTuple):
@@ -41,7 +47,7 @@ def _run(task: Task) -> Outcome:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
     split = {}
     if task.keeps_split:
-        split["folds"] = result._point.folds[task.problem.data._id_order].tolist()
+        split["folds"] = result._point.folds[id_order(task.problem.ids)].tolist()
     return task.key, {
         **split,
         "error": None,
@@ -58,40 +64,63 @@ def _run(task: Task) -> Outcome:
     }
 
 
-def _run_packed(key: str, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
-    warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
-    return _run(Task(key, cloudpickle.loads(problem), cloudpickle.loads(plan), *rest))
+def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
+    own, modules = cloudpickle.loads(plan)
+    if os.getpid() != parent:
+        warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
+        sys.modules.update(modules)  # a worker outlives a study, and may hold older copies
+    return _run(Task(key, cloudpickle.loads(problem), own, *rest))
+
+
+def _pickled(plan: Plan) -> bytes:
+    """A plan with the user's modules as they are now, since a worker may be unable to import them."""
+    modules = Fingerprint(plan).modules
+    with ExitStack() as stack:
+        for name in modules.keys() - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(modules[name])
+            stack.callback(cloudpickle.unregister_pickle_by_value, modules[name])
+        return cloudpickle.dumps((plan, modules))
 
 
 def _packed(tasks: list[Task]) -> dict[str, tuple[Any, ...]]:
     """Pickled here, once each, so that every kind of worker gets the same bytes."""
     pickles: dict[int, bytes] = {}
-    for task in tasks:
-        for part in (task.problem, task.plan):
-            if id(part) not in pickles:
-                for component in task.plan.plugins:
-                    ship_by_value(component)
-                try:
-                    pickles[id(part)] = cloudpickle.dumps(part)
-                except Exception as error:
-                    raise WdesError(
-                        f"A plug-in cannot be sent to a worker ({error}). Run with jobs=1."
-                    ) from error
-    return {t.key: (t.key, pickles[id(t.problem)], pickles[id(t.plan)], *t[3:]) for t in tasks}
+
+    def once(part: Any, pickle: Callable[[Any], bytes]) -> bytes:
+        if id(part) not in pickles:
+            try:
+                pickles[id(part)] = pickle(part)
+            except Exception as error:
+                raise WdesError(
+                    f"A plug-in cannot be sent to a worker ({error}). Run with jobs=1."
+                ) from error
+        return pickles[id(part)]
+
+    return {
+        t.key: (
+            t.key,
+            os.getpid(),
+            once(t.problem, cloudpickle.dumps),
+            once(t.plan, _pickled),
+            *t[3:],
+        )
+        for t in tasks
+    }
 
 
 def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:
     pending = _packed(tasks)
+    streams = get_active_backend()[0].supports_return_generator
 
     def batch(calls: list[Any]) -> Iterator[Outcome]:
-        run = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        run = Parallel(jobs, return_as="generator_unordered" if streams else "list", batch_size=1)
         for key, record in run(delayed(_run_packed)(*call) for call in calls):
             del pending[key]
             yield key, record
 
     while pending:
         try:
-            yield from batch(list(pending.values()))
+            yield from batch(list(pending.values())[: None if streams else BATCH * jobs])
         except TerminatedWorkerError:
             # A death takes down every run in flight, so try those one by one to find its cause.
             for key in list(pending)[: 2 * jobs]:

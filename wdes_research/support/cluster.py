@@ -16,14 +16,14 @@ def cores(jobs: int | None) -> int:
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[tuple[Any, Any]]:
-    """The `distributed` module and a client: the one given, or our own to that address."""
+    """The `distributed` module and a client: the one given, or our own to an address or cluster."""
     distributed = require("distributed", "dask", "Running on a Dask cluster")
-    if not isinstance(scheduler, str):
+    if hasattr(scheduler, "submit"):
         yield distributed, scheduler
         return
     try:
         client = distributed.Client(scheduler, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise WdesError(f"No Dask scheduler answers at {scheduler}: {error}. Start one.") from error
     with client:
         yield distributed, client

@@ -4,14 +4,13 @@ import errno
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from wdes_research.errors import WdesError
-
-PathLike: TypeAlias = str | os.PathLike[str]
+from wdes_research.support.inputs import PathLike as PathLike
 
 
 def _beside(path: Path) -> Path:
@@ -24,14 +23,12 @@ def unwritable(path: PathLike, error: OSError) -> WdesError:
     return WdesError(f"Cannot write {path}: {error.strerror or error}. {remedy}.")
 
 
-def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Fail now, rather than after the work, if `path` cannot be written or is one of `inputs`."""
+def check_writable(path: PathLike) -> None:
+    """Fail now, rather than after the work, if `path` cannot be written."""
     path = Path(path)
     try:
         if path.is_dir():
             raise WdesError(f"Cannot write {path}: it is a folder. Give a file name.")
-        if path.exists() and any(Path(i).exists() and path.samefile(i) for i in inputs):
-            raise WdesError(f"Cannot write {path}: it is one of the inputs. Choose another path.")
         if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
             raise WdesError(f"Cannot write {path}: it is protected. Choose another path.")
         if not path.parent.is_dir():

@@ -5,6 +5,11 @@ import sys
 from typing import Any
 
 from tqdm import tqdm
+from tqdm.std import TqdmDefaultWriteLock
+
+from wdes_research.support.forking import hold_across_fork
+
+hold_across_fork(TqdmDefaultWriteLock.th_lock)
 
 
 class _Lines(io.TextIOBase):

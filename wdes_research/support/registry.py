@@ -10,6 +10,7 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from wdes_research.errors import PluginError, WdesError, refuse_unknown, unknown, warn
+from wdes_research.support.fingerprint import Code
 
 F = TypeVar("F", bound=Callable[..., Any])
 ENTRY_POINTS = "wdes_research.plugins"
@@ -40,6 +41,19 @@ class Component:
             if "read-only" in str(error):
                 raise self.fault("wrote to its input, which is read-only. Copy it first") from error
             raise self.fault(f"raised {type(error).__name__}: {error}") from error
+
+    def __fingerprint__(self) -> Any:
+        defaults = replace(self, parameters={})
+        changed = {
+            name: value
+            for name, value in self.parameters.items()
+            if not (
+                isinstance(value, str | int | float)
+                and repr(value) == repr(defaults.value_of(name))
+            )
+        }
+        code = None if self.builtin else Code(self.function)
+        return [self.name, code, changed, self.traits.get("on")]
 
     def fault(self, what: str) -> PluginError:
         """The error for a broken contract."""

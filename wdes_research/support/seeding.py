@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from wdes_research.errors import whole
+from wdes_research.support.forking import in_forked_child
 
-_LOCK = threading.RLock()
 _THREAD = threading.local()
+_LOCKS = [threading.RLock()]  # a list, so that a forked child can put a free one in its place
+in_forked_child(lambda: _LOCKS.append(threading.RLock()))
 
 
 @contextmanager
@@ -22,7 +24,7 @@ def seeded(seed: int) -> Iterator[None]:
     DEAP's own loops and operators draw from `random`. Blocks in different threads take turns.
     """
     seed = whole("seed", seed, 0, most=None)
-    with _LOCK:
+    with _LOCKS[-1]:
         ours, numpys = random.getstate(), np.random.get_state()
         random.seed(seed)
         np.random.seed(seed % 2**32)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wdes_research.data.tables import as_text, fold_name, read_table
+from wdes_research.data.headings import fold_name
+from wdes_research.data.tables import as_text, read_table
 from wdes_research.data.text import as_list, read_text
 from wdes_research.errors import WdesError
 

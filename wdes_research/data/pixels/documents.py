@@ -1,16 +1,14 @@
 """Annotation files, read within limits and without running or expanding anything."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError
-
-NO_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
+from wdes_research.support.inputs import note_read
 
 
 def check_size(path: Path, options: ReadOptions) -> None:
@@ -25,24 +23,22 @@ def _too_deep(path: Path) -> WdesError:
     return WdesError(f"{path} is nested deeper than any annotation file. Raise --max-depth.")
 
 
-def _json_depth(text: str) -> int:
-    raw = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(raw.translate(None, NO_BRACKETS), np.uint8)
-    quotes = marks == ord('"')
-    brackets = marks[~(quotes | np.logical_xor.accumulate(quotes))]
-    return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1)).max(initial=0))
-
-
 def read_json(path: Path, options: ReadOptions) -> Any:
     """A JSON file's content."""
     check_size(path, options)
     text = read_text(path)
-    if _json_depth(text) > options.max_depth:
-        raise _too_deep(path)
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        content = json.loads(text)
+    except RecursionError as error:
+        raise _too_deep(path) from error
+    except ValueError as error:
         raise WdesError(f"{path} is not valid JSON ({error}). Export it again.") from error
+    level, depth = [content], 0
+    while level := [item for item in level if type(item) in (list, dict)]:
+        if (depth := depth + 1) > options.max_depth:
+            raise _too_deep(path)
+        level = list(chain.from_iterable(i.values() if type(i) is dict else i for i in level))
+    return content
 
 
 def read_yaml(path: Path, options: ReadOptions) -> Any:
@@ -68,6 +64,7 @@ def read_xml(path: Path, options: ReadOptions) -> Any:
     from defusedxml import ElementTree
 
     check_size(path, options)
+    note_read([path])
     depth, element = 0, None
     try:
         with path.open("rb") as file:

@@ -83,12 +83,12 @@ def _cityscapes(source: Source) -> Dataset:
     data = replace(data, metadata=data.metadata.assign(group=cities))
     # The public test masks mark only the car and the borders: their labels are withheld.
     real = data.counts[:, [f"*{name}" not in listed for name in data.classes]].any(axis=1)
-    assert data._layout is not None
-    kept = real | np.array([item.part != "test" for item in data._layout.items])
+    assert data.origin.layout is not None
+    kept = real | np.array([item.part != "test" for item in data.origin.layout.items])
     if kept.all() or not kept.any():
         return data
     note = f"{(~kept).sum():,} test masks without public labels are left out"
-    return replace(data._take(np.flatnonzero(kept)), notes=(*data.notes, note))
+    return replace(data.subset(np.flatnonzero(kept)), notes=(*data.notes, note))
 
 
 def _ade_info(source: Source) -> list[Path]:

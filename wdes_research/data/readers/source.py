@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, Origin
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.labels.naming import assemble
 from wdes_research.data.layout import Item, Layout
@@ -17,6 +17,7 @@ from wdes_research.data.pixels.counting import count_all
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.support.inputs import note_read
 from wdes_research.support.registry import Registry
 
 # A built-in's traits: `detect(source)`, and a `rank`. Of those that detect a source the lowest
@@ -117,6 +118,7 @@ class Source:
 
     def count(self, jobs: list[Job]) -> list[Reading]:
         """Run the jobs."""
+        note_read(job.path for job in jobs if job.path)
         return count_all(jobs, self.path, self.options)
 
     def dataset(
@@ -131,7 +133,9 @@ class Source:
         """The dataset of these readings. The first note says what was detected."""
         data = assemble(readings, ids, str(self.path), self.options, legend, void)
         layout = Layout(str(self.options.format), self.path, tuple(items), legend.names)
-        return replace(data, notes=(*notes, *data.notes), _layout=layout)
+        note_read(path for item in items for path in (*item.labels, *item.images))
+        note_read(self.rasters)
+        return replace(data, notes=(*notes, *data.notes), origin=Origin(layout))
 
     def report(self, notes: list[str], what: str, names: Sequence[object]) -> None:
         """Note and warn of files that lack their counterpart."""

@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 
 from wdes_research.data import tables
-from wdes_research.data.counts import ID_COLUMNS, read_counts
+from wdes_research.data.counts import read_counts
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.exact import QUOTED_HEADER
+from wdes_research.data.headings import ID_COLUMNS, RUN_COLUMNS, names_runs
 from wdes_research.data.labels.legend import is_label, read_legend
 from wdes_research.data.labels.naming import relabel
 from wdes_research.data.layout import Item
@@ -22,15 +24,6 @@ from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, Sourc
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing
 
-RUN_COLUMNS = (
-    "encodedpixels",
-    "encoded_pixels",
-    "rle",
-    "rle_mask",
-    "segmentation",
-    "encoding",
-    "annotation",
-)
 CLASS_COLUMNS = (
     "classid",
     "class_id",
@@ -58,8 +51,9 @@ def _counts(source: Source) -> Dataset:
 
 def _run_tables(source: Source) -> list[Path]:
     def has_runs(path: Path) -> bool:
-        header, _, body = sniff(path).decode(errors="replace").lower().partition("\n")
-        named = set(re.split(r"[^a-z_]+", header)).intersection(RUN_COLUMNS)
+        ends = sniff(path)
+        header, _, body = ends.decode(errors="replace").partition("\n")
+        named = set() if QUOTED_HEADER.match(ends) else names_runs(header)
         return bool("encodedpixels" in named or (named and re.search(r"\d+ \d+", body)))
 
     files = source.ending(".csv", ".tsv")

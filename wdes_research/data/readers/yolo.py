@@ -137,4 +137,7 @@ def _yolo(source: Source) -> Dataset:
         else Legend({n: str(n) for n in range(min(max(used, default=0), 9999) + 1)})
     )
     data = source.dataset(notes, readings, make_ids(paths, photos), items, legend)
-    return replace(data, _layout=data._layout and replace(data._layout, lists=lists))
+    layout = data.origin.layout
+    return replace(
+        data, origin=replace(data.origin, layout=layout and replace(layout, lists=lists))
+    )

@@ -8,8 +8,9 @@ from typing import Any
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER, list_files, part_of
 from wdes_research.data.pixels.documents import read_json, read_yaml
-from wdes_research.data.text import read_text
+from wdes_research.data.text import read_bytes, read_text
 from wdes_research.errors import WdesError
+from wdes_research.support.inputs import note_read
 
 Lists = dict[str, list[str]]
 MONAI = {"training": "train", "validation": "val", "testing": "test", "test": "test"}
@@ -76,6 +77,7 @@ def from_json(path: Path) -> Mapping[Any, Any]:
 def _names_in(folder: Path) -> list[str]:
     """The images that a part's folder holds, as paths below it."""
     everything = list_files(folder)
+    note_read(everything)
     files = [file for file in everything if RASTER.search(file.name)]
     photos = [file for file in files if file.relative_to(folder).parts[0] == "images"]
     labels = [f for f in everything if f.relative_to(folder).parts[0] in ("masks", "labels")]
@@ -151,4 +153,5 @@ def from_folder(folder: Path) -> Lists:
 
 def is_list(path: Path) -> bool:
     """Whether a file is the list of the one part that it is named after."""
-    return path.suffix.lower() == ".txt" and bool(part_of((path.stem,)))
+    named = path.suffix.lower() == ".txt" and bool(part_of((path.stem,)))
+    return named and not re.match(rb'id,"?fold', read_bytes(path))

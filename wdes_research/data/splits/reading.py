@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from wdes_research.data.counts import ID_COLUMNS
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.alignment import names_of
+from wdes_research.data.dataset import Dataset, find_rows
+from wdes_research.data.headings import ID_COLUMNS
+from wdes_research.data.numbers import read_numbers
 from wdes_research.data.paths import RASTER
+from wdes_research.data.spellings import alike
 from wdes_research.data.splits import lists
-from wdes_research.data.tables import as_text, find_column, read_table
+from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, listing, warn
 
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -31,23 +34,35 @@ def _from_frame(frame: pd.DataFrame, source: object) -> Pairs:
             f"Cannot tell which columns of {source} hold the image and its fold "
             f"({listing(frame.columns)}). Name them 'id' and 'fold'."
         )
+    if is_exact(frame):
+        return list(zip(as_text(frame[name], False), as_text(frame[fold], False), strict=True))
     pairs = list(zip(as_text(frame[name]), as_text(frame[fold]), strict=True))
     if len(rest) == 2 and (fold in set(as_text(frame[fold])) or RASTER.search(str(name))):
         pairs.insert(0, (str(name), str(fold)))  # there was no header
-    spellings = pd.Series(sorted({own for _, own in pairs}), dtype=object)
-    alike = spellings[
-        spellings.str.normalize("NFKC").str.lower().str.rstrip(".").duplicated(keep=False)
-    ]
-    if len(alike):
-        raise WdesError(f"{source} spells one part in several ways ({listing(alike)}). Use one.")
-    # A spreadsheet writes fold 3 as 3.0.
-    return [(image, re.sub(r"^(\d+)[.,]0+$", r"\1", own)) for image, own in pairs]
+    meant = part_names(sorted({own for _, own in pairs}), source)
+    return [(image, meant[own]) for image, own in pairs]
+
+
+def part_names(cells: list[str], source: object) -> dict[str, str]:
+    """The part that each spelling means. A spreadsheet writes fold 3 as 3.0."""
+    if found := alike(cells, ignored=r"\.+$"):
+        raise WdesError(f"{source} spells one part in several ways ({listing(found)}). Use one.")
+    return {
+        cell: str(int(number)) if number.is_integer() and re.search("[.,]0+$", cell) else cell
+        for cell, number in zip(cells, read_numbers(cells).tolist(), strict=True)
+    }
+
+
+def would_be_misread(parts: list[str]) -> bool:
+    """Whether the lenient reading of a table would change or refuse these names of parts."""
+    return bool(alike(parts, ignored=r"\.+$")) or list(part_names(parts, "").values()) != parts
 
 
 def _from_mapping(split: Mapping[Any, Any]) -> Pairs:
     if all(pd.api.types.is_list_like(value) for value in split.values()):
         return [(str(name), str(part)) for part, names in split.items() for name in names]
-    return pairs_of(pd.Series(split, dtype=object))
+    folds = pd.Series(split, dtype=object)
+    return list(zip(as_text(folds.index, False), as_text(folds, False), strict=True))
 
 
 def _from_path(path: Path) -> Pairs:
@@ -62,8 +77,9 @@ def _from_path(path: Path) -> Pairs:
     return _from_frame(read_table(path), path)
 
 
-def pairs_of(split: Any, ids: Sequence[str] = ()) -> Pairs:
-    """A split as (name, fold) pairs. A bare sequence of folds goes with `ids` by position."""
+def pairs_of(split: Any, data: Dataset) -> Pairs:
+    """A split as (name, fold) pairs. A bare sequence of folds goes with the images by position."""
+    ids = data.ids
     split = getattr(split, "assignment", split)
     if isinstance(split, str | os.PathLike):
         try:
@@ -71,11 +87,16 @@ def pairs_of(split: Any, ids: Sequence[str] = ()) -> Pairs:
         except OSError as error:
             raise WdesError(f"Cannot read {split}: {error}. Check the paths.") from error
     if isinstance(split, pd.DataFrame):
-        return _from_frame(split.reset_index() if split.shape[1] == 1 else split, "the split")
+        fold = split.columns[0] if split.shape[1] == 1 else find_column(split, *FOLD_COLUMNS)
+        unnamed = split.shape[1] != 2 or split.index.name is not None
+        if fold is None or find_column(split, *ID_COLUMNS) is not None or not unnamed:
+            return _from_frame(split, "the split")
+        split = split[fold]
     if isinstance(split, Mapping):
         return _from_mapping(split)
-    if isinstance(split, pd.Series) and not (ids and by_position(split.index, ids)):
-        return list(zip(as_text(split.index), as_text(split), strict=True))
+    if isinstance(split, pd.Series):
+        names = names_of(split.index, data, "the split", partial=True)
+        return list(zip(names, as_text(split), strict=True))
     if not pd.api.types.is_list_like(split) or len(split) != len(ids):
         raise WdesError(
             f"A split is a file, a mapping from id to fold, or a fold for each of the "
@@ -86,8 +107,8 @@ def pairs_of(split: Any, ids: Sequence[str] = ()) -> Pairs:
 
 def rows_by_part(data: Dataset, split: Any, use: str) -> dict[str, list[int]]:
     """Each part's images, for a split that must fit the dataset. `use` words the warning."""
-    pairs = [(name, part) for name, part in pairs_of(split, data.ids) if part]
-    rows = data._find(name for name, _ in pairs)
+    pairs = [(name, part) for name, part in pairs_of(split, data) if part]
+    rows = find_rows(data, [name for name, _ in pairs])
     if strangers := [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]:
         raise WdesError(
             f"The split lists {listing(strangers, 3)}, which {data.name} lacks. Split the dataset "
@@ -105,9 +126,3 @@ def rows_by_part(data: Dataset, split: Any, use: str) -> dict[str, list[int]]:
     for row in sorted(placed):
         parts.setdefault(placed[row], []).append(row)
     return parts
-
-
-def by_position(index: pd.Index, ids: Sequence[str]) -> bool:
-    """Whether a pandas index is only row numbers that name none of these images."""
-    plain = index.equals(pd.RangeIndex(len(ids))) and index.name is None
-    return plain and not all(name.isdigit() for name in ids)

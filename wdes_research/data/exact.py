@@ -1,0 +1,146 @@
+"""Writing tables, and knowing our own again, so that they read back cell for cell.
+
+The lenient reader trims cells and sets aside columns that look like no class. Where it would
+misread one of our CSV files, every text cell but the first heading is quoted, which other programs
+do not notice. A workbook or Parquet file carries a digest of its cells instead. A file that
+someone has edited no longer matches, and is read leniently.
+"""
+
+import csv
+import hashlib
+import io
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wdes_research.errors import WdesError, listing, require, warn
+from wdes_research.support.files import PathLike, atomic
+
+MARK = "wdes-research"
+QUOTED_HEADER = re.compile(rb'id([,\t])"')
+FRAGILE = re.compile(r"\A\s|\s\Z|[\x00-\x1f\ufeff\ud800-\udfff]")
+FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]*\Z)")
+# What XML cannot hold is written as _xHHHH_, so a literal one needs its underscore escaped.
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9a-fA-F]{4})")
+SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
+
+
+def _texts(frame: pd.DataFrame) -> list[str]:
+    """The headings and the distinct text cells."""
+    columns = [own for _, own in frame.items() if not pd.api.types.is_numeric_dtype(own)]
+    cells = {cell for own in columns for cell in own.tolist() if isinstance(cell, str)}
+    return [*map(str, frame.columns), *sorted(cells)]
+
+
+def _digest(frame: pd.DataFrame) -> str:
+    digest = hashlib.sha256()
+    for name, column in frame.items():
+        digest.update(ascii([name, column.tolist()]).encode())
+    return digest.hexdigest()
+
+
+def _quoted(frame: pd.DataFrame, separator: str) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(
+        text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+    )
+    writer.writerow(frame.columns)
+    writer.writerows(frame.itertuples(index=False, name=None))
+    return text.getvalue().replace('"id"', "id", 1).encode(errors="surrogatepass")
+
+
+def _write_workbook(path: Path, frame: pd.DataFrame) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.packaging.custom import StringProperty
+
+    book = Workbook(write_only=True)
+    book.custom_doc_props.append(StringProperty(name=MARK, value=_digest(frame)))
+    sheet = book.create_sheet()
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        own = WriteOnlyCell(sheet, NOT_IN_XML.sub(lambda m: f"_x{ord(m[0]):04X}_", value))
+        own.data_type = "s"  # or text that starts with = would be a formula
+        return own
+
+    sheet.append(list(map(cell, frame.columns)))
+    for row in frame.itertuples(index=False, name=None):
+        sheet.append(list(map(cell, row)))
+    book.save(path)
+
+
+def _check_fits(path: Path, frame: pd.DataFrame, texts: list[str]) -> None:
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".xlsm", ".ods"):
+        raise WdesError(f"Cannot write {path}. For a workbook, end its name with .xlsx.")
+    too_large = len(frame) > SHEET_ROWS or frame.shape[1] > SHEET_COLUMNS
+    if suffix == ".xlsx" and (too_large or max(map(len, texts)) > CELL_LENGTH):
+        raise WdesError(f"Cannot write {path}: the table is too large for a sheet. Use .csv.")
+    if suffix == ".parquet" and re.search(r"[\ud800-\udfff]", "".join(texts)):
+        raise WdesError(f"Cannot write {path}: a name is not valid Unicode. Use .csv.")
+
+
+def write_table(path: PathLike, frame: pd.DataFrame, fragile: bool = False) -> None:
+    """Write CSV, TSV, Parquet or a workbook, by the suffix of `path`.
+
+    A table is `fragile` if its caller knows that a lenient reading would change its meaning.
+    """
+    suffix, texts = Path(path).suffix.lower(), _texts(frame)
+    separator = "\t" if suffix == ".tsv" else ","
+    _check_fits(Path(path), frame, texts)
+    with atomic(path) as temporary:
+        if suffix == ".parquet":
+            require("pyarrow", "parquet", "Writing Parquet")
+            marked = frame.copy(deep=False)
+            marked.attrs = {MARK: _digest(frame)}
+            marked.to_parquet(temporary, index=False)
+        elif suffix == ".xlsx":
+            _write_workbook(temporary, frame)
+        elif frame.columns[0] == "id" and (fragile or any(map(FRAGILE.search, texts))):
+            temporary.write_bytes(_quoted(frame, separator))
+        else:
+            frame.to_csv(
+                temporary, index=False, sep=separator, lineterminator="\n", errors="surrogatepass"
+            )
+    if suffix not in (".parquet", ".xlsx") and (risky := list(filter(FORMULA.match, texts))):
+        warn(
+            f"{path} holds text that a spreadsheet would run as a formula "
+            f"({listing(map(repr, risky), 3)}). To open it in one, save it as .xlsx instead."
+        )
+
+
+def own_csv(raw: bytes) -> pd.DataFrame | None:
+    """The table, if these bytes are exactly our quoted form of one."""
+    if found := QUOTED_HEADER.match(raw):
+        with suppress(csv.Error, ValueError, OverflowError):
+            text = io.StringIO('"id"' + raw[2:].decode(errors="surrogatepass"), newline="")
+            separator = found[1].decode()
+            header, *rows = csv.reader(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
+            cells = [[c if isinstance(c, str) else int(c) for c in row] for row in rows]
+            frame = pd.DataFrame(cells, columns=pd.Index(header, dtype=object), dtype=object)
+            if _quoted(frame, separator) == raw:
+                return frame
+    return None
+
+
+def own_sheet(sheet: pd.DataFrame, book: Any) -> pd.DataFrame | None:
+    """The table, if this sheet of cells is one that we wrote and nobody has edited."""
+    from openpyxl.utils.escape import unescape
+
+    if MARK not in book.custom_doc_props.names:
+        return None
+    header, *rows = (
+        [unescape(c) if isinstance(c, str) else c for c in row] for row in sheet.values
+    )
+    frame = pd.DataFrame(rows, columns=pd.Index(header, dtype=object), dtype=object)
+    return frame if _digest(frame) == book.custom_doc_props[MARK].value else None
+
+
+def is_own_parquet(frame: pd.DataFrame) -> bool:
+    """Whether this is a Parquet table that we wrote and nobody has edited."""
+    return MARK in frame.attrs and frame.attrs[MARK] == _digest(frame)

@@ -1,0 +1,35 @@
+"""Numbers as people spell them: with marks between thousands, and a point or a comma."""
+
+import pandas as pd
+
+from wdes_research.support.arrays import Array
+
+SPACED_THOUSANDS = r"(?<=\d)['\s](?=\d{3}(?!\d))"
+WITH_POINT = r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?"
+WITH_COMMA = r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"
+
+
+def read_numbers(cells: list[str]) -> Array:
+    """Cells as floats, NaN where a cell is no number.
+
+    The decimal mark is a point, unless only a comma fits every cell that is not blank.
+    """
+    text = pd.Series(cells, dtype=object).str.normalize("NFKC").str.replace("\u2212", "-")
+    text = text.str.replace(SPACED_THOUSANDS, "", regex=True)
+    point, comma = text.str.fullmatch(WITH_POINT), text.str.fullmatch(WITH_COMMA)
+    filled = text != ""
+    if comma[filled].all() and not point[filled].all():
+        text = text.str.replace(".", "").str.replace(",", ".")
+    else:
+        text = text.mask(point, text.str.replace(",", ""))
+    return pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=float("nan"))
+
+
+def unclear_points(cells: pd.Series) -> pd.Series:
+    """Cells like `12.000`, which is twelve thousand in much of the world.
+
+    There are none if another cell shows that the point marks decimals.
+    """
+    point, comma = cells.str.fullmatch(WITH_POINT), cells.str.fullmatch(WITH_COMMA)
+    settled = cells.str.fullmatch(r"(0|\d{4,})\.\d+").any()
+    return cells[point & comma & cells.str.contains(".", regex=False) & (not settled)]

@@ -1,0 +1,25 @@
+"""Names that differ so little that they are probably one."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from wdes_research.errors import listing, warn
+
+
+def alike(names: Iterable[str], ignored: str = r"[\s_-]+(?!\d)|\s|\.+$") -> list[str]:
+    """The names that share a spelling with another, but for case and the `ignored` marks."""
+    spellings = defaultdict(list)
+    for name in sorted(set(names)):
+        spellings[re.sub(ignored, "", unicodedata.normalize("NFKC", name).casefold())].append(name)
+    return [name for own in spellings.values() if len(own) > 1 for name in own]
+
+
+def warn_of_alike(names: Iterable[str], what: str, same: str) -> None:
+    """Warn where a typing slip may have made two groups, or two categories, of one."""
+    if found := alike(names):
+        warn(
+            f"The {what} {listing(found, 4)} differ only in case or spaces, and count as "
+            f"different. If they are one {same}, spell them alike."
+        )
