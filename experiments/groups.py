@@ -86,7 +86,7 @@ def beside_optima():
 def official_camvid():
     audit = wdes.audit(table("camvid11"), real() / "camvid11_official_split.csv", groups="group")
     print(audit)
-    publish("camvid-audit", metrics_table(audit._card, audit.percentiles).iloc[:, :-1])
+    publish("camvid-audit", metrics_table(audit.scorecard, audit.percentiles).iloc[:, :-1])
 
 
 if __name__ == "__main__":

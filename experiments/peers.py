@@ -73,7 +73,9 @@ def runs(name):
                         "tool": tool,
                         "budget": budget,
                         "seconds": seconds,
-                        "LWD (pixels)": Profile.of(problem, folds).metric("lwd"),
+                        "LWD (pixels)": Profile.of(problem.space, problem.encode(folds)).metric(
+                            "lwd"
+                        ),
                     } | {label: cost(data, folds) for _, label, cost, _ in PEERS.values()}
 
 

@@ -10,7 +10,6 @@ from PIL import Image
 from scipy.stats import wasserstein_distance
 
 import wdes_research as wdes
-from wdes_research.problem.genes import is_valid, random_genes
 
 seeds = st.integers(0, 2**31)
 
@@ -49,7 +48,7 @@ def close(expected):
 
 def every_split(problem):
     for genes in itertools.product(range(problem.n_folds), repeat=problem.n_units):
-        if is_valid(problem, genes := np.array(genes, np.int32)):
+        if problem.is_valid(genes := np.array(genes, np.int32)):
             yield genes
 
 
@@ -80,7 +79,7 @@ def requests(draw, groups=True, pins=True):
         options["groups"] = dict(zip(data.ids, rng.permutation(labels), strict=True))
     if pins and draw(st.booleans()):
         problem = wdes.Problem(data, **options)
-        genes = random_genes(problem, rng)
+        genes = problem.random_genes(rng)
         held = rng.random(problem.n_units)[problem.units] < 0.3
         held[0] = True
         names = [problem.fold_names[k] for k in problem.expand(genes)]

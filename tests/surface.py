@@ -8,10 +8,10 @@ from wdes_research.cli.parser import commands
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.readers import READERS
 from wdes_research.exporters import EXPORTERS
-from wdes_research.fitness.builtin import FITNESS
+from wdes_research.fitness import FITNESS
 from wdes_research.methods import METHODS
 from wdes_research.methods.plan import takes
-from wdes_research.toolbox.settings import OPERATORS
+from wdes_research.operators import OPERATORS
 
 STORED = Path(__file__).with_name("surface.txt")
 MADE_BY_USERS = ("Problem", "SegmentationKFold")

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from wdes_research.calls.exporting import export as export
     from wdes_research.calls.registering import register_crossover as register_crossover
     from wdes_research.calls.registering import register_fitness as register_fitness
+    from wdes_research.calls.registering import register_initial as register_initial
+    from wdes_research.calls.registering import register_local_search as register_local_search
     from wdes_research.calls.registering import register_method as register_method
     from wdes_research.calls.registering import register_mutation as register_mutation
     from wdes_research.calls.registering import register_reader as register_reader
     from wdes_research.calls.registering import register_selection as register_selection
+    from wdes_research.calls.registering import register_survival as register_survival
     from wdes_research.calls.scoring import image_influence as image_influence
     from wdes_research.calls.scoring import score_folds as score_folds
     from wdes_research.calls.splitting import split as split
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from wdes_research.errors import WdesError as WdesError
     from wdes_research.errors import WdesWarning as WdesWarning
     from wdes_research.metrics.confusion import confusion_matrix as confusion_matrix
+    from wdes_research.operators.kinds import make_operator as make_operator
     from wdes_research.problem.problem import Problem as Problem
     from wdes_research.results.result import Result as Result
     from wdes_research.results.scores import FoldScores as FoldScores
@@ -48,6 +52,10 @@ if TYPE_CHECKING:
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
 _HOMES = {
+    "make_operator": "operators.kinds",
+    "register_survival": "calls.registering",
+    "register_local_search": "calls.registering",
+    "register_initial": "calls.registering",
     "audit": "calls.auditing",
     "register_crossover": "calls.registering",
     "register_fitness": "calls.registering",

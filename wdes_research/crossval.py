@@ -161,10 +161,12 @@ def train_test_split(
 ) -> list[Any]:
     """Split arrays as scikit-learn's function does, stratified by `counts` (a table or masks).
 
-    `test_size` and `train_size` are shares or numbers of images. With one of them, the other part is
-    the rest; with neither, a quarter is held out. Other keywords are those of `split`.
+    `test_size` and `train_size` are shares or numbers of images. With one of them, the other part
+    is the rest; with neither, a quarter is held out. Other keywords are those of `split`.
     """
-    take = require("sklearn.utils", "sklearn", "train_test_split")._safe_indexing
+    require("sklearn", "sklearn", "train_test_split")
+    from sklearn.utils import _safe_indexing as take  # documented, despite its name
+
     if not arrays or len(set(map(_length, arrays))) > 1:
         raise WdesError("Give one or more arrays of the same length to split.")
     data = _dataset(counts, arrays[0])

@@ -2,9 +2,9 @@
 
 import difflib
 import importlib
+import inspect
 import math
 import numbers
-import sys
 import warnings
 from collections.abc import Iterable
 from types import FrameType, ModuleType
@@ -24,7 +24,7 @@ class WdesWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the line of the user's code that called into the package."""
-    frame: FrameType | None = sys._getframe()
+    frame: FrameType | None = inspect.currentframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("wdes_research."):
         frame, level = frame.f_back, level + 1

@@ -4,6 +4,7 @@ They run the plug-in on small synthetic problems (equal folds, named ratios with
 or on your own `problem` if the plug-in needs its metadata.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,20 +12,31 @@ import numpy as np
 
 from wdes_research.calls.solving import solve
 from wdes_research.data.generate import synthetic
-from wdes_research.fitness.builtin import FITNESS
-from wdes_research.fitness.objective import objectives, recipes
+from wdes_research.fitness import FITNESS
+from wdes_research.fitness.objective import objectives
+from wdes_research.fitness.specs import fitness_specs
 from wdes_research.methods import METHODS
 from wdes_research.methods.plan import Plan
 from wdes_research.metrics.profile import random_profiles
-from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
-from wdes_research.problem.genes import random_genes
+from wdes_research.operators import OPERATORS
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Rng
-from wdes_research.support.registry import Component
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.component import Component
 from wdes_research.support.seeding import seeded
-from wdes_research.toolbox import boundary
+from wdes_research.toolbox import contracts
+from wdes_research.toolbox.build import make_toolbox
+from wdes_research.toolbox.state import State
 
-__all__ = ["check_crossover", "check_fitness", "check_method", "check_mutation", "check_selection"]
+__all__ = [
+    "check_crossover",
+    "check_fitness",
+    "check_initial",
+    "check_local_search",
+    "check_method",
+    "check_mutation",
+    "check_selection",
+    "check_survival",
+]
 TRIALS = 10
 
 
@@ -40,58 +52,106 @@ def _problems(problem: Problem | None) -> list[Problem]:
     ]
 
 
-def _twice(plugin: Component, call: Callable[..., Any], *arguments: Any) -> Any:
+def _twice(plugin: Component, problem: Problem, call: Callable[[Component, Rng], Any]) -> Array:
     """The same generator must give the same outcome, whatever the global ones hold."""
-    outcomes = []
-    for global_seed in (1, 2):
+    outcomes: list[list[Any]] = [[], []]
+    for global_seed, own in enumerate(outcomes):
         with seeded(global_seed):
-            rng = np.random.default_rng(0)
-            outcomes.append([call(*arguments, rng) for _ in range(TRIALS)])
+            rng, started = np.random.default_rng(0), plugin.start(problem)
+            for trial in range(1, TRIALS + 1):
+                own.append(call(started, rng))
+                started.update(State(trial, TRIALS, 4 * trial, np.arange(4.0), 0.25, 4))
     if not np.array_equal(outcomes[0], outcomes[1]):
-        raise plugin.fault("gave two answers to one call. Keep no state, and draw only from rng")
+        raise plugin.fault(
+            "gave two answers to one call. Keep no state outside a class, and draw only from rng"
+        )
     return np.array(outcomes[0])
+
+
+def _on_problems(kind: str, spec: Any, problem: Problem | None, call: Callable[..., Any]) -> None:
+    for own in _problems(problem):
+        _twice(OPERATORS[kind].resolve(spec), own, functools.partial(call, own))
 
 
 def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
     """It returns one finite number, the same each time, and writes to nothing."""
     plugin = FITNESS.resolve(fitness)
 
-    def values(own: Problem, rng: Rng) -> list[float]:
-        return list(map(objectives(own, recipes(plugin))[0].value, random_profiles(own)[:5]))
+    def values(own: Problem, started: Component, rng: Rng) -> list[float]:
+        goal = objectives(own, fitness_specs(plugin))[0]
+        return list(map(goal.value, random_profiles(own.space)[:5]))
 
     for own in _problems(problem):
-        _twice(plugin, values, own)
+        _twice(plugin, own, functools.partial(values, own))
 
 
 def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
     """It returns two arrays of fold numbers, and draws only from `rng`."""
-    plugin = CROSSOVERS.resolve(crossover)
 
-    def children(own: Problem, rng: Rng) -> Any:
-        return boundary.crossed(plugin, own, random_genes(own, rng), random_genes(own, rng), rng)
+    def children(own: Problem, plugin: Component, rng: Rng) -> Any:
+        return contracts.crossed(plugin, own, own.random_genes(rng), own.random_genes(rng), rng)
 
-    for own in _problems(problem):
-        _twice(plugin, children, own)
+    _on_problems("crossover", crossover, problem, children)
 
 
 def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
     """It returns an array of fold numbers, and draws only from `rng`."""
-    plugin = MUTATIONS.resolve(mutation)
 
-    def mutant(own: Problem, rng: Rng) -> Any:
-        return boundary.mutated(plugin, own, random_genes(own, rng), rng)
+    def mutant(own: Problem, plugin: Component, rng: Rng) -> Any:
+        return contracts.mutated(plugin, own, own.random_genes(rng), rng)
+
+    _on_problems("mutation", mutation, problem, mutant)
+
+
+def check_initial(initial: Any, problem: Problem | None = None) -> None:
+    """It returns an array of fold numbers, and draws only from `rng`."""
+
+    def start(own: Problem, plugin: Component, rng: Rng) -> Any:
+        return contracts.genes_from(plugin, own, plugin(own, rng))
+
+    _on_problems("initial", initial, problem, start)
+
+
+def check_local_search(local_search: Any, problem: Problem | None = None) -> None:
+    """It returns an array of fold numbers, draws only from `rng`, and does not climb."""
+    plugin = OPERATORS["local_search"].resolve(local_search)
+
+    def change(own: Problem, started: Component, rng: Rng) -> float:
+        toolbox = make_toolbox(own, local_search=plugin, seed=int(rng.integers(2**31)))
+        before = toolbox.evaluate(individual := toolbox.individual())[0]
+        return float(toolbox.evaluate(toolbox.improve(individual, 0.002)[0])[0] / before)
 
     for own in _problems(problem):
-        _twice(plugin, mutant, own)
+        if np.median(_twice(plugin, own, functools.partial(change, own))) > 1:
+            raise plugin.fault("makes splits worse. Lower fitness is better")
+
+
+def _check_choice(plugin: Component, k: int, *tables: Array) -> Array:
+    """Choose from each table of scores. Returns the scores chosen from the last."""
+    problem = _problems(None)[0]
+    for scores in tables:
+        picks = _twice(plugin, problem, functools.partial(_chosen, scores, min(k, len(scores))))
+    return scores[picks]
+
+
+def _chosen(scores: Array, k: int, plugin: Component, rng: Rng) -> Array:
+    return contracts.chosen(plugin, scores, k, rng)
 
 
 def check_selection(selection: Any) -> None:
     """It returns `k` indices, also among ties and negative scores, and favours no high ones."""
-    plugin = SELECTIONS.resolve(selection)
-    for scores, k in ((np.ones(20), 20), (np.linspace(-1, 1, 20), 7)):
-        _twice(plugin, boundary.selected, plugin, scores, k)
+    plugin = OPERATORS["selection"].resolve(selection)
+    _check_choice(plugin, 7, np.linspace(-1, 1, 20))
     ranks = np.random.default_rng(0).permutation(100) + 1.0
-    if ranks[_twice(plugin, boundary.selected, plugin, ranks, 100)].mean() > 55:
+    if _check_choice(plugin, 100, np.ones(20), ranks).mean() > 55:
+        raise plugin.fault("favours high scores. Lower scores are better")
+
+
+def check_survival(survival: Any, objectives: int = 1) -> None:
+    """It returns `k` indices for so many objectives, also among ties, and favours no high ones."""
+    plugin, rng = OPERATORS["survival"].resolve(survival), np.random.default_rng(0)
+    ranks = (rng.permutation(100) + 1.0)[:, None] + rng.random((100, objectives))
+    if _check_choice(plugin, 50, np.ones((60, objectives)), -ranks, ranks).mean() > 56:
         raise plugin.fault("favours high scores. Lower scores are better")
 
 

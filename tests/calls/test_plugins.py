@@ -42,8 +42,8 @@ def test_a_fitness_of_totals_is_compiled(grouped, groups):
     result = wdes.split(grouped, 3, groups=groups, fitness="spread(power=1.0)", seed=0, effort=0.1)
     last = result.history.iloc[-1]
     assert last["deltas"] > 100 * last["evaluations"]
-    assert last["best"] == pytest.approx(spread(np.array(result._card.totals), result.sizes, 1))
-    assert last["best"] < 0.5 * result._references()["random"][0]
+    assert last["best"] == pytest.approx(spread(np.array(result.scorecard.totals), result.sizes, 1))
+    assert last["best"] < 0.5 * result.references["random"][0]
 
 
 def test_what_numba_cannot_compile_runs_as_python(data):

@@ -4,26 +4,27 @@ from hypothesis import given
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.fitness.objective import objectives, recipes
+from wdes_research.fitness.objective import objectives
+from wdes_research.fitness.specs import fitness_specs
 from wdes_research.metrics.profile import LABELS, Profile, random_profiles
 
 
 def objective(problem, spec):
-    return objectives(problem, recipes(spec))[0]
+    return objectives(problem, fitness_specs(spec))[0]
 
 
 @given(plain.problems())
 def test_a_metric_as_fitness_is_the_metric_or_else_finite_and_worse(problem):
     for name in LABELS:
         goal = objective(problem, name)
-        pairs = [(p.metrics()[name], goal.value(p)) for p in random_profiles(problem)]
+        pairs = [(p.metrics()[name], goal.value(p)) for p in random_profiles(problem.space)]
         defined = [value for metric, value in pairs if metric is not None]
         for metric, value in pairs:
             if metric is None:
                 assert max(defined, default=-1) < value < np.inf
             else:
                 assert value == pytest.approx(metric, rel=1e-9, abs=1e-12)
-    assert np.isfinite(objective(problem, "balanced").value(random_profiles(problem)[0]))
+    assert np.isfinite(objective(problem, "balanced").value(random_profiles(problem.space)[0]))
 
 
 def test_weights_mean_what_they_say(data):

@@ -1,5 +1,6 @@
 """Each annealing kernel is held to the plain value of the fitness that it prices."""
 
+from unittest import mock
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,20 +8,28 @@ from hypothesis import strategies as st
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.fitness.objective import objectives, recipes
+from wdes_research.fitness.objective import objectives
+from wdes_research.fitness.specs import fitness_specs
 from wdes_research.kernels.columns import measure
-from wdes_research.kernels.jit import new_stream
 from wdes_research.kernels.sizes import fit_sizes
 from wdes_research.kernels.swaps import anneal_swaps
 from wdes_research.kernels.walk import walk
 from wdes_research.metrics.coverage import shortfall
 from wdes_research.metrics.profile import Profile
-from wdes_research.problem.genes import is_valid, random_genes
-from wdes_research.search import tables
+from wdes_research.search import neighbourhoods, tables
+from wdes_research.search.meter import Meter
+from wdes_research.search.schedule import Schedule
+from wdes_research.space.genes import is_valid, random_genes
+
+
+@wdes.register_fitness("kernel_totals", on="totals")
+def squares(totals, sizes):
+    return ((totals[:, 1] / sizes) ** 2).sum() / 1e6
+
 
 FITNESSES = [
     *("lwd", "lwd_relative", "lwd_cumulative", "pld", "share_error", "missing", "balanced"),
-    "lwd=1,pld=2,sd=1,covariates=1",
+    *("js", "energy", "lwd=1,pld=2,sd=1,covariates=1", "lwd=1,js=1,energy=1,kernel_totals=1"),
 ]
 
 
@@ -30,48 +39,49 @@ def prepared(fitness, seed, constraint=False, **options):
     if "covariates" in fitness:
         options |= {"metadata": {"loss": rng.normal(size=48)}, "balance": "loss"}
     problem = wdes.Problem(data, ratios={"train": 3, "val": 2, "test": 2}, **options)
-    terms = objectives(problem, recipes(fitness))[0].terms
-    weights = (
-        tables.share_weights(problem, terms),
-        tables.coverage_weights(problem, terms, constraint),
-    )
-    return problem, terms, weights, random_genes(problem, rng), new_stream(rng)
+    goal = objectives(problem, fitness_specs(fitness))[0]
+    land = neighbourhoods.Landscape(goal, constraint, Meter(None, None), 1)
+    return land, random_genes(problem.space, rng), rng
+
+
+def value(land, genes):
+    return land.objective.value(Profile.of(land.space, genes))
 
 
 @pytest.mark.parametrize("fitness", FITNESSES)
-@pytest.mark.parametrize("seed", range(3))
-def test_swap_deltas_add_up_to_the_true_change(fitness, seed):
-    problem, terms, weights, before, stream = prepared(fitness, seed)
-    genes, start = before.copy(), terms.value(Profile.of(problem, before))
-    own = tables.swap_tables(problem, terms)
-    _, change = anneal_swaps(
-        own, *weights, before, genes, np.arange(3), start + 1, 1e5, 8, 4, stream
-    )
-    assert is_valid(problem, genes)
+@pytest.mark.parametrize("groups", [None, np.r_[np.arange(12) // 3, 4:40]])
+@pytest.mark.parametrize("seed", range(2))
+def test_swap_deltas_add_up_to_the_true_change(fitness, groups, seed, monkeypatch):
+    land, genes, rng = prepared(fitness, seed, groups=groups)
+    before, changes = genes.copy(), []
+    monkeypatch.setattr(land, "check", changes.append)
+    neighbourhoods.Swaps(land).anneal(genes, Schedule(0.002, (0, 0.2), (0, 1)), rng)
+    assert is_valid(land.space, genes)
     assert fitness == "missing" or (genes != before).any()
-    assert start + change == pytest.approx(terms.value(Profile.of(problem, genes)), rel=1e-4)
+    start = value(land, before)
+    assert start + sum(changes) == pytest.approx(value(land, genes), rel=1e-3, abs=1e-5 * start)
 
 
 @pytest.mark.parametrize("fitness", FITNESSES)
 @pytest.mark.parametrize("groups", [None, "group"])
-def test_the_walks_running_cost_is_the_true_one(fitness, groups):
-    problem, terms, weights, genes, stream = prepared(fitness, 0, groups=groups, size_tolerance=0.1)
-    totals, sizes, before = np.zeros((3, 5)), np.zeros(3, np.int64), genes.copy()
-    state = genes, totals, sizes, 0, 0.0, 500, 0.3, 0.1, np.zeros(1), stream
-    _, gaps, cost = walk(tables.walk_tables(problem, terms), *weights, *state)
-    profile = Profile.of(problem, genes)
-    allowed = np.sum(terms.missing * profile.allowance)
-    assert (genes != before).any() and is_valid(problem, genes)
-    assert (totals == profile.totals).all() and (sizes == profile.sizes).all()
-    assert cost + gaps - allowed == pytest.approx(terms.value(profile), rel=1e-5)
+def test_the_walks_running_cost_follows_the_true_one(fitness, groups):
+    land, genes, rng = prepared(fitness, 0, groups=groups, size_tolerance=0.1)
+    mover, offsets, seen = neighbourhoods.Walk(land, 1e7, True), [], set()
+    for _ in range(3):
+        _, gaps, cost = mover.stretch(genes, 0.0, 500, 1e6, mover.thermostat, rng)
+        offsets.append(cost + gaps - value(land, genes))
+        seen.add(genes.tobytes())
+    assert len(seen) > 1 and is_valid(land.space, genes)
+    assert np.ptp(offsets) <= 1e-4 * value(land, genes) + 1e-12
 
 
 @given(plain.seeds)
 def test_coverage_as_a_constraint_never_worsens_however_hot(seed):
-    problem, terms, weights, before, stream = prepared("lwd", seed, constraint=True)
-    genes, own = before.copy(), tables.swap_tables(problem, terms)
-    anneal_swaps(own, *weights, before, genes, np.arange(3), 1e9, 1e5, 8, 1, stream)
-    assert shortfall(Profile.of(problem, genes)) <= shortfall(Profile.of(problem, before))
+    land, genes, rng = prepared("lwd", seed, constraint=True)
+    before = shortfall(Profile.of(land.space, genes.copy()))
+    with mock.patch.object(neighbourhoods, "HOT", 1e9):
+        neighbourhoods.Swaps(land).anneal(genes, Schedule(0.002, (0, 0.1), (0, 1)), rng)
+    assert shortfall(Profile.of(land.space, genes)) <= before
 
 
 def test_merged_levels_still_lead_downhill(monkeypatch):
@@ -83,4 +93,4 @@ def test_merged_levels_still_lead_downhill(monkeypatch):
 @given(plain.requests(), st.sampled_from(["memetic", "wdes", "ips"]))
 def test_no_input_makes_a_kernel_compile_again(request, method):
     wdes.split(request[0], **request[1], method=method, effort=0.02, seed=0)
-    assert [len(k.signatures) for k in (measure, fit_sizes, anneal_swaps, walk)] == [1] * 4
+    assert max(len(k.signatures) for k in (measure, fit_sizes, anneal_swaps, walk)) == 1

@@ -3,7 +3,8 @@ import pytest
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.fitness.objective import objectives, recipes
+from wdes_research.fitness.objective import objectives
+from wdes_research.fitness.specs import fitness_specs
 from wdes_research.metrics.coverage import shortfall
 from wdes_research.metrics.profile import Profile
 
@@ -18,8 +19,10 @@ def test_milp_finds_what_exhaustive_search_does(fitness, grouped, seed):
     options = {"groups": "group", "size_tolerance": 0.15} if grouped else {}
     pin = {data.ids[0]: "val"} if seed else None
     problem = wdes.Problem(data, ratios="train=3,val=2,test=2", pin=pin, **options)
-    goal = objectives(problem, recipes(fitness))[0]
-    profiles = [Profile.of(problem, genes) for genes in plain.every_split(problem)]
+    goal = objectives(problem, fitness_specs(fitness))[0]
+    profiles = [
+        Profile.of(problem.space, problem.encode(genes)) for genes in plain.every_split(problem)
+    ]
     _, best = min((shortfall(profile), goal.value(profile)) for profile in profiles)
     result = wdes.split(problem, method="milp", fitness=fitness, seed=0)
     assert result.proof["optimal"] and "proven optimal" in repr(result)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.methods.breeding import diversity
+from wdes_research.methods.history import diversity
 from wdes_research.search.meter import Meter
 from wdes_research.toolbox.individual import Fitness, Individual
 
@@ -32,7 +32,7 @@ def test_constraints_hold_and_row_order_has_no_say(method, request, seed):
     if "groups" in options:
         assert assignment.groupby(options["groups"]).nunique().max() == 1
     elif method not in ("ips", "iterative_presence"):
-        assert np.abs(result.sizes - np.array(result._card.ratios) * len(data)).max() < 1
+        assert np.abs(result.sizes - np.array(result.scorecard.ratios) * len(data)).max() < 1
     shuffled = wdes.split(data.to_frame().sample(frac=1, random_state=0), **options)
     assert shuffled.assignment[assignment.index].equals(assignment)
 

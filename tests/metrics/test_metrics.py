@@ -9,7 +9,6 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.metrics.bound import lower_bounds
 from wdes_research.metrics.profile import Profile, entropy
-from wdes_research.problem.genes import random_genes
 
 
 def test_a_case_worked_out_from_the_definitions():
@@ -29,9 +28,9 @@ def test_a_case_worked_out_from_the_definitions():
 
 @given(plain.problems(groups=False), plain.seeds)
 def test_metrics_agree_with_scipy_and_the_definitions(problem, seed):
-    genes = random_genes(problem, np.random.default_rng(seed))
+    genes = problem.random_genes(np.random.default_rng(seed))
     expected = plain.metrics(problem.counts, genes, problem.ratios)
-    assert Profile.of(problem, genes).metrics() == plain.close(expected)
+    assert Profile.of(problem.space, problem.encode(genes)).metrics() == plain.close(expected)
 
 
 @pytest.mark.parametrize("table", ["camvid11", "ccp", "magnetic_tile_approx", "cityscapes"])
@@ -54,8 +53,10 @@ def test_metrics_and_bound_agree_with_the_referee(real, table):
 @given(plain.tables(5, 7), st.sampled_from([(1, 1), (1, 1, 1), (3, 1), (3, 1, 1)]))
 def test_no_split_beats_the_bound(counts, ratios):
     problem = wdes.Problem(counts, ratios=dict(enumerate(ratios)))
-    profiles = [Profile.of(problem, genes) for genes in plain.every_split(problem)]
-    for name, bound in lower_bounds(problem, problem.sizes).items():
+    profiles = [
+        Profile.of(problem.space, problem.encode(genes)) for genes in plain.every_split(problem)
+    ]
+    for name, bound in lower_bounds(problem.space, problem.sizes).items():
         best = min(profile.metric(name) for profile in profiles)
         assert bound <= best * (1 + 1e-9) + 1e-12
         if len(problem.classes) == 1 and len(set(problem.sizes)) == 1:

@@ -9,7 +9,7 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.metrics.profile import Profile
 from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
-from wdes_research.problem.genes import is_valid, partition_key, random_genes
+from wdes_research.space.genes import partition_key
 
 
 def built_in(registry):
@@ -27,8 +27,8 @@ def test_every_combination_of_operators_keeps_a_split_valid(problem, seed):
         for individual in population:
             individual.fitness.values = toolbox.evaluate(individual)
         for child in toolbox.mate(*map(toolbox.clone, toolbox.select(population, 2))):
-            assert is_valid(problem, child.genes)
-            assert is_valid(problem, toolbox.mutate(child)[0].genes)
+            assert problem.is_valid(child.genes)
+            assert problem.is_valid(toolbox.mutate(child)[0].genes)
 
 
 @pytest.mark.parametrize("name", built_in(SELECTIONS))
@@ -52,22 +52,22 @@ def test_point_crossovers_exchange_one_stretch(data, name, cuts):
 )
 def test_only_label_aware_crossovers_keep_a_renumbered_split(data, name, keeps):
     problem, rng = wdes.Problem(data, 4), np.random.default_rng(0)
-    genes = random_genes(problem, rng)
+    genes = problem.random_genes(rng)
     child, _ = CROSSOVERS.resolve(name)(problem, genes, (genes + 1) % 4, rng)
     assert (partition_key(child) == partition_key(genes)) == keeps
 
 
 def test_foldwise_hands_on_a_whole_fold_and_needs_no_repair(data):
     problem, rng = wdes.Problem(data, 4), np.random.default_rng(0)
-    a, b = random_genes(problem, rng), random_genes(problem, rng)
+    a, b = problem.random_genes(rng), problem.random_genes(rng)
     child, _ = CROSSOVERS.resolve("foldwise")(problem, a, b, rng)
-    assert is_valid(problem, child)
+    assert problem.is_valid(child)
     assert {(child == k).tobytes() for k in range(4)} & {(b == k).tobytes() for k in range(4)}
 
 
 def test_mutations_move_as_many_genes_as_they_say():
     problem, rng = wdes.Problem(wdes.synthetic(3000), 10), np.random.default_rng(0)
-    genes = random_genes(problem, rng)
+    genes = problem.random_genes(rng)
     moved = {
         n: (MUTATIONS.resolve(n)(problem, genes.copy(), rng) != genes).sum()
         for n in ("shuffle", "swap(k=3)", "guided")
@@ -83,9 +83,11 @@ def test_a_guided_swap_usually_helps(data):
     problem, rng = wdes.Problem(data, 4), np.random.default_rng(0)
     wins = 0
     for _ in range(50):
-        genes = random_genes(problem, rng)
+        genes = problem.random_genes(rng)
         mutant = MUTATIONS.resolve("guided")(problem, genes.copy(), rng)
-        wins += Profile.of(problem, mutant).metric("lwd") < Profile.of(problem, genes).metric("lwd")
+        wins += Profile.of(problem.space, problem.encode(mutant)).metric("lwd") < Profile.of(
+            problem.space, problem.encode(genes)
+        ).metric("lwd")
     assert wins > 35
 
 

@@ -102,7 +102,7 @@ def test_reports_are_self_contained_and_keep_names_as_text(awkward, tmp_path):
     audit = wdes.audit(awkward, result.assignment[2:], report=tmp_path / "audit.html")
     for name, outcome in (("split", result), ("audit", audit)):
         page = Page((tmp_path / f"{name}.html").read_text(encoding="utf-8"))
-        assert all(name in page.text for name in NAMES) and outcome._card.hash in page.text
+        assert all(name in page.text for name in NAMES) and outcome.scorecard.hash in page.text
         assert page.text.index("this split is") < page.text.index("Class shares by fold")
         assert page.links and all(link.startswith("data:image/png") for link in page.links)
         assert not {"script", "i", "link"} & (page.tags | Page(outcome._repr_html_()).tags)

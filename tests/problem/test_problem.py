@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.problem.genes import is_valid, random_genes, repair
+from wdes_research.partition.parts import apportion
 from wdes_research.problem.groups import ungrouped_advice
 from wdes_research.problem.metadata import as_numbers
-from wdes_research.problem.parts import apportion
 
 
 @given(st.integers(1, 10**6), st.lists(st.floats(0.01, 100), min_size=2, max_size=12))
@@ -147,9 +146,9 @@ def test_repair_makes_anything_valid_and_leaves_the_valid_alone(problem, seed):
         np.zeros(problem.n_units, int),
         rng.integers(problem.n_folds, size=problem.n_units),
     ):
-        assert is_valid(problem, repair(problem, genes, rng))
-    valid = random_genes(problem, rng)
-    assert (repair(problem, valid, rng) == valid).all()
+        assert problem.is_valid(problem.repair(genes, rng))
+    valid = problem.random_genes(rng)
+    assert (problem.repair(valid, rng) == valid).all()
 
 
 def test_repair_changes_no_more_genes_than_it_must(data):
@@ -165,7 +164,7 @@ def test_sizes_meet_the_tolerance_whenever_the_groups_allow(sizes):
     options = np.indices([3] * len(sizes)).reshape(len(sizes), -1).T
     reachable = np.array([np.bincount(genes, sizes, 3) for genes in options])
     least = np.abs(reachable[reachable.all(axis=1)] - ideal).max(axis=1).min()
-    reached = np.bincount(random_genes(problem, np.random.default_rng(0)), sizes)
+    reached = np.bincount(problem.random_genes(np.random.default_rng(0)), sizes)
     assert np.abs(reached - ideal).max() <= (
         slack if least <= slack and slack >= 1 else least * 1.2 + 1
     )

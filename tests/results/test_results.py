@@ -7,6 +7,7 @@ from scipy import stats
 
 import wdes_research as wdes
 from wdes_research.results import statistics
+from wdes_research.results.result import record_of
 from wdes_research.results.table import Table
 
 
@@ -18,7 +19,7 @@ def test_a_saved_result_opens_whole(data, tmp_path, options):
     for again in (wdes.load_result(tmp_path / "r.json", data), pickle.loads(pickle.dumps(result))):
         assert again.to_dict() == result.to_dict() and repr(again) == repr(result)
         assert again.assignment.equals(result.assignment) and again.history.equals(result.history)
-        assert again._record() == result._record()
+        assert record_of(again) == record_of(result)
 
 
 def test_a_result_of_another_format_or_dataset_is_refused(data, tmp_path):

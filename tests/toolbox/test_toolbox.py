@@ -7,7 +7,6 @@ from deap import algorithms, base, tools
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.problem.genes import is_valid
 from wdes_research.toolbox.individual import Fitness, Score
 
 
@@ -31,7 +30,7 @@ def test_deaps_loops_run_unchanged(grouped, loop, groups):
     # Reversed rows, since individuals must be in the caller's order.
     problem = wdes.Problem(grouped.to_frame()[::-1], 3, groups=groups)
     population, log, fame = evolve(problem, loop)
-    assert all(is_valid(problem, individual.genes) for individual in population)
+    assert all(problem.is_valid(individual.genes) for individual in population)
     lwd = plain.metrics(problem.counts, problem.expand(fame[0]), problem.ratios)["lwd"]
     assert fame[0].fitness.values[0] == pytest.approx(lwd)
     assert lwd < log[0]["min"]
@@ -51,7 +50,7 @@ def test_a_stock_operator_registered_directly_is_repaired(data):
         population, _ = algorithms.eaSimple(
             toolbox.population(n=10), toolbox, 1, 0, 3, verbose=False
         )
-    assert all(is_valid(problem, individual.genes) for individual in population)
+    assert all(problem.is_valid(individual.genes) for individual in population)
 
 
 def test_individuals_clone_and_pickle_with_their_fitness(data):

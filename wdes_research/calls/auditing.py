@@ -1,26 +1,32 @@
 """`audit`."""
 
-from typing import Any
+import inspect
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from wdes_research.calls.leakage import check_metadata_is_used, duplicates
 from wdes_research.calls.outputs import PAGE, check_outputs, describe
-from wdes_research.data.dataset import Dataset, find_rows, id_order, unmatched
+from wdes_research.data.dataset import Dataset, find_rows, id_order, unmatched, with_inputs
 from wdes_research.data.loading import as_dataset
-from wdes_research.data.options import READ_OPTIONS
+from wdes_research.data.options import READ_OPTIONS, ReadKeywords
 from wdes_research.data.splits.reading import pairs_of
 from wdes_research.errors import WdesError, listing, refuse_unknown, warn
+from wdes_research.fitness.objective import as_metrics
+from wdes_research.fitness.specs import metric_specs
 from wdes_research.metrics.profile import LABELS, Profile, random_profiles
+from wdes_research.partition.parts import Parts
 from wdes_research.problem.groups import find_groups, groups_cut, ungrouped_advice
 from wdes_research.problem.metadata import with_metadata
-from wdes_research.problem.parts import Parts
-from wdes_research.problem.problem import Problem
+from wdes_research.problem.problem import Problem, genes_of
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.verdict import Audit
-from wdes_research.support.arrays import GENE
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import GENE, Array
 from wdes_research.support.files import PathLike
+from wdes_research.support.inputs import recording
 
 RANDOM_SPLITS = 200
 LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer
@@ -56,6 +62,24 @@ def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
     return Parts.found(sizes.to_dict())
 
 
+def _overlapping(listed: pd.DataFrame) -> dict[str, Array]:
+    """Each fold's rows, if numbered folds share images, as those of repeated hold-out do."""
+    folds = listed[listed["fold"].str.isdecimal().astype(bool)]
+    if not folds["row"].duplicated().any():
+        return {}
+    judged = listed[listed["fold"].str.fullmatch(r"\d+|test").astype(bool)]
+    return {str(name): own["row"].to_numpy() for name, own in judged.groupby("fold")}
+
+
+def _random_samples(space: Space, like: list[Array]) -> list[Profile]:
+    rng = np.random.default_rng(0)
+    draws = (
+        [rng.choice(space.n_images, len(own), replace=False) for own in like]
+        for _ in range(LEAST_SPLITS)
+    )
+    return [Profile.of_samples(space, own) for own in draws]
+
+
 def _percentiles(profile: Profile, randoms: list[Profile]) -> dict[str, float | None]:
     result: dict[str, float | None] = {"sd": None}  # the random splits have the same sizes
     for name in LABELS.keys() - result.keys():
@@ -81,27 +105,32 @@ def audit(
     size_tolerance: float | None = None,
     metadata: Any = None,
     balance: Any = None,
+    metrics: Any = None,
     strict: bool = False,
     report: PathLike | None = None,
     jobs: int | None = None,
     progress: bool | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Audit:
     """Judge any split: a file, a folder of lists, a Series or a result.
 
     Without `split`, the dataset's own `train/`, `val/` and `test/` folders are judged. The other
     options are those of `split` and `load`. With `strict`, leakage or a missing class is an error.
     """
-    given = locals()
-    refuse_unknown("option", reading, [*list(given)[2:-1], *READ_OPTIONS])
-    names = ("split", "folds", "ratios", "test", "groups", "group_pattern", "block", "metadata")
-    settings = describe({**reading, **{name: given[name] for name in names}})
+    known = [*list(inspect.signature(audit).parameters)[2:-1], *READ_OPTIONS]
+    refuse_unknown("option", reading, known)
+    asked = {"split": split, "folds": folds, "ratios": ratios, "test": test, "groups": groups}
+    asked |= {"group_pattern": group_pattern, "block": block, "metadata": metadata}
+    settings = describe({**reading, **asked})
     check_outputs([(report, PAGE)], data, split, metadata)
     whole = with_metadata(as_dataset(data, jobs=jobs, progress=progress, **reading), metadata)
     check_metadata_is_used(metadata, groups, block, balance)
     labels = find_groups(whole, groups, group_pattern, block, coordinates)
 
-    listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
+    with recording() as read:
+        listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
+    whole = with_inputs(whole, read)
+    check_outputs([(report, PAGE)], *whole.origin.inputs)
     listed["row"] = find_rows(whole, listed["name"])
     strangers = unmatched(whole, listed["name"].tolist(), listed["row"], "split")
     listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
@@ -113,32 +142,37 @@ def audit(
     rows = id_order(whole.ids)[np.isin(id_order(whole.ids), placed.index)]
     in_order = len(rows) == len(whole) and (np.diff(rows) > 0).all()  # spares a large table's copy
     dataset, sizes = whole if in_order else whole.subset(rows), placed.value_counts()
+    samples = _overlapping(listed)
+    if samples:  # each fold is judged as it is, and what no fold holds is still in the dataset
+        sizes = pd.Series({name: len(own) for name, own in samples.items()})
     parts = _parts(sizes, folds, ratios, test)
     numbers = {str(name): k for k, name in enumerate(parts.names)}
-    assigned = placed[rows].map(numbers).to_numpy(GENE)
+    assigned = placed[rows].map(numbers).fillna(len(numbers)).to_numpy(GENE)
     cut = [] if labels is None else groups_cut(labels[listed["row"]], listed["fold"].to_numpy())
 
     # The random splits get the split's own sizes, and whole groups only if it has them too.
-    grouped = labels is not None and not cut
+    grouped = labels is not None and not cut and not samples
     problem = Problem(
         dataset,
-        ratios={name: sizes[name] for name in numbers},
+        ratios={name: 1 if samples else sizes[name] for name in numbers},
         groups=labels[rows] if labels is not None and grouped else None,
         size_tolerance=size_tolerance if grouped else None,
         balance=balance,
     )
-    problem._set(_parts=parts)
-    profile = Profile.of(problem, problem._genes_of(assigned))
-    count = int(
-        np.clip(MOST_ENTRIES / (len(problem._columns.value) + 1), LEAST_SPLITS, RANDOM_SPLITS)
-    )
-    randoms = random_profiles(problem, count)
-    trained = profile.totals[parts.priority == parts.priority.max()].any(axis=0)
+    space = replace(problem.space, parts=parts)
+    count = int(np.clip(MOST_ENTRIES / (len(space.columns.value) + 1), LEAST_SPLITS, RANDOM_SPLITS))
+    if samples:
+        members = [np.flatnonzero(np.isin(rows, samples[name])) for name in numbers]
+        profile, randoms = Profile.of_samples(space, members), _random_samples(space, members)
+        trained = space.totals > 0
+    else:
+        profile = Profile.of(space, genes_of(problem, assigned))
+        randoms, trained = random_profiles(space, count), profile.totals[parts.trains].any(axis=0)
+    more = [] if samples else as_metrics(problem, metric_specs(metrics))
     advice = ungrouped_advice(dataset, assigned) if labels is None else None
     ids = np.array(whole.ids, dtype=object)
-    assignment = pd.Series(
-        np.array(parts.names, dtype=object)[assigned], dataset.index, name="fold"
-    )
+    names = {str(name): name for name in parts.names}
+    assignment = pd.Series([names.get(n, n) for n in placed[rows]], dataset.index, object, "fold")
     result = Audit(
         assignment=assignment.iloc[np.argsort(rows)],
         percentiles=_percentiles(profile, randoms),
@@ -151,7 +185,7 @@ def audit(
         warnings=[text for text in (profile.why_undefined(), advice) if text],
         settings=settings,
         data=problem.data,
-        _card=Scorecard.of(profile, randoms),
+        scorecard=Scorecard.of(profile, randoms, more),
         _groups_given=labels is not None,
         _groups_suspected=advice is not None,
         _random_loses=float(np.mean([other.metric("missing") > 0 for other in randoms])),

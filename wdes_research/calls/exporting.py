@@ -2,15 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
-from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.splits.reading import rows_by_part
+from wdes_research.data.options import READ_OPTIONS, ReadKeywords
+from wdes_research.data.splits.reading import partition_of
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.exporters import EXPORTERS
-from wdes_research.exporters.shipment import Shipment
+from wdes_research.exporters.request import ExportRequest
 from wdes_research.exporters.writing import write_files
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import Guard, recording
@@ -26,7 +26,7 @@ def export(
     copy: bool = False,
     jobs: int | None = None,
     progress: bool | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> list[Path]:
     """Write a split as `nnunet`, `mmseg`, `voc`, `yolo`, `monai`, `coco` or `folders` wants it.
 
@@ -47,8 +47,8 @@ def export(
             )
         inputs += [layout.source]
     with recording() as read:
-        parts = rows_by_part(dataset, split, "exported")
-        files = exporter(Shipment(dataset, parts, exporter.name, out))
+        partition = partition_of(dataset, split, "exported")
+        files = exporter(ExportRequest(dataset, partition, exporter.name, out))
     # A result knows the tables that it was made with.
     earlier = getattr(split, "data", None)
     known = earlier.origin.inputs if isinstance(earlier, Dataset) else ()

@@ -2,29 +2,44 @@
 
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from wdes_research.data.readers import READERS
-from wdes_research.errors import PluginError, WdesError, unknown
-from wdes_research.fitness.builtin import FITNESS
+from wdes_research.errors import PluginError, WdesError, refuse_unknown, unknown
+from wdes_research.fitness import FITNESS
 from wdes_research.methods import METHODS
-from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
+from wdes_research.methods.plan import SEARCH
+from wdes_research.operators import (
+    CROSSOVERS,
+    INITIALS,
+    LOCAL_SEARCHES,
+    MUTATIONS,
+    SELECTIONS,
+    SURVIVALS,
+)
 from wdes_research.support.files import PathLike
 from wdes_research.support.registry import F
+from wdes_research.toolbox.settings import NAMES
 
 FORMS = {"assignment": ("problem", "assignment"), "totals": ("totals", "sizes")}
 
 
-def register_fitness(name: str, on: str = "assignment") -> Callable[[F], F]:
+def register_fitness(
+    name: str, on: str = "assignment", *, features: Callable[..., Any] | None = None
+) -> Callable[[F], F]:
     """Register `f(problem, assignment) -> float`, where lower is better.
 
     With `on="totals"` it is `f(totals, sizes)`, of the K x C pixel totals and the K image counts.
-    That form is updated incrementally, and compiled where Numba can compile it.
+    That form is updated incrementally, and compiled where Numba can compile it. With
+    `features(problem)`, which gives N x F numbers, the totals are the K x F sums of those.
     """
     if on not in FORMS:
         raise unknown("value of on:", on, FORMS)
-    return FITNESS.register(name, on=on, arguments=FORMS[on])
+    if features is not None and (on != "totals" or not callable(features)):
+        raise WdesError('features is a function of the problem, and needs on="totals".')
+    return FITNESS.register(name, on=on, arguments=FORMS[on], features=features)
 
 
 def register_crossover(name: str) -> Callable[[F], F]:
@@ -42,12 +57,45 @@ def register_selection(name: str) -> Callable[[F], F]:
     return SELECTIONS.register(name)
 
 
-def register_method(name: str) -> Callable[[F], F]:
+def register_initial(name: str) -> Callable[[F], F]:
+    """Register `f(problem, rng) -> genes`, for the setting `initial`."""
+    return INITIALS.register(name)
+
+
+def register_local_search(name: str) -> Callable[[F], F]:
+    """Register `f(problem, genes, fitness, budget, rng) -> genes`, for `local_search`.
+
+    `fitness(genes)` may be called `budget` times; a call beyond that ends this local search.
+    """
+    return LOCAL_SEARCHES.register(name)
+
+
+def register_survival(name: str) -> Callable[[F], F]:
+    """Register `f(scores, k, rng) -> indices`, for the setting `survival`.
+
+    `scores` has a row for each parent and offspring, and a column for each objective.
+    """
+    return SURVIVALS.register(name)
+
+
+def register_method(
+    name: str, *, fitness: Any = None, defaults: Mapping[str, Any] | None = None
+) -> Callable[[F], F]:
     """Register `f(problem, fitness, budget, rng) -> genes`.
 
-    `fitness(genes)` may be called `budget` times; a call beyond that ends the method.
+    `fitness(genes)` may be called `budget` times; a call beyond that ends the method. The option
+    `fitness` is its default fitness. `defaults` names the further settings that it takes, such as
+    `population`; a method that takes `generations` is ended by those instead.
     """
-    return METHODS.register(name)
+    own = dict(defaults or {})
+    refuse_unknown("setting", own, NAMES)
+    return METHODS.register(
+        name,
+        fitness="lwd" if fitness is None else fitness,
+        takes=tuple(dict.fromkeys((*SEARCH, *own))),
+        defaults=own,
+        capped="generations" not in own,
+    )
 
 
 def register_reader(name: str, detect: Callable[[Path], bool] | None = None) -> Callable[[F], F]:

@@ -10,10 +10,10 @@ import pandas as pd
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.loading import as_dataset
-from wdes_research.data.splits.reading import rows_by_part
+from wdes_research.data.splits.reading import partition_of
 from wdes_research.errors import WdesError, listing, unknown, warn, whole
 from wdes_research.metrics.confusion import ABSENT, class_scores, influences
-from wdes_research.problem.parts import Parts
+from wdes_research.partition.rounds import Partition
 from wdes_research.results.scores import FoldScores
 from wdes_research.results.table import Table
 from wdes_research.support.arrays import Array, as_array
@@ -122,18 +122,19 @@ def _class_names(data: Dataset, occurs: Array) -> Array:
 
 
 def judge_split(
-    data: Dataset, parts: Parts, folds: Array, judge: Judge, absent: str, seed: int
+    data: Dataset, partition: Partition, judge: Judge, absent: str, seed: int
 ) -> FoldScores:
-    """Score each held-out fold. `folds` has a fold number an image, or -1 for none."""
-    rounds = {parts.names[k]: judge(seed, train, held) for k, train, held in parts.rounds(folds)}
+    """Score each held-out fold."""
+    names = partition.parts.names
+    rounds = {names[k]: judge(seed, train, held) for k, train, held in partition.rounds()}
     if len({matrix.shape for matrix in rounds.values()}) > 1:
         raise WdesError("The model's matrices differ in size between folds. Count every class.")
     matrices, index = np.array(list(rounds.values())), pd.Index(list(rounds), name="fold")
     occurs = matrices.sum(axis=(0, 2)) > 0
     for name in index[~matrices.any(axis=(1, 2))]:
         raise WdesError(f"Fold {name} has no pixel to score. Check its masks and its matrices.")
-    names = _class_names(data, occurs)
-    scores = {k: Table(v[:, occurs], index, names) for k, v in class_scores(matrices).items()}
+    classes = _class_names(data, occurs)
+    scores = {k: Table(v[:, occurs], index, classes) for k, v in class_scores(matrices).items()}
     lacks = scores["iou"].isna()
     if absent == "error" and lacks.any(axis=None):
         fold = lacks.any(axis=1).idxmax()
@@ -161,16 +162,10 @@ def score_folds(
     check_absent(absent)
     seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
     dataset = as_dataset(data)
-    rows = rows_by_part(dataset, split, "scored")
-    if len(rows) < 2:
+    partition = partition_of(dataset, split, "scored")
+    if len(partition.parts.names) < 2:
         raise WdesError("The split has one part, so nothing is held out. Give one with several.")
-    parts, folds = (
-        Parts.found({name: len(own) for name, own in rows.items()}),
-        np.full(len(dataset), -1),
-    )
-    for k, name in enumerate(parts.names):
-        folds[rows[str(name)]] = k
-    return judge_split(dataset, parts, folds, make_judge(dataset, model), absent, seed)
+    return judge_split(dataset, partition, make_judge(dataset, model), absent, seed)
 
 
 def image_influence(data: Any, matrices: Any) -> Table:

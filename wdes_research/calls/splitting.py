@@ -2,22 +2,22 @@
 
 import inspect
 import secrets
-from typing import Any
+from typing import Any, Unpack
 
+from wdes_research.calls.keywords import SplitKeywords
 from wdes_research.calls.leakage import check_metadata_is_used, copies_apart
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs, describe
 from wdes_research.calls.solving import make_problem, solve
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole
+from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
 from wdes_research.results.result import STOPS, Result, repeat_paths
 from wdes_research.support.cluster import cores
 from wdes_research.support.files import PathLike
 from wdes_research.toolbox.settings import NAMES
-
-PROBLEM_OPTIONS = tuple(inspect.signature(Problem).parameters)[1:]
 
 
 def split(
@@ -42,12 +42,13 @@ def split(
     class_weights: Any = None,
     repeats: int = 1,
     pick: Any = None,
+    metrics: Any = None,
     out: PathLike | None = None,
     save: PathLike | None = None,
     report: PathLike | None = None,
     jobs: int | None = None,
     progress: bool | None = None,
-    **settings: Any,
+    **settings: Unpack[SplitKeywords],
 ) -> Result:
     """Split a dataset (or a path, or a table of counts) into stratified parts.
 
@@ -63,18 +64,33 @@ def split(
     Files: `out` (the split), `save` (the whole result, as JSON) and `report` (an HTML page).
     Other keywords are the method's settings, such as `population`, or the options of `load`.
     """
-    given = locals()
-    refuse_unknown("option", settings, [*list(given)[1:-1], *NAMES, *READ_OPTIONS])
-    options = {name: given[name] for name in PROBLEM_OPTIONS}
-    reading = {name: settings.pop(name) for name in READ_OPTIONS if name in settings}
-    plan = Plan.make(method, fitness, {**settings, "effort": effort, "time_limit": time_limit})
+    known = [*list(inspect.signature(split).parameters)[1:-1], *NAMES, *READ_OPTIONS]
+    refuse_unknown("option", settings, known)
+    options = {
+        "folds": folds,
+        "ratios": ratios,
+        "test": test,
+        "groups": groups,
+        "group_pattern": group_pattern,
+        "block": block,
+        "coordinates": coordinates,
+        "size_tolerance": size_tolerance,
+        "metadata": metadata,
+        "pin": pin,
+        "balance": balance,
+        "class_weights": class_weights,
+    }
+    reading: dict[str, Any] = {k: own for k, own in settings.items() if k in READ_OPTIONS}
+    search = {k: own for k, own in settings.items() if k not in READ_OPTIONS}
+    plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, most=None)
     repeats = whole("repeats", repeats, 1)
     jobs = cores(jobs)
-    if pick is not None and (repeats > 1 or not plan.method.traits.get("front")):
+    if pick is not None and (repeats > 1 or len(plan.fitness) < 2):
         raise WdesError("pick chooses a point of one Pareto front. Use it with one run of nsga2.")
     splits = [(path, (*TABLE, ".json")) for path in repeat_paths(out, repeats)] if out else []
-    check_outputs([*splits, (save, (".json",)), (report, PAGE)], data, metadata, *reading.values())
+    outputs, reported = [*splits, (save, (".json",)), (report, PAGE)], metric_specs(metrics)
+    check_outputs(outputs, data, metadata, *reading.values())
 
     if isinstance(data, Problem):
         if describe(options | reading):
@@ -84,13 +100,14 @@ def split(
         dataset = as_dataset(data, jobs=jobs, progress=progress, **reading)
         problem = make_problem(dataset, plan, options)
         check_metadata_is_used(metadata, groups, block, balance, plan.plugins or None)
-    result = solve(problem, plan, seed, repeats, jobs, progress)
+    check_outputs(outputs, *problem.data.origin.inputs)
+    result = solve(problem, plan, seed, repeats, jobs, progress, reported)
     if pick is not None:
         result = result.pick(pick)
-    result.warnings += copies_apart(problem.data, result._point.folds)
-    for repeat in (result, *result._later):
-        repeat.settings |= describe({**reading, **options, "pick": pick})
-        repeat.settings |= {"repeats": repeats} if repeats > 1 else {}
+    result.warnings += copies_apart(problem.data, result.partition.folds)
+    for repeat in result.repeats:
+        repeat.settings.update(describe({**reading, **options, "pick": pick}))
+        repeat.settings.update({"repeats": repeats} if repeats > 1 else {})
     for path in filter(None, (out, save)):
         result.save(path)
     if report is not None:

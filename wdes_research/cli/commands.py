@@ -63,12 +63,12 @@ def _ablate(study: str, **options: Any) -> int:
 def _list(progress: bool) -> int:
     from wdes_research.data.readers import READERS
     from wdes_research.exporters import EXPORTERS
-    from wdes_research.fitness.builtin import FITNESS
+    from wdes_research.fitness import FITNESS
     from wdes_research.methods import METHODS
-    from wdes_research.toolbox.settings import OPERATORS
+    from wdes_research.operators import OPERATORS
 
     for registry in (METHODS, FITNESS, *OPERATORS.values(), READERS, EXPORTERS):
-        print("--to" if registry is EXPORTERS else f"--{registry.kind}")
+        print("--to" if registry is EXPORTERS else f"--{registry.kind.replace(' ', '-')}")
         for name, component in registry.all().items():
             print(f"  {name:<24}{component.summary}")
         print()

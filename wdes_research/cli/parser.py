@@ -2,7 +2,10 @@
 
 import argparse
 import difflib
+import re
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from wdes_research.version import __version__
@@ -65,18 +68,27 @@ def _search(command: argparse.ArgumentParser) -> None:
     add("--fitness", metavar="NAME", help="default: balanced; a sum: lwd=1,pld=2; nsga2: lwd,pld")
     add("--pick", metavar="POINT", help="of nsga2's front: knee, a row, or weights as lwd=2,pld=1")
     add = command.add_argument_group("evolutionary methods (see docs/methods.md)").add_argument
-    for name in ("population", "generations", "evaluations", "elitism", "offspring", "stagnation"):
-        add(f"--{name}", metavar="N", type=int)
-    for name in ("crossover-prob", "mutation-prob", "target"):
-        add(f"--{name}", metavar="X", type=float)
-    for name in ("selection", "crossover", "mutation", "initial", "scheme"):
-        add(f"--{name}", metavar="NAME")
-    for name in ("local-search", "coverage"):
-        add(f"--{name}", action=SWITCH)
+    add("--population", metavar="N", type=int, help="individuals in a generation")
+    add("--generations", metavar="N", type=int, help="generations to run")
+    add("--evaluations", metavar="N", type=int, help="stop after so many evaluations")
+    add("--elitism", metavar="N", type=int, help="best parents that are kept (default: 0)")
+    add("--offspring", metavar="N", type=int, help="of a generation, in the mu and lambda schemes")
+    add("--stagnation", metavar="N", type=int, help="stop after N generations without a gain")
+    add("--crossover-prob", metavar="X", type=float, help="the chance that a pair is crossed")
+    add("--mutation-prob", metavar="X", type=float, help="the chance that an offspring mutates")
+    add("--target", metavar="X", type=float, help="stop once the fitness is this low")
+    for name in ("selection", "crossover", "mutation", "survival"):
+        add(f"--{name}", metavar="NAME", help=f"the {name} operator (see wdes list)")
+    add("--initial", metavar="NAME", help="how the search starts: an operator, or a split file")
+    add("--scheme", metavar="NAME", help="generational, mu_plus_lambda or mu_comma_lambda")
+    add("--local-search", metavar="NAME", nargs="?", const=True, help="default: the annealing")
+    add("--no-local-search", dest="local_search", action="store_const", const=False, help="none")
+    add("--coverage", action=SWITCH, help="put every class in every fold before the fitness")
 
 
 def _output(command: argparse.ArgumentParser) -> None:
     command.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
+    command.add_argument("--metrics", metavar="NAME,...", help="more to report, such as js,energy")
     command.add_argument("--json", action="store_true", help="print the summary as one JSON object")
 
 
@@ -141,11 +153,15 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 def parse(words: Sequence[str] | None) -> dict[str, Any]:
     """The options that were given. A misspelt flag is answered with the nearest."""
     parser, own = commands()
+    words = list(sys.argv[1:] if words is None else words)
+    for at, word in enumerate(words[:-1]):
+        if word == "--local-search" and Path(words[at + 1]).exists():  # the SOURCE, and no name
+            words[at] = "--local-search=anneal"
     found, strange = parser.parse_known_args(words)
     if found.command == "audit" and found.split is None and strange and strange[0][:1] != "-":
         found.split = strange.pop(0)  # argparse gives up on it once a flag has come between
     if strange:
-        flags = own[found.command]._option_string_actions
+        flags = re.findall(r"--[\w-]+", own[found.command].format_usage())
         near = difflib.get_close_matches(strange[0].partition("=")[0], flags, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         parser.exit(2, f"error: wdes {found.command} does not take {strange[0]}.{hint}\n")

@@ -11,9 +11,9 @@ from wdes_research.data.labels.naming import relabel
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.support.component import Component
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import note_read, recording
-from wdes_research.support.registry import Component
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
 ONLY_FOR = {"masks": ("masks",), "train_ids": ("cityscapes",), "image_size": ("rle",)}
@@ -46,7 +46,7 @@ def _detect(source: Source) -> Component:
 
 def _read_by_plugin(reader: Component, source: Source) -> Dataset:
     note_read(source.files)  # there is no telling which of them it opens
-    found = reader(source.path)
+    found = reader.start()(source.path)
     try:
         data = found if isinstance(found, Dataset) else from_counts(found)
     except WdesError as error:

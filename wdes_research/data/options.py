@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypedDict
 
 from wdes_research.errors import WdesError, positive, unknown
 from wdes_research.support.cluster import cores
@@ -61,3 +61,25 @@ class ReadOptions:
 
 # Those that `split`, `audit`, `export` and `ablate` pass on; they have jobs of their own.
 READ_OPTIONS = tuple(f.name for f in fields(ReadOptions) if f.name not in ("jobs", "progress"))
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The same options as keywords, beside `jobs` and `progress`."""
+
+    format: str | None
+    masks: str | None
+    ignore: Any
+    classes: Any
+    remap: Any
+    channel: Any
+    key: str | None
+    snap: bool | None
+    physical: bool | None
+    train_ids: bool | None
+    image_size: Any
+    max_pixels: float | None
+    max_labels: int | None
+    max_annotation_mb: float | None
+    max_depth: int | None
+    cache: bool | None
+    scheduler: Any

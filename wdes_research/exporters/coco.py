@@ -8,12 +8,12 @@ from typing import Any
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.exporters.shipment import EXPORTERS, Files, Shipment
+from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files
 
 
-def _merged_coco(shipment: Shipment) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
+def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
     """The first file's other keys, and each row's image with its annotations."""
-    files = list(dict.fromkeys(item.record[0] for item in shipment.items))
+    files = list(dict.fromkeys(item.record[0] for item in request.items))
     contents = {
         file: read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500)) for file in files
     }
@@ -30,7 +30,7 @@ def _merged_coco(shipment: Shipment) -> tuple[dict[str, Any], list[tuple[Any, li
             found[file, image["id"]] = image, []
         for annotation in content.get("annotations", ()):
             found[file, annotation["image_id"]][1].append(annotation)
-    rows = [found[item.record] for item in shipment.items]
+    rows = [found[item.record] for item in request.items]
     annotations = [annotation for _, own in rows for annotation in own if "id" in annotation]
     for kind, records in (("image", [image for image, _ in rows]), ("annotation", annotations)):
         if len(files) > 1 and len({record["id"] for record in records}) < len(records):
@@ -44,15 +44,15 @@ def _merged_coco(shipment: Shipment) -> tuple[dict[str, Any], list[tuple[Any, li
 
 
 @EXPORTERS.builtin("coco")
-def coco(shipment: Shipment) -> Files:
+def coco(request: ExportRequest) -> Files:
     """A COCO file a part, with the source's ids, categories, info and licenses."""
-    if shipment.layout("COCO annotations").format != "coco":
+    if request.layout("COCO annotations").format != "coco":
         raise WdesError(
             "--to coco divides a COCO source; it converts no masks. Choose another --to."
         )
-    rest, found = _merged_coco(shipment)
+    rest, found = _merged_coco(request)
     files: Files = {}
-    for place, rows in shipment.places():
+    for place, rows in request.places():
         annotations = [annotation for row in rows for annotation in found[row][1]]
         content = {**rest, "images": [found[row][0] for row in rows], "annotations": annotations}
         files[f"{place}.json"] = json.dumps(content) + "\n"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wdes_research.data.paths import RASTER, bare
 from wdes_research.errors import WdesError
-from wdes_research.exporters.shipment import EXPORTERS, Files, Shipment
+from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files
 
 
 def _suffix(path: Path) -> str:
@@ -13,16 +13,16 @@ def _suffix(path: Path) -> str:
 
 
 @EXPORTERS.builtin("folders")
-def folders(shipment: Shipment) -> Files:
+def folders(request: ExportRequest) -> Files:
     """PART/images and PART/masks (or labels), as links or copies."""
-    layout = shipment.layout("the files")
+    layout = request.layout("the files")
     if not any(item.labels for item in layout.items):
         raise WdesError("This source has no label file an image. Use --to coco, or a list format.")
     home = "labels" if layout.format in ("yolo", "labelme") else "masks"
     files: Files = {}
-    for place, rows in shipment.places():
+    for place, rows in request.places():
         for row in rows:
-            name, item = shipment.data.ids[row], shipment.items[row]
+            name, item = request.data.ids[row], request.items[row]
             if len({image.name for image in item.images}) < len(item.images):
                 raise WdesError(f"{name} has several images of one name. Export lists instead.")
             for image in item.images:

@@ -11,7 +11,7 @@ import yaml
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, RASTER, bare
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.exporters.shipment import EXPORTERS, Files, Shipment, as_lines
+from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files, as_lines
 
 
 def _json(content: Any) -> str:
@@ -23,44 +23,44 @@ def _full(path: Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100
 
 
-def _stems(shipment: Shipment, rows: list[int]) -> str:
-    return as_lines([shipment.items[row].stem for row in rows])
+def _stems(request: ExportRequest, rows: list[int]) -> str:
+    return as_lines([request.items[row].stem for row in rows])
 
 
-def _warn_of_roles(shipment: Shipment) -> None:
-    steps = {step for item in shipment.items for step in item.stem.split("/")[:-1]}
+def _warn_of_roles(request: ExportRequest) -> None:
+    steps = {step for item in request.items for step in item.stem.split("/")[:-1]}
     if any(LABEL_FOLDER.fullmatch(step) or IMAGE_FOLDER.fullmatch(step) for step in steps):
         warn(
             "Masks and images share no path below one folder each, as lists need. Use --to folders."
         )
 
 
-def _need_images(shipment: Shipment) -> None:
-    shipment.layout("the paths of the images")
-    rows = [row for own in shipment.parts.values() for row in own]
-    if lone := [shipment.data.ids[row] for row in rows if not shipment.items[row].images]:
+def _need_images(request: ExportRequest) -> None:
+    request.layout("the paths of the images")
+    rows = [row for own in request.parts.values() for row in own]
+    if lone := [request.data.ids[row] for row in rows if not request.items[row].images]:
         raise WdesError(
-            f"--to {shipment.to} lists images, and none was found for {listing(lone)}. Give the "
+            f"--to {request.to} lists images, and none was found for {listing(lone)}. Give the "
             "folder that holds both the images and the labels."
         )
 
 
 @EXPORTERS.builtin("nnunet")
-def nnunet(shipment: Shipment) -> Files:
+def nnunet(request: ExportRequest) -> Files:
     """splits_final.json, for the dataset's folder in nnUNet_preprocessed."""
     cases, layout = (
-        [item.stem.rpartition("/")[2] for item in shipment.items],
-        shipment.data.origin.layout,
+        [item.stem.rpartition("/")[2] for item in request.items],
+        request.data.origin.layout,
     )
     if layout and layout.format == "nnunet":  # there a case is named by its whole label file
-        cases = [bare(item.labels[0].name) for item in shipment.items]
+        cases = [bare(item.labels[0].name) for item in request.items]
     if all(case.endswith("_0000") for case in cases) and not layout:
         cases = [case.removesuffix("_0000") for case in cases]
     if twice := [case for case, n in Counter(cases).items() if n > 1]:
         raise WdesError(
             f"nnU-Net has no folders, so {listing(twice)} would name several cases. Rename them."
         )
-    rounds = [shipment.roles(parts) for _, parts in shipment.rounds()]
+    rounds = [request.roles(parts) for _, parts in request.rounds()]
     if "val" not in rounds[0]:
         raise WdesError(
             "nnU-Net needs a validation set. Split with --folds K --test F, or add val."
@@ -79,46 +79,46 @@ def nnunet(shipment: Shipment) -> Files:
 
 
 @EXPORTERS.builtin("mmseg")
-def mmseg(shipment: Shipment) -> Files:
+def mmseg(request: ExportRequest) -> Files:
     """A list a part, for MMSegmentation's ann_file."""
-    _warn_of_roles(shipment)
-    return {f"{place}.txt": _stems(shipment, rows) for place, rows in shipment.places()}
+    _warn_of_roles(request)
+    return {f"{place}.txt": _stems(request, rows) for place, rows in request.places()}
 
 
 @EXPORTERS.builtin("voc")
-def voc(shipment: Shipment) -> Files:
+def voc(request: ExportRequest) -> Files:
     """ImageSets/Segmentation/{train,val,trainval,test}.txt."""
-    _warn_of_roles(shipment)
+    _warn_of_roles(request)
     files: Files = {}
-    for folder, parts in shipment.rounds():
-        roles = shipment.roles(parts)
+    for folder, parts in request.rounds():
+        roles = request.roles(parts)
         roles["trainval"] = sorted(roles["train"] + roles.get("val", []))
         for part, rows in roles.items():
-            files[f"{folder}ImageSets/Segmentation/{part}.txt"] = _stems(shipment, rows)
+            files[f"{folder}ImageSets/Segmentation/{part}.txt"] = _stems(request, rows)
     return files
 
 
 @EXPORTERS.builtin("yolo")
-def yolo(shipment: Shipment) -> Files:
+def yolo(request: ExportRequest) -> Files:
     """data.yaml with lists of image paths, for Ultralytics."""
-    _need_images(shipment)
-    layout = shipment.layout("images")
+    _need_images(request)
+    layout = request.layout("images")
     if layout.format != "yolo":
         warn(
             "Ultralytics reads polygons from labels/*.txt, which this source lacks. Convert it too."
         )
-    names = layout.names if layout.format == "yolo" else dict(enumerate(shipment.data.classes))
+    names = layout.names if layout.format == "yolo" else dict(enumerate(request.data.classes))
     files: Files = {}
-    for folder, parts in shipment.rounds():
-        roles = shipment.roles(parts)
+    for folder, parts in request.rounds():
+        roles = request.roles(parts)
         if "val" not in roles:
             raise WdesError("Ultralytics needs a validation set. Name a part val.")
         for part, rows in roles.items():
             files[f"{folder}{part}.txt"] = as_lines(
-                [_full(shipment.items[row].images[0]) for row in rows]
+                [_full(request.items[row].images[0]) for row in rows]
             )
         content = {
-            "path": _full(shipment.out / folder),
+            "path": _full(request.out / folder),
             **{p: f"{p}.txt" for p in roles},
             "names": names,
         }
@@ -132,28 +132,28 @@ def _monai_entry(item: Item) -> dict[str, Any]:
 
 
 @EXPORTERS.builtin("monai")
-def monai(shipment: Shipment) -> Files:
+def monai(request: ExportRequest) -> Files:
     """datalist.json, for MONAI's load_decathlon_datalist and Auto3DSeg."""
-    shipment.layout("the paths of the labels")
-    if not all(item.labels and RASTER.search(item.labels[0].name) for item in shipment.items):
+    request.layout("the paths of the labels")
+    if not all(item.labels and RASTER.search(item.labels[0].name) for item in request.items):
         raise WdesError(
             "MONAI reads a mask file an image, which this source lacks. Choose another --to."
         )
-    if lone := [item.stem for item in shipment.items if not item.images]:
+    if lone := [item.stem for item in request.items if not item.images]:
         warn(f"No image was found for {listing(lone, 3)}, so these entries have only a label.")
-    entries = list(map(_monai_entry, shipment.items))
-    if shipment.folds:
+    entries = list(map(_monai_entry, request.items))
+    if request.folds:
         training = [
-            entries[row] | {"fold": int(k)} for k in shipment.folds for row in shipment.parts[k]
+            entries[row] | {"fold": int(k)} for k in request.folds for row in request.parts[k]
         ]
         content = {
             "training": training,
-            "testing": [entries[row] for row in shipment.parts.get("test", ())],
+            "testing": [entries[row] for row in request.parts.get("test", ())],
         }
     else:
         keys = {"train": "training", "val": "validation", "test": "testing"}
         content = {
             keys[p]: [entries[row] for row in rows]
-            for p, rows in shipment.roles(shipment.parts).items()
+            for p, rows in request.roles(request.parts).items()
         }
     return {"datalist.json": _json(content)}

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from wdes_research.errors import WdesError, listing
-from wdes_research.exporters.shipment import Files
+from wdes_research.exporters.request import Files
 from wdes_research.support.files import (
     make_folder,
     read_record,

@@ -1,76 +1,65 @@
-"""Every built-in fitness is a set of weights on the same few terms, so one kernel serves all."""
+"""What a fitness term is, and how it tells the search kernels what it costs."""
 
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from wdes_research.kernels.pricing import Pricer
 from wdes_research.metrics.profile import Profile
-from wdes_research.problem.problem import Problem
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import Array
+from wdes_research.support.registry import Registry
+
+# A built-in is a function of the space, and returns a term or a list of (weight, term) pairs. Its
+# traits say whether it `weighs_classes`, puts `coverage` first, and is reported as a `metric`.
+FITNESS = Registry("fitness", "problem", "assignment")
+OF_SPACE = ("space",)
 
 
-@dataclass(frozen=True, eq=False)
-class Terms:
-    """Weights on quantities that are averaged over folds. 0 stands for an array of zeros."""
+@dataclass
+class Costs:
+    """A fitness as the kernels and the exact solver read it. Each weight is that of one fold."""
 
-    distance: Any = 0.0  # by column: W1
-    mean: Any = 0.0  # by class: the error of the mean count
-    presence: Any = 0.0  # by class: the error of the share of images that hold it
-    pld: Any = 0.0  # by class
-    share_error: Any = 0.0  # by class
-    lwd_cumulative: float = 0.0
-    sd: float = 0.0
-    missing: Any = 0.0  # by class; summed over folds
+    space: Space
+    distance: Array  # by column: on the Wasserstein distance
+    mean: Array  # by class: on the error of the mean count
+    presence: Array  # by class: on the error of the share of images that hold it
+    missing: Array  # by class: on its absence
+    size: float = 0.0  # on the error of the size
+    # Any other cost brings its own code. It is made only if a local search runs.
+    pricers: list[Callable[[], Pricer]] = field(default_factory=list)
+    # Blocks of features by unit that cost |their sum|_1 over the fold's pixels, for the solver.
+    per_pixel: list[Callable[[], Array]] = field(default_factory=list)
+    linear: bool = True  # whether the solver can express all of it
 
-    def __add__(self, other: "Terms") -> "Terms":
-        return Terms(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+    @classmethod
+    def none(cls, space: Space) -> "Costs":
+        """No cost at all."""
+        by_class = (np.zeros(space.n_classes) for _ in range(3))
+        return cls(space, np.zeros(len(space.columns.least)), *by_class)
 
-    def __mul__(self, factor: float) -> "Terms":
-        return Terms(*(getattr(self, f.name) * factor for f in fields(self)))
 
-    @cached_property
-    def used(self) -> tuple[str, ...]:
-        """The names of the terms that have a weight."""
-        return tuple(f.name for f in fields(self) if np.any(getattr(self, f.name)))
+class Term(ABC):
+    """One quantity that a search can minimise."""
 
-    def penalties(self, problem: Problem) -> tuple[float, float]:
-        """The cost of a fold of one class, and of a fold with no labelled pixel.
+    @abstractmethod
+    def value(self, profile: Profile) -> float:
+        """Its value for a split, over the folds where it is defined."""
 
-        Each exceeds every defined value: odds are at most the pixel total, a share error at
-        most the inverse of the share, and a cumulative distance at most the number of classes.
-        """
-        totals = problem._totals
-        lopsided = 2 * float(np.sum(self.pld) * totals.sum())
-        bounded = np.sum(self.share_error * totals.sum() / totals)
-        return lopsided, lopsided + 2 * float(bounded + self.lwd_cumulative * len(totals))
+    @abstractmethod
+    def temperature(self, profile: Profile) -> float:
+        """The size of the changes that matter near this split, so that annealing needs no scale."""
 
-    def parts(self, profile: Profile) -> dict[str, float]:
-        """Each weighted term, over the folds where it is defined."""
-        problem, sizes = profile.problem, profile.sizes[:, None]
-        parts = {}
-        for name in self.used:
-            if name == "distance":
-                table = profile.distance
-            elif name == "mean":
-                table = np.abs(profile.totals / sizes - problem._totals / sizes.sum())
-            elif name == "presence":
-                table = np.abs(profile.present / sizes - profile.present.sum(0) / sizes.sum())
-            elif name == "missing":
-                table = (profile.table(name).sum(axis=0) - profile.allowance) * len(sizes)
-            else:
-                table = profile.table(name)
-            parts[name] = float(np.nansum(table * getattr(self, name))) / len(sizes)
-        return parts
+    @abstractmethod
+    def add_to(self, costs: Costs, weight: float) -> None:
+        """Tell the kernels what it costs."""
 
     def penalty(self, profile: Profile) -> float:
-        """What is charged for undefined folds. It falls with their number, so it guides."""
-        held = np.count_nonzero(profile.totals, axis=1)
-        if held.min() > 1:
-            return 0.0
-        lopsided, blank = self.penalties(profile.problem)
-        return float(lopsided * (held == 1).sum() + blank * (held == 0).sum())
+        """The charge for folds where it is undefined: above any defined value, for each of them."""
+        return 0.0
 
-    def value(self, profile: Profile) -> float:
-        """The fitness: always finite."""
-        return sum(self.parts(profile).values()) + self.penalty(profile)
+    def reported(self, profile: Profile) -> float:
+        """Its exact value as a metric, NaN where it is undefined."""
+        return np.nan if self.penalty(profile) else self.value(profile)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wdes_research.kernels.jit import inner, kernel
+from wdes_research.kernels.jit import leaf
 from wdes_research.support.arrays import Array
 
 
@@ -46,51 +46,60 @@ def steps(columns: Columns, c: int) -> tuple[Array, Array]:
     return np.concatenate(([0], value[first])), len(value) - first
 
 
-@kernel
-def measure(columns: Columns, folds: Array, sizes: Array) -> tuple[Array, Array, Array]:
-    """By fold and column: W1 from the whole column, the total, and the count of non-zeros.
+def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array, Array, Array]:
+    """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
+    sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
+    _measure(*columns, np.array(folds, np.uint32), sizes, tables, np.empty((n_folds, 8)))
+    return sizes, tables[0], tables[1], tables[2]
 
-    W1 is the area between two quantile functions. A fold's r-th value x spans the quantiles from
+
+@leaf
+def _measure(
+    n: int,
+    least: Array,
+    start: Array,
+    rows: Array,
+    values: Array,
+    earlier: Array,
+    folds: Array,
+    sizes: Array,
+    tables: Array,
+    state: Array,
+) -> None:
+    """W1 is the area between two quantile functions. A fold's r-th value x spans the quantiles from
     r / size to (r + 1) / size, and the whole column's function crosses x at x's own position, so
     each entry costs O(1). Quantiles are scaled by images * size to stay whole numbers.
+
+    Entries are taken from the top down. A fold's `state` is its size and the inverse, the lower
+    end of its last entry's span, the whole column's area up to there, its W1 and its total.
     """
-    n, shape = columns.images, (len(sizes), len(columns.least))
-    distance, totals, present = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-    rank, area = np.empty(len(sizes), np.int64), np.empty(len(sizes))
-    for c in range(shape[1]):
-        span = slice(columns.start[c], columns.start[c + 1])
-        row, value, before = columns.row[span], columns.value[span], columns.before[span]
-        zeros = n - len(row)
-        for image in row:
-            present[np.uint32(folds[image]), c] += 1
-        for k, size in enumerate(sizes):
-            rank[k] = size - int(present[k, c])
-            area[k] = distance[k, c] = _area(rank[k] * n, max(size, 1), zeros, value, before)
-        for t in range(len(row)):
-            k, x = np.uint32(folds[row[t]]), value[t]  # unsigned, so no index is checked for sign
-            size = sizes[k]
-            low, own = rank[k] * n, (zeros + t) * size
-            to_high = _area(low + n, size, zeros, value, before)
-            cross = min(max(own, low), low + n)
-            to_cross = min(max(before[t] * size, area[k]), to_high)  # areas rise with quantiles
-            distance[k, c] += x * (2 * (cross - low) - n) + (
-                (to_high - to_cross) - (to_cross - area[k])
+    for fold in folds:
+        sizes[fold] += 1
+    for c in range(len(least)):
+        first, count = np.uint64(start[c]), start[c + 1] - start[c]
+        zeros, last = n - count, start[c + 1] - 1
+        whole = earlier[last] + values[last] if count else 0.0
+        for k in range(len(sizes)):
+            size = float(sizes[k])
+            state[k, 0], state[k, 1], state[k, 2] = size, 1 / max(size, 1.0), size * n
+            state[k, 3], state[k, 4], state[k, 5] = whole * size, 0.0, 0.0
+        for t in range(count - 1, -1, -1):
+            e = first + np.uint64(t)  # unsigned, so that no index is checked for its sign
+            k, x = folds[rows[e]], values[e]
+            size, high, to_high = state[k, 0], state[k, 2], state[k, 3]
+            low = high - n
+            at = max(int(low * state[k, 1]) - zeros, 0)
+            beyond = max(low - (zeros + at) * size, 0.0)
+            to_low = earlier[first + np.uint64(at)] * size + beyond * values[first + np.uint64(at)]
+            cross = min(max((zeros + t) * size, low), high)
+            to_cross = min(max(earlier[e] * size, to_low), to_high)  # areas rise with quantiles
+            state[k, 4] += x * (2 * (cross - low) - n) + (
+                (to_high - to_cross) - (to_cross - to_low)
             )
-            area[k] = to_high
-            rank[k] += 1
-            totals[k, c] += x
-        for k, size in enumerate(sizes):
-            distance[k, c] = max(distance[k, c], 0.0) / (n * size)
-            totals[k, c] += columns.least[c] * size
-            if columns.least[c] > 0:
-                present[k, c] = size
-    return distance, totals, present
-
-
-@inner
-def _area(quantile: int, size: int, zeros: int, value: Array, before: Array) -> float:
-    """The integral of the whole column's quantile function up to a scaled quantile."""
-    t = min(int(quantile / size) - zeros, len(value) - 1)
-    if t < 0:
-        return 0.0
-    return before[np.uint64(t)] * size + (quantile - (zeros + t) * size) * value[np.uint64(t)]
+            state[k, 5] += x
+            state[k, 2], state[k, 3] = low, to_low
+        for k in range(len(sizes)):
+            size = state[k, 0]
+            tables[0, k, c] = max(state[k, 4] + state[k, 3], 0.0) / (n * max(size, 1.0))
+            tables[1, k, c] = state[k, 5] + least[c] * size
+            tables[2, k, c] = size if least[c] > 0 else size - state[k, 2] / n

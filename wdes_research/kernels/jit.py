@@ -2,6 +2,8 @@
 
 import math
 import sys
+import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -32,12 +34,26 @@ def kernel(function: F) -> F:
     return _compile(function)
 
 
+def leaf(function: F) -> F:
+    """A kernel that allocates nothing. It compiles faster, having no references to count."""
+    return _compile(function, _nrt=False)
+
+
 def inner(function: F) -> F:
     """A kernel that allocates nothing and is called only by kernels.
 
     It skips reference counting, which for our tuples of arrays costs more than the work.
     """
     return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile `function` now, as a C function that allocates nothing, for kernels to call."""
+    options = {"error_model": "numpy", "_nrt": False}
+    try:
+        return numba.cfunc(signature, cache=True, **options)(function)
+    except RuntimeError:
+        return numba.cfunc(signature, **options)(function)
 
 
 class _Announcer(event.Listener):
@@ -47,7 +63,11 @@ class _Announcer(event.Listener):
 
     def on_start(self, event: Any) -> None:
         module = event.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("wdes_research.kernels"):
+        if (
+            not self.said
+            and module.startswith("wdes_research.")
+            and event.data["dispatcher"].stats.cache_path
+        ):
             self.said = True
             print("Compiling the search kernels; this is done once.", file=sys.stderr, flush=True)
 
@@ -57,6 +77,28 @@ class _Announcer(event.Listener):
 
 event.register("numba:compile", _Announcer())
 hold_across_fork(global_compiler_lock)
+
+
+class _Stopwatch(event.Listener, threading.local):
+    """The time that this thread has spent on compiling or loading kernels."""
+
+    seconds, depth, since = 0.0, 0, 0.0
+
+    def on_start(self, event: Any) -> None:
+        self.depth, self.since = self.depth + 1, self.since if self.depth else time.perf_counter()
+
+    def on_end(self, event: Any) -> None:
+        self.depth -= 1
+        self.seconds += 0.0 if self.depth else time.perf_counter() - self.since
+
+
+_STOPWATCH = _Stopwatch()
+event.register("numba:compiler_lock", _STOPWATCH)
+
+
+def clock() -> float:
+    """Seconds on a clock that stands still while kernels compile, so no search is timed for that."""
+    return time.perf_counter() - _STOPWATCH.seconds
 
 
 def new_stream(rng: Rng) -> Array:

@@ -1,9 +1,44 @@
-"""Bringing fold sizes within their limits when whole groups must move."""
+"""Checking fold sizes, and bringing them within their limits."""
 
 import numpy as np
 
-from wdes_research.kernels.jit import below, inner, kernel, tolerated
+from wdes_research.kernels.jit import below, inner, kernel, leaf, tolerated
 from wdes_research.support.arrays import Array
+
+
+def keeps_limits(genes: Array, pinned: Array, units: Array, low: Array, high: Array) -> bool:
+    """Whether genes are fold numbers that keep the pins and the size limits."""
+    return _keeps_limits(genes, pinned, units, low, high, np.zeros(len(low), np.int64))
+
+
+@leaf
+def _keeps_limits(
+    genes: Array, pinned: Array, units: Array, low: Array, high: Array, sizes: Array
+) -> bool:
+    for u in range(len(genes)):
+        fold = np.uint32(genes[u])
+        if fold >= len(sizes) or (pinned[u] >= 0 and pinned[u] != genes[u]):
+            return False
+        sizes[fold] += units[u]
+    fits = True
+    for k in range(len(sizes)):
+        fits &= low[k] <= sizes[k] <= high[k]
+    return fits
+
+
+@kernel
+def even_out(genes: Array, free: Array, sizes: Array, stream: Array) -> None:
+    """Move random free images from the folds that have too many to those that have too few."""
+    surplus = -sizes
+    for fold in genes:
+        surplus[np.uint32(fold)] += 1
+    for k in range(len(sizes)):
+        while surplus[k] < 0:
+            image = free[below(stream, len(free))]
+            if surplus[genes[image]] > 0:
+                surplus[genes[image]] -= 1
+                genes[image] = k
+                surplus[k] += 1
 
 
 @inner

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wdes_research.kernels.costs import Coverage, Shares, coverage_change, share_costs
+from wdes_research.kernels.coverage import Coverage, coverage_change
 from wdes_research.kernels.jit import below, inner, kernel, tolerated
+from wdes_research.kernels.pricing import commit_all, price_all
 from wdes_research.support.arrays import Array
 
 ONE = np.float32(1)
+TRIES = 8  # the most partners of one image that a plug-in is asked about
 
 
 class SwapTables(NamedTuple):
@@ -32,7 +34,17 @@ class SwapTables(NamedTuple):
     mean: Array  # by class
     mean_weight: Array
     reach: float  # the most that one swap can change a fold's cost, times the fold's size
-    free: Array  # by image: not pinned
+    unit: Array  # by image: its unit, or -1 if it is pinned or in a group, and so stands still
+
+
+class Pricing(NamedTuple):
+    """The terms that bring their own code, and their work for a call, a partner and a commit."""
+
+    pricers: Array  # these price all of an image's partners at once
+    plugins: Array  # these are asked only about the swaps that the other terms like
+    work: tuple[float, float, float]
+    plugin_work: float
+    asks: int  # the most questions to the plug-ins
 
 
 class Folds(NamedTuple):
@@ -81,7 +93,7 @@ def _survey(tables: SwapTables, training: Array, genes: Array, names: Array) -> 
     trained = np.zeros(classes, np.int64)
     for image, fold in enumerate(genes):
         k = slot[fold]
-        if k >= 0 and tables.free[image]:
+        if k >= 0 and tables.unit[image] >= 0:
             members[k, movable[k]] = image
             movable[k] += 1
         for e in range(first[image], first[image + 1]):
@@ -197,7 +209,7 @@ def _shuffle_front(members: Array, front: int, stream: Array) -> None:
 @kernel
 def anneal_swaps(
     tables: SwapTables,
-    shares: Shares,
+    pricing: Pricing,
     coverage: Coverage,
     before: Array,
     genes: Array,
@@ -206,12 +218,15 @@ def anneal_swaps(
     work: float,
     rows: int,
     partners: int,
+    hope: Array,
     stream: Array,
 ) -> tuple[int, float]:
     """Anneal the folds `names` of `before`, writing each swap to `genes`.
 
     Pair by pair of folds, each of `rows` images meets its best of `partners`. `work` counts
-    elementary steps, roughly nanoseconds. Returns the swaps priced and the change in cost.
+    elementary steps, roughly nanoseconds. Returns the swaps priced and the change in cost, which is
+    NaN if a plug-in ended the search. `hope` holds the usual size of the plug-ins' changes: a swap
+    that the other terms dislike by less than this may still pay.
     """
     folds = _survey(tables, coverage.training, before, names)
     first, column, start = tables.first, tables.column, tables.start
@@ -230,12 +245,12 @@ def anneal_swaps(
         np.zeros(block, np.int32),
         np.zeros(block[1], np.int32),
     )
-    scratch, costs = np.zeros(block[1], np.int32), np.zeros((4, block[1]))
-    own, still, now = np.zeros(classes), np.zeros((classes, 1)), np.zeros((4, 1))
-    rest_a, rest_b, gaps = np.zeros(classes), np.zeros(classes), np.zeros(block[1])
+    scratch, cost = np.zeros(block[1], np.int32), np.zeros(block[1])
+    own, gaps, asked = np.zeros(classes), np.zeros(block[1]), np.zeros(1)
     scarce, changed = np.zeros(classes, np.int64), np.zeros(columns, np.bool_)
-    priced, change = 0, 0.0
-    while work > 0:
+    units, pick = np.zeros(block[1], np.int64), np.zeros(2, np.int64)
+    priced, change, asks = 0, 0.0, pricing.asks
+    while work > 0 and asks > 0:
         a = below(stream, len(names))
         b = (a + 1 + below(stream, len(names) - 1)) % len(names)
         mine, theirs = folds.members[a, : folds.movable[a]], folds.members[b, : folds.movable[b]]
@@ -245,13 +260,16 @@ def anneal_swaps(
             continue
         _shuffle_front(mine, min(rows, len(mine)), stream)
         _shuffle_front(theirs, width, stream)
-        delta, cost, unit = scratch[:width], costs[0], 1 / _scale(tables, folds, a, b)
+        delta, unit = scratch[:width], 1 / _scale(tables, folds, a, b)
+        sides = np.int64(names[a]), np.int64(names[b]), folds.size[a], folds.size[b]
+        offer = (*sides, pick[:1], pick[:0])
         for c in range(columns):
             pair.level[c].fill(start[c])
         pair.value.fill(0)
         pair.weighted.fill(0)
         for j in range(width):
             _seat(tables, pair, theirs[j], j)
+            units[j] = tables.unit[theirs[j]]
         for c in range(columns):
             _renew(tables, folds, pair, a, b, c, start[c], start[c + 1] - 1)
             _gather(tables, folds, pair, a, b, c, delta)
@@ -268,31 +286,38 @@ def anneal_swaps(
                 cost[j] = delta[j] * unit
             priced += width
             work -= 100 + (first[image + 1] - first[image]) * (20 + 0.15 * width) + 0.4 * width
-            if shares.used or n_scarce:
+            pick[0] = tables.unit[image]
+            price_all(pricing.pricers, offer, units[:width], cost[:width])
+            work -= pricing.work[0] + pricing.work[1] * width
+            if n_scarce:
                 own.fill(0)
                 for e in range(first[image], first[image + 1]):
                     if column[e] < classes:
                         own[column[e]] = tables.value[e]
-            if shares.used:
-                now[0, 0] = 0
-                for c in range(classes):
-                    rest_a[c], rest_b[c] = folds.totals[a, c] - own[c], folds.totals[b, c] + own[c]
-                share_costs(shares, folds.totals[a], still, 1.0, now)
-                share_costs(shares, folds.totals[b], still, 1.0, now)
-                share_costs(shares, rest_a, pair.value, 1.0, costs)
-                share_costs(shares, rest_b, pair.value, -1.0, costs)
-                current = now[0, 0]
-                for j in range(width):
-                    cost[j] -= current
-                work -= classes * (30 + 0.6 * width)
-            if n_scarce:
                 _add_coverage(folds, coverage, pair, a, b, scarce[:n_scarce], own, gaps[:width])
                 for j in range(width):
                     cost[j] += gaps[j]
                 work -= n_scarce * (15 + 0.1 * width)
-            j = _choose(cost[:width], tolerated(stream, temperature))
+            limit, j = tolerated(stream, temperature), -1
+            for _ in range(min(TRIES, asks)):
+                j = _choose(cost[:width], limit + hope[0], hope[0] > 0)
+                if j < 0 or len(pricing.plugins) == 0:
+                    break
+                asked[0], asks, work = 0.0, asks - 1, work - pricing.plugin_work
+                price_all(pricing.plugins, offer, units[j : j + 1], asked)
+                if np.isnan(asked[0]):
+                    return priced, np.nan
+                hope[0] += 0.01 * (abs(asked[0]) - hope[0])
+                cost[j] += asked[0]
+                if cost[j] < limit and cost[j] != 0:
+                    break
+                cost[j], j = np.inf, -1
             if j < 0:
                 continue
+            pick[1], units[j] = units[j], pick[0]
+            commit_all(pricing.pricers, (*sides, pick[:1], pick[1:]))
+            commit_all(pricing.plugins, (*sides, pick[:1], pick[1:]))
+            work -= pricing.work[2]
             change += cost[j]
             mine[row], theirs[j] = theirs[j], image
             genes[mine[row]], genes[image] = names[a], names[b]
@@ -306,15 +331,15 @@ def anneal_swaps(
 
 
 @inner
-def _choose(cost: Array, limit: float) -> int:
-    """The cheapest partner under the limit, or -1. A swap that changes nothing is no swap."""
+def _choose(cost: Array, limit: float, even: bool) -> int:
+    """The cheapest partner under the limit, or -1. Unless `even`, it must change the cost."""
     hopeful = 0
     for j in range(len(cost)):
-        hopeful += (cost[j] < limit) & (cost[j] != 0)
+        hopeful += (cost[j] < limit) & (even | (cost[j] != 0))
     best = -1
     if hopeful:
         for j in range(len(cost)):
-            if cost[j] < limit and cost[j] != 0:
+            if cost[j] < limit and (even or cost[j] != 0):
                 best, limit = j, cost[j]
     return best
 

@@ -1,21 +1,18 @@
-"""Annealing by moves and exchanges of whole units, for groups and for users' fitness functions.
+"""Annealing by moves and exchanges of whole units.
 
 Fold sizes may change here, which rules out the running sums of the swap search. Each unit is
 instead a vector of its departures from the dataset's mean; a fold costs the L1 norm of its
-units' sum over its size. A user's fitness is reached through a C function pointer, so one cached
-kernel serves compiled and plain Python functions alike.
+units' sum over its size.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from wdes_research.kernels.costs import Coverage, Shares, coverage_change, share_costs
+from wdes_research.kernels.coverage import Coverage, coverage_change
 from wdes_research.kernels.jit import below, inner, kernel, tolerated, uniform
+from wdes_research.kernels.pricing import commit_all, price_all
 from wdes_research.support.arrays import Array
 
 MOST_MOVED = 5
@@ -27,31 +24,13 @@ class WalkTables(NamedTuple):
 
     vectors: Array  # by unit; integers, so that sums are exact and vectorised
     unit: float  # the cost of one step of `vectors`
-    counts: Array  # by unit and class
+    holds: Array  # by unit and class, 1 or 0
     images: Array  # by unit
     free: Array  # the units that are not pinned
     low: Array
     high: Array
     ideal: Array  # unrounded fold sizes
     sd: float
-
-
-@intrinsic
-def _call(typing: Any, address: Any, totals: Any, sizes: Any) -> Any:
-    """Call the C function `double f(double *totals, int64 *sizes)` at an address."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = context.get_value_type(types.voidptr)
-        shape = ir.FunctionType(ir.DoubleType(), [pointer, pointer])
-        function = builder.inttoptr(arguments[0], shape.as_pointer())
-        return builder.call(function, [builder.inttoptr(a, pointer) for a in arguments[1:]])
-
-    return types.float64(address, totals, sizes), generate
-
-
-@inner
-def _ask(address: int, totals: Array, sizes: Array) -> float:
-    return _call(address, totals.ctypes.data, sizes.ctypes.data) if address else 0.0
 
 
 @inner
@@ -96,75 +75,49 @@ def _add(target: Array, source: Array, sign: int) -> None:
 
 
 @inner
-def _fold_cost(
-    tables: WalkTables, shares: Shares, k: int, norm: int, size: int, totals: Array, work: Any
-) -> float:
-    cost = tables.unit * norm / size + tables.sd * abs(size - tables.ideal[k])
-    if shares.used:
-        still, out = work
-        out[0, 0] = 0
-        share_costs(shares, totals, still, 1.0, out)
-        cost += out[0, 0]
-    return cost
-
-
-@inner
-def _trade(tables: WalkTables, genes: Array, totals: Array, moving: Array, a: int, b: int) -> None:
-    """Send each moving unit to the other fold. Doing it twice undoes it."""
-    for u in moving:
-        source = genes[u]
-        genes[u] = a + b - source
-        _add(totals[source], tables.counts[u], np.int64(-1))
-        _add(totals[genes[u]], tables.counts[u], np.int64(1))
+def _fold_cost(tables: WalkTables, k: int, norm: int, size: int) -> float:
+    return tables.unit * norm / size + tables.sd * abs(size - tables.ideal[k])
 
 
 @kernel
 def walk(
     tables: WalkTables,
-    shares: Shares,
+    pricers: Array,
     coverage: Coverage,
     genes: Array,
-    totals: Array,
-    sizes: Array,
-    plugin: int,
-    weight: float,
     steps: int,
     uphill: float,
     pace: float,
     thermostat: Array,
     stream: Array,
 ) -> tuple[int, float, float]:
-    """Price up to `steps` moves of `genes`. Returns the count, the final coverage cost and cost.
+    """Price up to `steps` moves of `genes`. Returns their number, the final cost of coverage, and
+    the final cost without the pricers'. That is NaN if a pricer ended the walk.
 
-    `totals` and `sizes` are kept current for the function at address `plugin` (0: none), which
-    ends the walk by returning NaN. A user's fitness has no known scale, so the temperature in
-    `thermostat` is steered, at `pace`, until the share `uphill` of uphill moves is taken.
+    Groups and users' functions have no known scale, so the temperature in `thermostat` is steered,
+    at `pace`, until the share `uphill` of uphill moves is taken.
     """
-    vectors, counts, training = tables.vectors, tables.counts, coverage.training
-    folds, classes = totals.shape
+    vectors, holds, training = tables.vectors, tables.holds, coverage.training
+    folds, classes = len(training), holds.shape[1]
     sums, gain = np.zeros((folds, vectors.shape[1]), np.int32), np.zeros(vectors.shape[1], np.int32)
     present, trained = np.zeros((folds, classes), np.int64), np.zeros(classes, np.int64)
     moving, moved = np.zeros(MOST_MOVED, np.int64), np.zeros(classes, np.int64)
-    cost, scratch = np.zeros(folds), (np.zeros((classes, 1)), np.zeros((4, 1)))
-    totals.fill(0)
-    sizes.fill(0)
+    leaving, arriving = np.zeros(MOST_MOVED, np.int64), np.zeros(MOST_MOVED, np.int64)
+    cost, sizes, asked = np.zeros(folds), np.zeros(folds, np.int64), np.zeros(1)
     for u, k in enumerate(genes):
         _add(sums[k], vectors[u], np.int64(1))
-        _add(totals[k], counts[u], np.int64(1))
         sizes[k] += tables.images[u]
         for c in range(classes):
-            present[k, c] += counts[u, c] > 0
-            trained[c] += training[k] * (counts[u, c] > 0)
+            present[k, c] += holds[u, c]
+            trained[c] += training[k] * holds[u, c]
     for k in range(folds):
-        norm = _norms(sums[k], sums[k], gain)[0]
-        cost[k] = _fold_cost(tables, shares, k, norm, sizes[k], totals[k], scratch)
-    theirs = weight * _ask(plugin, totals, sizes)
+        cost[k] = _fold_cost(tables, k, _norms(sums[k], sums[k], gain)[0], sizes[k])
 
-    priced, eager = 0, plugin != 0 or shares.used
-    for _ in range(20 * steps if len(tables.free) and not math.isnan(theirs) else 0):
+    priced = 0
+    for _ in range(20 * steps if len(tables.free) else 0):
         if priced == steps:
             break
-        a, b, count = _propose(tables, genes, moving, stream)
+        b, a, count = _propose(tables, genes, moving, stream)  # so at least one unit arrives in a
         grows = 0
         for u in moving[:count]:
             grows += tables.images[u] if genes[u] == b else -tables.images[u]
@@ -174,10 +127,13 @@ def walk(
         if size_b < tables.low[b] or size_b > tables.high[b]:
             continue
         moved.fill(0)
+        n_leaving = n_arriving = 0
         for u in moving[:count]:
-            sign, own = 1 if genes[u] == b else -1, counts[u]
+            sign, own = 1 if genes[u] == b else -1, holds[u]
+            leaving[n_leaving], arriving[n_arriving] = u, u
+            n_leaving, n_arriving = n_leaving + (sign < 0), n_arriving + (sign > 0)
             for c in range(classes):
-                moved[c] += sign * (own[c] > 0)
+                moved[c] += sign * own[c]
         gaps = 0.0
         for c in range(classes):
             in_a, in_b = present[a, c], present[b, c]
@@ -190,28 +146,26 @@ def walk(
         for u in moving[:count]:
             _add(gain, vectors[u], np.int64(1 if genes[u] == b else -1))
         norm_a, norm_b = _norms(sums[a], sums[b], gain)
-        if eager:
-            _trade(tables, genes, totals, moving[:count], a, b)
-        sizes[a], sizes[b] = size_a, size_b
-        cost_a = _fold_cost(tables, shares, a, norm_a, size_a, totals[a], scratch)
-        cost_b = _fold_cost(tables, shares, b, norm_b, size_b, totals[b], scratch)
-        asked = weight * _ask(plugin, totals, sizes)
-        delta = (cost_a - cost[a]) + (cost_b - cost[b]) + (asked - theirs) + gaps
-        taken = delta <= 0
+        cost_a, cost_b = (
+            _fold_cost(tables, a, norm_a, size_a),
+            _fold_cost(tables, b, norm_b, size_b),
+        )
+        asked[0], move = 0.0, (a, b, size_a, size_b, leaving[:n_leaving])
+        price_all(pricers, (*move, arriving[1:n_arriving]), arriving[:1], asked)
+        delta = (cost_a - cost[a]) + (cost_b - cost[b]) + asked[0] + gaps
+        if math.isnan(delta):
+            return priced, 0.0, delta
         if delta > 0:
             if thermostat[0] == 0:
                 thermostat[0] = 0.01 * delta
             taken = delta < tolerated(stream, thermostat[0])
             thermostat[0] *= 1 + pace * (uphill - taken)
-        if taken != eager:
-            _trade(tables, genes, totals, moving[:count], a, b)
-        if not taken:
-            sizes[a], sizes[b] = size_a - grows, size_b + grows
-            if math.isnan(delta):
-                theirs = delta
-                break
-            continue
-        cost[a], cost[b], theirs = cost_a, cost_b, asked
+            if not taken:
+                continue
+        commit_all(pricers, (*move, arriving[:n_arriving]))
+        for u in moving[:count]:
+            genes[u] = a + b - genes[u]
+        cost[a], cost[b], sizes[a], sizes[b] = cost_a, cost_b, size_a, size_b
         _add(sums[a], gain, np.int64(1))
         _add(sums[b], gain, np.int64(-1))
         for c in range(classes):
@@ -224,4 +178,4 @@ def walk(
         gaps += coverage.untrained[c] * (trained[c] == 0)
         for k in range(folds):
             gaps += coverage.absent[k, c] * (present[k, c] == 0)
-    return priced, gaps, cost.sum() + theirs
+    return priced, gaps, cost.sum()

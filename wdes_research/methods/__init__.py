@@ -1,6 +1,6 @@
-"""Whole methods: each takes a `Run` and leaves its best split there."""
+"""Whole methods. Built-ins and plug-ins alike are `f(problem, fitness, budget, rng) -> genes`."""
 
-from wdes_research.methods import baselines, evolution, exact, pareto
+from wdes_research.methods import baselines, exact, genetic, pareto
 from wdes_research.methods.plan import METHODS
 
-__all__ = ["METHODS", "baselines", "evolution", "exact", "pareto"]
+__all__ = ["METHODS", "baselines", "exact", "genetic", "pareto"]

@@ -1,37 +1,39 @@
-"""Running a plan on a problem: compiling, seeding, progress and Ctrl-C."""
+"""Running a plan on a problem: seeding, the budget, progress and Ctrl-C."""
 
 import functools
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 
 from wdes_research.data.generate import synthetic
 from wdes_research.errors import WdesError
-from wdes_research.fitness.objective import objectives, recipes
-from wdes_research.kernels.jit import new_stream
-from wdes_research.kernels.sizes import fit_sizes
-from wdes_research.methods.baselines import run_plugin
+from wdes_research.fitness.objective import objectives
+from wdes_research.methods.history import History
 from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
-from wdes_research.problem.genes import random_genes
-from wdes_research.problem.problem import Problem
-from wdes_research.search.local import LocalSearch
-from wdes_research.search.meter import Meter
+from wdes_research.problem.problem import Problem, problem_of
+from wdes_research.search.meter import Meter, Stopped
+from wdes_research.support.arrays import Rng
+from wdes_research.support.component import Component
 from wdes_research.support.progress import bar
 from wdes_research.support.seeding import seeded
+from wdes_research.toolbox.contracts import genes_from
 from wdes_research.toolbox.evaluator import Evaluator
+from wdes_research.toolbox.operators import Operators
+
+EVALUATIONS = 3000  # about what the paper's settings spend
 
 
 @functools.cache
 def warm_up() -> None:
-    """Compile or load every kernel now, so that no later search pauses or is timed for it."""
-    problem, rng = Problem(synthetic(8, 2), 2, size_tolerance=0.2), np.random.default_rng(0)
-    genes, (low, high, _, _) = random_genes(problem, rng), problem._limits
-    fit_sizes(genes, problem._unit_sizes, problem._free, low, high, 1, new_stream(rng))
-    LocalSearch(objectives(problem, recipes("lwd"))[0], True, Meter(), effort=1e-3)(genes, rng)
+    """Compile or load the usual kernels now. A search does that for those that it needs."""
+    problem = Problem(synthetic(12, 2, groups=6), 2, groups="group")
+    for own, fitness in ((problem, "lwd"), (Problem(problem.data, 2), "lwd=1,pld=1")):
+        execute(own, Plan.make("anneal", fitness, {"effort": 1e-3}), 0, 1, False)
 
 
 @contextmanager
@@ -56,11 +58,48 @@ def _gentle_interrupt(meter: Meter) -> Iterator[None]:
 
 def check(problem: Problem, plan: Plan) -> None:
     """Refuse a method that would ignore a part of the problem."""
-    if plan.method.traits.get("blind") and (problem._balance or np.ptp(problem.class_weights)):
+    asks = problem.space.covariates.names or np.ptp(problem.class_weights)
+    if plan.method.traits.get("blind") and asks:
         raise WdesError(
             f"The method {plan.method.name!r} has no fitness, so it cannot follow balance or "
             "class_weights. Use a method that searches, such as the default."
         )
+
+
+def _take_answer(run: Run, method: Component, answer: Any, rng: Rng) -> None:
+    """A method's answer stands, even if it passed through a better split. A front only grows."""
+    problem, evaluator, answers = run.operators.problem, run.evaluator, [answer]
+    if len(run.objectives) > 1:
+        several = isinstance(answer, list | tuple | np.ndarray) and not np.isscalar(answer[0])
+        answers = [] if answer is None and evaluator.best is not None else answers
+        answers = list(answer) if several else answers
+    for own in answers:
+        genes = genes_from(method, problem, own)
+        genes = problem.encode(genes if method.traits.get("blind") else problem.repair(genes, rng))
+        if evaluator.best is None or not np.array_equal(genes, evaluator.best):
+            spent = evaluator.meter.evaluations
+            if len(run.objectives) == 1:
+                evaluator.best_rank = (np.inf, np.inf)
+            run.note(evaluator(genes))
+            evaluator.meter.evaluations = max(1, spent)
+
+
+def _search(run: Run, method: Component, rng: Rng) -> None:
+    meter, problem = run.evaluator.meter, run.operators.problem
+    given = meter.most_evaluations
+    budget = given or max(1, round(EVALUATIONS * run.settings.effort))
+    if method.traits.get("capped", not method.builtin):
+        meter.most_evaluations = budget
+    try:
+        _take_answer(run, method, method(problem, run, budget, rng), rng)
+    except Stopped:
+        run.history.ended = run.stopped
+    except KeyboardInterrupt:
+        meter.interrupted = True
+        if run.evaluator.best is None:
+            raise
+    meter.most_evaluations = given
+    run.flush()
 
 
 def execute(
@@ -71,29 +110,21 @@ def execute(
     progress: bool | None,
     taboo: frozenset[bytes] = frozenset(),
 ) -> Run:
-    """Search a problem that is in id order. Ctrl-C ends it early, with the best so far."""
+    """Search a problem. Ctrl-C ends it early, with the best so far."""
     check(problem, plan)
-    warm_up()
-    settings, method = plan.settings, plan.method
+    settings, rng = plan.settings, np.random.default_rng(seed)
     budget = settings.evaluations and max(1, round(settings.evaluations * settings.effort))
     meter = Meter(budget, settings.time_limit)
-    # A user's function may draw from the global generators.
-    with seeded(seed) if plan.plugins else nullcontext():
-        goals = objectives(problem, plan.fitness)
-        coverage = settings.coverage
+    # Genes are in id order, so that row order has no say, unless a user's code gets to see them.
+    searched = problem if plan.shows_genes else problem_of(problem.space)
+    with seeded(seed) if plan.plugins else nullcontext():  # they may use the global generators
+        goals, coverage = objectives(problem, plan.fitness), settings.coverage
         if coverage is None:
-            coverage = method.traits.get("covers", False) or any(goal.coverage for goal in goals)
-        evaluator = Evaluator(goals, coverage, meter, taboo)
-        run = Run(evaluator, settings, np.random.default_rng(seed), jobs)
+            coverage = plan.method.traits.get("covers") or any(goal.coverage for goal in goals)
+        evaluator, method = Evaluator(goals, coverage, meter, taboo), plan.method.start(searched)
+        operators = Operators(searched, problem, evaluator, settings, rng, jobs)
+        run = Run(method, operators, History(evaluator, settings, problem))
         with bar("Searching", 1.0, progress, counted=False) as shown, _gentle_interrupt(meter):
             meter.on_progress = lambda done: shown.update(max(0.0, min(done, 0.999) - shown.n))
-            try:
-                if method.builtin:
-                    method(run)
-                else:
-                    run_plugin(run, method)
-            except KeyboardInterrupt:
-                meter.interrupted = True
-                if evaluator.best is None:
-                    raise
+            _search(run, method, rng)
     return run

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from wdes_research.errors import WdesError, unknown, warn
-from wdes_research.fitness.objective import Recipe, recipes
-from wdes_research.support.registry import Component, Registry
+from wdes_research.fitness.specs import FitnessSpec, fitness_specs
+from wdes_research.support.component import Component
+from wdes_research.support.registry import Registry
 from wdes_research.toolbox.settings import NAMES, Settings
 
-# A built-in's traits: `fitness` and `defaults`, the settings it `takes`, whether it `covers`
-# classes, and whether it is `blind` to the fitness.
+# A method's traits: its default `fitness`, the settings that it `takes` and their `defaults`, and
+# whether it `covers` classes, is `blind` to the fitness, needs a `front`, or is `capped`.
 METHODS = Registry("method", "problem", "fitness", "budget", "rng")
 BUDGET = ("effort", "evaluations", "time_limit", "callbacks")
-NEED_A_POPULATION = ("crossover", "crossover_prob", "selection", "elitism")
+NEED_A_POPULATION = ("crossover", "crossover_prob", "selection", "elitism", "survival")
+SEE_GENES = ("crossover", "mutation", "initial", "local_search")
 SMALL_POPULATION = 4
 SEARCH = (*BUDGET, "coverage", "target")
 
@@ -39,6 +41,8 @@ def _settings(method: Component, given: dict[str, Any]) -> Settings:
         warn(
             f"{needy[0]} needs a population, so {method.name} gets {SMALL_POPULATION} instead of 1."
         )
+    if "survival" in given:
+        defaults.setdefault("scheme", "mu_plus_lambda")
     settings = Settings(**{**defaults, **given})
     if "crossover" in given and settings.crossover.name != "none" and settings.population == 1:
         warn("A population of 1 has no use for a crossover. Raise population.")
@@ -47,12 +51,33 @@ def _settings(method: Component, given: dict[str, Any]) -> Settings:
     return settings
 
 
+def _check_objectives(
+    method: Component, count: int, settings: Settings, given: Mapping[str, Any]
+) -> None:
+    if count < 2 and method.traits.get("front"):
+        raise WdesError(
+            f"{method.name} needs two or more objectives, as in fitness=['lwd', 'pld']."
+        )
+    if count > 1 and method.builtin and not method.traits.get("front") and "survival" not in given:
+        raise WdesError(
+            f"The method {method.name!r} minimises one fitness. For several, use method 'nsga2', "
+            "or weigh them as in lwd=1,pld=1."
+        )
+    if count > 1 and settings.local_search and "selection" in given:
+        raise WdesError(
+            "With several objectives, each local search goes on from the parent that suits its "
+            "weights. Leave out selection, or set local_search=False."
+        )
+    if method.name == "weighted_sweep" and not settings.local_search:
+        raise WdesError("weighted_sweep is a local search on each weighted sum, so it needs one.")
+
+
 @dataclass(frozen=True)
 class Plan:
     """How to search. It holds functions, not names, so a worker needs no registry."""
 
     method: Component
-    fitness: tuple[Recipe, ...]
+    fitness: tuple[FitnessSpec, ...]
     settings: Settings
 
     @classmethod
@@ -68,19 +93,29 @@ class Plan:
                     f"The method {component.name!r} has no setting {name!r}. It takes "
                     f"{', '.join(takes(component))}."
                 )
-        asked = recipes(component.traits.get("fitness", "lwd") if fitness is None else fitness)
-        if len(asked) > 1 and not component.traits.get("front"):
-            raise WdesError(
-                f"The method {component.name!r} minimises one fitness. For several, use method "
-                "'nsga2', or weigh them as in lwd=1,pld=1."
-            )
-        return cls(component, asked, _settings(component, given))
+        asked = fitness_specs(
+            component.traits.get("fitness", "lwd") if fitness is None else fitness
+        )
+        settings = _settings(component, given)
+        _check_objectives(component, len(asked), settings, given)
+        return cls(component, asked, settings)
+
+    def __fingerprint__(self) -> Any:
+        return [self.method, self.fitness, self.settings]
 
     @property
     def plugins(self) -> list[Component]:
         """Every component that is the user's own."""
-        terms = [component for recipe in self.fitness for component, _ in recipe.items]
-        return [c for c in (self.method, *terms) if not c.builtin] + self.settings.plugins
+        terms = [component for spec in self.fitness for component, _ in spec.items]
+        components = (self.method, *terms, *self.settings.components.values())
+        return [own for component in components for own in component.plugins]
+
+    @property
+    def shows_genes(self) -> bool:
+        """Whether a user's code gets genes, which must then be in the order of the user's data."""
+        operators = self.settings.components
+        seeing = [self.method, *(operators[name] for name in SEE_GENES if name in operators)]
+        return any(component.plugins for component in seeing)
 
     def describe(self) -> dict[str, Any]:
         """The settings that the method has, as plain values."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wdes_research.kernels.columns import steps
-from wdes_research.problem.problem import Problem
+from wdes_research.space.space import Space
 from wdes_research.support.arrays import Array
 
 
@@ -26,20 +26,20 @@ def _least_errors(counts: Array, sizes: Array) -> Array:
     return cost + (step * taken).sum(axis=1)
 
 
-def column_bounds(problem: Problem, sizes: Array) -> Array:
+def column_bounds(space: Space, sizes: Array) -> Array:
     """By column, a floor under the mean over folds of its W1. It ignores groups and pins."""
-    images = len(problem.ids)
+    images = space.n_images
     pieces = np.array_split(np.arange(images), 1 + images // 50_000)
     errors = np.concatenate([_least_errors(piece, sizes) for piece in pieces]) / len(sizes)
     bounds = []
-    for column in range(len(problem._columns.least)):
-        values, above = steps(problem._columns, column)
+    for column in range(len(space.columns.least)):
+        values, above = steps(space.columns, column)
         bounds.append((np.diff(values) * errors[above]).sum())
     return np.array(bounds)
 
 
-def lower_bounds(problem: Problem, sizes: Array) -> dict[str, float]:
+def lower_bounds(space: Space, sizes: Array) -> dict[str, float]:
     """The floors under `lwd` and `lwd_relative`."""
-    bounds = column_bounds(problem, sizes)[: len(problem.classes)]
-    relative = bounds / (problem._totals / len(problem.ids))
+    bounds = column_bounds(space, sizes)[: space.n_classes]
+    relative = bounds / (space.totals / space.n_images)
     return {"lwd": float(bounds.mean()), "lwd_relative": float(relative.mean())}

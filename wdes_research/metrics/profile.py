@@ -7,9 +7,9 @@ import numpy as np
 
 from wdes_research.errors import unknown
 from wdes_research.kernels.columns import measure
-from wdes_research.problem.genes import random_genes
-from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array
+from wdes_research.space.genes import random_genes
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import GENE, Array
 
 LABELS = {
     "sd": "SD (fold sizes)",
@@ -23,17 +23,28 @@ LABELS = {
 RANDOM_SPLITS = 21
 
 
-def terms_of(name: str, ratios: Array, sizes: Array, totals: Array, distance: Array) -> Array:
-    """A metric's terms by fold and class (`sd`: by fold), NaN where undefined."""
+def terms_of(
+    name: str,
+    ratios: Array,
+    sizes: Array,
+    totals: Array,
+    distance: Array,
+    whole: Array,
+    images: int,
+) -> Array:
+    """A metric's terms by fold and class (`sd`: by fold), NaN where undefined.
+
+    `whole` holds the dataset's pixels by class, and `images` its size.
+    """
     if name == "sd":
         return np.abs(sizes - ratios * sizes.sum())
-    whole, own = totals.sum(axis=0), totals.sum(axis=1, keepdims=True)
+    own = totals.sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         match name:
             case "lwd":
                 return distance[:, : len(whole)]
             case "lwd_relative":
-                return distance[:, : len(whole)] / (whole / sizes.sum())
+                return distance[:, : len(whole)] / (whole / images)
             case "lwd_cumulative":
                 return np.abs(np.cumsum(totals / own - whole / whole.sum(), axis=1))
             case "share_error":
@@ -48,9 +59,9 @@ def terms_of(name: str, ratios: Array, sizes: Array, totals: Array, distance: Ar
 
 @dataclass(frozen=True)
 class Profile:
-    """A split's tables by fold and column. Classes are the first columns, covariates the rest."""
+    """A split's tables by fold. `distance` has every block's columns; the others, the classes."""
 
-    problem: Problem
+    space: Space
     genes: Array
     sizes: Array
     distance: Array
@@ -58,29 +69,40 @@ class Profile:
     present: Array
 
     @classmethod
-    def of(cls, problem: Problem, genes: Array) -> "Profile":
+    def of(cls, space: Space, genes: Array) -> "Profile":
         """Measure a split."""
-        folds = problem.expand(genes)
-        sizes = np.bincount(folds, minlength=problem.n_folds).astype(np.int64)
-        distance, totals, present = measure(problem._columns, folds, sizes)
-        classes = len(problem.classes)
-        totals = np.ascontiguousarray(totals[:, :classes])
-        return cls(problem, genes, sizes, distance, totals, present[:, :classes])
+        sizes, distance, totals, present = measure(
+            space.columns, space.decode(genes), space.n_folds
+        )
+        classes = space.blocks["classes"]
+        return cls(space, genes, sizes, distance, totals[:, classes], present[:, classes])
+
+    @classmethod
+    def of_samples(cls, space: Space, samples: list[Array]) -> "Profile":
+        """Measure folds that may overlap or leave images out, each given by its images."""
+        masks = (np.isin(np.arange(space.n_images), own, invert=True) for own in samples)
+        tables = zip(*(measure(space.columns, own.astype(GENE), 2) for own in masks), strict=True)
+        sizes, distance, totals, present = (np.array([t[0] for t in own]) for own in tables)
+        classes = space.blocks["classes"]
+        return cls(
+            space, np.empty(0, GENE), sizes, distance, totals[:, classes], present[:, classes]
+        )
 
     @cached_property
     def allowance(self) -> Array:
         """By class, the folds that it is too rare to reach."""
-        return np.maximum(0, self.problem.n_folds - self.problem._holders)
+        return np.maximum(0, self.space.n_folds - self.space.holders)
 
     def table(self, name: str) -> Array:
         """A metric's terms."""
-        return terms_of(name, self.problem.ratios, self.sizes, self.totals, self.distance)
+        space, tables = self.space, (self.sizes, self.totals, self.distance)
+        return terms_of(name, space.ratios, *tables, space.totals, space.n_images)
 
     def metric(self, name: str) -> float:
         """One metric, NaN where undefined."""
         table = self.table(name)
         if name == "missing":
-            return int(table.sum() - self.allowance.sum())
+            return int(np.maximum(table.sum(axis=0) - self.allowance, 0).sum())
         return float(table.sum(axis=1).mean() if name == "lwd_cumulative" else table.mean())
 
     def metrics(self) -> dict[str, float | None]:
@@ -90,13 +112,13 @@ class Profile:
 
     def covariates(self) -> dict[str, float]:
         """Each covariate's mean distance from the whole; for a category, summed over values."""
-        distance = self.distance[:, len(self.problem.classes) :].mean(axis=0)
-        owners = self.problem._owners
-        return {n: float(distance[owners == k].sum()) for k, n in enumerate(self.problem._balance)}
+        distance = self.distance[:, self.space.blocks["covariates"]].mean(axis=0)
+        names, _, owners = self.space.covariates
+        return {name: float(distance[owners == k].sum()) for k, name in enumerate(names)}
 
     def why_undefined(self) -> str | None:
         """The reason for the undefined metrics, if there are any."""
-        names, classes = self.problem.fold_names, self.problem.classes
+        names, classes = self.space.parts.names, self.space.data.classes
         held = np.count_nonzero(self.totals, axis=1)
         if (held == 0).any():
             return (
@@ -112,13 +134,14 @@ class Profile:
         return None
 
 
-def random_profiles(problem: Problem, count: int = RANDOM_SPLITS) -> list[Profile]:
-    """The yardstick: the same few random splits of a problem, whatever the user's seed."""
-    if (key := f"random {count}") not in problem._memo:
+def random_profiles(space: Space, count: int = RANDOM_SPLITS) -> list[Profile]:
+    """The yardstick: the same few random splits of a space, whatever the user's seed."""
+
+    def draw() -> list[Profile]:
         rng = np.random.default_rng(0)
-        splits = (random_genes(problem, rng) for _ in range(count))
-        problem._memo[key] = [Profile.of(problem, genes) for genes in splits]
-    return problem._memo[key]
+        return [Profile.of(space, random_genes(space, rng)) for _ in range(count)]
+
+    return space.memo(("random", count), draw)
 
 
 def median_metrics(profiles: list[Profile]) -> dict[str, float | None]:

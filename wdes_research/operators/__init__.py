@@ -1,8 +1,22 @@
-"""Selection, crossover and mutation: plain functions of genes and a generator."""
+"""The operators of an evolutionary search. Importing one registers it."""
 
-from wdes_research.operators import stock
+from wdes_research.operators import adaptive, stock
 from wdes_research.operators.crossover import CROSSOVERS
+from wdes_research.operators.initial import INITIALS
+from wdes_research.operators.kinds import OPERATORS
+from wdes_research.operators.local_search import LOCAL_SEARCHES
 from wdes_research.operators.mutation import MUTATIONS
 from wdes_research.operators.selection import SELECTIONS
+from wdes_research.operators.survival import SURVIVALS
 
-__all__ = ["CROSSOVERS", "MUTATIONS", "SELECTIONS", "stock"]
+__all__ = [
+    "CROSSOVERS",
+    "INITIALS",
+    "LOCAL_SEARCHES",
+    "MUTATIONS",
+    "OPERATORS",
+    "SELECTIONS",
+    "SURVIVALS",
+    "adaptive",
+    "stock",
+]

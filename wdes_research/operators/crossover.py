@@ -3,10 +3,9 @@
 import numpy as np
 
 from wdes_research.errors import number
-from wdes_research.metrics.profile import Profile
 from wdes_research.operators.guidance import cell_costs
-from wdes_research.problem.genes import align, fold_kinds
 from wdes_research.problem.problem import Problem
+from wdes_research.space.genes import align
 from wdes_research.support.arrays import Array, Rng
 from wdes_research.support.registry import Registry
 
@@ -15,7 +14,17 @@ Children = tuple[Array, Array]
 
 
 def _exchange(a: Array, b: Array, where: Array) -> Children:
-    return np.where(where, b, a), np.where(where, a, b)
+    difference = (b - a) * where  # several times faster than np.where on a random mask
+    return a + difference, b - difference
+
+
+def fold_kinds(problem: Problem) -> Array:
+    """Equal for folds that can trade numbers: of one ratio and role, and without pins."""
+    traits = list(zip(np.round(problem.ratios, 9).tolist(), problem.roles, strict=True))
+    kinds = np.array([traits.index(own) for own in traits])
+    held = np.unique(problem.pinned[problem.pinned >= 0])
+    kinds[held] = -1 - held
+    return kinds
 
 
 @CROSSOVERS.builtin("uniform")
@@ -57,7 +66,7 @@ def _inherit(base: Array, donor: Array, fold: int, rng: Rng) -> Array:
 def foldwise(problem: Problem, a: Array, b: Array, rng: Rng, by: str = "lwd") -> Children:
     """Each child takes over, whole, the other parent's fold that most beats its own."""
     b = align(a, b, fold_kinds(problem))
-    lead = cell_costs(Profile.of(problem, a), by) - cell_costs(Profile.of(problem, b), by)
+    lead = cell_costs(problem, a, by) - cell_costs(problem, b, by)
     lead = lead.sum(axis=1)
     return _inherit(a, b, int(lead.argmax()), rng), _inherit(b, a, int(lead.argmin()), rng)
 

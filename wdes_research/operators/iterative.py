@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from wdes_research.problem.genes import repair
-from wdes_research.problem.pins import FREE
 from wdes_research.problem.problem import Problem
+from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import Array, Rng
 
 
@@ -19,9 +18,14 @@ def _most(rng: Rng, *keys: Array) -> int:
     return int(rng.choice(tied))
 
 
+def presence(problem: Problem) -> Array:
+    """By unit and class, the images that hold it."""
+    return np.transpose([np.bincount(problem.units, column > 0) for column in problem.counts.T])
+
+
 def stratify(problem: Problem, amounts: Array, rng: Rng) -> Array:
     """Balance `amounts` (by unit and class). Without groups the target sizes are not kept."""
-    genes, units = problem.pinned.copy(), problem._unit_sizes
+    genes, units = problem.pinned.copy(), problem.unit_sizes
     left = amounts.sum(axis=0, dtype=float)
     wants, room = np.outer(problem.ratios, left), problem.ratios * len(problem.ids)
 
@@ -33,6 +37,8 @@ def stratify(problem: Problem, amounts: Array, rng: Rng) -> Array:
 
     for unit in np.flatnonzero(genes != FREE):
         place(unit, genes[unit])
+    full = np.bincount(genes[genes != FREE], units[genes != FREE], len(room)) >= problem.sizes
+    wants[full] = room[full] = -np.inf
     while (left > 0).any():
         label = _most(rng, np.where(left > 0, -left, -np.inf))
         for unit in np.flatnonzero((genes == FREE) & (amounts[:, label] > 0)):
@@ -40,9 +46,9 @@ def stratify(problem: Problem, amounts: Array, rng: Rng) -> Array:
         left[label] = 0
     for unit in np.flatnonzero(genes == FREE):
         place(unit, _most(rng, room))
-    if problem.groups is not None or problem._tolerance:  # a tolerance is a promise
-        return repair(problem, genes, rng)
+    if problem.groups is not None or problem.space.tolerance:  # a tolerance is a promise
+        return problem.repair(genes, rng)
     for fold in np.setdiff1d(np.arange(problem.n_folds), genes):  # an empty fold is no fold
         sizes = np.bincount(genes, minlength=problem.n_folds)
-        genes[problem._free[sizes[genes[problem._free]].argmax()]] = fold
+        genes[problem.free[sizes[genes[problem.free]].argmax()]] = fold
     return genes

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wdes_research.errors import number, whole
-from wdes_research.metrics.profile import Profile
+from wdes_research.kernels.jit import leaf
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.problem import Problem
 from wdes_research.support.arrays import Array, Rng
@@ -13,24 +13,27 @@ MUTATIONS = Registry("mutation", "problem", "genes", "rng")
 CANDIDATES = 32
 
 
+@leaf
+def _swap_in_turn(genes: Array, first: Array, second: Array) -> None:
+    for n in range(len(first)):
+        genes[first[n]], genes[second[n]] = genes[second[n]], genes[first[n]]
+
+
 @MUTATIONS.builtin("shuffle")
 def shuffle(problem: Problem, genes: Array, rng: Rng, gene_prob: float = 0.2) -> Array:
     """Each gene swaps with a random other with probability `gene_prob`: the paper's."""
-    free = problem._free
+    free = problem.free
     if len(free) > 1:
         chosen = np.flatnonzero(rng.random(len(free)) < number("gene_prob", gene_prob, 0, 1))
         others = (chosen + rng.integers(1, len(free), size=len(chosen))) % len(free)
-        values = genes[free].tolist()
-        for i, j in zip(chosen.tolist(), others.tolist(), strict=True):
-            values[i], values[j] = values[j], values[i]
-        genes[free] = values
+        _swap_in_turn(genes, free[chosen], free[others])
     return genes
 
 
 @MUTATIONS.builtin("swap")
 def swap(problem: Problem, genes: Array, rng: Rng, k: int = 1) -> Array:
     """`k` swaps between different folds."""
-    free = problem._free
+    free = problem.free
     for _ in range(whole("k", k, 1) if len(free) else 0):
         i = free[rng.integers(len(free))]
         others = free[genes[free] != genes[i]]
@@ -40,20 +43,36 @@ def swap(problem: Problem, genes: Array, rng: Rng, k: int = 1) -> Array:
     return genes
 
 
+@MUTATIONS.builtin("move")
+def move(problem: Problem, genes: Array, rng: Rng) -> Array:
+    """Some units go to another fold, as far as the size limits allow; or else one swap."""
+    (low, high), free = problem.size_limits, problem.free
+    if (low < high).any() and rng.random() < 0.5:
+        sizes = np.bincount(genes, problem.unit_sizes, problem.n_folds)
+        source, target = rng.choice(problem.n_folds, 2, replace=False)
+        room = int(min(sizes[source] - low[source], high[target] - sizes[target]))
+        members = rng.permutation(free[genes[free] == source])
+        moved = members[np.cumsum(problem.unit_sizes[members]) <= rng.integers(max(room, 0) + 1)]
+        if len(moved):
+            genes[moved] = target
+            return genes
+    return swap(problem, genes, rng)
+
+
 @MUTATIONS.builtin("guided")
 def guided(problem: Problem, genes: Array, rng: Rng, by: str = "lwd") -> Array:
     """One swap aimed at the worst class and fold, with the fold that errs most the other way."""
-    profile = Profile.of(problem, genes)
-    costs = cell_costs(profile, by)
+    costs = cell_costs(problem, genes, by)
     fold, label = np.unravel_index(costs.argmax(), costs.shape)
-    excess = profile.totals[:, label] - profile.sizes * problem._totals[label] / len(problem.ids)
+    pixels = problem.unit_counts[:, label]
+    fair = problem.unit_sizes * (pixels.sum() / len(problem.ids))
+    excess = np.bincount(genes, pixels - fair, problem.n_folds)
     opposed = excess * np.copysign(1, excess[fold])
     other = np.where(np.arange(len(excess)) == fold, np.inf, opposed).argmin()
-    mine, theirs = (problem._free[genes[problem._free] == k] for k in (fold, other))
+    mine, theirs = (problem.free[genes[problem.free] == k] for k in (fold, other))
     if len(mine) and len(theirs):
         # Of a few random swaps, the one that comes nearest to levelling the two folds.
         i, j = rng.choice(mine, CANDIDATES), rng.choice(theirs, CANDIDATES)
-        pixels = problem._unit_counts[:, label]
         best = np.abs(pixels[i] - pixels[j] - (excess[fold] - excess[other]) / 2).argmin()
         genes[i[best]], genes[j[best]] = other, fold
     return genes

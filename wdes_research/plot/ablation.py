@@ -7,12 +7,13 @@ import pandas as pd
 
 from wdes_research.errors import refuse_unknown, unknown
 from wdes_research.plot import style
+from wdes_research.results.measures import scored
 from wdes_research.results.study import Study
 from wdes_research.results.table import figure
 
 
 def _by_dataset(study: Study, metric: str, dataset: str | None) -> list[tuple[Any, pd.DataFrame]]:
-    runs = study._scored(metric).astype({metric: float})
+    runs = scored(study, metric).astype({metric: float})
     if dataset is not None and dataset not in set(runs["dataset"]):
         raise unknown("dataset", dataset, runs["dataset"].unique())
     return [pair for pair in runs.groupby("dataset", sort=False) if dataset in (None, pair[0])]

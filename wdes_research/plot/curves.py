@@ -20,17 +20,17 @@ References = dict[tuple[str, str], dict[str, list[float]]]
 def _tidy(source: Any) -> tuple[pd.DataFrame, References]:
     """Histories with the columns dataset, fitness, config and seed, and each one's references."""
     if isinstance(source, Study):
-        return pd.DataFrame(source.histories), source._references
+        return pd.DataFrame(source.histories), source.references
     source = [source] if isinstance(source, Result) else source
     named = source.items() if isinstance(source, Mapping) else [(None, r) for r in source]
     frames, references = [], {}
     for n, (name, result) in enumerate(named):
         config = f"{result.method}/{result.fitness}" if name is None else str(name)
-        dataset = result._card.dataset
+        dataset = result.scorecard.dataset
         keys = {"dataset": dataset, "fitness": result.fitness, "config": config, "seed": n}
         frames.append(result.history.assign(**keys))
         if (dataset, config) not in references:
-            references[dataset, config] = result._references()
+            references[dataset, config] = result.references
     return pd.concat(frames), references
 
 

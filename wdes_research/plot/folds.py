@@ -17,7 +17,7 @@ LABELLED_FOLDS = 12
 
 def shares_size(split: Result | Audit) -> tuple[float, float]:
     """A figure size, in inches, at which every class can be read."""
-    card = split._card
+    card = split.scorecard
     name = min(style.LONGEST, max(map(len, card.classes)))
     width = 2.6 + 0.07 * name + 0.45 * min(max(len(card.sizes), 5), LABELLED_FOLDS)
     return width, max(2.6, 1.2 + 0.22 * min(len(card.classes), MOST_CLASSES))
@@ -34,8 +34,8 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
 
     Colours saturate at `limit` (0.5 is 50%). Of more than 80 classes, the worst are shown.
     """
-    card, limit = split._card, positive("limit", limit)
-    whole = np.sum(card.totals, axis=0) / np.sum(card.totals)
+    card, limit = split.scorecard, positive("limit", limit)
+    whole = np.array(card.whole) / np.sum(card.whole)
     error = np.nan_to_num(split.shares.to_numpy().T) / whole[:, None] - 1
     shown = np.argsort(-np.abs(error).mean(axis=1), kind="stable")[:MOST_CLASSES]
     shown = shown[np.argsort(-whole[shown], kind="stable")]
@@ -71,7 +71,7 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
     assignment = split.assignment
     pixels = data.to_frame()[name].loc[assignment.index]
     (own,) = style.panels(ax)
-    for n, fold in enumerate(split._card.fold_names):
+    for n, fold in enumerate(split.scorecard.fold_names):
         label = style.text(f"fold {fold}" if isinstance(fold, int) else fold) if n < 14 else None
         own.ecdf(pixels[assignment == fold], lw=1, label=label, **style.line(n))
     own.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")

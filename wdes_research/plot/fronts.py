@@ -16,11 +16,9 @@ MARKERS = "s^DvP<>"
 
 
 def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFrame:
-    points = {
-        "IPS" if n == "ips" else "random (median)": v for n, v in result._references().items()
-    }
+    points = {"IPS" if n == "ips" else "random (median)": v for n, v in result.references.items()}
     for name, other in (baselines or {}).items():
-        known = {**other.metrics, **dict(zip(other.objectives, other._point.values, strict=True))}
+        known = {**other.metrics, **dict(zip(other.objectives, other.values, strict=True))}
         if lacking := [goal for goal in result.objectives if known.get(goal) is None]:
             raise WdesError(f"The baseline {name!r} has no {lacking[0]}. Run it with that fitness.")
         points[name] = [known[goal] for goal in result.objectives]  # type: ignore[misc]
@@ -94,5 +92,11 @@ def pareto(
     (own,) = style.panels(ax)
     draw = _plane if front.shape[1] == 2 else _parallel
     label = style.text(f"{result.method}/{result.fitness}")
-    draw(own, front, result._row("knee", None), _others(result, baselines), label)
+    draw(
+        own,
+        front,
+        result.front.to_numpy().tolist().index(result.repeats[0].pick().values),
+        _others(result, baselines),
+        label,
+    )
     return own

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from wdes_research.errors import WdesError
-from wdes_research.metrics.profile import LABELS
+from wdes_research.results import wording
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -29,7 +29,7 @@ def text(value: object) -> str:
 
 def metric_label(name: str) -> str:
     """An axis label for a metric or a fitness."""
-    return text(LABELS.get(name, name))
+    return text(wording.metric_label(name))
 
 
 def line(n: int) -> dict[str, Any]:

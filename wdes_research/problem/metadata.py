@@ -15,6 +15,7 @@ from wdes_research.data.numbers import read_numbers
 from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.space.space import Covariates
 from wdes_research.support.arrays import Array
 from wdes_research.support.inputs import recording
 
@@ -97,11 +98,8 @@ def as_numbers(column: pd.Series) -> Array | None:
     return None if len(words) or blank.all() else values.to_numpy(dtype=float, na_value=np.nan)
 
 
-def covariates(data: Dataset, names: list[str]) -> tuple[Array, Array]:
-    """Columns whose distributions are to be balanced, and the covariate that owns each.
-
-    A number is one column; a category is a 0/1 column a value. `NAME:category` forces the latter.
-    """
+def covariates(data: Dataset, names: list[str]) -> Covariates:
+    """The columns to balance. `NAME:category` takes a column of numbers as categories."""
     columns: list[Array] = []
     owners: list[int] = []
     for owner, name in enumerate(names):
@@ -125,4 +123,5 @@ def covariates(data: Dataset, names: list[str]) -> tuple[Array, Array]:
         own = [codes == kind for kind in range(len(kinds))] if values is None else [values]
         columns += own
         owners += [owner] * len(own)
-    return np.array(columns, dtype=float).reshape(-1, len(data)).T, np.array(owners, dtype=int)
+    table = np.array(columns, dtype=float).reshape(-1, len(data)).T
+    return Covariates(tuple(names), table, np.array(owners, dtype=int))

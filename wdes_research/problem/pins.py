@@ -1,18 +1,29 @@
 """Images whose fold is already decided."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.matching import SEVERAL
-from wdes_research.data.splits.reading import pairs_of
+from wdes_research.data.splits.reading import Pairs, is_own_split, pairs_of
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.problem.groups import matched
+from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import GENE, Array
+from wdes_research.support.inputs import recording
 
-FREE = -1
+
+def _pairs(pin: Any, data: Dataset) -> Pairs:
+    """A split file of our own may be grown in place, so it alone does not count as an input."""
+    with recording() as read:
+        pairs = pairs_of(pin, data)
+        if isinstance(pin, str | os.PathLike) and is_own_split(Path(pin).expanduser()):
+            read.clear()
+    return pairs
 
 
 def pinned_images(
@@ -26,7 +37,7 @@ def pinned_images(
     pinned = np.full(len(ids), FREE, GENE)
     if pin is None:
         return pinned
-    pairs = [(name, fold) for name, fold in pairs_of(pin, data) if fold]
+    pairs = [(name, fold) for name, fold in _pairs(pin, data) if fold]
     if not pairs:
         raise WdesError("The pins list no image. Give a split with the columns id and fold.")
     numbers = {str(name): k for k, name in enumerate(names)}
@@ -65,17 +76,3 @@ def pinned_images(
             if group in owed and group not in placed:
                 pinned[row] = numbers[str(owed[group])]
     return pinned
-
-
-def pinned_units(pinned: Array, units: Array, groups: Array | None) -> Array:
-    """Each unit's pinned fold, or FREE. One pinned image pins its whole group."""
-    rows = np.flatnonzero(pinned != FREE)
-    result = np.full(units.max() + 1, FREE, GENE)
-    result[units[rows]] = pinned[rows]
-    cut = rows[result[units[rows]] != pinned[rows]]
-    if len(cut) and groups is not None:
-        raise WdesError(
-            f"The pins cut the group {listing(sorted(set(groups[cut])))} across folds. Pin each "
-            "group to one fold, or drop the pins of these groups."
-        )
-    return result

@@ -1,26 +1,27 @@
 """`Problem`: a dataset with the parts and constraints of the split that is wanted."""
 
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset, id_order
+from wdes_research.data.dataset import Dataset, id_order, with_inputs
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn
+from wdes_research.metrics.profile import Profile
+from wdes_research.partition.parts import Parts, named_numbers
+from wdes_research.partition.rounds import Partition
 from wdes_research.problem.groups import find_groups
-from wdes_research.problem.limits import Limits, size_limits
 from wdes_research.problem.metadata import covariates, with_metadata
-from wdes_research.problem.parts import Parts, apportion, named_numbers, sizes_above
-from wdes_research.problem.pins import FREE, pinned_images, pinned_units
-from wdes_research.support.arrays import GENE, Array, read_only
-
-if TYPE_CHECKING:
-    from wdes_research.kernels.columns import Columns
+from wdes_research.problem.pins import pinned_images
+from wdes_research.space import genes as valid
+from wdes_research.space.building import make_space, number_units
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import GENE, Array, Rng, read_only
+from wdes_research.support.inputs import recording
 
 GROUP_TOLERANCE = 0.02
 
@@ -44,31 +45,15 @@ def _class_weights(spec: Any, known: tuple[str, ...], used: tuple[str, ...]) -> 
     return weights / weights.mean()
 
 
-def _number_units(groups: Array | None, images: int) -> Array:
-    return np.arange(images) if groups is None else pd.factorize(groups)[0].astype(np.int64)
-
-
 class Problem:
     """What a search must solve. It is read-only, and in the order of the caller's data.
 
-    A *unit* is what moves: a group, or else an image. *Genes* hold a fold number a unit.
+    A *unit* is what moves: a group, or else an image. Each *gene* is the fold of one unit.
     The options are those of `split`.
     """
 
     data: Dataset
-    groups: Array | None  # each image's group
-    units: Array  # each image's unit; groups are numbered as they first appear
-    sizes: Array  # each fold's target size
-    pinned: Array  # each unit's pinned fold, or -1
-    class_weights: Array  # scaled to a mean of 1
-    _parts: Parts
-    _limits: Limits
-    _tolerance: float
-    _balance: tuple[str, ...]
-    _covariates: Array
-    _owners: Array
-    # For a twin in id order: the caller's problem, and there the place of each of its images.
-    _origin: "tuple[Problem, Array] | None"
+    space: Space  # the same problem in id order, as the search reads it
 
     def __init__(
         self,
@@ -91,41 +76,43 @@ class Problem:
         data = without_empty_classes(given)
         parts = Parts.asked(len(data), folds, ratios, test)
         labels = find_groups(data, groups, group_pattern, block, coordinates)
-        units = _number_units(labels, len(data))
+        with recording() as read:
+            pins = pinned_images(pin, data, parts.names, group_pattern)
+        data, rows = with_inputs(data, read), id_order(data.ids)
         if size_tolerance is None:
             size_tolerance = 0 if labels is None else GROUP_TOLERANCE
-        balance = tuple(map(str, as_list(balance)))
-        columns, owners = covariates(data, list(balance))
-        self._set(
-            data=data,
-            groups=labels,
-            units=units,
-            pinned=pinned_units(
-                pinned_images(pin, data, parts.names, group_pattern), units, labels
-            ),
-            class_weights=_class_weights(class_weights, given.classes, data.classes),
-            _parts=parts,
-            _tolerance=number("size_tolerance (a share of the dataset)", size_tolerance, 0, 0.99),
-            _balance=balance,
-            _covariates=columns,
-            _owners=owners,
-            _origin=None,
+        ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)
+        space = make_space(
+            ordered,
+            parts,
+            None if labels is None else labels[rows],
+            pins[rows],
+            number("size_tolerance (a share of the dataset)", size_tolerance, 0, 0.99),
+            _class_weights(class_weights, given.classes, data.classes),
+            covariates(ordered, list(map(str, as_list(balance)))),
         )
-        self._set(sizes=self._target_sizes())
-        self._set(_limits=self._size_limits())
-
-    def _set(self, **fields: Any) -> None:
-        for name, value in fields.items():
-            vars(self)[name] = read_only(value) if isinstance(value, np.ndarray) else value
+        self.__setstate__({"data": data, "space": space})
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Problem is read-only, so {name} cannot be set.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in Problem.__annotations__}
+        return {"data": self.data, "space": self.space}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._set(**state)
+        vars(self).update(state)
+
+    def __fingerprint__(self) -> Any:
+        space = self.space
+        arrays = (space.pinned, space.sizes, space.class_weights, space.covariates.values)
+        groups = None if space.groups is None else space.groups.tolist()
+        return [
+            self.data,
+            repr(space.parts),
+            space.tolerance,
+            groups,
+            [a.tobytes() for a in arrays],
+        ]
 
     def __repr__(self) -> str:
         grouped = "" if self.groups is None else f" in {self.n_units:,} groups"
@@ -134,43 +121,19 @@ class Problem:
             f"{self.n_folds} folds>"
         )
 
-    def _target_sizes(self) -> Array:
-        images, names, unit = len(self.ids), self.fold_names, self._unit_name
-        if self.n_units < self.n_folds:
-            raise WdesError(
-                f"{self.n_units:,} {unit}{'s' * (self.n_units > 1)} cannot fill {self.n_folds} "
-                "folds. Ask for fewer folds"
-                + ("." if self.groups is None else ", or use finer groups.")
-            )
-        wanted = apportion(images, self.ratios)
-        if not wanted.all():
-            raise WdesError(
-                f"With {images:,} images, the part {names[wanted.argmin()]!r} would be empty. "
-                "Give it a larger ratio."
-            )
-        held = self.pinned != FREE
-        filled = np.bincount(self.pinned[held], self._unit_sizes[held], self.n_folds)
-        if (filled == 0).sum() > (~held).sum():
-            raise WdesError(
-                f"The pins leave {(~held).sum()} free {unit}s for {(filled == 0).sum()} empty "
-                "folds. Pin fewer images, or ask for fewer folds."
-            )
-        sizes = sizes_above(images, self._parts.ratios, np.maximum(1, filled).astype(np.int64))
-        over = np.flatnonzero(filled > np.ceil(self.ratios * images * (1 - 1e-12)) + self._slack)
-        if len(over):
-            full = listing(
-                f"{'fold ' * isinstance(names[k], int)}{names[k]} "
-                f"({filled[k]:,.0f} pinned, {wanted[k]:,} wanted)"
-                for k in over
-            )
-            warn(f"The pins overfill {full}. The sizes aimed at are {listing(sizes, 12)}.")
-        return sizes
+    @cached_property
+    def _ranks(self) -> Array:
+        """Each image's place in the space."""
+        return np.argsort(id_order(self.ids))
 
-    def _size_limits(self) -> Limits:
-        ideal = self.ratios * len(self.ids)
-        if (np.abs(self.sizes - ideal) > max(self._slack, 1)).any():  # pins moved the targets
-            ideal = self.sizes.astype(float)
-        return size_limits(self._unit_sizes, self.pinned, self.sizes, ideal, self._slack)
+    @cached_property
+    def _places(self) -> Array | slice:
+        """Each unit's number in the space."""
+        if self.data is self.space.data:
+            return slice(None)
+        places = np.empty(self.n_units, np.int64)
+        places[self.units] = self.space.units[self._ranks]
+        return places
 
     @property
     def counts(self) -> Array:
@@ -188,127 +151,134 @@ class Problem:
         return self.data.classes
 
     @property
+    def class_weights(self) -> Array:
+        """How much each class matters, scaled to a mean of 1."""
+        return self.space.class_weights
+
+    @property
     def metadata(self) -> pd.DataFrame:
-        """A copy of the metadata, a row an image."""
+        """A copy of the metadata, with a row per image."""
         return self.data.metadata.copy()
 
     @property
     def n_folds(self) -> int:
         """The number of parts, `test` included."""
-        return len(self._parts.names)
+        return self.space.n_folds
 
     @property
     def fold_names(self) -> tuple[int | str, ...]:
         """The name of each fold number."""
-        return self._parts.names
+        return self.space.parts.names
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """What each part is for: "fold", "train", "val" or "test"."""
+        return self.space.parts.roles
 
     @property
     def ratios(self) -> Array:
         """Each fold's wanted share of the images."""
-        return np.array(self._parts.ratios)
+        return self.space.ratios
+
+    @property
+    def sizes(self) -> Array:
+        """Each fold's target size, in images."""
+        return self.space.sizes
+
+    @property
+    def size_limits(self) -> tuple[Array, Array]:
+        """The least and the greatest size that each fold may have."""
+        return read_only(self.space.limits.low), read_only(self.space.limits.high)
+
+    @cached_property
+    def groups(self) -> Array | None:
+        """Each image's group, or None if there are no groups."""
+        groups = self.space.groups
+        return None if groups is None else read_only(groups[self._ranks])
+
+    @cached_property
+    def units(self) -> Array:
+        """Each image's unit. Groups are numbered as they first appear."""
+        return read_only(number_units(self.groups, len(self.ids)))
 
     @property
     def n_units(self) -> int:
         """The number of genes."""
-        return len(self.pinned)
+        return self.space.n_units
+
+    @cached_property
+    def pinned(self) -> Array:
+        """Each unit's pinned fold, or -1."""
+        return read_only(self.space.pinned[self._places])
+
+    @cached_property
+    def free(self) -> Array:
+        """The units that are not pinned."""
+        return read_only(np.flatnonzero(self.pinned < 0))
+
+    @cached_property
+    def unit_sizes(self) -> Array:
+        """The number of images in each unit."""
+        return read_only(self.space.unit_sizes[self._places])
+
+    @cached_property
+    def unit_counts(self) -> Array:
+        """Pixels by unit and class."""
+        grouped = self.groups is not None
+        return read_only(self.space.unit_counts[self._places]) if grouped else self.counts
 
     def expand(self, genes: Any) -> Array:
-        """From a fold number a unit to a fold number an image."""
+        """From a fold per unit to a fold per image."""
         genes = np.asarray(genes, dtype=GENE)
         return genes.copy() if self.groups is None else genes[self.units]
 
-    @property
-    def _unit_name(self) -> str:
-        return "image" if self.groups is None else "group"
+    def partition(self, genes: Any) -> Partition:
+        """The split that genes stand for, with its rounds."""
+        return Partition(self.space.parts, self.expand(genes))
 
-    @property
-    def _slack(self) -> float:
-        return self._tolerance * len(self.ids)
+    def encode(self, genes: Any) -> Array:
+        """A copy of genes in the order of `space`."""
+        ordered = np.empty(self.n_units, GENE)
+        ordered[self._places] = genes
+        return ordered
 
-    @cached_property
-    def _memo(self) -> dict[str, Any]:
-        """What higher layers work out once for this problem."""
-        return {}
+    def decode(self, genes: Array) -> Array:
+        """Genes of `space` in this problem's order."""
+        return genes[self._places]
 
-    @cached_property
-    def _unit_sizes(self) -> Array:
-        return np.bincount(self.units).astype(np.int64)
+    def random_genes(self, rng: Rng) -> Array:
+        """A random split that keeps the pins and the sizes."""
+        return self.decode(valid.random_genes(self.space, rng))
 
-    @cached_property
-    def _unit_counts(self) -> Array:
-        if self.groups is None:
-            return self.counts
-        counts = np.zeros((self.n_units, len(self.classes)), np.int64)
-        np.add.at(counts, self.units, self.counts)
-        return counts
+    def is_valid(self, genes: Any) -> bool:
+        """Whether genes keep the pins and the sizes."""
+        return valid.is_valid(self.space, self.encode(genes))
 
-    @property
-    def _unit_presence(self) -> Array:
-        """By unit and class, the images that hold it."""
-        return np.transpose([np.bincount(self.units, column > 0) for column in self.counts.T])
+    def repair(self, genes: Any, rng: Rng) -> Array:
+        """Valid genes that differ little from these, and not at all if these are valid."""
+        return self.decode(valid.repair(self.space, self._checked(genes), rng))
 
-    @cached_property
-    def _free(self) -> Array:
-        return np.flatnonzero(self.pinned == FREE)
+    def breakdown(self, genes: Any, metric: str = "lwd") -> Array:
+        """A metric's terms by fold and class; NaN where undefined. It counts as no evaluation."""
+        return Profile.of(self.space, self._checked(genes)).table(metric)
 
-    @cached_property
-    def _totals(self) -> Array:
-        return self.counts.sum(axis=0, dtype=float)
+    def _checked(self, genes: Any) -> Array:
+        """Encoded genes. The kernels trust that they are fold numbers."""
+        ordered = self.encode(genes)
+        if ordered.view(np.uint32).max() >= self.n_folds:
+            raise WdesError(f"Genes must be fold numbers from 0 to {self.n_folds - 1}.")
+        return ordered
 
-    @cached_property
-    def _holders(self) -> Array:
-        """How many units hold each class."""
-        return np.count_nonzero(self._unit_counts, axis=0)
 
-    @cached_property
-    def _columns(self) -> "Columns":
-        from wdes_research.kernels.columns import sort_columns
+def problem_of(space: Space, data: Dataset | None = None) -> Problem:
+    """The problem of a space, in the order of `data`: by default, in id order."""
+    problem = Problem.__new__(Problem)
+    problem.__setstate__({"data": space.data if data is None else data, "space": space})
+    return problem
 
-        return sort_columns([*self.counts.T, *self._covariates.T])
 
-    def _in_id_order(self) -> "Problem":
-        """The twin that searches run on, so that the order of the rows has no say."""
-        rows = id_order(self.data.ids)
-        if (rows == np.arange(len(rows))).all():
-            return self
-        groups = None if self.groups is None else self.groups[rows]
-        twin = copy(self)  # by __getstate__, so without what is cached
-        twin._set(data=self.data.subset(rows), groups=groups, _origin=(self, rows))
-        twin._set(units=_number_units(groups, len(rows)), _covariates=self._covariates[rows])
-        twin._set(pinned=self.pinned[twin._caller_units])
-        twin._set(_limits=twin._size_limits())
-        return twin
-
-    def _with_fold_closed(self, genes: Array, fold: int) -> "Problem":
-        """A twin in which `fold` stays exactly as it is in `genes`."""
-        twin = copy(self)  # by __getstate__, so without what is cached
-        sizes = np.bincount(genes, self._unit_sizes).astype(np.int64)
-        low, high = np.minimum(self._limits.low, sizes), np.maximum(self._limits.high, sizes)
-        low[fold] = high[fold] = sizes[fold]
-        twin._set(pinned=np.where(genes == fold, genes, self.pinned), sizes=sizes)
-        twin._set(_limits=self._limits._replace(low=low, high=high, example=genes))
-        return twin
-
-    @property
-    def _caller(self) -> "Problem":
-        return self if self._origin is None else self._origin[0]
-
-    @cached_property
-    def _caller_units(self) -> Array:
-        """For each unit here, its number in the caller's problem."""
-        places = np.arange(self.units.max() + 1)
-        if self._origin is not None:
-            places[self.units] = self._caller.units[self._origin[1]]
-        return places
-
-    def _genes_of(self, folds: Array) -> Array:
-        """Genes from a fold number for each of the caller's images."""
-        genes = np.empty(self.n_units, GENE)
-        genes[self._caller.units] = folds
-        return genes[self._caller_units]
-
-    def _to_caller(self, genes: Array) -> Array:
-        """A copy of `genes` in the caller's order."""
-        theirs = np.empty(len(genes), GENE)
-        theirs[self._caller_units] = genes
-        return theirs
+def genes_of(problem: Problem, assignment: Array) -> Array:
+    """From a fold per image to a fold per unit."""
+    genes = np.empty(problem.n_units, GENE)
+    genes[problem.units] = assignment
+    return genes

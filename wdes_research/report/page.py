@@ -35,7 +35,7 @@ def _picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) 
 
 def _worst_classes(split: Result | Audit) -> pd.DataFrame:
     error = split.breakdown("share_error").fillna(1.0)
-    totals = pd.DataFrame(split._card.totals, columns=error.columns).sum()
+    totals = pd.Series(split.scorecard.whole, error.columns)
     relative, lwd = split.breakdown("lwd_relative").mean(), split.breakdown("lwd").mean()
     rows = [
         {
@@ -52,7 +52,7 @@ def _worst_classes(split: Result | Audit) -> pd.DataFrame:
 
 
 def _of_result(result: Result) -> dict[str, Any]:
-    card = result._card
+    card = result.scorecard
     own, typical = card.metrics["lwd"] or 0.0, card.random["lwd"] or 0.0
     standing = "no better balanced than a typical random split"
     if own < typical:
@@ -68,24 +68,24 @@ def _of_result(result: Result) -> dict[str, Any]:
         "verdict": [verdict.replace("fold:", "fold."), *result.warnings],
         "facts": [
             wording.dataset_line(card),
-            " ".join(result._search_lines()),
+            " ".join(result.remarks),
             wording.sizes_line(card),
         ],
         "metrics": wording.metrics_table(card),
         "footnote": wording.bound_line(card),
         "convergence": len(result.history) > 1 and _picture(by_generation, result, (6.4, 3.6)),
-        "front": result._front and _picture(plot.pareto, result, (6.4, 4.0)),
+        "front": len(result.objectives) > 1 and _picture(plot.pareto, result, (6.4, 4.0)),
         "settings": {**how, **result.settings, "hash of the counts": card.hash, **result.versions},
     }
 
 
 def _of_audit(audit: Audit) -> dict[str, Any]:
-    card = audit._card
+    card = audit.scorecard
     return {
         "title": "Split audit",
         "good": audit.ok and (audit.percentiles["lwd"] or 0) < 95,
         "verdict": [audit.verdict, *audit.problems, audit.advice, *audit.warnings],
-        "facts": [wording.dataset_line(card), wording.sizes_line(card), *audit._remarks()],
+        "facts": [wording.dataset_line(card), wording.sizes_line(card), *audit.remarks],
         "metrics": wording.metrics_table(card, audit.percentiles),
         "footnote": "The percentile is the share of random splits that do better.",
         "settings": {
@@ -108,7 +108,7 @@ def write_report(split: Result | Audit, path: PathLike) -> None:
             **content,
             shares=_picture(plot.shares, split, shares_size(split)),
             worst=_worst_classes(split),
-            coverage=wording.coverage_lines(split._card, most=1000),
+            coverage=wording.coverage_lines(split.scorecard, most=1000),
         )
     )
     write_text(path, page)

@@ -1,7 +1,9 @@
 """`Result`: a split, with how it was found and how good it is."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+import copy
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,39 +11,38 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.exact import write_table
-from wdes_research.errors import WdesError, number, refuse_unknown, unknown
-from wdes_research.problem.genes import align
-from wdes_research.problem.parts import Parts, named_numbers
-from wdes_research.results import wording
+from wdes_research.data.splits.writing import write_split
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
+from wdes_research.fitness.objective import Objective
+from wdes_research.metrics.profile import Profile, random_profiles
+from wdes_research.partition.parts import TEST, named_numbers
+from wdes_research.partition.rounds import Partition
+from wdes_research.problem.problem import Problem
+from wdes_research.results import records, wording
 from wdes_research.results.scorecard import Scorecard, Scored
 from wdes_research.results.table import Table, figure
+from wdes_research.space.genes import align
 from wdes_research.support.arrays import Array
 from wdes_research.support.files import PathLike, write_record
+from wdes_research.support.inputs import Guard
 
-KIND, FORMAT_VERSION = "wdes-result", 1
+References = dict[str, list[float]]
 STOPS = {
     "interrupted": "The search was interrupted; this is the best split found until then.",
     "time_limit": "The time limit ended the search, so the seed alone does not reproduce it.",
 }
 
 
-class Point(NamedTuple):
-    """One split: a fold number an image, its objectives, and its scorecard."""
+class Solution(NamedTuple):
+    """One split, with its objectives and its scorecard."""
 
-    folds: Array
+    partition: Partition
     values: list[float]
-    card: Scorecard
+    scorecard: Scorecard
 
 
-def plain(frame: pd.DataFrame) -> dict[str, list[Any]]:
-    """A table's columns as JSON holds them."""
-    return {str(n): [None if pd.isna(v) else v for v in c.tolist()] for n, c in frame.items()}
-
-
-@dataclass(repr=False, eq=False)
 class Result(Scored, wording.Summarised):
-    """What `split` returns."""
+    """What `split` returns: a split, how it was found and how good it is."""
 
     method: str
     objectives: list[str]
@@ -54,16 +55,54 @@ class Result(Scored, wording.Summarised):
     proof: dict[str, Any] | None
     warnings: list[str]
     data: Dataset | None
-    _index: pd.Index
-    _point: Point
-    _front: list[Point]
-    # The objectives of the baselines and the bound; worked out only if a plot or file needs them.
-    _references: Callable[[], dict[str, list[float]]]
-    _later: list["Result"] = field(default_factory=list)
+
+    def __init__(
+        self,
+        how: Mapping[str, Any],
+        history: pd.DataFrame,
+        data: Dataset | None,
+        index: pd.Index,
+        solution: Solution | None,
+        front: Sequence[Solution],
+        references: Callable[[], References],
+    ) -> None:
+        """Without a `solution`, the result is the knee of the `front`."""
+        self.method, self.objectives, self.seed = how["method"], how["objectives"], how["seed"]
+        self.settings, self.versions = how["settings"], how["versions"]
+        self.seconds, self.stopped, self.proof = how["seconds"], how["stopped"], how["proof"]
+        self.warnings, self.history, self.data = list(how["warnings"]), history, data
+        self._index, self._front, self._references = index, list(front), references
+        self._solution = solution or self._front[self._row("knee", None)]
+        self._later: list[Result] = []
+
+    def _changed(self, **members: Any) -> "Result":
+        other = copy.copy(self)
+        vars(other).update(members)
+        return other
+
+    def with_repeats(self, later: Sequence["Result"]) -> "Result":
+        """This result as the first of a repeated split."""
+        return self._changed(_later=list(later))
 
     @property
-    def _card(self) -> Scorecard:  # type: ignore[override]
-        return self._point.card
+    def scorecard(self) -> Scorecard:  # type: ignore[override]
+        """Every measurement of the split, as plain values."""
+        return self._solution.scorecard
+
+    @property
+    def partition(self) -> Partition:
+        """The parts with their roles, each image's part number, and the rounds."""
+        return self._solution.partition
+
+    @property
+    def values(self) -> list[float]:
+        """The split's value on each of the `objectives`."""
+        return list(self._solution.values)
+
+    @cached_property
+    def references(self) -> References:
+        """The objectives of random splits and of IPS, and their lower bound where it is known."""
+        return self._references()
 
     @property
     def fitness(self) -> str:
@@ -74,22 +113,24 @@ class Result(Scored, wording.Summarised):
     def assignment(self) -> pd.Series:
         """Each image's fold, by id, in the order of the caller's data."""
         names = self._fold_index.to_numpy()
-        return pd.Series(names[self._point.folds], index=self._index, name="fold")
+        return pd.Series(names[self.partition.folds], index=self._index, name="fold")
 
     def indices(self, fold: int | str) -> Array:
         """The positions, in the caller's data, of one fold's or part's images."""
-        names = [str(name) for name in self._card.fold_names]
+        return self.partition.members(self._number(fold))
+
+    def _number(self, fold: int | str) -> int:
+        names = [str(name) for name in self.scorecard.fold_names]
         if str(fold) not in names:
             raise unknown("fold", fold, names)
-        return np.flatnonzero(self._point.folds == names.index(str(fold)))
+        return names.index(str(fold))
 
     def splits(self) -> Iterator[tuple[Array, Array]]:
         """(train, held-out) positions: for each fold, or for each held-out named part.
 
         Beside folds, a `test` part is in no pair: get it with `indices("test")`.
         """
-        parts = Parts(tuple(self._card.fold_names), tuple(self._card.ratios))
-        return ((train, held) for _, train, held in parts.rounds(self._point.folds))
+        return ((train, held) for _, train, held in self.partition.rounds())
 
     @property
     def front(self) -> Table:
@@ -126,12 +167,12 @@ class Result(Scored, wording.Summarised):
         if self._later:
             raise WdesError("Another point would not go with the other repeats. Pick from one run.")
         row = self._row(choice, weights)
-        return replace(self, _point=self._front[row])
+        return self._changed(_solution=self._front[row])
 
     @property
     def repeats(self) -> list["Result"]:
         """Every repeat of a repeated split, starting with this one."""
-        return [replace(self, _later=[]), *self._later]
+        return [self.with_repeats([]), *self._later]
 
     @property
     def overlap(self) -> Table:
@@ -139,14 +180,16 @@ class Result(Scored, wording.Summarised):
 
         A `test` part, which every repeat shares, is left out.
         """
-        kept = np.ones(len(self._index), bool)
-        if isinstance(self._card.fold_names[0], int):
-            kept = (self.assignment != "test").to_numpy()
-        splits = [repeat._point.folds[kept] for repeat in self.repeats]
+        parts = self.partition.parts
+        shared = [k for k, role in enumerate(parts.roles) if role == TEST and parts.folds]
+        kept = ~np.isin(self.partition.folds, shared)
+        splits = [repeat.partition.folds[kept] for repeat in self.repeats]
         kinds = np.zeros(splits[0].max() + 1)
         return Table([[np.mean(a == align(a, b, kinds)) for b in splits] for a in splits])
 
-    def _search_lines(self) -> list[str]:
+    @property
+    def remarks(self) -> list[str]:
+        """How the split was found, in sentences."""
         lines = [
             f"Method {self.method}, fitness {self.fitness}, seed {self.seed}, {self.seconds:.1f} s."
         ]
@@ -159,7 +202,7 @@ class Result(Scored, wording.Summarised):
                 f"The solver minimised {self.proof['minimised']}. The split is {standing}."
             )
         if self._front:
-            row = [point.values for point in self._front].index(self._point.values)
+            row = [point.values for point in self._front].index(self.values)
             lines.append(f"This is point {row} of a Pareto front of {len(self._front)}.")
         if tolerance := self.settings.get("size_tolerance"):
             lines.append(f"Fold sizes may be off by {100 * tolerance:g}% of the dataset.")
@@ -172,20 +215,16 @@ class Result(Scored, wording.Summarised):
         return lines
 
     def _blocks(self) -> list[Any]:
-        card = self._card
+        card = self.scorecard
         return [
-            [wording.dataset_line(card), *self._search_lines(), wording.sizes_line(card)],
+            [wording.dataset_line(card), *self.remarks, wording.sizes_line(card)],
             wording.metrics_table(card),
             [wording.bound_line(card), *wording.coverage_lines(card)],
         ]
 
-    def _how(self) -> dict[str, Any]:
-        names = ("method", "objectives", "seed", "settings", "versions", "seconds", "stopped")
-        return {name: getattr(self, name) for name in (*names, "proof", "warnings")}
-
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain values: what `--json` prints."""
-        summary = {**self._overview(), "fitness": self.fitness, **self._how()}
+        summary = {**self._overview(), "fitness": self.fitness, **_how(self)}
         if self._front:
             summary["front"] = self.front.to_dict("records")
         if self._later:
@@ -193,32 +232,70 @@ class Result(Scored, wording.Summarised):
             summary["overlap"] = self.overlap.to_numpy().tolist()
         return summary
 
-    def _record(self) -> dict[str, Any]:
-        return {
-            **self._how(),
-            "ids": self._index.tolist(),
-            "folds": self.assignment.tolist(),
-            "values": self._point.values,
-            "scorecard": self._card.record(),
-            "history": plain(self.history),
-            "references": self._references(),
-            "front": [
-                {"folds": p.folds.tolist(), "values": p.values, "scorecard": p.card.record()}
-                for p in self._front
-            ],
-            "repeats": [repeat._record() for repeat in self._later],
-        }
-
     def save(self, path: PathLike) -> None:
-        """Write the split (`.csv`, `.tsv`, `.parquet`), or the whole result (`.json`).
+        """Write the split (`.csv`, `.tsv`, `.parquet`, `.xlsx`), or the whole result (`.json`).
 
         Further repeats of `split.csv` go to `split_2.csv` and so on.
         """
+        targets = repeat_paths(path, len(self.repeats))
+        guard = Guard(self.data.origin.inputs if self.data is not None else ())
+        for target in targets:
+            guard.check(target)
         if Path(path).suffix.lower() == ".json":
-            write_record(path, KIND, FORMAT_VERSION, self._record())
+            write_record(path, records.KIND, records.FORMAT_VERSION, record_of(self))
             return
-        for repeat, target in zip(self.repeats, repeat_paths(path, len(self.repeats)), strict=True):
-            write_table(target, repeat.assignment.astype(str).reset_index().astype({"id": str}))
+        for repeat, target in zip(self.repeats, targets, strict=True):
+            write_split(target, list(map(str, self._index)), repeat.partition)
+        _warn_of_leftovers(Path(path), len(targets))
+
+
+def _how(result: Result) -> dict[str, Any]:
+    return {
+        "method": result.method,
+        "objectives": result.objectives,
+        "seed": result.seed,
+        "settings": result.settings,
+        "versions": result.versions,
+        "seconds": result.seconds,
+        "stopped": result.stopped,
+        "proof": result.proof,
+        "warnings": result.warnings,
+    }
+
+
+def record_of(result: Result) -> dict[str, Any]:
+    """A whole result as it is stored."""
+
+    def solution(own: Result) -> dict[str, Any]:
+        return {
+            "partition": records.write_partition(own.partition),
+            "values": own.values,
+            "scorecard": records.write_scorecard(own.scorecard),
+        }
+
+    first, *later = result.repeats
+    rows = range(len(first.front) if len(first.objectives) > 1 else 0)
+    return {
+        **_how(result),
+        "ids": result.assignment.index.tolist(),
+        "folds": result.assignment.tolist(),
+        **solution(result),
+        "history": records.plain(result.history),
+        "references": result.references,
+        "front": [solution(first.pick(row)) for row in rows],
+        "repeats": list(map(record_of, later)),
+    }
+
+
+def _warn_of_leftovers(path: Path, written: int) -> None:
+    pattern = re.compile(re.escape(path.stem) + r"_([1-9]\d{0,2})" + re.escape(path.suffix))
+    found = (pattern.fullmatch(own.name) for own in path.parent.iterdir())
+    numbers = sorted(int(own[1]) for own in found if own and int(own[1]) > written)
+    if numbers and numbers[0] == written + 1:
+        warn(
+            f"{listing(f'{path.stem}_{n}{path.suffix}' for n in numbers)} is left from an earlier "
+            "run, and may hold another test set. Delete it, or do not use it with this split."
+        )
 
 
 def repeat_paths(path: PathLike, repeats: int) -> list[Path]:
@@ -226,3 +303,12 @@ def repeat_paths(path: PathLike, repeats: int) -> list[Path]:
     path = Path(path)
     later = range(2, 0 if path.suffix.lower() == ".json" else repeats + 1)
     return [path, *(path.with_stem(f"{path.stem}_{n}") for n in later)]
+
+
+def solution_of(
+    problem: Problem, genes: Array, values: Sequence[float], metrics: Sequence[Objective] = ()
+) -> Solution:
+    """Score genes of the problem's space."""
+    space = problem.space
+    card = Scorecard.of(Profile.of(space, genes), random_profiles(space), metrics)
+    return Solution(problem.partition(problem.decode(genes)), list(values), card)

@@ -9,6 +9,7 @@ from scipy import stats
 from wdes_research.support.arrays import Array
 
 RESAMPLES = 2000
+CELLS = 500_000  # resampled values in memory at once
 
 
 def _bootstrap(statistic: Callable[..., Any], *samples: Array) -> tuple[float, float]:
@@ -17,7 +18,12 @@ def _bootstrap(statistic: Callable[..., Any], *samples: Array) -> tuple[float, f
         return np.nan, np.nan
     with np.errstate(invalid="ignore"):  # an undefined metric ranks as infinity
         low, high = stats.bootstrap(
-            samples, statistic, n_resamples=RESAMPLES, method="percentile", random_state=0
+            samples,
+            statistic,
+            n_resamples=RESAMPLES,
+            batch=max(1, CELLS // sum(map(len, samples))),
+            method="percentile",
+            random_state=0,
         ).confidence_interval
     return float(low), float(high)
 
@@ -52,7 +58,8 @@ def ratio_of_means(ours: Array, theirs: Array) -> tuple[float, float, float]:
     return ratio, float((a * b - reach) / (b * b - v)), float((a * b + reach) / (b * b - v))
 
 
-def _a12(ours: Array, theirs: Array, axis: int = -1) -> Array:
+def chance_below(ours: Array, theirs: Array, axis: int = -1) -> Array:
+    """Vargha and Delaney's A12."""
     ranks = stats.rankdata(np.concatenate([theirs, ours], axis=axis), axis=axis)
     n, m = theirs.shape[axis], ours.shape[axis]
     return (ranks.take(range(n), axis).sum(axis=axis) - n * (n + 1) / 2) / (n * m)
@@ -60,7 +67,7 @@ def _a12(ours: Array, theirs: Array, axis: int = -1) -> Array:
 
 def a12(ours: Array, theirs: Array) -> tuple[float, float, float]:
     """The chance that a run of ours is below one of theirs, with a 95% bootstrap interval."""
-    return float(_a12(ours, theirs)), *_bootstrap(_a12, ours, theirs)
+    return float(chance_below(ours, theirs)), *_bootstrap(chance_below, ours, theirs)
 
 
 def rank_test(ours: Array, theirs: Array) -> float:

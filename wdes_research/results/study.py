@@ -1,30 +1,142 @@
 """`Study`: the tables of an ablation, and their analysis."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wdes_research.errors import WdesError, number, unknown
-from wdes_research.metrics.profile import LABELS
-from wdes_research.results import statistics, wording
+from wdes_research.errors import WdesError, listing, number, unknown
+from wdes_research.fitness.objective import objective
+from wdes_research.fitness.specs import metric_specs
+from wdes_research.metrics.profile import LABELS, Profile
+from wdes_research.problem.problem import Problem
+from wdes_research.results import measures, statistics, wording
+from wdes_research.results import runs as tables
+from wdes_research.results.friedman import Friedman, friedman
+from wdes_research.results.packing import unpack
+from wdes_research.results.paper import paper_table
+from wdes_research.results.result import References, Result, Solution, solution_of
+from wdes_research.results.runs import Record
 from wdes_research.results.table import Table
-from wdes_research.support.arrays import Array
+from wdes_research.results.targets import time_to_target
 
-MEASURES = (*LABELS, "value", "hypervolume", "seconds", "evaluations", "deltas")
+NO_SPLITS = (
+    "This study was stored without its splits, so it has no score or result. Run it again to "
+    "keep them."
+)
 
 
-@dataclass(repr=False, eq=False)
 class Study(wording.Summarised):
     """What `ablate` returns. Every run is scored on every metric, whatever it minimised."""
 
-    runs: Table  # a row a dataset, configuration and seed
-    histories: Table  # a row a run and generation
-    fronts: Table  # a row a run and point of its Pareto front
+    runs: Table  # a row for each dataset, configuration and seed
+    fronts: Table  # a row for each run and point of its Pareto front
     factors: list[str]
-    _references: dict[tuple[str, str], dict[str, list[float]]]  # by dataset and configuration
+    metrics: list[str]  # the usual ones, and those that were added
+
+    def __init__(
+        self, index: Record, records: Mapping[str, Record], problems: Callable[[str], Problem]
+    ) -> None:
+        self._index, self._records, self._problems = index, records, problems
+        self._ended = list(tables.ended(index, records))
+        self.runs, self.fronts = (
+            tables.run_table(index, records),
+            tables.front_table(index, records),
+        )
+        self.factors, self.metrics = index["factors"], [*LABELS, *index.get("scores", ())]
+        tables.add_indicators(self.runs, [record for _, _, record in self._ended])
+
+    @cached_property
+    def histories(self) -> Table:
+        """A row for each run and generation."""
+        return tables.history_table(self._index, self._records)
+
+    @property
+    def references(self) -> dict[tuple[str, str], References]:
+        """By dataset and configuration: the objectives of random splits, IPS and the bound."""
+        good = ((row, own) for _, row, own in self._ended if own["error"] is None)
+        return {(row["dataset"], row["config"]): own["references"] for row, own in good}
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the comparisons must know."""
+        slow = {
+            row["config"]: own["in_python"] for _, row, own in self._ended if "in_python" in own
+        }
+        searched = {config: own for config, own in slow.items() if own is not None}
+        notes = [NO_SPLITS] * any("problem" not in entry for entry in self._index["runs"])
+        if len(set(searched.values())) > 1:
+            notes.append(
+                f"The budgets differ: the fitness of {listing(c for c in searched if searched[c])} "
+                "runs as Python, so its local search tries far fewer moves than a compiled one. "
+                'Register it with on="totals" and features=, or give every run a time_limit.'
+            )
+        return notes
+
+    def _problem(self, entry: Record) -> Problem:
+        if "problem" not in entry:
+            raise WdesError(NO_SPLITS)
+        return self._problems(entry["problem"])
+
+    def score(self, fitness: Any) -> "Study":
+        """Add a fitness (or a list of them) as a metric of every run, from the stored splits."""
+        for spec in metric_specs(fitness):
+            name, goals = str(spec), {}
+            if name in LABELS:
+                continue
+            if (name in self.runs and name not in self.metrics) or name in measures.OTHER_MEASURES:
+                raise WdesError(f"A study has a column {name!r}. Give the fitness another name.")
+            values = np.full(len(self._ended), np.nan)
+            for n, (entry, _, record) in enumerate(self._ended):
+                if record["error"] is None:
+                    problem = self._problem(entry)
+                    if entry["problem"] not in goals:
+                        goals[entry["problem"]] = objective(problem, spec)
+                    profile = Profile.of(problem.space, unpack(record["split"]))
+                    values[n] = goals[entry["problem"]].reported(profile)
+            self.runs[name] = pd.Series(values)
+            self.metrics += [name] * (name not in self.metrics)
+        tables.add_indicators(self.runs, [record for _, _, record in self._ended])
+        return self
+
+    def result(
+        self, config: Any = None, seed: int | None = None, dataset: str | None = None
+    ) -> Result:
+        """One run as a whole result. `config` is a label, a method, or a dict of factors."""
+        if config is None and len(self._index["configs"]) > 1:
+            raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
+        label = self._baseline(config)
+        found = [own for own in self._ended if own[1]["config"] == label]
+        for key, wanted in (("dataset", dataset), ("seed", seed)):
+            known = list(dict.fromkeys(row[key] for _, row, _ in found))
+            if wanted is None and key == "dataset" and len(known) > 1:
+                raise WdesError(f"Name a dataset: {listing(known, 12)}.")
+            if wanted is not None and wanted not in known:
+                raise unknown(key, wanted, known)
+            found = [
+                own for own in found if own[1][key] == (known[0] if wanted is None else wanted)
+            ]
+        entry, row, record = found[0]
+        if record["error"] is not None:
+            raise WdesError(f"This run failed, so it has no result: {record['error']}")
+        problem = self._problem(entry)
+
+        def solution(split: str, values: list[float]) -> Solution:
+            return solution_of(problem, unpack(split), values)
+
+        best = solution(record["split"], record["values"])
+        best.scorecard.metrics.update(record["metrics"])
+        return Result(
+            {**record, "method": row["method"], "seed": row["seed"]},
+            tables.history_of(record["columns"], record["history"]),
+            problem.data,
+            problem.data.index,
+            best,
+            list(map(solution, record["front_splits"], record["front"])),
+            record["references"].copy,
+        )
 
     @property
     def failures(self) -> Table:
@@ -33,35 +145,10 @@ class Study(wording.Summarised):
             self.runs.loc[self.runs["error"].notna(), ["dataset", "config", "seed", "error"]]
         )
 
-    def _scored(self, metric: str) -> pd.DataFrame:
-        """The runs that ended, with `score`: lower is better, and undefined is worst."""
-        if metric not in MEASURES or metric not in self.runs:
-            raise unknown("metric", metric, [name for name in MEASURES if name in self.runs])
-        runs = pd.DataFrame(self.runs[self.runs["error"].isna()])
-        if runs.empty:
-            raise WdesError("No run of this study has ended well. See study.failures.")
-        if metric == "hypervolume":
-            runs = runs[runs[metric].notna()]
-        score = runs[metric].astype(float) * (-1 if metric == "hypervolume" else 1)
-        return runs.assign(score=score.fillna(np.inf))
-
-    def _comparable(self, metric: str) -> pd.DataFrame:
-        runs = self._scored(metric)
-        if metric in ("value", "hypervolume") and runs["fitness"].nunique() > 1:
-            raise WdesError(
-                f"Each fitness has its own {metric}. Compare on a metric such as 'lwd'."
-            )
-        return runs
-
-    def _samples(self, metric: str) -> Iterator[tuple[Any, dict[Any, Array]]]:
-        for dataset, runs in self._comparable(metric).groupby("dataset", sort=False):
-            by_config = runs.groupby("config", sort=False)["score"]
-            yield dataset, {config: scores.to_numpy() for config, scores in by_config}
-
     def summary(self, metric: str = "lwd") -> Table:
         """By dataset and configuration: the median with its 95% interval, the mean and spread."""
         rows = []
-        for (dataset, config), runs in self._scored(metric).groupby(
+        for (dataset, config), runs in measures.scored(self, metric).groupby(
             ["dataset", "config"], sort=False
         ):
             values = runs[metric].astype(float)
@@ -91,7 +178,11 @@ class Study(wording.Summarised):
                     f"{baseline} picks {len(configs)} configurations. It must pick one."
                 )
         elif baseline is not None:
-            named = configs[(configs["config"] == baseline) | (configs["method"] == baseline)]
+            labels = {own.get("full_label"): own["label"] for own in self._index["configs"]}
+            named = configs[configs["config"] == baseline]
+            if named.empty:
+                in_full = configs["config"] == labels.get(baseline)
+                named = configs[in_full | (configs["method"] == baseline)]
             if len(named) != 1:
                 raise unknown("configuration", baseline, configs["config"])
             configs = named
@@ -104,8 +195,8 @@ class Study(wording.Summarised):
         that a run beats one of the baseline's, with its 95% bootstrap interval.
         """
         base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
-        tables = []
-        for dataset, samples in self._samples(metric):
+        pieces = []
+        for dataset, samples in measures.samples(self, metric):
             if base not in samples:
                 raise WdesError(f"The baseline {base!r} has no run on {dataset}. Choose another.")
             theirs, rows = samples[base], []
@@ -127,17 +218,45 @@ class Study(wording.Summarised):
                 ["baseline", "not significant", "better"],
                 "worse",
             )
-            tables.append(table)
-        result = Table(pd.concat(tables, ignore_index=True))
-        result["median"] *= -1 if metric == "hypervolume" else 1
+            pieces.append(table)
+        result = Table(pd.concat(pieces, ignore_index=True))
+        result["median"] *= measures.sign(metric)
         return Table(result.replace([np.inf, -np.inf], np.nan))
 
     def ranks(self, metric: str = "lwd") -> Table:
         """Each configuration's rank (1 is best) by its median on each dataset, and their mean."""
-        medians = {d: {c: np.median(s) for c, s in own.items()} for d, own in self._samples(metric)}
-        ranks = pd.DataFrame(medians).rank(na_option="bottom")
+        ranks = measures.medians(self, metric).rank(na_option="bottom")
         ranks.insert(0, "mean_rank", ranks.mean(axis=1))
         return Table(ranks.sort_values("mean_rank", kind="stable").reset_index(names="config"))
+
+    def table(
+        self,
+        metrics: Sequence[str] | str = ("sd", "pld", "lwd"),
+        baseline: Any = None,
+        alpha: float = 0.05,
+        statistic: str = "mean",
+    ) -> Table:
+        """The table of a paper, for `to_latex` or `to_markdown`.
+
+        Each cell has the mean (or the median) over seeds, and its spread. The best on each dataset
+        is bold, and + or - marks a significant difference from the baseline.
+        """
+        names = [metrics] if isinstance(metrics, str) else list(metrics)
+        base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
+        return paper_table(self, names, base, alpha, statistic)
+
+    def friedman(self, metric: str = "lwd", alpha: float = 0.05) -> Friedman:
+        """Friedman's test on each dataset's medians, with Nemenyi's test for each pair."""
+        return friedman(measures.medians(self, metric), number("alpha", alpha, 1e-6, 0.5))
+
+    def time_to_target(self, metric: str, target: Any, x: str = "evaluations") -> Table:
+        """How often and how soon runs reach a target: one number, or a dict by dataset.
+
+        `ert`, the expected running time, is all that the runs spent over the number that got there.
+        `median` counts a miss as endless. A metric that a run did not minimise is known only at
+        its end, which `measured` says.
+        """
+        return time_to_target(self, metric, target, x)
 
     def effects(self, metric: str = "lwd") -> Table:
         """The main effect of each factor: the mean change at each level, from its first level.
@@ -146,7 +265,7 @@ class Study(wording.Summarised):
         sound for a grid and for one factor at a time. `low` and `high` are a 95% interval over
         seeds. Changes are shares of the first level's mean on that dataset.
         """
-        runs = self._comparable(metric)
+        runs = measures.comparable(self, metric)
         runs = runs.assign(score=runs[metric].astype(float)).astype(
             dict.fromkeys(self.factors, object)
         )
@@ -183,8 +302,8 @@ class Study(wording.Summarised):
         head = [f"A study of {', '.join(sizes)}: {len(self.runs):,} runs, {failed:,} failed."]
         if failed == len(self.runs):
             return [head]
-        shown = ["lwd", "lwd_relative", "pld", "missing", "seconds"]
-        runs = self._scored("lwd")
+        shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :], "seconds"]
+        runs = measures.scored(self, "lwd")
         medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
         table = medians.map(wording.figure).reset_index()
-        return [[*head, "Medians over seeds:"], table[["config", *shown, "dataset"]]]
+        return [[*head, *self.notes, "Medians over seeds:"], table[["config", *shown, "dataset"]]]

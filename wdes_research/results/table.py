@@ -47,12 +47,16 @@ class Table(pd.DataFrame):
             page = super()._repr_html_()
         return page and f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
 
-    def _as_text(self, escape: Any, index: bool | None) -> tuple[pd.DataFrame, list[bool]]:
+    def _as_text(
+        self, escape: Any, index: bool | None, form: str
+    ) -> tuple[pd.DataFrame, list[bool]]:
         frame = pd.DataFrame(self)
         if index or (index is None and any(name is not None for name in frame.index.names)):
             frame = frame.reset_index(allow_duplicates=True)
 
         def cell(value: Any) -> str:
+            if hasattr(value, "render"):
+                return str(value.render(form))
             if isinstance(value, float):
                 return _cell(value)
             return "" if value is None else escape(str(value))
@@ -62,14 +66,16 @@ class Table(pd.DataFrame):
 
     def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A booktabs table. Other options are those of pandas."""
-        frame, numeric = self._as_text(lambda text: text.translate(str.maketrans(LATEX)), index)
+        frame, numeric = self._as_text(
+            lambda text: text.translate(str.maketrans(LATEX)), index, "latex"
+        )
         layout = "".join("r" if right else "l" for right in numeric)
         options = {"column_format": layout, **options, "escape": False}
         return frame.to_latex(buf, index=False, **options)
 
     def to_markdown(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A pipe table. Other options are those of pandas."""
-        frame, numeric = self._as_text(_markdown, index)
+        frame, numeric = self._as_text(_markdown, index, "markdown")
         layout = ["right" if right else "left" for right in numeric] if len(frame) else None
         options = {"disable_numparse": True, "colalign": layout, **options}
         return frame.to_markdown(buf, index=False, **options)

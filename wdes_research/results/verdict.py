@@ -25,13 +25,13 @@ class Audit(Scored, wording.Summarised):
     cut_groups: list[str]
     duplicates: list[list[str]] | None  # identical label files across parts; None if unchecked
     unassigned: list[str]
-    repeated: list[str]  # in two parts; each is scored in its first
+    repeated: list[str]  # in two parts
     unknown: list[str]  # listed in the split, but not in the dataset
     untrained: list[str]  # classes that no training part holds
     warnings: list[str]
     settings: dict[str, Any]
     data: Dataset
-    _card: Scorecard
+    scorecard: Scorecard
     _groups_given: bool
     _groups_suspected: bool
     _random_loses: float  # the share of random splits that avoidably lack a class
@@ -39,7 +39,7 @@ class Audit(Scored, wording.Summarised):
     @property
     def problems(self) -> list[str]:
         """Leakage and missing classes: what `--strict` fails on."""
-        avoidable = [short["class"] for short in self._card.short if not short["too_rare"]]
+        avoidable = [short["class"] for short in self.scorecard.short if not short["too_rare"]]
         findings = (
             (self.cut_groups, "Leakage: groups in more than one part"),
             (
@@ -78,7 +78,7 @@ class Audit(Scored, wording.Summarised):
     @property
     def advice(self) -> str:
         """Whether stratifying pays on this dataset."""
-        error, most = self._card.random["share_error"], math.log2(len(self._card.classes))
+        error, most = self.scorecard.random["share_error"], math.log2(len(self.scorecard.classes))
         if error is None or error >= PAYS_ERROR or self._random_loses >= PAYS_LOSS:
             answer = "Stratifying pays on this dataset"
         elif error >= SMALL_ERROR:
@@ -97,7 +97,9 @@ class Audit(Scored, wording.Summarised):
             f"most {most:.2f} bits."
         )
 
-    def _remarks(self) -> list[str]:
+    @property
+    def remarks(self) -> list[str]:
+        """What was left out, and what was not looked at."""
         remarks = (
             (self.unassigned, "Images in no part, left out of the metrics"),
             (self.unknown, "Listed names that match no image"),
@@ -116,10 +118,10 @@ class Audit(Scored, wording.Summarised):
         return lines
 
     def _blocks(self) -> list[Any]:
-        card = self._card
+        card = self.scorecard
         return [
             [self.verdict, *self.problems],
-            [wording.dataset_line(card), wording.sizes_line(card), *self._remarks()],
+            [wording.dataset_line(card), wording.sizes_line(card), *self.remarks],
             wording.metrics_table(card, self.percentiles),
             ["The percentile is the share of random splits that do better."],
             [*wording.coverage_lines(card), self.advice],

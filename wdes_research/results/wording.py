@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from wdes_research.errors import listing
+from wdes_research.fitness import FITNESS
 from wdes_research.metrics.profile import LABELS
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.table import Table, figure
@@ -22,6 +23,12 @@ MEANINGS = {
 }
 
 
+def metric_label(name: str) -> str:
+    """What a metric or a fitness is called in tables and plots."""
+    known = FITNESS.all().get(name)
+    return LABELS.get(name) or (known.traits.get("metric", name) if known else name)
+
+
 def counted(number: int, noun: str) -> str:
     """`1 image`, `2 images`."""
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
@@ -29,7 +36,7 @@ def counted(number: int, noun: str) -> str:
 
 def dataset_line(card: Scorecard) -> str:
     """What was read."""
-    facts = [counted(sum(card.sizes), "image"), counted(len(card.classes), "class")]
+    facts = [counted(card.images, "image"), counted(len(card.classes), "class")]
     facts += [counted(card.groups, "group")] if card.groups else []
     facts += [f"{card.pinned:,} pinned"] if card.pinned else []
     notes = f" ({'; '.join(card.notes)})" if card.notes else ""
@@ -51,9 +58,10 @@ def sizes_line(card: Scorecard) -> str:
 def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None = None) -> Table:
     """Each metric beside that of random splits, as text."""
     rows = []
-    for name, meaning in MEANINGS.items():
-        row = {"Lower is better": LABELS[name], "this split": figure(card.metrics[name])}
-        row["random (median)"] = figure(card.random[name])
+    for name in dict.fromkeys([*MEANINGS, *card.metrics]):
+        meaning = MEANINGS.get(name, "")
+        row = {"Lower is better": metric_label(name), "this split": figure(card.metrics[name])}
+        row["random (median)"] = figure(card.random[name]) if name in card.random else ""
         if percentiles is not None:
             rank = percentiles.get(name)
             row["percentile"] = "" if rank is None else f"{rank:.0f}"

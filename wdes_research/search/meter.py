@@ -1,8 +1,13 @@
 """The one place where work is counted and limits are kept."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from wdes_research.kernels.jit import clock
+
+
+class Stopped(BaseException):
+    """Ends work whose budget is spent. It is no Exception, so that a plug-in does not catch it."""
 
 
 @dataclass
@@ -11,17 +16,17 @@ class Meter:
 
     most_evaluations: int | None = None
     most_seconds: float | None = None
-    on_progress: Callable[[float], None] = lambda done: None
+    on_progress: Callable[[float], None] | None = None
     evaluations: int = 0
     deltas: int = 0
     interrupted: bool = False
     prepared: float | None = None  # the seconds spent before the local search could start
-    started: float = field(default_factory=time.perf_counter)
+    started: float = field(default_factory=clock)
 
     @property
     def seconds(self) -> float:
         """Time since the search began."""
-        return time.perf_counter() - self.started
+        return clock() - self.started
 
     @property
     def stop(self) -> str | None:
@@ -34,6 +39,11 @@ class Meter:
             return "evaluations"
         return None
 
+    def check(self) -> None:
+        """Raise `Stopped` if the search must end now."""
+        if self.stop:
+            raise Stopped
+
     def advance(self, done: float) -> float:
         """Report the share of planned work done; return it, or that of a nearer limit."""
         if self.most_seconds is not None:
@@ -41,5 +51,6 @@ class Meter:
             done = max(done, (self.seconds - spent) / (self.most_seconds - spent))
         if self.most_evaluations is not None:
             done = max(done, self.evaluations / self.most_evaluations)
-        self.on_progress(min(done, 1.0))
+        if self.on_progress:
+            self.on_progress(min(done, 1.0))
         return min(done, 1.0)

@@ -1,17 +1,17 @@
 """Laying a problem and a fitness out as the kernels read them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from wdes_research.fitness.terms import Terms
+from wdes_research.fitness.terms import Costs
 from wdes_research.kernels.columns import steps
-from wdes_research.kernels.costs import Coverage, Shares
+from wdes_research.kernels.coverage import Coverage
 from wdes_research.kernels.swaps import SwapTables
 from wdes_research.kernels.walk import WalkTables
 from wdes_research.metrics.coverage import coverage_prices
-from wdes_research.problem.pins import FREE
-from wdes_research.problem.problem import Problem
+from wdes_research.space.limits import FREE
+from wdes_research.space.space import Space
 from wdes_research.support.arrays import Array
 
 SWAP_LEVELS = 1024
@@ -20,30 +20,15 @@ WALK_CELLS = 100_000_000  # 400 MB of unit vectors
 CONSTRAINT = 2.0**200  # above any fitness, and a power of two so that prices cancel exactly
 
 
-def _spread(weight: Array | float, length: int, folds: int) -> Array:
-    """A term's weights, an entry a column, as the weight of one fold."""
-    return np.zeros(length) + np.divide(weight, folds)
+Check = Callable[[], None]  # called between columns; it raises once the time is up
 
 
-def share_weights(problem: Problem, terms: Terms) -> Shares:
-    """The terms that depend on class shares."""
-    classes, folds = len(problem.classes), problem.n_folds
-    return Shares(
-        bool({"pld", "share_error", "lwd_cumulative"} & set(terms.used)),
-        problem._totals / problem._totals.sum(),
-        _spread(terms.pld, classes, folds),
-        _spread(terms.share_error, classes, folds),
-        float(terms.lwd_cumulative / folds),
-        *terms.penalties(problem),
-    )
-
-
-def coverage_weights(problem: Problem, terms: Terms, constraint: bool) -> Coverage:
+def coverage_weights(costs: Costs, constraint: bool) -> Coverage:
     """Coverage as a constraint, or else as far as the fitness has `missing` among its terms."""
-    absent, untrained, training = coverage_prices(problem)
+    absent, untrained, training = coverage_prices(costs.space)
     if constraint:
         return Coverage(absent * CONSTRAINT, untrained * CONSTRAINT, training)
-    return Coverage(np.zeros_like(absent) + terms.missing, np.zeros_like(untrained), training)
+    return Coverage(np.zeros_like(absent) + costs.missing, np.zeros_like(untrained), training)
 
 
 def _bins(gaps: Array, levels: int) -> Array:
@@ -55,14 +40,13 @@ def _bins(gaps: Array, levels: int) -> Array:
     return np.unique(np.append(cuts, 0))
 
 
-def swap_tables(problem: Problem, terms: Terms) -> SwapTables:
+def swap_tables(costs: Costs, check: Check = lambda: None) -> SwapTables:
     """Tables for the swap search. Each column has one spare level, for its highest images."""
-    columns, images, classes = problem._columns, len(problem.ids), len(problem.classes)
-    distance = _spread(terms.distance, len(columns.least), problem.n_folds)
-    presence = _spread(terms.presence, classes, problem.n_folds)
-    mean = _spread(terms.mean, classes, problem.n_folds)
+    space, distance, presence, mean = costs.space, costs.distance, costs.presence, costs.mean
+    columns, images, classes = space.columns, space.n_images, space.n_classes
     rows, levels, values, widths, aboves, start, reach = [], [], [], [], [], [0], 0.0
     for c, least in enumerate(columns.least):
+        check()
         span = slice(columns.start[c], columns.start[c + 1])
         distinct, above = steps(columns, c)
         first = _bins(np.diff(distinct), SWAP_LEVELS if distance[c] else 1)
@@ -73,7 +57,7 @@ def swap_tables(problem: Problem, terms: Terms) -> SwapTables:
         width = np.append(np.diff(edges) * distance[c], 0)
         row, value = columns.row[span], columns.value[span]
         if c < classes and least > 0:
-            bottom = np.flatnonzero(problem.counts[:, c] == least).astype(row.dtype)
+            bottom = np.flatnonzero(space.counts[:, c] == least).astype(row.dtype)
             row, value = np.append(bottom, row), np.append(np.zeros(len(bottom)), value)
         elif c < classes:
             width[0] += presence[c]
@@ -94,60 +78,61 @@ def swap_tables(problem: Problem, terms: Terms) -> SwapTables:
         np.array(start, np.int64),
         np.concatenate(widths).astype(np.float32),
         np.concatenate(aboves),
-        problem._totals / images,
+        space.totals / images,
         mean,
         float(reach or 1.0),
-        problem.pinned == FREE,
+        np.where((space.pinned == FREE) & (space.unit_sizes == 1), np.arange(space.n_units), -1)[
+            space.units
+        ],
     )
 
 
-def _column_features(problem: Problem, c: int, levels: int) -> Array:
+def _column_features(space: Space, c: int, levels: int) -> Array:
     """By unit and bin, how much of the bin lies below the values of the unit's images."""
-    columns = problem._columns
+    columns = space.columns
     span = slice(columns.start[c], columns.start[c + 1])
     distinct = steps(columns, c)[0]
     edges = distinct[np.append(_bins(np.diff(distinct), levels), len(distinct) - 1)]
-    value, unit = columns.value[span], problem.units[columns.row[span]]
+    value, unit = columns.value[span], space.units[columns.row[span]]
     own = np.searchsorted(edges, value) - 1
-    shape = (problem.n_units, len(edges) - 1)
+    shape = (space.n_units, len(edges) - 1)
     cell, cells = unit * shape[1] + own, shape[0] * shape[1]
     inside = np.bincount(cell, minlength=cells).reshape(shape)
     higher = inside.sum(axis=1, keepdims=True) - inside.cumsum(axis=1)
     return np.bincount(cell, value - edges[own], cells).reshape(shape) + higher * np.diff(edges)
 
 
-def unit_features(problem: Problem, terms: Terms, levels: int) -> Iterator[Array]:
+def unit_features(costs: Costs, levels: int, check: Check = lambda: None) -> Iterator[Array]:
     """Blocks of weighted, centred features by unit. A fold costs |their sum|_1 over its size."""
-    folds, sizes = problem.n_folds, problem._unit_sizes
-    distance = _spread(terms.distance, len(problem._columns.least), folds)
+    space, sizes = costs.space, costs.space.unit_sizes
 
     def centred(features: Array) -> Array:
+        check()
         return features - np.outer(sizes, features.sum(axis=0) / sizes.sum())
 
-    yield np.zeros((problem.n_units, 0))
-    for c in np.flatnonzero(distance).tolist():
-        yield centred(distance[c] * _column_features(problem, c, levels))
-    if "mean" in terms.used:
-        yield centred(problem._unit_counts * terms.mean / folds)
-    if "presence" in terms.used:
-        yield centred(problem._unit_presence * terms.presence / folds)
+    yield np.zeros((space.n_units, 0))
+    for c in np.flatnonzero(costs.distance).tolist():
+        yield centred(costs.distance[c] * _column_features(space, c, levels))
+    if costs.mean.any():
+        yield centred(space.unit_counts * costs.mean)
+    if costs.presence.any():
+        yield centred(space.by_unit(space.counts > 0) * costs.presence)
 
 
-def walk_tables(problem: Problem, terms: Terms, cells: float = WALK_CELLS) -> WalkTables:
+def walk_tables(costs: Costs, cells: float = WALK_CELLS, check: Check = lambda: None) -> WalkTables:
     """Tables for the walk, with as many levels as fit in `cells`."""
-    folds, sizes = problem.n_folds, problem._unit_sizes
-    levels = int(np.clip(cells / (problem.n_units * len(problem._columns.least)), 2, WALK_LEVELS))
-    blocks = [block.astype(np.float32) for block in unit_features(problem, terms, levels)]
+    space, sizes = costs.space, costs.space.unit_sizes
+    levels = int(np.clip(cells / (space.n_units * len(space.columns.least)), 2, WALK_LEVELS))
+    blocks = [block.astype(np.float32) for block in unit_features(costs, levels, check)]
     largest = max(float(np.abs(block).sum(axis=0).max(initial=0)) for block in blocks)
     unit = (largest or 1.0) / 2**29  # so that no fold's sum can overflow
-    vectors = np.zeros((problem.n_units, sum(block.shape[1] for block in blocks)), np.int32)
+    vectors = np.zeros((space.n_units, sum(block.shape[1] for block in blocks)), np.int32)
     end = vectors.shape[1]
     while blocks:
+        check()
         block = blocks.pop()
         vectors[:, end - block.shape[1] : end] = np.rint(block / unit)
         end -= block.shape[1]
-    low, high, _, _ = problem._limits
-    counts, ideal = problem._unit_counts.astype(float), problem.ratios * sizes.sum()
-    return WalkTables(
-        vectors, unit, counts, sizes, problem._free, low, high, ideal, float(terms.sd / folds)
-    )
+    low, high, _, _ = space.limits
+    holds, ideal = (space.unit_counts > 0).astype(np.int8, order="C"), space.ratios * sizes.sum()
+    return WalkTables(vectors, unit, holds, sizes, space.free, low, high, ideal, float(costs.size))

@@ -2,33 +2,50 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Unpack
 
+from wdes_research.calls.keywords import StudyKeywords
 from wdes_research.calls.solving import make_problem
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, warn
+from wdes_research.fitness.objective import as_metrics
+from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.methods.execute import check
+from wdes_research.metrics.profile import LABELS
 from wdes_research.problem.problem import Problem
+from wdes_research.results.records import plain
 from wdes_research.results.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list
 from wdes_research.studies.running import identity, run_stored
-from wdes_research.studies.store import Store, assemble
+from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
 from wdes_research.support.cluster import cores
 from wdes_research.support.files import PathLike
-from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.fingerprint import Fingerprint, fingerprint
+from wdes_research.support.inputs import Guard
 
-OWN_OPTIONS = ("seeds", "grid", "vary", "configs", "out", "jobs", "scheduler", "progress")
+OWN_OPTIONS = (
+    "seeds",
+    "grid",
+    "vary",
+    "configs",
+    "metrics",
+    "out",
+    "jobs",
+    "scheduler",
+    "progress",
+)
 
 
-def _datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
+def named_datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
+    """One dataset, or a list or dict of them, by name."""
     if isinstance(data, Mapping):
         return {str(name): as_dataset(own, **reading) for name, own in data.items()}
-    several = isinstance(data, list) and all(
+    several = isinstance(data, list | tuple) and all(
         isinstance(d, Dataset | str | os.PathLike) for d in data
     )
     loaded = [as_dataset(own, **reading) for own in (data if several else [data])]
@@ -38,39 +55,70 @@ def _datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
     return named
 
 
-def _prepare(
-    datasets: dict[str, Dataset], configs: list[Config], seeds: list[int]
-) -> tuple[list[Task], dict[str, Any]]:
-    """Every run, and the study's index. Configurations that come to the same thing run once."""
+class Prepared(NamedTuple):
+    """A study before it runs."""
+
+    tasks: list[Task]
+    index: dict[str, Any]
+    problems: dict[str, Problem]
+    doubts: dict[str, tuple[Fingerprint, str]]
+
+
+def _distinct(
+    datasets: dict[str, Dataset], configs: list[Config]
+) -> list[tuple[Config, list[tuple[Problem, Fingerprint]]]]:
+    """Each configuration with its problems. Those that come to the same thing count once."""
     problems: dict[str, Problem] = {}
-    distinct: dict[tuple[str, ...], tuple[Config, list[Problem]]] = {}
+    distinct: dict[tuple[str, ...], tuple[Config, list[tuple[Problem, Fingerprint]]]] = {}
     for config in configs:
         own = []
         for name, data in datasets.items():
-            key = fingerprint(
-                [name, config.options, config.fitness if config.plan.fitness[1:] else ""]
-            )
-            if key not in problems:
+            several = config.fitness if config.plan.fitness[1:] else ""
+            if (key := fingerprint([name, config.options, several])) not in problems:
                 problems[key] = make_problem(data, config.plan, config.options)
             check(problems[key], config.plan)
-            own.append(problems[key])
-        distinct.setdefault(tuple(identity(p, config.plan) for p in own), (config, own))
+            own.append((problems[key], identity(problems[key], config.plan)))
+        label = config.label.partition(", ")[0] if config.named else ""
+        distinct.setdefault((label, *(found.digest for _, found in own)), (config, own))
+    return list(distinct.values())
 
-    index: dict[str, Any] = {"configs": [], "runs": []}
+
+def prepare(datasets: dict[str, Dataset], configs: list[Config], seeds: list[int]) -> Prepared:
+    """Every run, and the study's index."""
+    distinct, prepared = (
+        _distinct(datasets, configs),
+        Prepared([], {"configs": [], "runs": []}, {}, {}),
+    )
     labels: Counter[str] = Counter()
-    for config, _ in distinct.values():
+    for config, _ in distinct:
         labels[config.label] += 1
         label = config.label + (f" #{labels[config.label]}" if labels[config.label] > 1 else "")
-        names = {"method": str(config.plan.method), "fitness": config.fitness}
-        index["configs"].append({"label": label, **names, "levels": config.levels})
-    tasks = {}
+        names = {"label": label, "full_label": config.full_label, "method": str(config.plan.method)}
+        prepared.index["configs"].append(
+            {**names, "fitness": config.fitness, "levels": config.levels}
+        )
+    keys = {own: fingerprint(own)[:24] for own in {p for _, pairs in distinct for p, _ in pairs}}
     for d, name in enumerate(datasets):
-        for number, (identities, (config, own)) in enumerate(distinct.items()):
+        for number, (config, own) in enumerate(distinct):
+            problem, found = own[d]
+            prepared.problems[keys[problem]] = problem
             for seed in seeds:
-                key = f"{identities[d][:24]}-{seed}"
-                tasks[key] = Task(key, own[d], config.plan, seed)
-                index["runs"].append({"key": key, "dataset": name, "config": number, "seed": seed})
-    return list(tasks.values()), index
+                key = f"{found.digest[:24]}-{seed}"
+                prepared.tasks.append(Task(key, problem, config.plan, seed))
+                prepared.doubts[key] = found, config.label
+                entry = {"key": key, "dataset": name, "config": number, "seed": seed}
+                prepared.index["runs"].append({**entry, "problem": keys[problem]})
+    return prepared
+
+
+def _metrics(metrics: Any, configs: list[Config], problems: Iterable[Problem]) -> list[FitnessSpec]:
+    """Those asked for, and the objectives of fronts, to set single splits against them."""
+    asked = list(metric_specs(metrics))
+    for problem in problems:
+        as_metrics(problem, asked)  # so that a faulty one shows before the work
+    fronts = [own.plan.fitness for own in configs if own.plan.fitness[1:]]
+    shared = fronts[0] if 0 < len(fronts) < len(configs) else ()
+    return list({str(spec): spec for spec in (*shared, *asked)}.values())
 
 
 def ablate(
@@ -81,12 +129,13 @@ def ablate(
     seeds: Any = 30,
     grid: Mapping[str, Any] | None = None,
     vary: Mapping[str, Any] | None = None,
-    configs: list[Mapping[str, Any]] | None = None,
+    configs: list[Mapping[str, Any]] | Mapping[str, Mapping[str, Any]] | None = None,
+    metrics: Any = None,
     out: PathLike | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     progress: bool | None = None,
-    **options: Any,
+    **options: Unpack[StudyKeywords],
 ) -> Study:
     """Run every configuration on every dataset with the same seeds.
 
@@ -96,26 +145,39 @@ def ablate(
     form the base. With `out`, each run is stored as it ends and never repeated. Runs use `jobs`
     processes (all cores by default), or a Dask `scheduler` (an address or a client).
     """
-    reading = {name: options.pop(name) for name in READ_OPTIONS if name in options}
-    for key in options:
+    reading = {name: own for name, own in options.items() if name in READ_OPTIONS}
+    base = {name: own for name, own in options.items() if name not in READ_OPTIONS}
+    for key in base:
         check_key(key, (*OWN_OPTIONS, *READ_OPTIONS))
     if jobs is not None and scheduler is not None:
         raise WdesError("Give either jobs or scheduler, not both.")
     jobs = cores(jobs)
-    found, factors = design({"folds": folds, "method": method, **options}, grid, vary, configs)
-    datasets = _datasets(data, reading)
-    tasks, index = _prepare(datasets, found, seed_list(seeds))
+    found, factors = design({"folds": folds, "method": method, **base}, grid, vary, configs)
+    datasets = named_datasets(data, reading)
+    tasks, index, problems, doubts = prepare(datasets, found, seed_list(seeds))
     if not tasks:
         raise WdesError("The study has no run. Give at least one dataset.")
     index |= {"factors": factors, "datasets": {name: own.hash for name, own in datasets.items()}}
 
+    asked = _metrics(metrics, found, problems.values())
+
     store = None if out is None else Store(out)
     if store:
-        index["datasets"] = store.check(index["datasets"])
-    records = run_stored(tasks, store, jobs, scheduler, progress, index)
-    study = assemble(index, records)
+        guard = Guard(*(own.data.origin.inputs for own in problems.values()))
+        index["datasets"] = store.check(index["datasets"], guard)
+        store.begin(index)
+        for key, problem in problems.items():
+            store.keep(key, problem)
+    records = run_stored(tasks, store, jobs, scheduler, progress, doubts)
+    study = Study(index, records, problems.__getitem__).score(asked)
     if store:
-        store.finish(index, study)
+        keys, added = [entry["key"] for entry in index["runs"]], study.metrics[len(LABELS) :]
+        scores = {
+            n: dict(zip(keys, own, strict=True)) for n, own in plain(study.runs[added]).items()
+        }
+        store.finish({**index, "scores": scores}, study)
+    for note in study.notes:
+        warn(note)
     if len(failures := study.failures):
         warn(
             f"{len(failures):,} of {len(study.runs):,} runs failed; see study.failures. The first, "

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,25 @@ from wdes_research.data.loading import load
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, refuse_unknown
-from wdes_research.studies.design import check_key
+from wdes_research.operators import INITIALS
+from wdes_research.studies.design import KEYS, check_key
+from wdes_research.support.component import Component
 from wdes_research.support.files import PathLike
-from wdes_research.support.registry import Component, Registry
+from wdes_research.support.registry import Registry
 
 FORMAT_VERSION = 1
 READING = tuple(name for name in READ_OPTIONS if name != "scheduler")
-TOP_LEVEL = ("format_version", "data", "plugins", "seeds", "grid", "vary", "configs", *READING)
+TOP_LEVEL = (
+    "format_version",
+    "data",
+    "plugins",
+    "seeds",
+    "grid",
+    "vary",
+    "configs",
+    "metrics",
+    *READING,
+)
 PATHS = ("metadata", "pin", "classes", "initial")
 
 
@@ -29,13 +42,20 @@ def _path(text: Any, folder: Path) -> Path:
     return folder / Path(expanded).expanduser()
 
 
+def _are_named(configs: dict[str, Any]) -> bool:
+    return all(isinstance(own, dict) for own in configs.values()) and not configs.keys() & set(KEYS)
+
+
 def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     def fixed(key: str, value: Any) -> Any:
+        if isinstance(value, dict) and key == "configs" and _are_named(value):
+            return {name: _with_paths(own, folder) for name, own in value.items()}
         if isinstance(value, dict) and key in ("grid", "vary", "configs"):
             return _with_paths(value, folder)
         if isinstance(value, list) and key not in ("classes", "data"):
             return [fixed(key, item) for item in value]
-        is_path = key in PATHS and isinstance(value, str) and value not in ("random", "ips")
+        is_path = key in PATHS and isinstance(value, str)
+        is_path = is_path and not (key == "initial" and INITIALS.names_one(value))
         return _path(value, folder) if is_path else value
 
     return {key: fixed(key, value) for key, value in table.items()}
@@ -50,23 +70,27 @@ def _dataset(entry: Any, folder: Path, reading: dict[str, Any]) -> Any:
         return Registry("generator").resolve((generator, entry["synthetic"]))()
     if "path" not in entry:
         raise WdesError("A dataset needs a path, or a synthetic table.")
-    return load(_path(entry.pop("path"), folder), **{**reading, **entry})
+    source = str(entry.pop("path"))
+    return load(
+        source if source.startswith("dataset:") else _path(source, folder), **{**reading, **entry}
+    )
 
 
-def read_study(path: PathLike) -> dict[str, Any]:
+def read_study(path: PathLike, own_keys: Sequence[str] = TOP_LEVEL) -> dict[str, Any]:
     """The keywords for `ablate`. The plug-in files that the study names are run."""
     folder = Path(path).parent
     try:
-        study = _with_paths(tomllib.loads(read_text(path)), folder)
+        study = tomllib.loads(read_text(path))
         if study.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
             raise WdesError("Its format is newer than this version reads. Upgrade wdes-research.")
-        for key in study.keys() - set(TOP_LEVEL):
-            check_key(key, TOP_LEVEL)
+        for key in study.keys() - set(own_keys):
+            check_key(key, own_keys)
         if "data" not in study:
             raise WdesError('It names no data. Add a line such as data = "counts.csv".')
         plugins = study.pop("plugins", [])
         for plugin in [plugins] if isinstance(plugins, str) else plugins:
             load_plugins(_path(plugin, folder))
+        study = _with_paths(study, folder)
         reading = {name: study.pop(name) for name in READ_OPTIONS if name in study}
         data = study["data"]
         if isinstance(data, dict) and "path" not in data and "synthetic" not in data:

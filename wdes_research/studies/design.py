@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wdes_research.calls.splitting import PROBLEM_OPTIONS
+from wdes_research.calls.keywords import PROBLEM_OPTIONS
 from wdes_research.errors import WdesError, unknown, whole
 from wdes_research.methods.plan import METHODS, Plan, takes
-from wdes_research.toolbox.settings import NAMES, OPERATORS
+from wdes_research.operators import OPERATORS
+from wdes_research.support.component import Component
+from wdes_research.toolbox.settings import NAMES
 
 KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)
 COMPONENTS = ("method", "fitness", *OPERATORS)
@@ -23,6 +25,8 @@ class Config:
     levels: dict[str, Any]
     plan: Plan
     options: dict[str, Any]  # the problem's
+    full_label: str = ""  # with the fitness and every digit; it names a baseline too
+    named: bool = False  # a named one stays in the tables even if it equals another
 
     @property
     def fitness(self) -> str:
@@ -82,6 +86,12 @@ def _rows(grid: Any, vary: Any, configs: Any) -> list[dict[str, Any]]:
     return [{**row, **cell, **step} for row in listed for cell in cells for step in steps]
 
 
+def _component(setting: str, value: Any) -> Component:
+    if not isinstance(value, Component):
+        raise WdesError(f"{setting} has parameters only if it names an operator. Name one.")
+    return value
+
+
 def _plan(settings: dict[str, Any]) -> Plan:
     own = {key: value for key, value in settings.items() if key in NAMES}
     method, fitness = settings["method"], settings.get("fitness")
@@ -95,7 +105,7 @@ def _plan(settings: dict[str, Any]) -> Plan:
                 raise WdesError(f"{key} needs a single fitness. List whole fitnesses instead.")
             fitness = (plan.fitness[0].items[0][0], {parameter: value})
         elif dot:
-            own[head] = (getattr(plan.settings, head), {parameter: value})
+            own[head] = (_component(head, getattr(plan.settings, head)), {parameter: value})
         plan = Plan.make(method, fitness, own) if dot else plan
     return plan
 
@@ -108,16 +118,20 @@ def _level(key: str, settings: dict[str, Any], plan: Plan) -> Any:
     value = settings.get(key)
     if dot and value is None:
         own = getattr(plan.settings if head in OPERATORS else plan, head)
-        value = (own[0].items[0][0] if head == "fitness" else own).value_of(parameter)
+        value = (own[0].items[0][0] if head == "fitness" else _component(head, own)).value_of(
+            parameter
+        )
     elif not dot and head in COMPONENTS:
         # Without the parameters that are factors of their own.
         bare = _plan({name: own for name, own in settings.items() if "." not in name})
         own = getattr(bare.settings if head in OPERATORS else bare, head)
-        value = " & ".join(map(str, own)) if head == "fitness" else str(own)
+        value = " & ".join(map(str, own)) if head == "fitness" else own
     elif value is None and key in NAMES:
         value = getattr(plan.settings, key)
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, Component) or callable(value):
+        return str(value if isinstance(value, Component) else getattr(value, "__name__", "given"))
     return (
         str(value) if isinstance(value, Mapping | os.PathLike) or len(str(value)) < 40 else "given"
     )
@@ -130,11 +144,22 @@ def _applicable(settings: dict[str, Any], methods: list[Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key.partition(".")[0] not in foreign}
 
 
+def _label(config: Config, shown: list[str], name: str | None) -> str:
+    """A configuration's name, or its method and fitness; and then the levels that it was given."""
+    levels = {key: config.levels[key] for key in shown}
+    short = {k: f"{own:.4g}" if isinstance(own, float) else own for k, own in levels.items()}
+    method = config.plan.method
+    head = str(method) if method.traits.get("blind") else f"{method}/{config.fitness}"
+    return ", ".join([head if name is None else name, *(f"{k}={v}" for k, v in short.items())])
+
+
 def design(
     base: dict[str, Any], grid: Any, vary: Any, configs: Any
 ) -> tuple[list[Config], list[str]]:
     """Every distinct configuration, and the names of the factors."""
-    rows = _rows(grid, vary, configs)
+    named = isinstance(configs, Mapping) and len(configs) > 0
+    rows = _rows(grid, vary, list(configs.values()) if named else configs)
+    varied = {*_levels(grid, "grid"), *_levels(vary, "vary")}
     if any({**base, **row}.get("method") is None for row in rows):
         raise WdesError(
             "A study must name its method, as an argument or in the grid: 'wdes' is the paper's "
@@ -143,7 +168,7 @@ def design(
     factors = list(dict.fromkeys(key for row in rows for key in row))
     methods = [METHODS.resolve({**base, **row}["method"]) for row in rows]
     found = []
-    for row in rows:
+    for number, row in enumerate(rows):
         settings = _applicable({**base, **row}, methods)
         plan = _plan(settings)
         levels = {key: _level(key, settings, plan) for key in factors}
@@ -153,5 +178,11 @@ def design(
         ]
         config = Config("", levels, plan, options)
         label = [f"{plan.method}/{config.fitness}", *(f"{key}={levels[key]}" for key in shown)]
-        found.append(replace(config, label=", ".join(label)))
+        name = None
+        if named:
+            each = len(rows) // len(configs)
+            name, own = list(configs.items())[number // each]
+            shown = [k for k in row if k in varied and k in settings and row[k] is not own.get(k)]
+        short = _label(config, shown, None if name is None else str(name))
+        found.append(replace(config, label=short, full_label=", ".join(label), named=named))
     return found, factors

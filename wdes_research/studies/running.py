@@ -1,32 +1,45 @@
 """Running each task once: what a run is known by, and resuming from a store."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from wdes_research.data.splits.reading import pairs_of
-from wdes_research.methods.execute import warm_up
+from wdes_research.errors import listing, warn
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
+from wdes_research.results.runs import compact
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task, run_all
-from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.component import Component
+from wdes_research.support.fingerprint import Fingerprint
 from wdes_research.support.progress import bar
 from wdes_research.version import __version__
 
 
-def identity(problem: Problem, plan: Plan) -> str:
+def identity(problem: Problem, plan: Plan) -> Fingerprint:
     """A hash of all that decides a run but its seed. Files count by what was read from them."""
-    initial = plan.settings.initial
-    if not (isinstance(initial, str) and initial in ("random", "ips")):
+    initial, space = plan.settings.initial, problem.space
+    if not isinstance(initial, Component):
         plan = replace(
-            plan, settings=replace(plan.settings, initial=pairs_of(initial, problem.ids))
+            plan, settings=replace(plan.settings, initial=pairs_of(initial, problem.data))
         )
-    # Only a user's function can see the metadata, and the order of the rows.
-    seen = [problem.ids, problem.metadata.to_csv()] if plan.plugins else None
-    twin = problem._in_id_order()
-    arrays = (twin.units, twin.pinned, twin.class_weights, twin._covariates, twin._owners)
-    constraints = [twin._parts, twin._tolerance, *(array.tobytes() for array in arrays)]
-    return fingerprint([__version__, problem.data.hash, constraints, seen, plan])
+    # Only a user's function can see the metadata, the groups' names, and the order of the rows.
+    seen = problem if plan.plugins or plan.settings.callbacks else None
+    arrays = (space.units, space.pinned, space.class_weights, *space.covariates[1:])
+    constraints = [repr(space.parts), space.tolerance, *(array.tobytes() for array in arrays)]
+    return Fingerprint([__version__, problem.data.hash, constraints, seen, plan])
+
+
+def is_doubtful(found: Fingerprint, label: str) -> bool:
+    """Whether stored runs could be stale without the hash showing it. If so, that is said."""
+    if found.unseen:
+        warn(
+            f"The stored runs of {label} are made again, since there is no telling whether this "
+            f"has changed: {listing(dict.fromkeys(found.unseen), 3)}. Pass such values in as "
+            "parameters, and the runs are reused."
+        )
+    return bool(found.unseen)
 
 
 def run_stored(
@@ -35,20 +48,22 @@ def run_stored(
     jobs: int,
     scheduler: Any,
     progress: bool | None,
-    index: dict[str, Any] | None = None,
+    doubts: Mapping[str, tuple[Fingerprint, str]],
 ) -> dict[str, Any]:
-    """Each task's record, by its key. Only those that the store lacks, or that failed, are run."""
+    """Each task's record, by its key. Only those that the store lacks, or that failed, are run.
+
+    `doubts` has each task's identity and label, by its key.
+    """
     records = {}
     if store:
         stored = {task.key: store.get(task.key) for task in tasks}
         records = {key: run for key, run in stored.items() if run and run["error"] is None}
-        store.begin(index)
+        stale = {own for own in set(map(doubts.__getitem__, records)) if is_doubtful(*own)}
+        records = {key: compact(run) for key, run in records.items() if doubts[key] not in stale}
     pending = list({task.key: task for task in tasks if task.key not in records}.values())
-    if pending:
-        warm_up()  # here, so that the workers find the kernels on disk
     with bar("Runs", len(pending), progress) as shown:
         for key, record in run_all(pending, jobs, scheduler):
-            records[key] = record
+            records[key] = compact(record)
             if store:
                 store.put(key, record)
             shown.update()

@@ -9,13 +9,14 @@ import pandas as pd
 
 from wdes_research.calls.scoring import Judge, check_absent, judge_split, make_judge
 from wdes_research.calls.solving import make_problem, versions
-from wdes_research.data.dataset import Dataset, id_order
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
 from wdes_research.methods.execute import check
 from wdes_research.problem.groups import ungrouped_advice
 from wdes_research.problem.problem import Problem
-from wdes_research.results.result import plain
+from wdes_research.results.packing import unpack
+from wdes_research.results.records import plain
 from wdes_research.results.scores import Stability
 from wdes_research.results.table import Table
 from wdes_research.studies.design import check_key, design, seed_list
@@ -32,6 +33,7 @@ from wdes_research.support.files import (
     write_record,
 )
 from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.inputs import Guard
 from wdes_research.support.progress import bar
 
 METHODS = ("random", "ips", "wdes", "memetic")
@@ -53,9 +55,9 @@ def _named(methods: Any) -> dict[str, dict[str, Any]]:
 
 
 def _check_parts(label: str, problem: Problem, first: Problem) -> None:
-    if len(list(problem._parts.rounds(np.arange(problem.n_folds)))) < 2:
+    if len(problem.space.parts.held_out) < 2:
         raise WdesError("One held-out part has no spread of scores. Compare on folds instead.")
-    if problem._parts != first._parts:
+    if problem.space.parts != first.space.parts:
         warn(f"{label!r} has other parts than the baseline, and smaller folds vary more anyway.")
 
 
@@ -110,32 +112,37 @@ def compare_stability(
         check_key(key, OWN_OPTIONS)
     dataset, named, seeds = as_dataset(data), _named(methods), seed_list(seeds)
     configs = design({"folds": folds, **options}, None, None, list(named.values()))[0]
-    judge, problems, tasks = make_judge(dataset, model), {}, {}
+    judge, problems, tasks, doubts = make_judge(dataset, model), {}, {}, {}
     for label, config in zip(named, configs, strict=True):
         problem = problems[label] = make_problem(dataset, config.plan, config.options)
         check(problem, config.plan)
         _check_parts(label, problem, next(iter(problems.values())))
-        own = identity(problem, config.plan)[:24]
+        found = identity(problem, config.plan)
         for seed in seeds:
-            tasks[label, seed] = Task(f"{own}-{seed}-split", problem, config.plan, seed, True)
+            task = tasks[label, seed] = Task(
+                f"{found.digest[:24]}-{seed}", problem, config.plan, seed
+            )
+            doubts[task.key] = found, label
+    if out is not None:
+        Guard(*(own.data.origin.inputs for own in problems.values())).check(Path(out, SUMMARY))
     if out is not None and callable(model):
         judge = _remembering(judge, model_name or fingerprint(model), dataset, out)
     store = None if out is None else Store(out)
-    records = run_stored(list(tasks.values()), store, cores(jobs), None, progress)
+    records = run_stored(list(tasks.values()), store, cores(jobs), None, progress, doubts)
     for (label, seed), task in tasks.items():
         if error := records[task.key]["error"]:
             raise WdesError(f"The split of {label!r} with seed {seed} failed: {error}")
 
     tables: dict[tuple[str, int], Table] = {}
-    rank = np.argsort(id_order(dataset.ids))
     with bar("Splits scored", len(tasks), progress) as shown:
         for seed in seeds:  # so that work cut short has reached the methods evenly
             for label, problem in problems.items():
-                assigned = np.array(records[tasks[label, seed].key]["folds"])[rank]
+                genes = problem.decode(unpack(records[tasks[label, seed].key]["split"]))
+                partition = problem.partition(genes)
                 first = not tables and problem.groups is None
-                if first and (advice := ungrouped_advice(problem.data, assigned)):
+                if first and (advice := ungrouped_advice(problem.data, partition.folds)):
                     warn(advice)
-                scores = judge_split(dataset, problem._parts, assigned, judge, absent, seed)
+                scores = judge_split(dataset, partition, judge, absent, seed)
                 tables[label, seed] = scores.folds
                 shown.update()
     ordered = {key: tables[key] for key in tasks}

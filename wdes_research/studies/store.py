@@ -1,20 +1,21 @@
 """A study's folder: `study.json` lists its runs, and `runs/` holds a file for each that ended.
 
 `designs/` keeps every `study.json` that the folder has had, so that no study displaces another.
+`problems/` holds the counts and constraints, so that the stored splits can be scored anew.
 """
 
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wdes_research.data.exact import write_table
 from wdes_research.errors import WdesError, warn
-from wdes_research.metrics.profile import LABELS
-from wdes_research.results.stored import history_frame
+from wdes_research.problem.problem import Problem
+from wdes_research.results import packing
+from wdes_research.results.runs import compact
 from wdes_research.results.study import Study
-from wdes_research.results.table import Table
+from wdes_research.studies.digest import digested
 from wdes_research.support.files import (
     PathLike,
     make_folder,
@@ -23,8 +24,9 @@ from wdes_research.support.files import (
     write_record,
 )
 from wdes_research.support.fingerprint import fingerprint
+from wdes_research.support.inputs import Guard
 
-STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 1
+STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 2
 FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}
 TABLES = ("runs", "histories")
 
@@ -35,9 +37,12 @@ class Store:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         self._index = self.folder / "study.json"
+        self._problems: dict[str, Problem] = {}
 
-    def check(self, hashes: dict[str, str]) -> dict[str, str]:
+    def check(self, hashes: dict[str, str], guard: Guard) -> dict[str, str]:
         """Refuse a folder that is another's, without touching it. Returns its datasets and ours."""
+        for name in ("study.json", *(f"{table}.csv" for table in TABLES)):
+            guard.check(self.folder / name)
         if not self._index.exists():
             for path in (self.folder / f"{name}.csv" for name in TABLES):
                 if path.exists():
@@ -53,16 +58,24 @@ class Store:
             )
         return {**stored, **hashes}
 
-    def begin(self, index: dict[str, Any] | None) -> None:
-        """Make room for runs, and write the design if there is one."""
-        make_folder(self.folder / "runs")
-        if index is not None:
-            kept = (
-                make_folder(self.folder / "designs")
-                / f"{fingerprint([index['configs'], index['runs']])[:12]}.json"
-            )
-            for path in (kept, self._index):
-                write_record(path, STUDY, FORMAT_VERSION, index)
+    def begin(self, index: dict[str, Any]) -> None:
+        """Write the design."""
+        name = fingerprint([index["configs"], index["runs"]])[:12]
+        for path in (make_folder(self.folder / "designs") / f"{name}.json", self._index):
+            write_record(path, STUDY, FORMAT_VERSION, index)
+
+    def keep(self, key: str, problem: Problem) -> None:
+        """Store a problem."""
+        path = make_folder(self.folder / "problems") / f"{key}.json"
+        write_record(path, packing.KIND, packing.FORMAT_VERSION, packing.write_problem(problem))
+
+    def problem(self, key: str) -> Problem:
+        """A stored problem."""
+        if key not in self._problems:
+            with reading_stored(path := self.folder / "problems" / f"{key}.json"):
+                record = read_record(path, packing.KIND, packing.FORMAT_VERSION)
+                self._problems[key] = packing.read_problem(record)
+        return self._problems[key]
 
     def get(self, key: str) -> dict[str, Any] | None:
         """A stored run, if there is one."""
@@ -76,42 +89,13 @@ class Store:
 
     def put(self, key: str, record: dict[str, Any]) -> None:
         """Store a run."""
-        write_record(self.folder / "runs" / f"{key}.json", RUN, FORMAT_VERSION, record)
+        write_record(make_folder(self.folder / "runs") / f"{key}.json", RUN, FORMAT_VERSION, record)
 
     def finish(self, index: dict[str, Any], study: Study) -> None:
         """Write the tables, for use without this package."""
         self.begin(index)  # another study may have begun here meanwhile
         for name in TABLES:
             write_table(self.folder / f"{name}.csv", pd.DataFrame(getattr(study, name)))
-
-
-def assemble(index: dict[str, Any], records: dict[str, Any]) -> Study:
-    """The tables of the runs that have ended, in the order of the design."""
-    runs, histories, fronts, references = [], [], [], {}
-    for entry in index["runs"]:
-        if (record := records.get(entry["key"])) is None:
-            continue
-        config = index["configs"][entry["config"]]
-        row = {"dataset": entry["dataset"], "config": config["label"], "method": config["method"]}
-        row |= {"fitness": config["fitness"], **config["levels"], "seed": entry["seed"]}
-        if record["error"] is not None:
-            runs.append({**row, **dict.fromkeys(LABELS), "error": record["error"]})
-            continue
-        history = record["history"]
-        last = {n: history[n][-1] for n in ("evaluations", "deltas", "hypervolume") if n in history}
-        scores = {**record["metrics"], "value": record["values"][0], **last}
-        runs.append({**row, **scores, "seconds": record["seconds"], "stopped": record["stopped"]})
-        frame = history_frame(history)
-        histories.append(pd.concat([pd.DataFrame(row, index=frame.index), frame], axis=1))
-        fronts += [row | dict(zip(record["objectives"], p, strict=True)) for p in record["front"]]
-        references[entry["dataset"], config["label"]] = record["references"]
-    table = Table(runs)
-    errors = table.pop("error") if "error" in table else None
-    table["error"] = pd.Series(errors, index=table.index, dtype=object)
-    for name in LABELS.keys() & set(table.columns):
-        table[name] = table[name].fillna(np.nan) if table[name].notna().any() else np.nan
-    joined = pd.concat(histories, ignore_index=True) if histories else None
-    return Study(table, Table(joined), Table(fronts), index["factors"], references)
 
 
 def load_study(folder: PathLike) -> Study:
@@ -128,10 +112,14 @@ def load_study(folder: PathLike) -> Study:
 
 
 def _load(store: Store, index: dict[str, Any]) -> Study:
-    records = {entry["key"]: store.get(entry["key"]) for entry in index["runs"]}
-    waiting = sum(record is None for record in records.values())
-    if waiting == len(records):
+    def read(key: str) -> dict[str, Any] | None:
+        record = store.get(key)
+        return record and compact(record)
+
+    keys = list(dict.fromkeys(entry["key"] for entry in index["runs"]))
+    records = digested(store.folder / "runs", keys, read)
+    if not records:
         raise WdesError(f"No run of the study in {store.folder} has ended yet. Run it first.")
-    if waiting:
-        warn(f"{waiting:,} of the study's {len(records):,} runs have not ended. Run it again.")
-    return assemble(index, records)
+    if waiting := len(keys) - len(records):
+        warn(f"{waiting:,} of the study's {len(keys):,} runs have not ended. Run it again.")
+    return Study(index, records, store.problem)

@@ -1,5 +1,6 @@
 """Running tasks in this process, in joblib's workers, or on a Dask cluster."""
 
+import functools
 import os
 import sys
 import warnings
@@ -12,13 +13,15 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import get_active_backend
 
-from wdes_research.calls.solving import solve
-from wdes_research.data.dataset import id_order
+from wdes_research.calls.solving import genes_in, result_of
 from wdes_research.errors import WdesError, WdesWarning
+from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
-from wdes_research.results.result import plain
+from wdes_research.results.packing import pack
+from wdes_research.results.records import plain
 from wdes_research.support.cluster import connected
+from wdes_research.support.component import ends_a_trial
 from wdes_research.support.fingerprint import Fingerprint
 
 Outcome = tuple[str, dict[str, Any]]
@@ -33,35 +36,50 @@ class Task(NamedTuple):
     problem: Problem
     plan: Plan
     seed: int
-    keeps_split: bool = False
 
 
-def _run(task: Task) -> Outcome:
-    try:
-        result = solve(task.problem, task.plan, task.seed)
-        references = result._references()
-    except Exception as error:
-        known = isinstance(error, WdesError)
-        return task.key, {"error": str(error) if known else f"{type(error).__name__}: {error}"}
-    if result.stopped == "interrupted":
+def _record(task: Task) -> dict[str, Any]:
+    problem = task.problem
+    run = execute(problem, task.plan, task.seed, 1, False)
+    if run.evaluator.meter.interrupted:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
-    split = {}
-    if task.keeps_split:
-        split["folds"] = result._point.folds[id_order(task.problem.ids)].tolist()
-    return task.key, {
-        **split,
+    result = result_of(run, problem, task.plan, task.seed)
+    front = [result.pick(row) for row in range(len(run.evaluator.archive()))]
+    in_python = [own.in_python for own in run.operators.annealers.values()]
+    budgeted = task.plan.settings.time_limit is None and in_python
+    return {
         "error": None,
         "metrics": result.metrics,
         "objectives": result.objectives,
-        "values": result._point.values,
+        "values": result.values,
         "seconds": result.seconds,
         "stopped": result.stopped,
         "settings": result.settings,
         "versions": result.versions,
+        "proof": result.proof,
+        "warnings": result.warnings,
         "history": plain(result.history),
-        "front": [point.values for point in result._front],
-        "references": references,
+        "split": pack(genes_in(result, problem)),
+        "front": [own.values for own in front],
+        "front_splits": [pack(genes_in(own, problem)) for own in front],
+        "reference_point": run.history.reference_point.tolist() if front else None,
+        "references": result.references,
+        "in_python": any(in_python) if budgeted else None,
     }
+
+
+def _run(task: Task) -> Outcome:
+    try:
+        return task.key, _record(task)
+    except Exception as error:
+        if ends_a_trial(error):
+            raise
+        known = isinstance(error, WdesError)
+        return task.key, {"error": str(error) if known else f"{type(error).__name__}: {error}"}
+
+
+# A worker gets each problem many times, and keeps what it has worked out for it.
+_problem = functools.lru_cache(4)(cloudpickle.loads)
 
 
 def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
@@ -69,11 +87,11 @@ def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) 
     if os.getpid() != parent:
         warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
         sys.modules.update(modules)  # a worker outlives a study, and may hold older copies
-    return _run(Task(key, cloudpickle.loads(problem), own, *rest))
+    return _run(Task(key, _problem(problem), own, *rest))
 
 
 def _pickled(plan: Plan) -> bytes:
-    """A plan with the user's modules as they are now, since a worker may be unable to import them."""
+    """A plan with the user's modules as they are now, since a worker may not find them."""
     modules = Fingerprint(plan).modules
     with ExitStack() as stack:
         for name in modules.keys() - cloudpickle.list_registry_pickle_by_value():

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from wdes_research.errors import WdesError
 from wdes_research.support.inputs import PathLike as PathLike
 
@@ -113,3 +115,8 @@ def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
             "Upgrade wdes-research."
         )
     return record
+
+
+def cache_folder() -> Path:
+    """Where counts, descriptors and downloads are kept. It may not exist yet."""
+    return Path(os.environ.get("WDES_CACHE") or platformdirs.user_cache_dir("wdes-research"))

@@ -4,7 +4,7 @@ import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,11 @@ def with_own_random(function: Callable[..., Any], seed: int) -> Callable[..., An
     spaces = vars(_THREAD)
     if function.__module__ not in spaces:
         space = spaces[function.__module__] = {**function.__globals__, "random": random.Random()}
+        space["numpy"] = SimpleNamespace(**{**vars(np), "random": np.random.RandomState()})
         for name, value in function.__globals__.items():
             if isinstance(value, FunctionType) and value.__module__ == function.__module__:
                 space[name] = FunctionType(value.__code__, space, name, value.__defaults__)
     spaces[function.__module__]["random"].seed(seed)
+    if function.__name__ == "selNSGA3":  # the one that names it; seeding this generator is slow
+        spaces[function.__module__]["numpy"].random.seed(seed)
     return spaces[function.__module__][function.__name__]

@@ -6,12 +6,13 @@ import numpy as np
 from deap import base
 
 from wdes_research.errors import WdesError, whole
-from wdes_research.fitness.objective import objectives, recipes
+from wdes_research.fitness.objective import objectives
+from wdes_research.fitness.specs import fitness_specs
 from wdes_research.problem.problem import Problem
 from wdes_research.search.meter import Meter
 from wdes_research.toolbox.evaluator import Evaluator
+from wdes_research.toolbox.operators import Operators
 from wdes_research.toolbox.settings import Settings
-from wdes_research.toolbox.workshop import Workshop
 
 
 def make_toolbox(
@@ -22,6 +23,8 @@ def make_toolbox(
     crossover: Any = "uniform",
     mutation: Any = "shuffle",
     initial: Any = "random",
+    local_search: Any = True,
+    survival: Any = None,
     coverage: bool | None = None,
     seed: int | None = None,
 ) -> base.Toolbox:
@@ -33,7 +36,7 @@ def make_toolbox(
     """
     if not isinstance(problem, Problem):
         raise WdesError("make_toolbox takes a Problem. Make one with Problem(data, folds=5).")
-    goals = objectives(problem, recipes(fitness))
+    goals = objectives(problem, fitness_specs(fitness))
     if len(goals) > 1 and selection is not None:
         raise WdesError("Several objectives use NSGA-II's selection. Leave selection out.")
     settings = Settings(
@@ -41,8 +44,11 @@ def make_toolbox(
         crossover=crossover,
         mutation=mutation,
         initial=initial,
+        local_search=local_search,
+        scheme="mu_plus_lambda",
+        survival=survival or ("nsga2" if len(goals) > 1 else "best"),
         coverage=coverage,
     )
     covered = any(goal.coverage for goal in goals) if coverage is None else coverage
-    rng = np.random.default_rng(None if seed is None else whole("seed", seed, 0, most=None))
-    return Workshop(Evaluator(goals, covered, Meter()), settings, rng).toolbox()
+    rng = None if seed is None else np.random.default_rng(whole("seed", seed, 0, most=None))
+    return Operators(problem, problem, Evaluator(goals, covered, Meter()), settings, rng).toolbox()

@@ -1,6 +1,7 @@
 """DEAP individuals, defined here and not by `deap.creator`, so that they pickle."""
 
 import array
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -21,6 +22,10 @@ class Score(tuple[float, ...]):
         return score
 
 
+def _rank(fitness: "Fitness") -> tuple[float, ...]:
+    return (-fitness.shortfall, *fitness.wvalues)
+
+
 class Fitness(base.Fitness):
     """A minimised fitness. As everywhere in DEAP, the greater of two is the better."""
 
@@ -35,10 +40,6 @@ class Fitness(base.Fitness):
 
     values = property(base.Fitness.getValues, _set, base.Fitness.delValues)
 
-    @property
-    def _rank(self) -> tuple[float, ...]:
-        return (-self.shortfall, *self.wvalues)
-
     def dominates(self, other: "Fitness", obj: slice = slice(None)) -> bool:
         """Better coverage, or the same and no objective worse and one better."""
         if self.shortfall != other.shortfall:
@@ -46,25 +47,25 @@ class Fitness(base.Fitness):
         return bool(super().dominates(other, obj))
 
     def __lt__(self, other: "Fitness") -> bool:
-        return self._rank < other._rank
+        return _rank(self) < _rank(other)
 
     def __le__(self, other: "Fitness") -> bool:
-        return self._rank <= other._rank
+        return _rank(self) <= _rank(other)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Fitness) and self._rank == other._rank
+        return isinstance(other, Fitness) and _rank(self) == _rank(other)
 
     def __hash__(self) -> int:
-        return hash(self._rank)
+        return hash(_rank(self))
 
     def __deepcopy__(self, memo: Any) -> "Fitness":
-        twin = Fitness.__new__(Fitness)
-        twin.__dict__.update(self.__dict__)
-        return twin
+        other = Fitness.__new__(Fitness)
+        other.__dict__.update(self.__dict__)
+        return other
 
 
 class Individual(array.array):
-    """A fold number a unit, with a `fitness`. It clones a hundred times faster than a list."""
+    """The fold of each unit, with a `fitness`. It clones a hundred times faster than a list."""
 
     fitness: Fitness
 
@@ -80,17 +81,31 @@ class Individual(array.array):
         return np.frombuffer(self, dtype=GENE)
 
     def __deepcopy__(self, memo: Any) -> "Individual":
-        return Individual(self.tobytes(), self.fitness.__deepcopy__(memo))
+        other = Individual(self.tobytes(), self.fitness.__deepcopy__(memo))
+        for name in vars(self).keys() - {"fitness"}:
+            setattr(other, name, copy.deepcopy(getattr(self, name), memo))
+        return other
 
     def __copy__(self) -> "Individual":
-        return self.__deepcopy__(None)
+        return self.__deepcopy__({})
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return Individual, (self.tobytes(), self.fitness)
+        return Individual, (self.tobytes(), self.fitness), vars(self)
+
+
+def clone(individual: Any) -> Any:
+    """A deep copy, without the overhead of `copy.deepcopy` where it is one of ours."""
+    return (
+        individual.__deepcopy__({}) if type(individual) is Individual else copy.deepcopy(individual)
+    )
 
 
 def scores_of(population: Sequence[Individual]) -> Array:
-    """One number each, lower for the better: a shortfall puts one behind all with less."""
-    values = np.array([individual.fitness.values[0] for individual in population])
-    behind = np.unique([i.fitness.shortfall for i in population], return_inverse=True)[1]
-    return values + behind * (2 * np.ptp(values) or 1.0)
+    """By individual and objective, lower for the better. A shortfall puts one behind all with less."""
+    values = -np.array([individual.fitness.wvalues for individual in population])
+    shortfalls = [individual.fitness.shortfall for individual in population]
+    if min(shortfalls) == max(shortfalls):
+        return values
+    spread = np.ptp(values, axis=0)
+    behind = np.unique(shortfalls, return_inverse=True)[1]
+    return values + np.outer(behind, np.where(spread > 0, 2 * spread, 1))

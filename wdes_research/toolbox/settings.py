@@ -2,14 +2,39 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypedDict
 
 from wdes_research.errors import WdesError, number, positive, unknown, whole
-from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
-from wdes_research.support.registry import Component
+from wdes_research.operators import INITIALS, LOCAL_SEARCHES, OPERATORS
+from wdes_research.support.component import Component
+from wdes_research.support.registry import Registry
 
-SCHEMES = ("generational", "mu_plus_lambda")
-OPERATORS = {"selection": SELECTIONS, "crossover": CROSSOVERS, "mutation": MUTATIONS}
+SCHEMES = ("generational", "mu_plus_lambda", "mu_comma_lambda")
+SCHEDULES = Registry("schedule", "state")
+PROBABILITIES = ("crossover_prob", "mutation_prob")
+
+
+class SearchKeywords(TypedDict, total=False):
+    """The settings as keywords, beside `effort` and `time_limit`."""
+
+    population: int | None
+    generations: int | None
+    crossover_prob: float | Callable[[Any], float] | None
+    mutation_prob: float | Callable[[Any], float] | None
+    selection: Any
+    crossover: Any
+    mutation: Any
+    initial: Any
+    scheme: str | None
+    elitism: int | None
+    offspring: int | None
+    survival: Any
+    local_search: Any
+    coverage: bool | None
+    evaluations: int | None
+    stagnation: int | None
+    target: float | None
+    callbacks: Any
 
 
 @dataclass(frozen=True)
@@ -18,16 +43,17 @@ class Settings:
 
     population: int = 100
     generations: int | None = None
-    crossover_prob: float = 0.5
-    mutation_prob: float = 0.2
+    crossover_prob: Any = 0.5
+    mutation_prob: Any = 0.2
     selection: Any = "tournament"
     crossover: Any = "uniform"
     mutation: Any = "shuffle"
-    initial: Any = "random"
+    initial: Any = "random"  # a component, or a split
     scheme: str = "generational"
     elitism: int = 0
     offspring: int | None = None
-    local_search: bool = False
+    survival: Any = "best"
+    local_search: Any = False  # False, True for the compiled annealing, or another component
     coverage: bool | None = None
     effort: float = 1.0
     evaluations: int | None = None
@@ -38,8 +64,6 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._set("effort", positive("effort", self.effort))
-        for name in ("crossover_prob", "mutation_prob"):
-            self._set(name, number(name, getattr(self, name), 0, 1))
         least = {"population": 1, "elitism": 0, "generations": 0}
         for name in (*least, "offspring", "evaluations", "stagnation"):
             if getattr(self, name) is not None or name in ("population", "elitism"):
@@ -48,16 +72,29 @@ class Settings:
             self._set("time_limit", positive("time_limit", self.time_limit))
         if self.target is not None:
             self._set("target", number("target", self.target))
-        for name in ("local_search", "coverage"):
-            if getattr(self, name) not in (True, False, None):
-                raise WdesError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        for name, registry in OPERATORS.items():
-            self._set(name, registry.resolve(getattr(self, name)))
+        if self.coverage not in (True, False, None):
+            raise WdesError(f"coverage must be True or False, not {self.coverage!r}.")
+        self._resolve()
         self._set("callbacks", self._callbacks())
         self._check_scheme()
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
+
+    def _resolve(self) -> None:
+        for name in PROBABILITIES:
+            given = getattr(self, name)
+            follows = callable(given) or (isinstance(given, tuple) and given and callable(given[0]))
+            self._set(name, SCHEDULES.resolve(given) if follows else number(name, given, 0, 1))
+        for name in ("selection", "crossover", "mutation", "survival"):
+            self._set(name, OPERATORS[name].resolve(getattr(self, name)))
+        if INITIALS.names_one(self.initial):
+            self._set("initial", INITIALS.resolve(self.initial))
+        if self.local_search in (True, False, None):
+            self._set("local_search", bool(self.local_search))
+        else:
+            search = LOCAL_SEARCHES.resolve(self.local_search)
+            self._set("local_search", (search.builtin and search.name == "anneal") or search)
 
     def _callbacks(self) -> tuple[Callable[..., Any], ...]:
         given = self.callbacks if isinstance(self.callbacks, list | tuple) else [self.callbacks]
@@ -71,14 +108,47 @@ class Settings:
         if self.elitism >= self.population:
             raise WdesError(f"elitism ({self.elitism}) must be less than the population.")
         if self.scheme == "generational" and self.offspring is not None:
-            raise WdesError("offspring is for scheme='mu_plus_lambda'. Set that, or leave it out.")
-        if self.scheme == "mu_plus_lambda" and self.elitism:
-            raise WdesError("mu_plus_lambda always keeps the best. Leave elitism out.")
+            raise WdesError(
+                "offspring is for scheme='mu_plus_lambda' or 'mu_comma_lambda'. Set one, or leave "
+                "it out."
+            )
+        if self.scheme == "generational" and self.survival.name != "best":
+            raise WdesError("In the generational scheme all offspring survive. Leave scheme out.")
+        if self.scheme != "generational" and self.elitism:
+            raise WdesError(f"In {self.scheme} the survival keeps the best. Leave elitism out.")
+        if self.scheme == "mu_comma_lambda" and self.n_offspring < self.population:
+            raise WdesError("mu_comma_lambda needs at least as many offspring as its population.")
+
+    def __fingerprint__(self) -> Any:
+        """What decides a run, under the names that users know, which therefore never change."""
+        return {name: getattr(self, name) for name in ("effort", "time_limit", *KEYWORDS)}
 
     @property
-    def plugins(self) -> list[Component]:
-        """The operators that are the user's own."""
-        return [getattr(self, name) for name in OPERATORS if not getattr(self, name).builtin]
+    def n_offspring(self) -> int:
+        """The offspring of a generation."""
+        surplus = 2 if self.scheme == "mu_comma_lambda" else 1
+        return self.offspring or surplus * self.population - self.elitism
+
+    @property
+    def has_schedule(self) -> bool:
+        """Whether a probability follows a function of the state."""
+        return any(callable(getattr(self, name)) for name in PROBABILITIES)
+
+    @property
+    def spends_evaluations(self) -> bool:
+        """Whether the generations go on until a budget of evaluations is spent."""
+        mutates = self.mutation_prob and self.mutation.name != "none"
+        mates = self.crossover_prob and self.crossover.name != "none" and self.n_offspring > 1
+        open_ended = self.evaluations and self.generations is None and not self.local_search
+        return bool(open_ended and (mutates or mates))
+
+    @property
+    def components(self) -> dict[str, Component]:
+        """The operators and schedules, by setting."""
+        given = {name: getattr(self, name) for name in (*OPERATORS, *PROBABILITIES)}
+        found = {name: own for name, own in given.items() if isinstance(own, Component)}
+        return {"local_search": LOCAL_SEARCHES.resolve("anneal"), **found}
 
 
+KEYWORDS = tuple(SearchKeywords.__annotations__)
 NAMES = tuple(field.name for field in fields(Settings))

@@ -7,11 +7,10 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
+from wdes_research.support.files import cache_folder
 from wdes_research.version import __version__
 
 TALLIES = ("tally", "solid", "palette")
@@ -37,7 +36,7 @@ class Cache:
         self._base: sqlite3.Connection | None = None
         if source is None:
             return
-        folder = Path(os.environ.get("WDES_CACHE") or platformdirs.user_cache_dir("wdes-research"))
+        folder = cache_folder()
         name = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:32]
         with suppress(OSError, sqlite3.Error):
             folder.mkdir(parents=True, exist_ok=True)

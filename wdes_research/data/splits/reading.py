@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from wdes_research.data.alignment import names_of
@@ -16,10 +18,14 @@ from wdes_research.data.paths import RASTER
 from wdes_research.data.spellings import alike
 from wdes_research.data.splits import lists
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
+from wdes_research.data.text import read_bytes
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.partition.parts import Parts
+from wdes_research.partition.rounds import NOWHERE, Partition
 
 Pairs: TypeAlias = list[tuple[str, str]]
 FOLD_COLUMNS = ("fold", "split", "part", "set", "subset", "partition", "kfold", "phase")
+OWN_COLUMN = re.compile(r"id|fold|role|buffer|(buffer_)?inner_.*", re.S)
 
 
 def _from_frame(frame: pd.DataFrame, source: object) -> Pairs:
@@ -77,6 +83,16 @@ def _from_path(path: Path) -> Pairs:
     return _from_frame(read_table(path), path)
 
 
+def is_own_split(path: Path) -> bool:
+    """Whether a file holds a split or a result as we write them, and nothing else."""
+    if path.suffix.lower() == ".json":
+        return b'"wdes-result"' in read_bytes(path)[:40]
+    if not path.is_file() or path.suffix.lower() in (".yaml", ".yml") or lists.is_list(path):
+        return False
+    columns = list(map(str, read_table(path).columns))
+    return len(columns) == 2 or all(map(OWN_COLUMN.fullmatch, columns))
+
+
 def pairs_of(split: Any, data: Dataset) -> Pairs:
     """A split as (name, fold) pairs. A bare sequence of folds goes with the images by position."""
     ids = data.ids
@@ -105,8 +121,8 @@ def pairs_of(split: Any, data: Dataset) -> Pairs:
     return list(zip(ids, as_text(pd.Series(list(split))), strict=True))
 
 
-def rows_by_part(data: Dataset, split: Any, use: str) -> dict[str, list[int]]:
-    """Each part's images, for a split that must fit the dataset. `use` words the warning."""
+def partition_of(data: Dataset, split: Any, use: str) -> Partition:
+    """A split that must fit the dataset. `use` words the warning."""
     pairs = [(name, part) for name, part in pairs_of(split, data) if part]
     rows = find_rows(data, [name for name, _ in pairs])
     if strangers := [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]:
@@ -122,7 +138,8 @@ def rows_by_part(data: Dataset, split: Any, use: str) -> dict[str, list[int]]:
         raise WdesError("The split lists no image. Give one with the columns id and fold.")
     if left := [name for row, name in enumerate(data.ids) if row not in placed]:
         warn(f"{len(left):,} images are in no part, and are not {use}: {listing(left, 3)}.")
-    parts: dict[str, list[int]] = {}
-    for row in sorted(placed):
-        parts.setdefault(placed[row], []).append(row)
-    return parts
+    parts = Parts.found(Counter(placed.values()))
+    numbers = {str(name): k for k, name in enumerate(parts.names)}
+    folds = np.full(len(data), NOWHERE)
+    folds[list(placed)] = [numbers[part] for part in placed.values()]
+    return Partition(parts, folds)

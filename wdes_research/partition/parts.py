@@ -1,7 +1,7 @@
 """The parts that were asked for: their names, ratios, roles and sizes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from wdes_research.errors import WdesError, positive, whole
 from wdes_research.support.arrays import Array
 
 DEFAULT_FOLDS = 5
+FOLD, TRAIN, VAL, TEST = ROLES = "fold", "train", "val", "test"
 HELD_OUT = re.compile(r"val|dev|test|eval|hold|held|calib", re.I)
 
 
@@ -32,12 +33,29 @@ def named_numbers(what: str, spec: Any) -> dict[str, Any]:
     return result
 
 
+def guess_roles(names: Sequence[object], folds: Collection[object] = ()) -> tuple[str, ...]:
+    """What each part is for, by its name. Numbered parts are folds, and so are those in `folds`."""
+    plain = [str(name).lower() for name in names]
+    rotating = [name in folds or own.isdecimal() for name, own in zip(names, plain, strict=True)]
+    has_train = any(own.startswith(TRAIN) for own in plain)
+
+    def role(name: str) -> str:
+        if name.startswith(TRAIN) or not (has_train or HELD_OUT.match(name)):
+            return TRAIN
+        return TEST if name.startswith(TEST) else VAL
+
+    # One numbered part among named ones, as in train and 2024, is no cross-validation.
+    rotating = rotating if sum(rotating) > 1 else [False] * len(names)
+    return tuple(FOLD if own else role(name) for name, own in zip(plain, rotating, strict=True))
+
+
 @dataclass(frozen=True)
 class Parts:
-    """Names and ratios. Folds of a cross-validation are named by numbers."""
+    """Names, ratios and roles. A fold is held out in one round, and trained on in the others."""
 
     names: tuple[int | str, ...]
     ratios: tuple[float, ...]
+    roles: tuple[str, ...]
 
     @classmethod
     def asked(cls, images: int, folds: Any, ratios: Any, test: Any) -> "Parts":
@@ -59,37 +77,42 @@ class Parts:
         return cls.weighted({**dict.fromkeys(range(folds), (1 - test) / folds), "test": test})
 
     @classmethod
-    def weighted(cls, weights: Mapping[Any, float]) -> "Parts":
-        """Parts in proportion to `weights`."""
+    def weighted(cls, weights: Mapping[Any, float], folds: Collection[object] = ()) -> "Parts":
+        """Parts in proportion to `weights`. `folds` names the folds that are not numbered."""
         total = sum(weights.values())
-        return cls(tuple(weights), tuple(weight / total for weight in weights.values()))
+        ratios = tuple(weight / total for weight in weights.values())
+        return cls(tuple(weights), ratios, guess_roles(list(weights), folds))
 
     @classmethod
-    def found(cls, sizes: Mapping[str, int]) -> "Parts":
+    def found(cls, sizes: Mapping[str, int], folds: Collection[str] = ()) -> "Parts":
         """The parts of a split that was read: numbered folds as equals, named parts as they are."""
-        numbered = sorted((n for n in sizes if re.fullmatch("0|[1-9][0-9]{0,8}", n)), key=int)
+        numbered = [n for n in sizes if re.fullmatch("0|[1-9][0-9]{0,8}", n) and n not in folds]
         named = sorted(set(sizes) - set(numbered))
-        order: Any = np.argsort(-cls(tuple(named), ()).priority, kind="stable") if named else []
+        roles = dict(zip(named, guess_roles(named, folds), strict=True))
+        named.sort(key=lambda name: ROLES.index(roles[name]))
         each = sum(sizes[name] for name in numbered) / max(1, len(numbered))
-        equal = dict.fromkeys(map(int, numbered), each)
-        return cls.weighted({**equal, **{named[n]: sizes[named[n]] for n in order}})
-
-    def rounds(self, folds: Array) -> Iterator[tuple[int, Array, Array]]:
-        """Each held-out fold or part, the positions to train on, and its own positions."""
-        training = self.priority == self.priority.max()
-        rotates = training.all() or isinstance(self.names[0], int)
-        trains = np.isin(folds, np.flatnonzero(training))
-        for held in np.flatnonzero(training if rotates else ~training).tolist():
-            yield held, np.flatnonzero(trains & (folds != held)), np.flatnonzero(folds == held)
+        equal = dict.fromkeys(sorted(map(int, numbered)), each)
+        return cls.weighted({**equal, **{name: sizes[name] for name in named}}, folds)
 
     @property
     def priority(self) -> Array:
         """Who gets a rare class first: 2 for training, 1 for validation, 0 for test."""
-        names = [str(name).lower() for name in self.names]
-        trains = [name.startswith("train") for name in names]
-        if not any(trains):
-            trains = [not HELD_OUT.match(name) for name in names]
-        return np.where(trains, 2, [0 if name.startswith("test") else 1 for name in names])
+        return np.array([{VAL: 1, TEST: 0}.get(role, 2) for role in self.roles])
+
+    @property
+    def trains(self) -> Array:
+        """Whether each part is trained on. Of held-out parts alone, the first kind is."""
+        return self.priority == self.priority.max()
+
+    @property
+    def folds(self) -> list[int]:
+        """The numbers of the parts that are folds."""
+        return [k for k, role in enumerate(self.roles) if role == FOLD]
+
+    @property
+    def held_out(self) -> list[int]:
+        """The part that each round holds out. If all parts train, they take turns."""
+        return self.folds or np.flatnonzero(self.trains.all() | ~self.trains).tolist()
 
 
 def apportion(total: int, ratios: Sequence[float] | Array) -> Array:

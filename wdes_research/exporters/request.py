@@ -10,20 +10,21 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.layout import Item, Layout
 from wdes_research.data.paths import bare
 from wdes_research.errors import WdesError, listing
-from wdes_research.problem.parts import Parts
+from wdes_research.partition.parts import guess_roles
+from wdes_research.partition.rounds import Partition
 from wdes_research.support.registry import Registry
 
-EXPORTERS = Registry("export format", "shipment")
+EXPORTERS = Registry("export format", "request")
 Files = dict[str, str | Path]  # by path below the output folder: text, or the file to link to
 Rows = dict[str, list[int]]
 
 
 @dataclass(frozen=True)
-class Shipment:
-    """A dataset's rows by part."""
+class ExportRequest:
+    """A dataset, its split, and the format and folder that were asked for."""
 
     data: Dataset
-    parts: Rows
+    partition: Partition
     to: str
     out: Path
 
@@ -41,9 +42,21 @@ class Shipment:
             raise WdesError("Cross-validation needs two folds or more. Give a whole split.")
 
     @cached_property
+    def parts(self) -> Rows:
+        """Each part's rows. Those that are for training come without their buffer."""
+        partition, trained = self.partition, set(self.partition.training().tolist())
+        rows = {str(n): partition.members(k).tolist() for k, n in enumerate(partition.parts.names)}
+        if partition.parts.folds or not partition.buffer:
+            return rows
+        pairs = zip(rows.items(), partition.parts.trains, strict=True)
+        return {n: [r for r in own if r in trained or not trains] for (n, own), trains in pairs}
+
+    @cached_property
     def folds(self) -> list[str]:
-        """The numbered folds, in order."""
-        return sorted(filter(str.isdecimal, self.parts), key=int)
+        """The names of the folds, in order."""
+        parts = self.partition.parts
+        numbered = [name for name in self.parts if name.isdecimal()]
+        return [str(parts.names[k]) for k in parts.folds] or numbered
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -61,12 +74,11 @@ class Shipment:
         """Each training run's folder and parts. Beside folds, `test` is in every round."""
         if not self.folds:
             yield "", self.parts
-        for fold in self.folds:
-            train = sorted(
-                row for other in self.folds if other != fold for row in self.parts[other]
-            )
-            test = {"test": self.parts["test"]} if "test" in self.parts else {}
-            yield f"fold{fold}/", {"train": train, "val": self.parts[fold], **test}
+            return
+        test = {"test": self.parts["test"]} if "test" in self.parts.keys() - self.folds else {}
+        for k, train, held in self.partition.rounds():
+            folder = fold_folder(self.partition.parts.names[k])
+            yield folder, {"train": train.tolist(), "val": held.tolist(), **test}
 
     def places(self) -> Iterator[tuple[str, list[int]]]:
         """A path and its rows for each part of each round, with a shared `test` given once."""
@@ -74,21 +86,22 @@ class Shipment:
             yield from (
                 (folder + n, rows) for n, rows in parts.items() if not (folder and n == "test")
             )
-        if self.folds and "test" in self.parts:
+        if self.folds and "test" in self.parts.keys() - self.folds:
             yield "test", self.parts["test"]
 
     def roles(self, parts: Rows) -> Rows:
         """Parts under the names train, val and test, for a trainer that knows no others."""
-        priority = Parts(tuple(parts), ()).priority
-        roles = {
-            ("test", "val", "train")[p]: rows
-            for p, rows in zip(priority, parts.values(), strict=True)
-        }
+        roles = dict(zip(guess_roles(list(parts)), parts.values(), strict=True))
         if len(roles) < len(parts) or "train" not in roles:
             raise WdesError(
                 f"--to {self.to} knows train, val and test, not {listing(parts)}. Rename them."
             )
         return roles
+
+
+def fold_folder(name: int | str) -> str:
+    """The folder of a fold's round."""
+    return f"fold{name}/" if str(name).isdecimal() else f"fold_{name}/"
 
 
 def as_lines(names: list[str]) -> str:

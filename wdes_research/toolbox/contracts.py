@@ -1,4 +1,4 @@
-"""Calling an operator or a method. A user's sees the caller's order, and is checked."""
+"""Calling an operator, and checking what a user's gives back."""
 
 from typing import Any
 
@@ -6,10 +6,12 @@ import numpy as np
 
 from wdes_research.problem.problem import Problem
 from wdes_research.support.arrays import GENE, Array, Rng, read_only
-from wdes_research.support.registry import Component
+from wdes_research.support.component import Component
 
 
 def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) -> Array:
+    if not plugin.plugins:
+        return value
     try:
         array = np.asarray(value)
     except ValueError:
@@ -17,23 +19,23 @@ def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) 
     if array.shape != (length,):
         given = "None" if value is None else f"shape {array.shape}"
         raise plugin.fault(f"gave {given} where {length} {what} were due")
-    if array.dtype.kind not in "iufb" or not np.isin(array, np.arange(limit)).all():
+    kind = array.dtype.kind
+    whole = kind in "iub" or (kind == "f" and (array == np.floor(array)).all())
+    if not whole or (length and (array.min() < 0 or array.max() >= limit)):
         raise plugin.fault(f"gave {what} that are not all whole numbers from 0 to {limit - 1}")
     return array.astype(GENE)
 
 
 def genes_from(plugin: Component, problem: Problem, value: Any) -> Array:
-    """Genes that a plug-in gave, checked and in the search's order."""
-    genes = _indices(plugin, value, "fold numbers", problem.n_units, problem.n_folds)
-    return genes[problem._caller_units]
+    """Genes that a component gave, checked but not yet repaired."""
+    return _indices(plugin, value, "fold numbers", problem.n_units, problem.n_folds)
 
 
 def crossed(plugin: Component, problem: Problem, a: Array, b: Array, rng: Rng) -> list[Array]:
     """Two children, not yet repaired."""
-    if plugin.builtin:
-        return list(plugin(problem, a.copy(), b.copy(), rng))
-    children = plugin(problem._caller, problem._to_caller(a), problem._to_caller(b), rng)
-    if not isinstance(children, tuple | list | np.ndarray) or np.shape(children[:1])[1:] == ():
+    children = plugin(problem, a.copy(), b.copy(), rng)
+    listed = isinstance(children, tuple | list | np.ndarray) and len(children) > 0
+    if not listed or np.isscalar(children[0]):
         raise plugin.fault("must return two children, as (a, b)")
     if len(children) != 2:
         raise plugin.fault(f"returned {len(children)} children. It must return two, as (a, b)")
@@ -42,12 +44,9 @@ def crossed(plugin: Component, problem: Problem, a: Array, b: Array, rng: Rng) -
 
 def mutated(plugin: Component, problem: Problem, genes: Array, rng: Rng) -> Array:
     """A mutant, not yet repaired."""
-    if plugin.builtin:
-        return plugin(problem, genes.copy(), rng)
-    return genes_from(plugin, problem, plugin(problem._caller, problem._to_caller(genes), rng))
+    return genes_from(plugin, problem, plugin(problem, genes.copy(), rng))
 
 
-def selected(plugin: Component, scores: Array, k: int, rng: Rng) -> Array:
-    """The indices of `k` parents."""
-    chosen = plugin(read_only(scores), k, rng)
-    return chosen if plugin.builtin else _indices(plugin, chosen, "indices", k, len(scores))
+def chosen(plugin: Component, scores: Array, k: int, rng: Rng) -> Array:
+    """The indices of `k` parents, or of `k` survivors."""
+    return _indices(plugin, plugin(read_only(scores), k, rng), "indices", k, len(scores))

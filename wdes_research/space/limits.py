@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wdes_research.problem.pins import FREE
 from wdes_research.support.arrays import GENE, Array
+
+FREE = -1  # the pin of a unit that may go anywhere
 
 
 class Limits(NamedTuple):
@@ -35,7 +36,24 @@ def pack(units: Array, pinned: Array, sizes: Array) -> Array:
 
 
 def size_limits(units: Array, pinned: Array, sizes: Array, ideal: Array, slack: float) -> Limits:
-    """Limits within `slack` images of the ideal sizes, or as near as the groups allow."""
+    """Limits within `slack` images of the ideal sizes, or as near as the groups allow.
+
+    A fold that its pins already fill takes nothing more.
+    """
+    held = pinned != FREE
+    rest = np.flatnonzero(np.bincount(pinned[held], units[held], len(sizes)) < sizes)
+    low, high, genes, met = sizes.copy(), sizes.copy(), pinned.copy(), True
+    if len(rest):
+        inside = ~held | np.isin(pinned, rest)
+        pins = np.where(held, np.searchsorted(rest, pinned), FREE).astype(GENE)[inside]
+        low[rest], high[rest], own, met = _limits(
+            units[inside], pins, sizes[rest], ideal[rest], slack
+        )
+        genes[inside] = rest[own]
+    return Limits(low, high, genes, met)
+
+
+def _limits(units: Array, pinned: Array, sizes: Array, ideal: Array, slack: float) -> Limits:
     low = np.maximum(1, np.minimum(sizes, np.ceil(ideal - slack - 1e-9))).astype(np.int64)
     high = np.maximum(sizes, np.floor(ideal + slack + 1e-9)).astype(np.int64)
     if slack == 0:

@@ -1,0 +1,40 @@
+"""Terms that count: images off a fold's size, and classes that a fold lacks."""
+
+from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
+from wdes_research.metrics.profile import Profile
+from wdes_research.space.space import Space
+
+
+@FITNESS.builtin("sd", arguments=OF_SPACE)
+class SampleDistribution(Term):
+    """Sample Distribution: the error of the fold sizes."""
+
+    def __init__(self, space: Space) -> None:
+        self._folds = space.n_folds
+
+    def value(self, profile: Profile) -> float:
+        return profile.metric("sd")
+
+    def temperature(self, profile: Profile) -> float:
+        return 0.0  # no swap changes it
+
+    def add_to(self, costs: Costs, weight: float) -> None:
+        costs.size += weight / self._folds
+
+
+@FITNESS.builtin("missing", arguments=OF_SPACE, weighs_classes=True)
+class Missing(Term):
+    """The (class, fold) pairs without a pixel, beyond those that rarity forces."""
+
+    def __init__(self, space: Space) -> None:
+        self._weights = space.class_weights
+
+    def value(self, profile: Profile) -> float:
+        absences = (profile.totals == 0).sum(axis=0) - profile.allowance
+        return float((absences * self._weights).sum())
+
+    def temperature(self, profile: Profile) -> float:
+        return 0.0  # it moves in whole steps, which descent finds
+
+    def add_to(self, costs: Costs, weight: float) -> None:
+        costs.missing += weight * self._weights

@@ -1,0 +1,102 @@
+"""Terms on the distribution of a feature over the images of a fold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wdes_research.errors import WdesError, number
+from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
+from wdes_research.metrics.bound import column_bounds
+from wdes_research.metrics.profile import Profile, random_profiles
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class _OfDistribution(Term):
+    weights: Array
+
+    def temperature(self, profile: Profile) -> float:
+        return self.value(profile) / profile.space.n_images  # a swap moves one image in N
+
+
+@dataclass(frozen=True, eq=False)
+class Wasserstein(_OfDistribution):
+    """The distance between a fold's and the dataset's values, in each column of a block."""
+
+    block: str = "classes"
+
+    def value(self, profile: Profile) -> float:
+        by_fold = profile.distance[:, profile.space.blocks[self.block]] * self.weights
+        return float(by_fold.sum()) / len(by_fold)
+
+    def add_to(self, costs: Costs, weight: float) -> None:
+        costs.distance[costs.space.blocks[self.block]] += (
+            weight * self.weights / costs.space.n_folds
+        )
+
+
+class MeanCount(_OfDistribution):
+    """The error of each class's mean count."""
+
+    def value(self, profile: Profile) -> float:
+        whole = profile.space.totals / profile.space.n_images
+        error = np.abs(profile.totals / profile.sizes[:, None] - whole)
+        return float((error * self.weights).sum()) / len(error)
+
+    def add_to(self, costs: Costs, weight: float) -> None:
+        costs.mean += weight * self.weights / costs.space.n_folds
+
+
+class Presence(_OfDistribution):
+    """The error of the share of images that hold each class."""
+
+    def value(self, profile: Profile) -> float:
+        whole = profile.present.sum(axis=0) / profile.space.n_images
+        error = np.abs(profile.present / profile.sizes[:, None] - whole)
+        return float((error * self.weights).sum()) / len(error)
+
+    def add_to(self, costs: Costs, weight: float) -> None:
+        costs.presence += weight * self.weights / costs.space.n_folds
+
+
+@FITNESS.builtin("lwd", arguments=OF_SPACE, weighs_classes=True)
+def lwd(space: Space) -> Wasserstein:
+    """Label Wasserstein Distance in pixels: the paper's fitness."""
+    return Wasserstein(space.class_weights / space.n_classes)
+
+
+@FITNESS.builtin("lwd_relative", arguments=OF_SPACE, weighs_classes=True)
+def lwd_relative(space: Space) -> Wasserstein:
+    """LWD with each class divided by its mean, so that a rare class has an equal say."""
+    return Wasserstein(lwd(space).weights * space.n_images / space.totals)
+
+
+@FITNESS.builtin("covariates", arguments=OF_SPACE)
+def covariates(space: Space) -> Wasserstein:
+    """The distance of the --balance columns from the whole, each over that of random splits."""
+    if not space.covariates.names:
+        raise WdesError("The fitness 'covariates' needs columns. Name them with --balance.")
+    typical = np.median([list(p.covariates().values()) for p in random_profiles(space)], axis=0)
+    weights = 1 / (np.where(typical > 0, typical, 1) * len(typical))
+    return Wasserstein(weights[space.covariates.owners], "covariates")
+
+
+@FITNESS.builtin("balanced", arguments=OF_SPACE, weighs_classes=True, coverage=True)
+def balanced(
+    space: Space, relative: float = 1.0, means: float = 0.1, presence: float = 0.1
+) -> list[tuple[float, Term]]:
+    """The default: every class in every fold, then lwd and lwd_relative, each over its bound."""
+    bounds = column_bounds(space, space.sizes)[space.blocks["classes"]]
+    weights = np.zeros(space.n_classes)
+    for term, share in ((lwd(space), 1), (lwd_relative(space), number("relative", relative, 0))):
+        scale = (term.weights * bounds).sum()
+        if scale == 0:  # the bound is reached by repeated images
+            scale = np.median([term.value(profile) for profile in random_profiles(space)])
+        weights += term.weights * share / (scale or 1)
+    mean_count = space.totals / np.count_nonzero(space.counts, axis=0)
+    return [
+        (1.0, Wasserstein(weights)),
+        (number("means", means, 0), MeanCount(weights)),
+        (number("presence", presence, 0), Presence(weights * mean_count)),
+    ]

@@ -1,0 +1,58 @@
+"""The Jensen-Shannon divergence between a fold's class shares and the dataset's."""
+
+import math
+
+import numpy as np
+
+from wdes_research.fitness.shares import ShareTerm, fold_pixels
+from wdes_research.fitness.terms import FITNESS, OF_SPACE
+from wdes_research.kernels.jit import inner
+from wdes_research.metrics.profile import Profile
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import Array
+
+NEAR = 0.5  # up to this gap, the series below is right to one part in 100,000
+
+
+@inner
+def _series(gap: float) -> float:
+    """(1 + g) ln(1 + g) + (1 - g) ln(1 - g), without the logarithms, which do not vectorise."""
+    s = gap * gap
+    return s * (1 + s * (1 / 6 + s * (1 / 15 + s * (1 / 28 + s * (1 / 45 + s / 66)))))
+
+
+@FITNESS.builtin("js", arguments=OF_SPACE, metric="JS divergence")
+class JensenShannon(ShareTerm):
+    """The Jensen-Shannon divergence of the class shares, in nats."""
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(space, np.ones(space.n_classes), 2 * math.log(2))
+
+    def table(self, profile: Profile) -> Array:
+        from scipy.special import xlog1py
+
+        with np.errstate(invalid="ignore"):
+            own = profile.totals / profile.totals.sum(axis=1, keepdims=True)
+        both = own + self.shares
+        gap = (own - self.shares) / both
+        return both / 4 * (xlog1py(1 + gap, gap) + xlog1py(1 - gap, -gap))
+
+    @staticmethod
+    def cost(
+        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+    ) -> None:
+        fold_pixels(given, totals, change, sign, work, out)
+        inverse = work[1]
+        for c in range(len(totals)):
+            total, step, share, weight, far = totals[c], change[c], given[0, c], given[1, c] / 4, 0
+            for j in range(len(out)):
+                own = (total + sign * step[j]) * inverse[j]
+                gap = (own - share) / (own + share)
+                far += abs(gap) > NEAR
+                out[j] += weight * (own + share) * _series(gap)
+            for j in range(len(out) if far else 0):
+                own = (total + sign * step[j]) * inverse[j]
+                gap = min(abs(own - share) / (own + share), 1 - 1e-15)
+                if gap > NEAR:
+                    exact = (1 + gap) * math.log(1 + gap) + (1 - gap) * math.log(1 - gap)
+                    out[j] += weight * (own + share) * (exact - _series(gap))

@@ -1,0 +1,163 @@
+"""Terms on a fold's class shares: each class's part of the fold's labelled pixels."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
+from wdes_research.kernels.jit import inner
+from wdes_research.kernels.sums import FoldPricer
+from wdes_research.metrics.profile import Profile
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import Array
+
+
+class ShareTerm(Term):
+    """A mean over folds of weighted terms per class. A subclass gives them twice: plain, in
+    `table`, and as `cost`, which `kernels.sums.FOLD_COST` describes.
+
+    The rows of its parameters are the dataset's shares, the weights, and the charge `undefined`.
+    """
+
+    cost: Callable[..., None]
+
+    def __init__(self, space: Space, weights: Array, undefined: float) -> None:
+        self.shares, self.weights = space.totals / space.totals.sum(), weights
+        self.undefined = undefined  # for a fold with no labelled pixel; above any defined value
+
+    @abstractmethod
+    def table(self, profile: Profile) -> Array:
+        """The terms by fold and class, NaN where undefined."""
+
+    def value(self, profile: Profile) -> float:
+        return float(np.nansum(self.table(profile) * self.weights)) / len(profile.sizes)
+
+    def penalty(self, profile: Profile) -> float:
+        return self.undefined * int((~profile.totals.any(axis=1)).sum())
+
+    def temperature(self, profile: Profile) -> float:
+        return 0.2 * self.value(profile) / len(profile.sizes)  # one swap can make a share exact
+
+    def add_to(self, costs: Costs, weight: float) -> None:
+        space = costs.space
+        rows = self.shares, weight * self.weights / space.n_folds, weight * self.undefined
+        arguments = np.broadcast_arrays(*rows), space.unit_counts, space.unit_sizes, space.n_folds
+        costs.pricers.append(lambda: FoldPricer(type(self).cost, *arguments))
+        if self.excess(np.zeros((1, space.n_classes))) is None:
+            costs.linear = False
+        else:
+            counts = space.unit_counts
+            costs.per_pixel.append(
+                lambda: self.excess(counts - np.outer(counts.sum(axis=1), self.shares)) * rows[1]
+            )
+
+    def excess(self, pixels: Array) -> Array | None:
+        """If the terms are |a linear map of the pixels above the fair share| / pixels: that map."""
+        return None
+
+
+@inner
+def fold_pixels(
+    parameters: Array, totals: Array, change: Array, sign: float, work: Array, out: Array
+) -> None:
+    """Put each candidate's pixels in work[0] and their inverse in work[1]; charge for none."""
+    whole, inverse, undefined = work[0], work[1], parameters[2, 0]
+    for j in range(len(out)):
+        whole[j] = 0.0
+    for c in range(len(totals)):
+        total, step = totals[c], change[c]
+        for j in range(len(out)):
+            whole[j] += total + sign * step[j]
+    for j in range(len(out)):
+        inverse[j] = 1.0 / max(whole[j], 0.5)
+        out[j] += undefined if whole[j] < 0.5 else 0.0
+
+
+@FITNESS.builtin("share_error", arguments=OF_SPACE, weighs_classes=True)
+class ShareError(ShareTerm):
+    """The relative error of each class's pixel share."""
+
+    def __init__(self, space: Space) -> None:
+        weights = space.class_weights / space.n_classes
+        super().__init__(space, weights, 2 * (weights * space.totals.sum() / space.totals).sum())
+
+    def table(self, profile: Profile) -> Array:
+        return profile.table("share_error")
+
+    def excess(self, pixels: Array) -> Array:
+        return pixels / self.shares
+
+    @staticmethod
+    def cost(
+        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+    ) -> None:
+        fold_pixels(given, totals, change, sign, work, out)
+        inverse = work[1]
+        for c in range(len(totals)):
+            total, step, share = totals[c], change[c], given[0, c]
+            weight = given[1, c] / share
+            for j in range(len(out)):
+                out[j] += weight * abs((total + sign * step[j]) * inverse[j] - share)
+
+
+@FITNESS.builtin("lwd_cumulative", arguments=OF_SPACE)
+class CumulativeShares(ShareTerm):
+    """LWD as the paper's formula prints it, on cumulative class shares."""
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(space, np.ones(space.n_classes), 2.0 * space.n_classes)
+
+    def table(self, profile: Profile) -> Array:
+        return profile.table("lwd_cumulative")
+
+    def excess(self, pixels: Array) -> Array:
+        return pixels.cumsum(axis=1)
+
+    @staticmethod
+    def cost(
+        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+    ) -> None:
+        fold_pixels(given, totals, change, sign, work, out)
+        inverse, running = work[1], work[2]
+        for j in range(len(out)):
+            running[j] = 0.0
+        for c in range(len(totals)):
+            total, step, share, weight = totals[c], change[c], given[0, c], given[1, c]
+            for j in range(len(out)):
+                running[j] += (total + sign * step[j]) * inverse[j] - share
+                out[j] += weight * abs(running[j])
+
+
+@FITNESS.builtin("pld", arguments=OF_SPACE, weighs_classes=True)
+class PixelOdds(ShareTerm):
+    """Pixel Label Distribution: the error of each class's odds."""
+
+    def __init__(self, space: Space) -> None:
+        # With one class it is undefined for every split, and there is nothing to guide.
+        weights = space.class_weights / space.n_classes * (space.n_classes > 1)
+        super().__init__(space, weights, 2 * weights.sum() * space.totals.sum())
+
+    def table(self, profile: Profile) -> Array:
+        return profile.table("pld")
+
+    def penalty(self, profile: Profile) -> float:
+        return self.undefined * int((np.count_nonzero(profile.totals, axis=1) <= 1).sum())
+
+    def reported(self, profile: Profile) -> float:
+        return super().reported(profile) if len(self.shares) > 1 else np.nan
+
+    @staticmethod
+    def cost(
+        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+    ) -> None:
+        fold_pixels(given, totals, change, sign, work, out)
+        whole, undefined = work[0], given[2, 0]
+        for c in range(len(totals) if len(totals) > 1 else 0):
+            total, step, weight = totals[c], change[c], given[1, c]
+            odds = given[0, c] / (1 - given[0, c])
+            for j in range(len(out)):
+                own = total + sign * step[j]
+                rest = whole[j] - own
+                term = weight * abs(own / max(rest, 0.5) - odds)
+                out[j] += undefined if rest < 0.5 and own > 0.5 else term

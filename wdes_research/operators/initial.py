@@ -1,0 +1,21 @@
+"""Initialisers: where a search starts."""
+
+from wdes_research.operators.iterative import stratify
+from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.registry import Registry
+
+# With the trait `once`, a population is one such split and slight shuffles of it.
+INITIALS = Registry("initial", "problem", "rng")
+
+
+@INITIALS.builtin("random")
+def at_random(problem: Problem, rng: Rng) -> Array:
+    """A random split: the paper's."""
+    return problem.random_genes(rng)
+
+
+@INITIALS.builtin("ips", once=True)
+def ips(problem: Problem, rng: Rng) -> Array:
+    """Iterative Pixel Stratification, and slight shuffles of it."""
+    return stratify(problem, problem.unit_counts, rng)

@@ -1,0 +1,27 @@
+"""Local searches: what improves an offspring before it is evaluated."""
+
+from typing import Any
+
+from wdes_research.operators.mutation import move
+from wdes_research.problem.problem import Problem
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.registry import Registry
+
+LOCAL_SEARCHES = Registry("local search", "problem", "genes", "fitness", "budget", "rng")
+
+
+@LOCAL_SEARCHES.builtin("anneal")
+def anneal(problem: Problem, genes: Array, fitness: Any, budget: int, rng: Rng) -> Array:
+    """Compiled simulated annealing, which cools once across all generations."""
+    return fitness.anneal(genes, rng)
+
+
+@LOCAL_SEARCHES.builtin("hill_climb")
+def hill_climb(problem: Problem, genes: Array, fitness: Any, budget: int, rng: Rng) -> Array:
+    """Random moves, each evaluated in full and kept if it is no worse: a control."""
+    value = fitness(genes)
+    for _ in range(budget - 1):
+        trial = problem.repair(move(problem, genes.copy(), rng), rng)
+        if (own := fitness(trial)) <= value:
+            genes, value = trial, own
+    return genes

@@ -1,0 +1,72 @@
+"""Survival: which of the parents and offspring form the next population."""
+
+import math
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from deap import base, tools
+
+from wdes_research.errors import whole
+from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.registry import Registry
+from wdes_research.support.seeding import with_own_random
+
+SURVIVALS = Registry("survival", "scores", "k", "rng")
+
+
+class _Minimised(base.Fitness):
+    def __init__(self, values: list[float]) -> None:
+        self.weights = (-1.0,) * len(values)
+        super().__init__(values)
+
+
+def _by_deap(select: Callable[..., Any], scores: Array, k: int, rng: Rng, **own: Any) -> Array:
+    entrants = [
+        SimpleNamespace(index=n, fitness=_Minimised(row)) for n, row in enumerate(scores.tolist())
+    ]
+    chosen = with_own_random(select, int(rng.integers(2**32)))(entrants, k, **own)
+    return np.array([entrant.index for entrant in chosen])
+
+
+def _scaled(scores: Array) -> Array:
+    """From 0 to 1, so that distances do not depend on the objectives' units."""
+    spread = np.ptp(scores, axis=0)
+    return (scores - scores.min(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def _sort(scores: Array) -> str:
+    return "log" if scores.shape[1] > 1 else "standard"  # the fast sort needs two objectives
+
+
+@SURVIVALS.builtin("best")
+def best(scores: Array, k: int, rng: Rng) -> Array:
+    """The best by the first objective, and then by the next. Of equals, the later survives."""
+    return np.lexsort((-np.arange(len(scores)), *scores.T[::-1]))[:k]
+
+
+@SURVIVALS.builtin("nsga2")
+def nsga2(scores: Array, k: int, rng: Rng) -> Array:
+    """By Pareto rank, then by crowding distance: DEAP's selNSGA2."""
+    return _by_deap(tools.selNSGA2, scores, k, rng, nd=_sort(scores))
+
+
+@SURVIVALS.builtin("nsga3")
+def nsga3(scores: Array, k: int, rng: Rng, divisions: int | None = None) -> Array:
+    """By Pareto rank, then by niches around reference directions: DEAP's selNSGA3."""
+    objectives = scores.shape[1]
+    if divisions is None:  # as many directions as there is room for
+        fitting = (p for p in range(k, 0, -1) if math.comb(objectives + p - 1, p) <= k)
+        divisions = next(fitting, 1)
+    points = tools.uniform_reference_points(objectives, whole("divisions", divisions, 1, 1000))
+    with np.errstate(divide="ignore", invalid="ignore"):  # a front of one point has no extent
+        return _by_deap(
+            tools.selNSGA3, _scaled(scores), k, rng, ref_points=points, nd=_sort(scores)
+        )
+
+
+@SURVIVALS.builtin("spea2")
+def spea2(scores: Array, k: int, rng: Rng) -> Array:
+    """By the strength of those that dominate it, then by density: DEAP's selSPEA2."""
+    return _by_deap(tools.selSPEA2, _scaled(scores), k, rng)

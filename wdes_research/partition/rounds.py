@@ -1,0 +1,56 @@
+"""A split as its consumers see it: one list of rounds, for indices, exports, audits and scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from wdes_research.partition.parts import Parts
+from wdes_research.support.arrays import Array
+
+NOWHERE = -1
+
+
+class Round(NamedTuple):
+    """One training run: the part that it holds out, and the positions on each side."""
+
+    part: int
+    train: Array
+    held: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The part of each image. The keys of `buffer` and `inner` are part numbers."""
+
+    parts: Parts
+    folds: Array  # each image's part number, or NOWHERE
+    # By held-out part, the images that lie too near it to be trained on.
+    buffer: Mapping[int, Array] = field(default_factory=dict)
+    # By outer fold, the split of its training set into inner folds.
+    inner: Mapping[int, "Partition"] = field(default_factory=dict)
+
+    def members(self, part: int) -> Array:
+        """The positions of a part's images."""
+        return np.flatnonzero(self.folds == part)
+
+    def training(self, held: int | None = None) -> Array:
+        """The positions to train on while the fold `held` and the fixed parts are held out."""
+        trains = np.isin(self.folds, np.flatnonzero(self.parts.trains))
+        for part in (*np.flatnonzero(~self.parts.trains).tolist(), *[held] * (held is not None)):
+            trains[self.folds == part] = False
+            trains[self.buffer.get(part, [])] = False
+        return np.flatnonzero(trains)
+
+    def rounds(self) -> list[Round]:
+        """A round for each fold or, without folds, for each held-out part."""
+        return [Round(k, self.training(k), self.members(k)) for k in self.parts.held_out]
+
+    def reordered(self, rows: Array) -> "Partition":
+        """The same split for data whose n-th image is image `rows[n]` here."""
+        place = np.full(len(self.folds), NOWHERE)
+        place[rows] = np.arange(len(rows))
+        buffer = {k: np.sort(place[own][place[own] >= 0]) for k, own in self.buffer.items()}
+        inner = {k: own.reordered(rows) for k, own in self.inner.items()}
+        return Partition(self.parts, self.folds[rows], buffer, inner)

@@ -1,0 +1,92 @@
+"""The stored form of a result's pieces. The keys here are the file format."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.partition.parts import Parts
+from wdes_research.partition.rounds import Partition
+from wdes_research.results.scorecard import Scorecard
+from wdes_research.support.arrays import GENE
+
+KIND, FORMAT_VERSION = "wdes-result", 2
+
+
+def plain(frame: pd.DataFrame) -> dict[str, list[Any]]:
+    """A table's columns as JSON holds them."""
+    return {str(n): [None if pd.isna(v) else v for v in c.tolist()] for n, c in frame.items()}
+
+
+def history_frame(columns: dict[str, list[Any]]) -> pd.DataFrame:
+    """A stored history, with NaN for null."""
+    return pd.DataFrame({n: [np.nan if v is None else v for v in c] for n, c in columns.items()})
+
+
+def write_scorecard(card: Scorecard) -> dict[str, Any]:
+    """A scorecard as it is stored."""
+    return {
+        "dataset": card.dataset,
+        "notes": card.notes,
+        "hash": card.hash,
+        "fold_names": card.fold_names,
+        "classes": card.classes,
+        "ratios": card.ratios,
+        "sizes": card.sizes,
+        "groups": card.groups,
+        "pinned": card.pinned,
+        "totals": card.totals,
+        "distance": card.distance,
+        "metrics": card.metrics,
+        "random": card.random,
+        "bounds": card.bounds,
+        "covariates": card.covariates,
+        "short": card.short,
+    }
+
+
+def read_scorecard(record: dict[str, Any]) -> Scorecard:
+    """A stored scorecard. A result's folds hold each image once, so they add up to the dataset."""
+    return Scorecard(
+        dataset=record["dataset"],
+        notes=record["notes"],
+        hash=record["hash"],
+        fold_names=record["fold_names"],
+        classes=record["classes"],
+        ratios=record["ratios"],
+        sizes=record["sizes"],
+        groups=record["groups"],
+        pinned=record["pinned"],
+        totals=record["totals"],
+        distance=record["distance"],
+        metrics=record["metrics"],
+        random=record["random"],
+        bounds=record["bounds"],
+        covariates=record["covariates"],
+        short=record["short"],
+        whole=np.sum(record["totals"], axis=0).tolist(),
+        images=sum(record["sizes"]),
+    )
+
+
+def write_partition(partition: Partition) -> dict[str, Any]:
+    """A split as it is stored: parts, and each image's part number."""
+    parts = partition.parts
+    return {
+        "names": list(parts.names),
+        "ratios": list(parts.ratios),
+        "roles": list(parts.roles),
+        "folds": partition.folds.tolist(),
+        "buffer": {str(k): own.tolist() for k, own in partition.buffer.items()},
+        "inner": {str(k): write_partition(own) for k, own in partition.inner.items()},
+    }
+
+
+def read_partition(record: dict[str, Any]) -> Partition:
+    """A stored split."""
+    return Partition(
+        Parts(tuple(record["names"]), tuple(record["ratios"]), tuple(record["roles"])),
+        np.array(record["folds"], GENE),
+        {int(k): np.array(own, int) for k, own in record["buffer"].items()},
+        {int(k): read_partition(own) for k, own in record["inner"].items()},
+    )

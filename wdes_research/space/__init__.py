@@ -1,0 +1,1 @@
+"""The search space: a problem as plain arrays in id order, and the splits that it allows."""

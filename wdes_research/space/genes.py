@@ -1,0 +1,68 @@
+"""Valid genes: drawing them, checking them, and the one place where they are repaired."""
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.kernels.jit import new_stream
+from wdes_research.kernels.sizes import even_out, fit_sizes, keeps_limits
+from wdes_research.space.limits import FREE
+from wdes_research.space.space import Space
+from wdes_research.support.arrays import GENE, Array, Rng
+
+
+def _pins(space: Space) -> Array:
+    return space.memo("pins", space.pinned.copy)  # writable, or Numba would compile for both kinds
+
+
+def is_valid(space: Space, genes: Array) -> bool:
+    """Whether genes are fold numbers that keep the pins and the size limits."""
+    own, limits = np.array(genes, GENE), space.limits
+    return keeps_limits(own, _pins(space), space.unit_sizes, limits.low, limits.high)
+
+
+def repair(space: Space, genes: Array, rng: Rng) -> Array:
+    """Valid genes that differ little from `genes`, and not at all if those are valid."""
+    if len(space.free) < space.n_units:
+        genes = np.where(space.pinned == FREE, genes, space.pinned)
+    genes, free, (low, high, example, _) = np.array(genes, GENE), space.free, space.limits
+    if keeps_limits(genes, _pins(space), space.unit_sizes, low, high):
+        return genes
+    if space.exact and space.n_units == space.n_images:
+        even_out(genes, free, low, np.array([rng.bit_generator.random_raw()], np.uint64))
+        return genes
+    steps = 8 * (2000 + 20 * len(free))
+    if fit_sizes(genes, space.unit_sizes, free, low, high, steps, new_stream(rng)):
+        return genes
+    return example.copy()
+
+
+def random_genes(space: Space, rng: Rng) -> Array:
+    """A random valid split."""
+    genes, units = space.pinned.copy(), space.unit_sizes
+    held = genes != FREE
+    room = space.sizes - np.bincount(genes[held], units[held], space.n_folds)
+    order = rng.permutation(space.free)
+    if space.n_units == space.n_images:
+        genes[order] = np.repeat(np.arange(space.n_folds), room.astype(np.int64))
+        return genes
+    genes[order] = np.searchsorted(np.cumsum(room), np.cumsum(units[order]) - units[order] / 2)
+    return repair(space, genes, rng)
+
+
+def partition_key(genes: Array) -> bytes:
+    """The same for splits that differ only in how their folds are numbered."""
+    return pd.factorize(genes)[0].astype(GENE).tobytes()
+
+
+def overlap(first: Array, second: Array) -> Array:
+    """How many genes each fold of `first` shares with each fold of `second`."""
+    folds = int(max(first.max(), second.max())) + 1
+    return np.bincount(first * np.int64(folds) + second, minlength=folds**2).reshape(folds, folds)
+
+
+def align(first: Array, second: Array, kinds: Array) -> Array:
+    """`second`, renumbered to agree best with `first`. Only folds of one kind trade numbers."""
+    from scipy.optimize import linear_sum_assignment
+
+    shared = overlap(first, second) - 4 * len(first) * (kinds[:, None] != kinds)
+    return np.argsort(linear_sum_assignment(shared, maximize=True)[1]).astype(GENE)[second]

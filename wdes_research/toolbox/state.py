@@ -1,0 +1,58 @@
+"""What a plug-in hears of a search, and the count of each operator's successes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wdes_research.support.arrays import Array
+from wdes_research.toolbox.individual import Fitness, Individual
+
+VARIATIONS = ("crossover", "mutation", "local_search")
+
+
+@dataclass(frozen=True)
+class State:
+    """What `update` and a probability's schedule get."""
+
+    generation: int  # the generations that have ended
+    generations: int  # those planned; an estimate, where only a budget of evaluations ends the run
+    evaluations: int
+    scores: Array  # of the population; with several objectives, a column for each
+    success_rate: float = 0.0  # of the offspring that the operator touched, those that improved
+    applied: int = 0  # the offspring that it touched
+
+    @property
+    def progress(self) -> float:
+        """The share of the generations that have ended."""
+        return self.generation / max(1, self.generations)
+
+
+class Successes:
+    """Which offspring each operator has touched in a generation, and what they have to beat."""
+
+    def __init__(self) -> None:
+        self._touched: dict[int, tuple[Individual, Fitness, set[str]]] = {}
+        self.varied = self.repaired = 0  # genes that operators gave, and that repair then changed
+
+    def touch(self, operator: str, individuals: Sequence[Individual]) -> None:
+        """Call this before the operator changes them. Mates have to beat the better of the two."""
+        known = [self._touched.get(id(own), (own, own.fitness, set())) for own in individuals]
+        if parents := [fitness for _, fitness, _ in known if fitness.valid]:
+            to_beat = max(parents).__deepcopy__(None)
+            for individual, _, operators in known:
+                self._touched[id(individual)] = individual, to_beat, operators | {operator}
+
+    def outcomes(self, operator: str | None = None) -> list[bool]:
+        """For each evaluated offspring of an operator (or of any): whether it beat its parents."""
+        return [
+            own.fitness.dominates(to_beat)
+            for own, to_beat, operators in self._touched.values()
+            if own.fitness.valid and (operator is None or operator in operators)
+        ]
+
+    def summary(self) -> dict[str, float]:
+        """The columns of the history."""
+        found = {name: self.outcomes(name) for name in VARIATIONS}
+        rates = {f"{n}_success": sum(own) / len(own) if own else np.nan for n, own in found.items()}
+        return {**rates, "repaired": self.repaired / self.varied if self.varied else np.nan}
