@@ -3,6 +3,9 @@
 import warnings
 
 import numpy as np
+from scipy.spatial.distance import cdist
+
+import wdes_research as wdes
 
 
 def splitkit_folds(data, ratios, seed, grouped=False, **options):
@@ -76,3 +79,46 @@ def label_error(data, folds):
     """What StratifiedKFold evens out: the share of images with each label."""
     labels = one_label(data)
     return _share_error(labels[:, None] == np.unique(labels), folds)
+
+
+def _points(data):
+    counts = data.counts[:, data.counts.std(axis=0) > 0]
+    return (counts - counts.mean(axis=0)) / counts.std(axis=0)
+
+
+def energy(data, folds):
+    """What twinning and anticlustering minimise, straight from its definition."""
+    distance = cdist(*[_points(data)] * 2)
+    inside = [folds == k for k in np.unique(folds)]
+    parts = [2 * distance[own].mean() - distance[np.ix_(own, own)].mean() for own in inside]
+    return np.mean(parts) - distance.mean()
+
+
+def exchange_folds(data, folds, seed):
+    """Anticlustering's exchange (Papenberg and Klau 2021), repeated until no swap gains.
+
+    Its makers' package is for R, so this is the method written from their paper.
+    """
+    distance = cdist(*[_points(data)] * 2)
+    everyone = np.arange(len(data))
+    own = np.random.default_rng(seed).permutation(len(data)) % folds
+    to_fold, swapped = np.array([distance[own == k].sum(axis=0) for k in range(folds)]), True
+    while swapped:
+        swapped = False
+        for i in everyone:
+            a = own[i]
+            gain = to_fold[own, i] - to_fold[a, i] + to_fold[a] - to_fold[own, everyone]
+            gain = np.where(own == a, 0, gain - 2 * distance[i])
+            if gain[j := gain.argmax()] > 1e-9:
+                to_fold[a] += distance[j] - distance[i]
+                to_fold[own[j]] -= distance[j] - distance[i]
+                own[i], own[j], swapped = own[j], a, True
+    return own
+
+
+def twinning_folds(data, folds, seed):
+    """Data twinning (Vakayil and Joseph 2022), by its makers' package."""
+    import twinning
+
+    with wdes.seeded(seed):
+        return twinning.multiplet(np.ascontiguousarray(_points(data)), folds).astype(int)

@@ -30,6 +30,7 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("WDES_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("WDES_DOWNLOADS", str(tmp_path_factory.getbasetemp() / "no downloads"))
 
 
 @pytest.fixture(scope="session")

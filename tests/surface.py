@@ -41,7 +41,12 @@ def members(name, kind):
 
 
 def python():
-    for prefix, module in (("", wdes), ("plot.", wdes.plot), ("testing.", wdes.testing)):
+    for prefix, module in (
+        ("", wdes),
+        ("plot.", wdes.plot),
+        ("datasets.", wdes.datasets),
+        ("testing.", wdes.testing),
+    ):
         for name in module.__all__:
             yield prefix + name
             value = getattr(module, name)

@@ -57,7 +57,7 @@ def load_folder(path):
 
 
 def audit(path):
-    repr(wdes.score_folds(DATA, dict(pairs_of(path)), DATA.counts[:, :, None] + [0, 0]))
+    repr(wdes.score_folds(DATA, dict(pairs_of(path, DATA)), DATA.counts[:, :, None] + [0, 0]))
 
 
 def metadata(path):
@@ -97,7 +97,7 @@ FILES = {
     ),
     "cvat": ("t.xml", CVAT, load, None),
     "yolo": ("train/labels/00.txt", None, load_folder, samples.yolo),
-    "yolo-yaml": ("data.yaml", None, lambda path: (load(path), pairs_of(path)), samples.yolo),
+    "yolo-yaml": ("data.yaml", None, lambda path: (load(path), pairs_of(path, DATA)), samples.yolo),
     "nnunet": (
         "dataset.json",
         '{"labels": {"background": 0, "both": [1, 2], "cell": 1, "ignore": 3}}',

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from wdes_research.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from wdes_research import datasets as datasets
     from wdes_research import plot as plot
     from wdes_research import testing as testing
     from wdes_research.calls.auditing import audit as audit
@@ -43,15 +44,19 @@ if TYPE_CHECKING:
     from wdes_research.results.scores import Stability as Stability
     from wdes_research.results.stored import load_result as load_result
     from wdes_research.results.study import Study as Study
+    from wdes_research.results.tuning import Tuning as Tuning
     from wdes_research.results.verdict import Audit as Audit
     from wdes_research.studies.ablation import ablate as ablate
     from wdes_research.studies.stability import compare_stability as compare_stability
     from wdes_research.studies.stability import load_stability as load_stability
     from wdes_research.studies.store import load_study as load_study
+    from wdes_research.studies.tuning import tune as tune
     from wdes_research.support.seeding import seeded as seeded
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
 _HOMES = {
+    "Tuning": "results.tuning",
+    "tune": "studies.tuning",
     "make_operator": "operators.kinds",
     "register_survival": "calls.registering",
     "register_local_search": "calls.registering",
@@ -92,7 +97,7 @@ _HOMES = {
     "load_stability": "studies.stability",
     "make_toolbox": "toolbox.build",
 }
-_MODULES = ("plot", "testing")
+_MODULES = ("datasets", "plot", "testing")
 __all__ = [*_HOMES, *_MODULES]
 
 

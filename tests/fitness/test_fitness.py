@@ -29,7 +29,7 @@ def test_a_metric_as_fitness_is_the_metric_or_else_finite_and_worse(problem):
 
 def test_weights_mean_what_they_say(data):
     problem = wdes.Problem(data, 3)
-    profile = Profile.of(problem, np.arange(60) % 3)
+    profile = Profile.of(problem.space, np.arange(60) % 3)
     typical = wdes.split(problem, method="random").random_metrics
     expected = sum(w * profile.metric(n) / typical[n] for n, w in (("lwd", 1), ("pld", 3)))
     for spec in ("lwd=1,pld=3", {"lwd": 1, "pld": 3}):

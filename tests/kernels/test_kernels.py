@@ -1,6 +1,7 @@
 """Each annealing kernel is held to the plain value of the fitness that it prices."""
 
 from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.kernels.columns import measure
+from wdes_research.kernels.columns import _measure
 from wdes_research.kernels.sizes import fit_sizes
 from wdes_research.kernels.swaps import anneal_swaps
 from wdes_research.kernels.walk import walk
@@ -66,7 +67,7 @@ def test_swap_deltas_add_up_to_the_true_change(fitness, groups, seed, monkeypatc
 @pytest.mark.parametrize("groups", [None, "group"])
 def test_the_walks_running_cost_follows_the_true_one(fitness, groups):
     land, genes, rng = prepared(fitness, 0, groups=groups, size_tolerance=0.1)
-    mover, offsets, seen = neighbourhoods.Walk(land, 1e7, True), [], set()
+    mover, offsets, seen = neighbourhoods.Walk(land, 1e7, True), [], {genes.tobytes()}
     for _ in range(3):
         _, gaps, cost = mover.stretch(genes, 0.0, 500, 1e6, mover.thermostat, rng)
         offsets.append(cost + gaps - value(land, genes))
@@ -93,4 +94,4 @@ def test_merged_levels_still_lead_downhill(monkeypatch):
 @given(plain.requests(), st.sampled_from(["memetic", "wdes", "ips"]))
 def test_no_input_makes_a_kernel_compile_again(request, method):
     wdes.split(request[0], **request[1], method=method, effort=0.02, seed=0)
-    assert max(len(k.signatures) for k in (measure, fit_sizes, anneal_swaps, walk)) == 1
+    assert max(len(k.signatures) for k in (_measure, fit_sizes, anneal_swaps, walk)) == 1

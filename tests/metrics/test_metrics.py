@@ -13,7 +13,7 @@ from wdes_research.metrics.profile import Profile, entropy
 
 def test_a_case_worked_out_from_the_definitions():
     problem = wdes.Problem([[4, 0], [2, 2], [1, 3], [1, 3]], 2)
-    assert Profile.of(problem, np.array([0, 0, 1, 1])).metrics() == pytest.approx(
+    assert Profile.of(problem.space, np.array([0, 0, 1, 1])).metrics() == pytest.approx(
         {
             "sd": 0,
             "pld": (2 + 2 / 3) / 2,  # odds of 3 and 1/3 against 1

@@ -153,7 +153,7 @@ def test_repair_makes_anything_valid_and_leaves_the_valid_alone(problem, seed):
 
 def test_repair_changes_no_more_genes_than_it_must(data):
     genes = np.repeat([0, 1, 2], [27, 20, 13])
-    assert (repair(wdes.Problem(data, 3), genes, np.random.default_rng(0)) != genes).sum() == 7
+    assert (wdes.Problem(data, 3).repair(genes, np.random.default_rng(0)) != genes).sum() == 7
 
 
 @given(st.lists(st.integers(1, 30), min_size=3, max_size=7))

@@ -60,7 +60,7 @@ def test_the_analysis_finds_a_plain_difference(data, grouped):
     assert study.compare("lwd", {"method": "anneal"})["verdict"][0] == "worse"
     assert study.ranks()[["config", "mean_rank"]].to_numpy().tolist() == [
         ["anneal/balanced", 1],
-        ["random/lwd", 2],
+        ["random", 2],
     ]
     assert study.effects()["high"].item() < -0.3
     assert study.summary().eval("low <= median <= high").all()

@@ -172,7 +172,9 @@ def audit(
     advice = ungrouped_advice(dataset, assigned) if labels is None else None
     ids = np.array(whole.ids, dtype=object)
     names = {str(name): name for name in parts.names}
-    assignment = pd.Series([names.get(n, n) for n in placed[rows]], dataset.index, object, "fold")
+    assignment = pd.Series(
+        np.array([names.get(n, n) for n in placed[rows]], object), dataset.index, name="fold"
+    )
     result = Audit(
         assignment=assignment.iloc[np.argsort(rows)],
         percentiles=_percentiles(profile, randoms),

@@ -2,11 +2,13 @@
 
 import json as jsonlib
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import wdes_research as wdes
 from wdes_research.calls.outputs import TABLE, check_outputs
 from wdes_research.cli.statuses import FAILED, INTERRUPTED
+from wdes_research.data.exact import write_table
 from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
 
@@ -60,6 +62,17 @@ def _ablate(study: str, **options: Any) -> int:
     return FAILED if len(outcome.failures) else 0
 
 
+def _tune(study: str, **options: Any) -> int:
+    from wdes_research.studies.config import READING, read_study
+    from wdes_research.studies.tuning import OWN_OPTIONS
+
+    given = read_study(study, ("format_version", "data", "plugins", *OWN_OPTIONS, *READING))
+    tuning = wdes.tune(**{"space": None, **given, **options})
+    write_table(Path(options["out"], "trials.csv"), tuning.trials)
+    print(f"{tuning}\n\nWrote trials.csv in {options['out']}")
+    return 0
+
+
 def _list(progress: bool) -> int:
     from wdes_research.data.readers import READERS
     from wdes_research.exporters import EXPORTERS
@@ -95,6 +108,7 @@ def run(options: dict[str, Any]) -> int:
         "audit": _audit,
         "export": _export,
         "ablate": _ablate,
+        "tune": _tune,
         "list": _list,
     }
     return int(commands[options.pop("command")](**options))

@@ -141,10 +141,13 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     export.add_argument("--force", action="store_true", help="replace an earlier export")
 
     ablate = command("ablate", "run a study, or resume it")
-    ablate.add_argument("study", metavar="STUDY.toml")
-    ablate.add_argument("--out", metavar="DIR", required=True, help="where the runs are stored")
-    ablate.add_argument("--jobs", metavar="N", type=int, help="processes (default: all cores)")
-    ablate.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
+    tune = command("tune", "search for a method's best settings, or resume that")
+    tune.add_argument("--trials", metavar="N", type=int, help="in all (default: the file's, or 50)")
+    for own in (ablate, tune):
+        own.add_argument("study", metavar="STUDY.toml", help="the datasets and the settings")
+        own.add_argument("--out", metavar="DIR", required=True, help="where the work is stored")
+        own.add_argument("--jobs", metavar="N", type=int, help="processes (default: all cores)")
+        own.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
 
     command("list", "show the methods, fitness functions, operators and formats")
     return parser, choice.choices

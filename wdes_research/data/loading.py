@@ -66,6 +66,15 @@ def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options
     names = [field.name for field in fields(ReadOptions)]
     refuse_unknown("option", options, names)
     given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, str) and source.startswith("dataset:"):
+        from wdes_research.data.published.tables import published
+
+        data = published(source.removeprefix("dataset:"), load, given.get("progress"))
+        for name in given.keys() & set(READ_OPTIONS) - {"remap", "cache", "scheduler"}:
+            raise WdesError(
+                f"{source} is a count table, which has no use for {name}. Leave it out."
+            )
+        return relabel(data, ReadOptions(ignore=ignore, classes=classes, **given))
     found = Source(Path(source).expanduser(), ReadOptions(ignore=ignore, classes=classes, **given))
     try:
         if not found.path.exists():

@@ -97,7 +97,7 @@ event.register("numba:compiler_lock", _STOPWATCH)
 
 
 def clock() -> float:
-    """Seconds on a clock that stands still while kernels compile, so no search is timed for that."""
+    """Seconds on a clock that stands still while kernels compile, so no search pays for that."""
     return time.perf_counter() - _STOPWATCH.seconds
 
 

@@ -13,10 +13,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wdes_research.kernels.jit import callback, inner, leaf
@@ -56,11 +56,32 @@ def pointer(typing: Any, address: Any) -> Any:
     return types.voidptr(address), generate
 
 
-@numba.njit(inline="always")
-def slot(header: Array, n: int, dtype: Any) -> Array:
-    """In a pricer's own code: its n-th array."""
-    at = 3 + 3 * n
-    return numba.carray(pointer(header[at]), (header[at + 1], header[at + 2]), dtype)
+@intrinsic
+def slot(typing: Any, header: Any, n: Any, dtype: Any) -> Any:
+    """In a pricer's own code: its n-th array. `numba.carray` would need reference counting."""
+    kind = types.Array(dtype.dtype, 2, "C")
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        words = context.make_array(header)(context, builder, values[0]).data
+        first = builder.mul(values[1], values[1].type(3))
+        address, rows, columns = (
+            builder.load(builder.gep(words, [builder.add(first, first.type(k))])) for k in (3, 4, 5)
+        )
+        memory = cgutils.alloca_once(builder, context.get_value_type(kind), zfill=True)
+        array, size = (
+            context.make_array(kind)(context, builder, ref=memory),
+            rows.type(kind.dtype.bitwidth // 8),
+        )
+        data, strides = (
+            builder.inttoptr(address, array.data.type),
+            [builder.mul(columns, size), size],
+        )
+        context.populate_array(
+            array, data=data, shape=[rows, columns], strides=strides, itemsize=size, meminfo=None
+        )
+        return builder.load(memory)
+
+    return kind(header, types.int64, dtype), generate
 
 
 _call_price, _call_commit = caller(PRICE), caller(COMMIT)

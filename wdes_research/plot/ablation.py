@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.errors import refuse_unknown, unknown
+from wdes_research.errors import refuse_unknown
 from wdes_research.plot import style
 from wdes_research.results.measures import scored
 from wdes_research.results.study import Study
@@ -13,16 +13,14 @@ from wdes_research.results.table import figure
 
 
 def _by_dataset(study: Study, metric: str, dataset: str | None) -> list[tuple[Any, pd.DataFrame]]:
-    runs = scored(study, metric).astype({metric: float})
-    if dataset is not None and dataset not in set(runs["dataset"]):
-        raise unknown("dataset", dataset, runs["dataset"].unique())
-    return [pair for pair in runs.groupby("dataset", sort=False) if dataset in (None, pair[0])]
+    return style.by_dataset(scored(study, metric).astype({metric: float}), dataset)
 
 
 def comparison(
     study: Study, metric: str = "lwd", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
     """Each configuration's runs as points, over a box of their median and quartiles."""
+    style.expect(study, "comparison", Study)
     groups = _by_dataset(study, metric, dataset)
     configs = list(study.runs["config"].unique())
     width = 4.5 + 0.07 * min(style.LONGEST, max(map(len, configs)))
@@ -32,10 +30,10 @@ def comparison(
         for row, values in enumerate(samples):
             if len(values):
                 low, middle, high = np.percentile(values, [25, 50, 75])
-                own.barh(row, high - low, 0.6, low, color=style.COLOURS[5], alpha=0.4)
+                own.barh(row, high - low, 0.6, low, color=style.line(row)["color"], alpha=0.25)
                 own.vlines(middle, row - 0.3, row + 0.3, color="black", zorder=3)
                 heights = row + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
-                own.scatter(values, heights, s=7, color=style.COLOURS[0], zorder=2)
+                own.scatter(values, heights, s=7, color=style.line(row)["color"], zorder=2)
         own.use_sticky_edges = False
         own.set_yticks(range(len(configs)), map(style.text, configs), fontsize="small")
         own.set(ylim=(len(configs) - 0.5, -0.5), xlabel=style.metric_label(metric))
@@ -48,6 +46,7 @@ def heatmap(
     study: Study, x: str, y: str, metric: str = "lwd", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
     """The median of a metric for each pair of levels of two factors."""
+    style.expect(study, "heatmap", Study)
     refuse_unknown("factor", (x, y), study.factors)
     groups = _by_dataset(study, metric, dataset)
     axes = style.panels(ax, len(groups), (5.6, 4.0))

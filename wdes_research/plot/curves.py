@@ -5,32 +5,53 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from deap.tools import Logbook
 from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError, unknown
 from wdes_research.plot import style
 from wdes_research.results.result import Result
 from wdes_research.results.study import Study
+from wdes_research.results.table import figure
+from wdes_research.results.targets import CLOCKS
 
-CLOCKS = ("generation", "evaluations", "seconds", "deltas")
 POINTS = 300
+NEAR = 0.35  # a reference line is drawn if it is within this share of the curves' span from them
+NAMES = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
+DASHES = {"random": (1, 2), "ips": (5, 2), "bound": (6, 2, 1, 2)}
 References = dict[tuple[str, str], dict[str, list[float]]]
 
 
-def _tidy(source: Any) -> tuple[pd.DataFrame, References]:
+def _of_logbook(logbook: Logbook) -> pd.DataFrame:
+    """DEAP's records under our names. Of a statistic with several objectives, the first."""
+    chapters = [pd.DataFrame(list(own)) for own in (logbook, *logbook.chapters.values())]
+    frame = pd.concat(chapters, axis=1)
+    frame = frame.loc[:, ~frame.columns.duplicated()].map(lambda cell: np.ravel(cell)[0])
+    frame["generation"] = frame.get("gen", frame.index)
+    for name in {"nevals", "evals"} & set(frame.columns):
+        frame["evaluations"] = frame[name].cumsum()
+    return frame.assign(best=frame["min"].cummin()) if "min" in frame else frame
+
+
+def _tidy(source: Any, plot: str) -> tuple[pd.DataFrame, References]:
     """Histories with the columns dataset, fitness, config and seed, and each one's references."""
     if isinstance(source, Study):
         return pd.DataFrame(source.histories), source.references
-    source = [source] if isinstance(source, Result) else source
+    if not isinstance(source, Mapping | list | tuple) or isinstance(source, Logbook) or not source:
+        source = [source]
     named = source.items() if isinstance(source, Mapping) else [(None, r) for r in source]
     frames, references = [], {}
-    for n, (name, result) in enumerate(named):
-        config = f"{result.method}/{result.fitness}" if name is None else str(name)
-        dataset = result.scorecard.dataset
-        keys = {"dataset": dataset, "fitness": result.fitness, "config": config, "seed": n}
-        frames.append(result.history.assign(**keys))
-        if (dataset, config) not in references:
-            references[dataset, config] = result.references
+    for n, (name, own) in enumerate(named):
+        style.expect(own, plot, Result, Logbook, *[Study] * (not isinstance(own, Study)))
+        if isinstance(own, Logbook):
+            keys = {"dataset": "", "fitness": "fitness", "config": str(name or "logbook")}
+        else:
+            config = f"{own.method}/{own.fitness}" if name is None else str(name)
+            keys = {"dataset": own.scorecard.dataset, "fitness": own.fitness, "config": config}
+        history = _of_logbook(own) if isinstance(own, Logbook) else own.history
+        frames.append(history.assign(**keys, seed=n))
+        if (key := (keys["dataset"], keys["config"])) not in references:
+            references[key] = getattr(own, "references", {})
     return pd.concat(frames), references
 
 
@@ -45,79 +66,114 @@ def _quartiles(runs: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
 
 
 def _draw(ax: Axes, runs: pd.DataFrame, x: str, y: str, order: list[str]) -> list[float]:
-    drawn: list[float] = []
-    for config, own in runs.groupby("config", sort=False):
-        curve, look = _quartiles(own, x, y), style.line(order.index(str(config)))
-        marker = "o" if len(curve) == 1 else None
+    """Returns the values that the axes must show: those of the curves, but not lone points."""
+    curves = {str(c): _quartiles(own, x, y) for c, own in runs.groupby("config", sort=False)}
+    for config, curve in curves.items():
+        look, marker = style.line(order.index(config)), "o" if len(curve) == 1 else None
         ax.plot(curve.index, curve["mid"], label=style.text(config), marker=marker, **look)
         ax.fill_between(
             curve.index, curve["low"], curve["high"], color=look["color"], alpha=0.15, lw=0
         )
-        drawn += curve["mid"].tolist()
     ax.set_xlabel(x.capitalize())
     ax.locator_params(axis="x", integer=x != "seconds")
-    return drawn
+    shown = [own for own in curves.values() if len(own) > 1] or curves.values()
+    return [value for own in shown for value in own.to_numpy().ravel()]
 
 
-def _references(ax: Axes, references: dict[str, list[float]]) -> list[float]:
-    names = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
-    for (name, label), dashes in zip(names.items(), ((1, 2), (5, 2), (6, 2, 1, 2)), strict=True):
-        if name in references:
-            ax.axhline(references[name][0], color=style.GREY, lw=1, dashes=dashes, label=label)
-    return [values[0] for values in references.values()]
+def _frame(ax: Axes, values: list[float], references: dict[str, list[float]]) -> None:
+    """Fill the axes with the curves. What lies far from them is named at the edge."""
+    style.log_if_wide(ax, "y", values)
+    scale = np.log if ax.get_yscale() == "log" else np.asarray
+    low, high = scale(min(values)), scale(max(values))
+    reach = NEAR * (high - low) or np.inf
+    marks = {NAMES[name]: own[0] for name, own in references.items()}
+    marks |= {
+        str(own.get_label()): np.ravel(own.get_ydata())[0]
+        for own in ax.lines
+        if np.size(own.get_ydata()) == 1
+    }
+    near = [own for own in marks.values() if low - reach <= scale(max(own, 1e-300)) <= high + reach]
+    for name, own in references.items():
+        ax.axhline(own[0], color=style.GREY, lw=1, dashes=DASHES[name], label=NAMES[name])
+    ends = scale(np.array([min(values + near), max(values + near)]))
+    if ends[1] > ends[0]:
+        ends = ends + np.array([-0.08, 0.08]) * (ends[1] - ends[0])
+        ax.set_ylim(*(np.exp(ends) if scale is np.log else ends))
+    for arrow, height, side in (("↑", 0.99, "top"), ("↓", 0.01, "bottom")):
+        far = {
+            n: v for n, v in marks.items() if v not in near and (v > max(values)) == (side == "top")
+        }
+        words = "   ".join(f"{arrow} {name}: {figure(value)}" for name, value in far.items())
+        ax.text(
+            0.99,
+            height,
+            words,
+            ha="right",
+            va=side,
+            transform=ax.transAxes,
+            size="small",
+            c=style.GREY,
+        )
 
 
-def _curves(source: Any, x: str, y: str, ax: Any, dataset: str | None) -> Any:
+def _curves(source: Any, plot: str, x: str, y: str, ax: Any, dataset: str | None) -> Any:
     x = "generation" if x == "generations" else x
     if x not in CLOCKS:
         raise unknown("x axis", x, CLOCKS)
-    table, references = _tidy(source)
-    if y not in table or table[y].isna().all():
-        raise WdesError(f"These runs have no {y}. It is recorded by the method 'nsga2'.")
-    if dataset is not None and dataset not in set(table["dataset"]):
-        raise unknown("dataset", dataset, table["dataset"].unique())
-    table = table[table[y].notna() & (dataset is None or table["dataset"] == dataset)]
+    table, references = _tidy(source, plot)
+    x = "generation" if x == "evaluations" and x not in table else x
+    if y == "hypervolume" and y not in table:
+        raise WdesError(f"These runs have no {y}. It is recorded by methods such as 'nsga2'.")
+    recorded = (
+        table.select_dtypes("number")
+        .dropna(axis=1, how="all")
+        .columns.drop("seed", errors="ignore")
+    )
+    for name in {x, y} - set(recorded):
+        hint = " A logbook needs the statistic 'min' for it." if name == "best" else ""
+        raise WdesError(f"{unknown('column of the history', name, recorded)}{hint}")
+    table = pd.concat(own for _, own in style.by_dataset(table, dataset))
+    order, table = list(table["config"].unique()), table[table[y].notna()]
     # Different fitness functions have different units, so each gets its own panel.
     # So does each problem, such as another number of folds, which has other reference lines.
-    lines = {key: repr(own.get("random")) for key, own in references.items()}
-    table = table.assign(
-        problem=[lines[k] for k in zip(table["dataset"], table["config"], strict=True)]
-    )
+    in_units = y in ("best", "generation_best", "median", "worst", "hypervolume")
+    lines = {key: repr(own.get("random")) * in_units for key, own in references.items()}
+    problems = [lines[key] for key in zip(table["dataset"], table["config"], strict=True)]
+    table = table.assign(problem=problems, fitness=table["fitness"] if in_units else "")
     groups = list(table.groupby(["dataset", "fitness", "problem"], sort=False))
-    entries = max(runs["config"].nunique() for _, runs in groups)
-    axes = style.panels(ax, len(groups), (6.4, 3.6 + 0.2 * entries * (entries > 4)))
+    axes = style.panels(ax, len(groups), (6.4, 3.8))
     for own, (keys, runs) in zip(axes, groups, strict=True):
         name, fitness, _ = map(str, keys)
-        drawn = _draw(own, runs, x, y, list(table["config"].unique()))
+        drawn = _draw(own, runs, x, y, order)
         seeds = runs.groupby("config")["seed"].nunique().max()
-        spread = f": median and quartiles of {seeds} seeds" if seeds > 1 else ""
-        own.set_title(
-            style.text(name.replace("\\", "/").rpartition("/")[2]) + spread, fontsize="medium"
-        )
-        if y == "best":
-            drawn += _references(own, references[name, runs["config"].iloc[0]])
-            style.log_if_wide(own, "y", drawn)
-            own.set_ylabel(f"Best {style.metric_label(fitness.partition(' & ')[0])}")
-        else:
-            own.set_ylabel("Hypervolume")
-        place: Any = {"loc": "upper left", "bbox_to_anchor": (0, -0.18)} if entries > 4 else {}
-        own.legend(fontsize="small", frameon=not place, framealpha=0.9, edgecolor="white", **place)
+        style.title(own, name, f": median and quartiles of {seeds} seeds" if seeds > 1 else "")
+        label = y.replace("_", " ").capitalize()
+        if in_units and y != "hypervolume":
+            _frame(own, drawn, references[name, runs["config"].iloc[0]])
+            label = f"{label} {style.metric_label(fitness.partition(' & ')[0])}"
+        own.set_ylabel(label)
+    style.legend(axes, ax is None)
     return style.returned(axes)
 
 
 def convergence(
-    source: Any, x: str = "evaluations", *, dataset: str | None = None, ax: Any = None
+    source: Any,
+    x: str = "evaluations",
+    y: str = "best",
+    *,
+    dataset: str | None = None,
+    ax: Any = None,
 ) -> Any:
     """The best fitness so far, of a study, a result, or a list or dict of results.
 
     `x` is "generation", "evaluations", "seconds" or "deltas". The baselines and the lower bound
     are drawn as lines.
     """
-    return _curves(source, x, "best", ax, dataset)
+    return _curves(source, "convergence", x, y, ax, dataset)
 
 
 def hypervolume(
     source: Any, x: str = "generation", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
     """The hypervolume of NSGA-II's archive; runs on one problem share their reference point."""
-    return _curves(source, x, "hypervolume", ax, dataset)
+    return _curves(source, "hypervolume", x, "hypervolume", ax, dataset)

@@ -34,6 +34,7 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
 
     Colours saturate at `limit` (0.5 is 50%). Of more than 80 classes, the worst are shown.
     """
+    style.expect(split, "shares", Result, Audit)
     card, limit = split.scorecard, positive("limit", limit)
     whole = np.array(card.whole) / np.sum(card.whole)
     error = np.nan_to_num(split.shares.to_numpy().T) / whole[:, None] - 1
@@ -63,6 +64,7 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
 
 def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
     """One class's pixel counts, cumulated by fold. LWD is the area between a fold and the whole."""
+    style.expect(split, "distribution", Result, Audit)
     data, name = split.data, str(name)
     if data is None:
         raise WdesError("A stored result has no counts. Open it with load_result(path, data).")

@@ -1,14 +1,17 @@
 """Pareto fronts."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
+import moocore
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.errors import WdesError
 from wdes_research.plot import style
+from wdes_research.plot.points import chosen, label_plane, points_of
 from wdes_research.results.result import Result
 from wdes_research.results.table import figure
 
@@ -73,30 +76,52 @@ def _parallel(ax: Axes, front: pd.DataFrame, knee: int, others: pd.DataFrame, la
     )
 
 
+def _several(ax: Axes, points: pd.DataFrame, names: list[str], order: list[str]) -> None:
+    """Each configuration's front; of several seeds, the run in the middle by hypervolume."""
+    reference = points[names].max() + 0.1 * np.ptp(points[names], axis=0) + 1e-300
+    for config, runs in points.groupby("config", sort=False):
+        n, fronts = order.index(str(config)), [own[names] for _, own in runs.groupby("seed")]
+        fronts.sort(key=lambda own: moocore.hypervolume(own, ref=reference))
+        x, y = fronts[len(fronts) // 2].sort_values(names).to_numpy().T
+        colour, marker = style.line(n)["color"], ("o" + MARKERS)[n % (len(MARKERS) + 1)]
+        ax.step(x, np.minimum.accumulate(y), where="post", color=colour, lw=0.8)
+        size = 14 if len(x) > 1 else 50
+        ax.scatter(x, y, s=size, marker=marker, color=colour, label=style.text(config), zorder=3)
+
+
 def pareto(
-    result: Result,
+    result: Any,
     objectives: list[str] | None = None,
     *,
     baselines: Mapping[str, Result] | None = None,
+    dataset: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """A front with its knee, random splits, IPS and any other `baselines`.
-
-    Two `objectives` are drawn as a plane, and more as parallel coordinates.
-    """
+    """A front with its knee and baselines; or the fronts of a study or of several results."""
+    if not isinstance(result, Result):
+        if baselines:
+            raise WdesError("baselines goes with one result. Put them among the results instead.")
+        points, names = points_of(result, "pareto")
+        groups, order = style.by_dataset(points, dataset), list(points["config"].unique())
+        pairs = list(itertools.combinations(chosen(names, objectives), 2))
+        axes = style.panels(ax, len(groups) * len(pairs))
+        for own, ((name, rows), pair) in zip(axes, itertools.product(groups, pairs), strict=True):
+            _several(own, rows, list(pair), order)
+            seeds = rows["seed"].nunique()
+            label_plane(own, rows, pair)
+            style.title(own, name, f": the median run of {seeds}" if seeds > 1 else "")
+        style.legend(axes, ax is None)
+        return style.returned(axes)
     front = pd.DataFrame(result.front)
-    refuse_unknown("objective", objectives or (), front.columns)
-    front = front[list(objectives or front.columns)]
-    if front.shape[1] < 2:
-        raise WdesError("A front needs two or more objectives to be drawn.")
+    knee = front.to_numpy().tolist().index(result.repeats[0].pick().values)
+    front = front[chosen(list(front.columns), objectives)]
     (own,) = style.panels(ax)
     draw = _plane if front.shape[1] == 2 else _parallel
-    label = style.text(f"{result.method}/{result.fitness}")
     draw(
         own,
         front,
-        result.front.to_numpy().tolist().index(result.repeats[0].pick().values),
+        knee,
         _others(result, baselines),
-        label,
+        style.text(f"{result.method}/{result.fitness}"),
     )
     return own

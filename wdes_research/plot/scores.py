@@ -14,6 +14,7 @@ def stability(comparison: Stability, score: str | None = None, *, ax: Any = None
 
     Accuracy, F1 and IoU get a panel each, unless `score` names one.
     """
+    style.expect(comparison, "stability", Stability)
     tables = {name: comparison.compare(name) for name in ([score] if score else SCORES)}
     methods = list(map(style.text, comparison.scores["method"].unique()))
     size = (2.9 + 0.08 * max(map(len, methods)) / len(tables), 1.3 + 0.35 * len(methods))

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from wdes_research.errors import WdesError
+from wdes_research.errors import WdesError, unknown
 from wdes_research.results import wording
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -78,3 +78,39 @@ def log_if_wide(ax: Axes, which: str, values: Any) -> None:
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_formatter(NullFormatter())
+
+
+def expect(source: Any, plot: str, *kinds: type) -> None:
+    """Refuse a source of the wrong kind."""
+    if not isinstance(source, kinds):
+        names = " or ".join(f"a {kind.__name__}" for kind in kinds)
+        raise WdesError(f"plot.{plot} draws {names}, not a {type(source).__name__}.")
+
+
+def legend(axes: Sequence[Axes], own_figure: bool) -> None:
+    """One legend for all panels: under a figure of ours, or else in the first panel."""
+    pairs = (pair for ax in axes for pair in zip(*ax.get_legend_handles_labels(), strict=True))
+    entries = {label: handle for handle, label in pairs}
+    if not own_figure:
+        axes[0].legend(entries.values(), entries, fontsize="small", framealpha=0.8)
+        return
+    figure: Any = axes[0].figure
+    width, height = figure.get_size_inches()
+    columns = max(1, min(len(entries), int(width / (0.75 + 0.07 * max(map(len, entries))))))
+    figure.set_size_inches(width, height + 0.2 * math.ceil(len(entries) / columns))
+    owner, place = figure, {"loc": "outside lower center"}
+    if len(axes) == 1:
+        owner, place = axes[0], {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}  # type: ignore[dict-item]
+    owner.legend(entries.values(), entries, fontsize="small", ncols=columns, frameon=False, **place)
+
+
+def title(ax: Axes, dataset: object, more: str = "") -> None:
+    """A dataset's name, without its folders."""
+    ax.set_title(text(str(dataset).replace("\\", "/").rpartition("/")[2]) + more, fontsize="medium")
+
+
+def by_dataset(table: Any, dataset: str | None) -> list[tuple[Any, Any]]:
+    """The rows of each dataset, or of the one that is named."""
+    if dataset is not None and dataset not in set(table["dataset"]):
+        raise unknown("dataset", dataset, table["dataset"].unique())
+    return [pair for pair in table.groupby("dataset", sort=False) if dataset in (None, pair[0])]

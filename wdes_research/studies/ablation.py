@@ -65,10 +65,9 @@ class Prepared(NamedTuple):
 
 
 def _distinct(
-    datasets: dict[str, Dataset], configs: list[Config]
+    datasets: dict[str, Dataset], configs: list[Config], problems: dict[str, Problem]
 ) -> list[tuple[Config, list[tuple[Problem, Fingerprint]]]]:
     """Each configuration with its problems. Those that come to the same thing count once."""
-    problems: dict[str, Problem] = {}
     distinct: dict[tuple[str, ...], tuple[Config, list[tuple[Problem, Fingerprint]]]] = {}
     for config in configs:
         own = []
@@ -83,10 +82,12 @@ def _distinct(
     return list(distinct.values())
 
 
-def prepare(datasets: dict[str, Dataset], configs: list[Config], seeds: list[int]) -> Prepared:
-    """Every run, and the study's index."""
+def prepare(
+    datasets: dict[str, Dataset], configs: list[Config], seeds: list[int], made: dict[str, Problem]
+) -> Prepared:
+    """Every run, and the study's index. `made` keeps the problems for the next call."""
     distinct, prepared = (
-        _distinct(datasets, configs),
+        _distinct(datasets, configs, made),
         Prepared([], {"configs": [], "runs": []}, {}, {}),
     )
     labels: Counter[str] = Counter()
@@ -154,7 +155,7 @@ def ablate(
     jobs = cores(jobs)
     found, factors = design({"folds": folds, "method": method, **base}, grid, vary, configs)
     datasets = named_datasets(data, reading)
-    tasks, index, problems, doubts = prepare(datasets, found, seed_list(seeds))
+    tasks, index, problems, doubts = prepare(datasets, found, seed_list(seeds), {})
     if not tasks:
         raise WdesError("The study has no run. Give at least one dataset.")
     index |= {"factors": factors, "datasets": {name: own.hash for name, own in datasets.items()}}

@@ -106,7 +106,7 @@ class Registry:
         if not callable(spec):
             raise WdesError(
                 f"A {self.kind} is a name, a (name, parameters) pair, a function or a class, "
- f"not {spec!r}."
+                f"not {spec!r}."
             )
         if str(getattr(spec, "__module__", "")).startswith("deap."):
             return self._adapted(f"deap.{spec.__name__}")

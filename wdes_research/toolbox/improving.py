@@ -70,6 +70,6 @@ class LocalFitness:
         return value
 
     def anneal(self, genes: Any, rng: Rng) -> Array:
-        """Run the compiled annealing, for this call's stage of the cooling and share of the work."""
+        """Run the compiled annealing, for this call's stage of cooling and share of the work."""
         start = self._problem.encode(self._valid(genes))
         return self._problem.decode(self._annealer()(start, self._schedule, rng))

@@ -101,7 +101,7 @@ def clone(individual: Any) -> Any:
 
 
 def scores_of(population: Sequence[Individual]) -> Array:
-    """By individual and objective, lower for the better. A shortfall puts one behind all with less."""
+    """By individual and objective. A shortfall puts one behind all that have less."""
     values = -np.array([individual.fitness.wvalues for individual in population])
     shortfalls = [individual.fitness.shortfall for individual in population]
     if min(shortfalls) == max(shortfalls):

@@ -1,0 +1,108 @@
+"""From the public files to a count table."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from wdes_research.data.counts import from_counts
+from wdes_research.data.dataset import Dataset, id_order
+from wdes_research.data.published import catalogue
+from wdes_research.data.published.catalogue import ALIASES, CATALOGUE, STATISTICS, Entry
+from wdes_research.data.published.downloading import changed, fetch
+from wdes_research.errors import unknown
+from wdes_research.support.progress import bar
+
+CONNECTIONS = 8
+
+
+def _from_percentages(path: Path, entry: Entry) -> pd.DataFrame:
+    """Dataset Ninja gives each class's objects and its share of the image, to two decimals."""
+    content = json.loads(path.read_bytes())
+    rows = [row for row in content["data"] if row[1] in entry.parts]
+    numbers = np.array([row[2:] for row in rows], float)
+    pixels = np.rint(numbers[:, 2::2] / 100 * numbers[:, :1] * numbers[:, 1:2]).astype(np.int64)
+    pixels[:, 1:] = np.maximum(
+        pixels[:, 1:], numbers[:, 3::2] > 0
+    )  # too small to show is not absent
+    names = [entry.unlabelled, *(re.sub(r"\W", "_", name) for name in content["columns"][5::2])]
+    if entry.classes:  # a crowd of cars is cars, and what the benchmark does not score is void
+        names = [
+            n if (n := name.removesuffix("group")) in entry.classes else "void" for name in names
+        ]
+    names = ["void" if name == "neutral" else name for name in names]
+    ids = [re.sub(r"(_leftImg8bit)?\.\w+$", "", row[0]) for row in rows]
+    frame = pd.DataFrame(pixels.T, names, ids).groupby(level=0).sum().T
+    order = entry.classes or sorted(frame.columns, key=lambda name: "background" not in name)
+    return frame[
+        [*(name for name in order if name != "void"), "void"] if "void" in frame else order
+    ]
+
+
+def _from_camvid(entry: Entry, progress: bool | None) -> pd.DataFrame:
+    lines = [
+        line for name in entry.files for line in fetch("camvid11", name).read_text().splitlines()
+    ]
+    names = sorted((line.rpartition("CamVid/")[2] for line in lines), key=lambda n: Path(n).name)
+    paths, pool = [], ThreadPoolExecutor(CONNECTIONS)
+    try:
+        with bar("CamVid's masks", len(names), progress) as shown:
+            for path in pool.map(lambda name: fetch("camvid11", name), names):
+                paths.append(path)
+                shown.update()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if (
+        hashlib.sha256(b"".join(p.read_bytes() for p in paths)).hexdigest()
+        != catalogue.CAMVID_MASKS
+    ):
+        for path in paths:
+            path.unlink()
+        raise changed("CamVid's masks")
+    counts = [np.bincount(np.ravel(Image.open(path)), minlength=12) for path in paths]
+    return pd.DataFrame(counts, [path.stem for path in paths], [*entry.classes, "void"])
+
+
+def local_table(entry: Entry) -> Path | None:
+    """The dataset's count table under `WDES_DATA`, if there is one."""
+    folder = os.environ.get("WDES_DATA")
+    return (
+        path if folder and (path := Path(folder, "counts", f"{entry.table}.csv")).exists() else None
+    )
+
+
+def is_approximate(entry: Entry) -> bool:
+    """Whether the counts that `published` gives come from rounded percentages."""
+    return entry.table.endswith("_approx") if local_table(entry) else STATISTICS in entry.files
+
+
+def published(name: str, read: Callable[[Path], Dataset], progress: bool | None = None) -> Dataset:
+    """A public dataset: from `WDES_DATA` if it is there, and else downloaded."""
+    name = ALIASES.get(name, name)
+    if name not in CATALOGUE:
+        raise unknown("dataset", name, CATALOGUE)
+    entry = CATALOGUE[name]
+    if path := local_table(entry):
+        data = read(path)
+    else:
+        if STATISTICS in entry.files:
+            frame = _from_percentages(fetch(name, STATISTICS), entry)
+        else:
+            frame = _from_camvid(entry, progress)
+        frame = frame.iloc[id_order(list(frame.index))]
+        if entry.groups:
+            found = frame.index.str.extract(f"({entry.groups[1]})", expand=False)
+            frame.insert(0, "group", found.map(entry.groups[2].format))
+        data = from_counts(frame)
+    kind = (
+        "approximate counts, from rounded percentages" if is_approximate(entry) else "exact counts"
+    )
+    return replace(data, name=name, notes=(kind, f"made by {entry.makers}"))

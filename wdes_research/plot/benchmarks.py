@@ -1,0 +1,89 @@
+"""Plots over many datasets and many trials."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import PercentFormatter
+
+from wdes_research.errors import require
+from wdes_research.plot import style
+from wdes_research.results.measures import sign
+from wdes_research.results.study import Study
+from wdes_research.results.table import figure
+from wdes_research.results.targets import hitting_times, traces
+from wdes_research.results.tuning import Tuning
+
+TARGETS = 20
+
+
+def critical_difference(
+    study: Study, metric: str = "lwd", *, alpha: float = 0.05, ax: Any = None
+) -> Any:
+    """Mean ranks over the datasets. A bar joins those that Nemenyi's test cannot tell apart."""
+    style.expect(study, "critical_difference", Study)
+    test, order = study.friedman(metric, alpha), list(study.runs["config"].unique())
+    labels = {config: style.text(config) for config in order}
+    size = (5 + 0.12 * max(map(len, labels.values())), 1.3 + 0.17 * len(order))
+    (own,) = style.panels(ax, 1, size)
+    require("scikit_posthocs", "stats", "This plot").critical_difference_diagram(
+        test.ranks.rename(labels),
+        test.posthoc.rename(index=labels, columns=labels) >= alpha,
+        ax=own,
+        color_palette={labels[config]: style.line(n)["color"] for n, config in enumerate(order)},
+    )
+    own.spines["top"].set_visible(True)
+    own.set_title(
+        f"Mean rank by {style.metric_label(metric)} on {study.runs['dataset'].nunique()} datasets "
+        f"(Friedman p = {figure(test.p)}, critical difference {test.critical_difference:.2f})",
+        fontsize="medium",
+    )
+    return own
+
+
+def ecdf(
+    study: Study,
+    metric: str = "lwd",
+    x: str = "evaluations",
+    *,
+    targets: Any = None,
+    dataset: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """The share of runs and targets that have been reached, as a search goes on."""
+    style.expect(study, "ecdf", Study)
+    hits: dict[str, list[Any]] = {config: [] for config in study.runs["config"].unique()}
+    groups = style.by_dataset(traces(study, metric, x), dataset)
+    for _, runs in groups:
+        ends = np.array([[own[0], own[-1]] for own in runs["scores"]])
+        ends = ends[np.isfinite(ends).all(axis=1)]
+        best, start = ends[:, 1].min(), np.median(ends[:, 0])
+        spaced = (np.geomspace if best > 0 else np.linspace)(best, max(best, start), TARGETS)
+        goals = spaced if targets is None else sign(metric) * np.atleast_1d(targets)
+        for config, times, scores in runs[["config", "times", "scores"]].to_numpy():
+            hits[config] += hitting_times(times, scores, goals).tolist()
+    (own,) = style.panels(ax)
+    last = max(times[-1] for _, runs in groups for times in runs["times"])
+    for n, (config, found) in enumerate(hits.items()):
+        reached = np.sort([time for time in found if np.isfinite(time)])
+        shares = np.arange(len(reached) + 1) / max(1, len(found))
+        xs = [*reached[:1], *reached, last] if len(reached) else [0, last]
+        ys = [*shares, shares[-1]]
+        own.step(xs, ys, where="post", label=style.text(config), **style.line(n))
+    own.set(xlabel=x.capitalize(), ylabel="Runs and targets reached", ylim=(-0.02, 1.02))
+    own.yaxis.set_major_formatter(PercentFormatter(1))
+    about = f"{len(goals)} targets for {style.metric_label(metric)}"
+    own.set_title(f"{about}, on {len(groups)} dataset{'s' * (len(groups) > 1)}", fontsize="medium")
+    style.legend([own], ax is None)
+    return own
+
+
+def importance(tuning: Tuning, *, ax: Any = None) -> Any:
+    """How much each tuned setting matters."""
+    style.expect(tuning, "importance", Tuning)
+    shares = tuning.importance()
+    (own,) = style.panels(ax, 1, (6.0, 1.2 + 0.32 * len(shares)))
+    own.barh(list(map(style.text, shares.index)), shares, 0.65, color=style.COLOURS[0])
+    own.invert_yaxis()
+    own.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    own.set_xlabel(f"Importance for {style.metric_label(tuning.metric)}")
+    return own

@@ -1,0 +1,51 @@
+"""The points of several fronts, from a study or from results."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.plot import style
+from wdes_research.results.measures import front_points
+from wdes_research.results.result import Result
+from wdes_research.results.study import Study
+
+
+def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:
+    """Points with their dataset, config and seed, and the names of the objectives."""
+    if isinstance(source, Study):
+        points, names = front_points(source)
+        order = {config: n for n, config in enumerate(source.runs["config"].unique())}
+        return points.sort_values("config", key=lambda own: own.map(order), kind="stable"), names
+    source = source if isinstance(source, Mapping | list | tuple) and source else [source]
+    named = list(source.items()) if isinstance(source, Mapping) else [(None, r) for r in source]
+    for _, own in named:
+        style.expect(own, plot, Result, *[Study] * (not isinstance(own, Study)))
+    names = max((own.objectives for _, own in named), key=len)
+    frames: list[pd.DataFrame] = []
+    for name, own in named:
+        config = f"{own.method}/{own.fitness}" if name is None else str(name)
+        known = {**own.metrics, **dict(zip(own.objectives, own.values, strict=True))}
+        frame = pd.DataFrame(own.front) if len(own.objectives) > 1 else pd.DataFrame([known])
+        if lacking := [goal for goal in names if goal not in frame.dropna(axis=1)]:
+            raise WdesError(f"{config} has no {lacking[0]}. Run it with that fitness or metric.")
+        seed = sum(other["config"].iloc[0] == config for other in frames)
+        frames.append(frame[names].assign(dataset=own.scorecard.dataset, config=config, seed=seed))
+    return pd.concat(frames), names
+
+
+def chosen(names: list[str], objectives: Sequence[str] | None) -> list[str]:
+    """The objectives to draw."""
+    refuse_unknown("objective", objectives or (), names)
+    if len(objectives or names) < 2:
+        raise WdesError("A front needs two or more objectives to be drawn.")
+    return list(objectives or names)
+
+
+def label_plane(ax: Axes, points: pd.DataFrame, pair: Sequence[str]) -> None:
+    """Name and scale the axes of two objectives."""
+    for which, name in zip("xy", pair, strict=True):
+        style.log_if_wide(ax, which, points[name])
+    ax.set(xlabel=style.metric_label(pair[0]), ylabel=style.metric_label(pair[1]))

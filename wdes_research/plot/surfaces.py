@@ -1,0 +1,95 @@
+"""Attainment surfaces: what a share of the runs reach."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import moocore
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.plot import style
+from wdes_research.plot.points import chosen, label_plane, points_of
+from wdes_research.support.arrays import Array
+
+CELLS = 300
+
+
+def _height(points: Array, xs: Array) -> Array:
+    """The least second objective among the points that are no worse than each x in the first."""
+    points = points[np.argsort(points[:, 0])]
+    least = np.append(np.inf, np.minimum.accumulate(points[:, 1]))
+    return least[np.searchsorted(points[:, 0], xs, "right")]
+
+
+def _surfaces(
+    ax: Axes, runs: pd.DataFrame, pair: list[str], end: Array, n: int, band: bool
+) -> None:
+    runs = runs.sort_values("seed")
+    found = moocore.eaf(
+        runs[pair].to_numpy(float), pd.factorize(runs["seed"])[0], percentiles=[25, 50, 75]
+    )
+    xs = np.unique([*found[:, 0], end[0]])
+    low, mid, high = (
+        np.minimum(_height(found[np.isclose(found[:, 2], level), :2], xs), end[1])
+        for level in (25, 50, 75)
+    )
+    look, start = style.line(n), max(0, int(np.argmax(mid < end[1])))
+    label = style.text(runs["config"].iloc[0])
+    ax.step([xs[start], *xs[start:]], [end[1], *mid[start:]], where="post", label=label, **look)
+    if band:
+        ax.fill_between(xs, low, high, step="post", color=look["color"], alpha=0.15, lw=0)
+
+
+def _difference(
+    ax: Axes, points: pd.DataFrame, pair: list[str], end: Array, two: Sequence[str]
+) -> None:
+    xs, ys = (
+        np.unique([*np.quantile(points[name], np.linspace(0, 1, CELLS), method="nearest"), last])
+        for name, last in zip(pair, end, strict=True)
+    )
+    shares = []
+    for config in two:
+        runs = points[points["config"] == config].groupby("seed")
+        heights = np.array([_height(own[pair].to_numpy(float), xs[:-1]) for _, own in runs])
+        shares.append((heights[:, None] <= ys[:-1, None]).mean(axis=0))
+    mesh = ax.pcolormesh(
+        xs, ys, shares[0] - shares[1], cmap="RdBu", vmin=-1, vmax=1, rasterized=True
+    )
+    label = f"Runs that reach it:\n{style.text(two[0])} less {style.text(two[1])}"
+    ax.figure.colorbar(mesh, ax=ax, label=label, format=PercentFormatter(1))
+
+
+def attainment(
+    source: Any,
+    objectives: list[str] | None = None,
+    *,
+    difference: Sequence[str] | None = None,
+    dataset: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """The front that half of each configuration's runs reach, in a band from 25% to 75%."""
+    points, names = points_of(source, "attainment")
+    pair, order = chosen(names, objectives), list(points["config"].unique())
+    if len(pair) != 2 or (difference is not None and len(difference) != 2):
+        raise WdesError("Attainment is drawn for two objectives, and a difference for two configs.")
+    refuse_unknown("configuration", difference or (), order)
+    groups = style.by_dataset(points[points["config"].isin(difference or order)], dataset)
+    axes = style.panels(ax, len(groups))
+    for own, (name, rows) in zip(axes, groups, strict=True):
+        end = (
+            rows[pair].max().to_numpy(float)
+            + 0.05 * np.ptp(rows[pair].to_numpy(float), axis=0)
+            + 1e-12
+        )
+        if difference:
+            _difference(own, rows, pair, end, difference)
+        for config, runs in rows.groupby("config", sort=False):
+            _surfaces(own, runs, pair, end, order.index(str(config)), not difference)
+        label_plane(own, rows, pair)
+        own.set(xlim=(None, end[0]), ylim=(None, end[1]))
+        style.title(own, name, f": reached by half of {rows['seed'].nunique()} runs")
+    style.legend(axes, ax is None)
+    return style.returned(axes)

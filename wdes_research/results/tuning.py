@@ -1,0 +1,45 @@
+"""`Tuning`: the trials of a search for settings, and how the best held up on fresh seeds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from wdes_research.results import wording
+from wdes_research.results.study import Study
+from wdes_research.results.table import Table, figure
+
+UNTUNED, TUNED = "untuned", "tuned"
+
+
+@dataclass(repr=False, eq=False)
+class Tuning(wording.Summarised):
+    """What `tune` returns."""
+
+    best: dict[str, Any]  # keywords for `split`
+    trials: Table  # `ratio` is the metric over the untuned one's, as a geometric mean over datasets
+    confirmation: Study  # the untuned and the tuned settings, on seeds that no trial used
+    metric: str
+    _importance: Callable[[], dict[str, float]]
+
+    def importance(self) -> pd.Series:
+        """How much each setting matters for being among the best trials; they add up to 1."""
+        return pd.Series(self._importance(), name="importance", dtype=float).rename_axis("setting")
+
+    def _blocks(self) -> list[Any]:
+        ended = int((self.trials["state"] == "complete").sum())
+        shown = {k: figure(v) if isinstance(v, float) else v for k, v in self.best.items()}
+        compared = self.confirmation.compare(self.metric, UNTUNED)
+        tuned = compared[compared["config"] == TUNED]
+        table = tuned[["median", "ratio"]].map(figure).assign(verdict=tuned["verdict"])
+        table.insert(0, "dataset", tuned["dataset"])
+        return [
+            [
+                f"{ended} of {wording.counted(len(self.trials), 'trial')} ended. The best: "
+                + ", ".join(f"{name}={value}" for name, value in shown.items()),
+                f"Its {self.metric} on {self.confirmation.runs['seed'].nunique()} fresh seeds, and "
+                "the ratio to the untuned settings:",
+            ],
+            table,
+        ]

@@ -1,0 +1,214 @@
+"""`tune`."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.calls.keywords import PROBLEM_OPTIONS, StudyKeywords
+from wdes_research.data.options import READ_OPTIONS
+from wdes_research.errors import WdesError, require, warn, whole
+from wdes_research.fitness.specs import metric_specs
+from wdes_research.methods.execute import EVALUATIONS
+from wdes_research.operators import OPERATORS
+from wdes_research.results.measures import scored, sign
+from wdes_research.results.runs import INDICATORS
+from wdes_research.results.study import Study
+from wdes_research.results.table import Table
+from wdes_research.results.tuning import TUNED, UNTUNED, Tuning
+from wdes_research.studies.ablation import ablate, named_datasets, prepare
+from wdes_research.studies.design import check_key, design, seed_list
+from wdes_research.studies.ranges import Ranges
+from wdes_research.studies.running import run_stored
+from wdes_research.support.cluster import cores
+from wdes_research.support.files import PathLike, make_folder
+from wdes_research.support.fingerprint import Fingerprint
+from wdes_research.support.progress import bar
+from wdes_research.version import __version__
+
+OWN_OPTIONS = ("space", "metric", "trials", "seeds", "confirm", "seed")
+BUDGETS = ("evaluations", "time_limit", "effort")
+
+
+@contextmanager
+def _quiet(optuna: Any) -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            yield
+    finally:
+        optuna.logging.set_verbosity(level)
+
+
+def _keywords(settings: dict[str, Any]) -> dict[str, Any]:
+    """Settings as `split` takes them. A parameter goes with its component, if that has it."""
+    found = {key: own for key, own in settings.items() if "." not in key and own is not None}
+    for key in sorted(settings.keys() - found.keys()):
+        head, dot, parameter = key.partition(".")
+        if dot:
+            plan = design(found, None, None, None)[0][0].plan
+            own = getattr(plan.settings if head in OPERATORS else plan, head)
+            own = own[0].items[0][0] if head == "fitness" else own
+            if own.value_of(parameter) is not None:
+                parameters = {**own.parameters, parameter: settings[key]}
+                found[head] = (own.name if own.builtin else own.function, parameters)
+    return found
+
+
+def _with_budget(base: dict[str, Any], space: Mapping[str, Any]) -> dict[str, Any]:
+    """Every trial spends the same, or the tuner would only learn to ask for more."""
+    for key in space.keys() & set(BUDGETS):
+        raise WdesError(f"{key} is the budget, which all trials share. Take it out of space.")
+    settings = design(base, None, None, None)[0][0].plan.settings
+    mixed = "local_search" in space or "method" in space
+    if mixed and base.get("time_limit") is None:
+        warn("Trials with and without a local search do unequal work. Give a time_limit.")
+    if settings.local_search or base.get("time_limit") or base.get("evaluations"):
+        return base
+    return {**base, "evaluations": EVALUATIONS}
+
+
+def _open(optuna: Any, out: PathLike | None, identity: Fingerprint) -> Any:
+    storage = None
+    if out is not None:
+        file = optuna.storages.journal.JournalFileBackend(str(make_folder(out) / "trials.log"))
+        storage = optuna.storages.JournalStorage(file)
+    name = identity.digest[:24]
+    if storage and identity.unseen and name in optuna.get_all_study_names(storage):
+        warn(f"The stored trials are made again: {identity.unseen[0]} may have changed.")
+        optuna.delete_study(study_name=name, storage=storage)
+    return optuna.create_study(study_name=name, storage=storage, load_if_exists=True)
+
+
+def _ended(optuna: Any, study: Any) -> list[Any]:
+    return [trial for trial in study.trials if trial.state != optuna.trial.TrialState.RUNNING]
+
+
+def _try(optuna: Any, study: Any, ranges: Ranges, seed: int, rate: Callable[[Any], float]) -> None:
+    """One trial. Its sampler is seeded by its number, so that resuming changes nothing."""
+    own = np.random.SeedSequence([seed, len(_ended(optuna, study))]).generate_state(1)[0]
+    study.sampler = optuna.samplers.TPESampler(seed=int(own), multivariate=True)
+    trial, states = study.ask(ranges.distributions), optuna.trial.TrialState
+    try:
+        study.tell(trial, rate(ranges.settings(trial.params)))
+    except optuna.TrialPruned:
+        study.tell(trial, state=states.PRUNED)
+    except WdesError as error:  # settings that do not go together, or a run that failed
+        trial.set_user_attr("error", str(error))
+        study.tell(trial, state=states.FAIL)
+
+
+def _table(trials: list[Any], ranges: Ranges) -> Table:
+    return Table(
+        {"trial": n, **{key: own.params.get(key) for key in ranges.distributions}}
+        | {
+            "ratio": own.value,
+            "state": own.state.name.lower(),
+            "error": own.user_attrs.get("error"),
+        }
+        for n, own in enumerate(trials)
+    )
+
+
+def tune(
+    data: Any,
+    folds: int | None = None,
+    *,
+    space: Mapping[str, Any],
+    method: Any = "wdes",
+    metric: Any = "lwd",
+    trials: int = 50,
+    seeds: Any = 3,
+    confirm: int = 10,
+    seed: int = 0,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: bool | None = None,
+    **options: Unpack[StudyKeywords],
+) -> Tuning:
+    """Search for the settings that minimise a metric on some datasets, at an equal budget."""
+    optuna = require("optuna", "tune", "Tuning")
+    if jobs is not None and scheduler is not None:
+        raise WdesError("Give either jobs or scheduler, not both.")
+    base = {key: own for key, own in options.items() if key not in READ_OPTIONS}
+    for key in base:
+        check_key(key, OWN_OPTIONS)
+    ranges, seeds, trials = Ranges(space, optuna), seed_list(seeds), whole("trials", trials, 1)
+    seed, confirm = whole("seed", seed, 0, most=None), whole("confirm", confirm, 2)
+    base = _with_budget({"folds": folds, "method": method, **base}, space)
+    datasets = named_datasets(data, {k: own for k, own in options.items() if k in READ_OPTIONS})
+    added = () if metric == INDICATORS[0] else metric_specs(metric)
+    if len(added) > 1:
+        raise WdesError("Tuning follows one metric. Give one, or weigh them as in lwd=1,pld=1.")
+    name, problems = str(added[0]) if added else metric, {}  # type: ignore[var-annotated]
+
+    def means(settings: dict[str, Any]) -> pd.Series:
+        configs = design(_keywords({**base, **settings}), None, None, None)[0]
+        tasks, index, used, doubts = prepare(datasets, configs, seeds, problems)
+        records = run_stored(tasks, None, cores(jobs), scheduler, False, doubts)
+        runs = Study({**index, "factors": []}, records, used.__getitem__).score(added)
+        for error in runs.failures["error"]:
+            raise WdesError(error)
+        return scored(runs, name).groupby("dataset")["score"].mean() * sign(name)
+
+    untuned = means({})
+    if not (np.isfinite(untuned) & (untuned > 0)).all():
+        raise WdesError(
+            f"Trials are rated by their ratio to the untuned {name}, which is not above 0."
+        )
+
+    def rate(settings: dict[str, Any]) -> float:
+        ratios = (means(settings) / untuned).clip(1e-6, 1e6)
+        return float(np.exp(sign(name) * np.log(ratios).mean()))
+
+    plan = design(base, None, None, None)[0][0].plan
+    given = [
+        list(problems.values()),
+        plan,
+        ranges.components,
+        repr(ranges.distributions),
+        added or name,
+    ]
+    with _quiet(optuna):
+        study = _open(optuna, out, Fingerprint([__version__, given, seeds, seed]))
+        waiting = range(len(_ended(optuna, study)), trials)
+        with bar("Trials", len(waiting), progress) as shown:
+            for _ in waiting:
+                _try(optuna, study, ranges, seed, rate)
+                shown.update()
+        ended = _ended(optuna, study)
+    table = _table(ended, ranges)
+    if table["ratio"].isna().all():
+        cause = next(iter(table["error"].dropna()), "All were pruned.")
+        raise WdesError(f"No trial has ended well. {cause}")
+    best = _keywords(
+        {**base, **ranges.settings(ended[table["ratio"].astype(float).idxmin()].params)}
+    )
+    confirmation = ablate(
+        datasets,
+        seeds=range(max(seeds) + 1000, max(seeds) + 1000 + confirm),
+        configs={UNTUNED: _keywords(base), TUNED: best},
+        metrics=added,
+        out=out and Path(out, "confirmation"),
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+    )
+
+    def importance() -> dict[str, float]:
+        with _quiet(optuna):
+            evaluator = optuna.importance.PedAnovaImportanceEvaluator()
+            try:
+                return dict(optuna.importance.get_param_importances(study, evaluator=evaluator))
+            except ValueError as error:
+                raise WdesError(f"There are too few trials for importances: {error}") from error
+
+    kept = {k: own for k, own in best.items() if k not in PROBLEM_OPTIONS or k in space}
+    return Tuning(kept, table, confirmation, name, importance)
