@@ -35,7 +35,9 @@ def real() -> Path:
 
 
 def table(name: str) -> wdes.Dataset:
-    """A real count table."""
+    """A real count table: by name where it is public, and else from `WDES_DATA`."""
+    if name.removesuffix("_approx") in wdes.datasets.names():
+        return wdes.datasets.load(name)
     return wdes.load(real() / "counts" / f"{name}.csv")
 
 

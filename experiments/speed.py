@@ -6,9 +6,9 @@ import wdes_research as wdes
 from experiments.common import PAPER_EVALUATIONS, TARGETS, publish, scipy_evaluation, table, timed
 
 SEARCHES = {
-    "wdes": ({"method": "wdes"}, 50),
-    "the default": ({}, 25),
-    "anneal, effort 0.002": ({"method": "anneal", "effort": 0.002}, 1000),
+    "wdes, on one core": {"method": "wdes", "jobs": 1},
+    "the default": {},
+    "anneal, effort 0.002": {"method": "anneal", "effort": 0.002},
 }
 
 
@@ -16,13 +16,13 @@ def searches():
     rows = []
     for name in ("voc2012_approx", "cityscapes"):
         data = table(name)
-        baseline = PAPER_EVALUATIONS * scipy_evaluation(data)
-        for label, (options, target) in SEARCHES.items():
+        for label, options in SEARCHES.items():
+            baseline = PAPER_EVALUATIONS * scipy_evaluation(data)
             runs = [timed(wdes.split, data, 10, seed=seed, **options) for seed in range(5)]
             seconds = np.median([seconds for seconds, _ in runs])
             rows.append(
                 {"table": name, "search": label, "seconds": seconds, "baseline seconds": baseline}
-                | {"times faster": baseline / seconds, "target": target}
+                | {"times faster": baseline / seconds}
                 | {"lwd": np.median([result.metrics["lwd"] for _, result in runs])}
                 | {"lwd of the authors' program": TARGETS.loc[name, "paper_lwd"]}
             )

@@ -106,5 +106,9 @@ def stored():
     return set(STORED.read_text(encoding="utf-8").splitlines())
 
 
+# A default that is now spelt otherwise, and still has the same effect: tests/test_crossval.py.
+RESPELT = {"train_test_split(test_size=0.25)"}
+
+
 if __name__ == "__main__":
     STORED.write_text("".join(f"{line}\n" for line in sorted(stored() | current())), "utf-8")

@@ -47,3 +47,22 @@ def test_train_test_split_keeps_arrays_together_and_groups_whole(data):
     assert (
         len(test) == 12 and test == y_test.tolist() and not set(GROUPS[train]) & set(GROUPS[test])
     )
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {},
+        {"test_size": None},
+        {"train_size": 0.3},
+        {"train_size": 7, "test_size": 0.21},
+        {"test_size": 9},
+    ],
+)
+def test_part_sizes_are_those_of_scikit_learn(data, sizes):
+    from sklearn.model_selection import train_test_split
+
+    ours = wdes.train_test_split(np.arange(60), counts=data, method="random", shuffle=True, **sizes)
+    assert list(map(len, ours)) == list(map(len, train_test_split(np.arange(60), **sizes)))
+    with pytest.raises(wdes.WdesError, match="shuffle"):
+        wdes.train_test_split(np.arange(60), counts=data, shuffle=False, **sizes)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wdes_research import plot as plot
     from wdes_research import testing as testing
     from wdes_research.calls.auditing import audit as audit
+    from wdes_research.calls.duplicates import find_duplicates as find_duplicates
     from wdes_research.calls.exporting import export as export
     from wdes_research.calls.registering import register_crossover as register_crossover
     from wdes_research.calls.registering import register_fitness as register_fitness
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
 _HOMES = {
+    "find_duplicates": "calls.duplicates",
     "Tuning": "results.tuning",
     "tune": "studies.tuning",
     "make_operator": "operators.kinds",

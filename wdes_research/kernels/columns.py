@@ -49,7 +49,12 @@ def steps(columns: Columns, c: int) -> tuple[Array, Array]:
 def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array, Array, Array]:
     """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
     sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
-    _measure(*columns, np.array(folds, np.uint32), sizes, tables, np.empty((n_folds, 8)))
+    scratch = (
+        np.empty((n_folds, 4)),
+        np.empty((n_folds, 2), np.uint64),
+        np.empty(len(folds) + 2 * n_folds),
+    )
+    _measure(*columns, np.array(folds, np.uint32), sizes, tables, *scratch)
     return sizes, tables[0], tables[1], tables[2]
 
 
@@ -65,41 +70,51 @@ def _measure(
     sizes: Array,
     tables: Array,
     state: Array,
+    cursor: Array,
+    areas: Array,
 ) -> None:
     """W1 is the area between two quantile functions. A fold's r-th value x spans the quantiles from
     r / size to (r + 1) / size, and the whole column's function crosses x at x's own position, so
     each entry costs O(1). Quantiles are scaled by images * size to stay whole numbers.
 
-    Entries are taken from the top down. A fold's `state` is its size and the inverse, the lower
-    end of its last entry's span, the whole column's area up to there, its W1 and its total.
+    Entries are taken from the top down. A fold's `state` is its size, the lower end of its last
+    entry's span, its W1 and its total. `areas` holds the whole column's area up to the end of each
+    span, down to the first 0; a fold's `cursor` is its place there, and that of the 0.
     """
     for fold in folds:
         sizes[fold] += 1
+    one = np.uint64(1)  # indices are unsigned, so that none is checked for its sign
     for c in range(len(least)):
         first, count = np.uint64(start[c]), start[c + 1] - start[c]
-        zeros, last = n - count, start[c + 1] - 1
-        whole = earlier[last] + values[last] if count else 0.0
+        zeros, used = n - count, np.uint64(0)
         for k in range(len(sizes)):
             size = float(sizes[k])
-            state[k, 0], state[k, 1], state[k, 2] = size, 1 / max(size, 1.0), size * n
-            state[k, 3], state[k, 4], state[k, 5] = whole * size, 0.0, 0.0
+            state[k, 0], state[k, 1], state[k, 2], state[k, 3] = size, size * n, 0.0, 0.0
+            if k and sizes[k] == sizes[k - 1]:  # folds of one size have the same spans
+                cursor[k, 0], cursor[k, 1] = cursor[k - 1, 0], cursor[k - 1, 1]
+                continue
+            cursor[k, 0], end, inverse = used, size * n, 1 / max(size, 1.0)
+            while end > zeros * size:
+                at = min(max(int(end * inverse) - zeros, 0), count - 1)
+                e = first + np.uint64(at)
+                areas[used] = earlier[e] * size + (end - (zeros + at) * size) * values[e]
+                used, end = used + one, end - n
+            areas[used], cursor[k, 1], used = 0.0, used, used + one
         for t in range(count - 1, -1, -1):
-            e = first + np.uint64(t)  # unsigned, so that no index is checked for its sign
+            e = first + np.uint64(t)
             k, x = folds[rows[e]], values[e]
-            size, high, to_high = state[k, 0], state[k, 2], state[k, 3]
-            low = high - n
-            at = max(int(low * state[k, 1]) - zeros, 0)
-            beyond = max(low - (zeros + at) * size, 0.0)
-            to_low = earlier[first + np.uint64(at)] * size + beyond * values[first + np.uint64(at)]
+            size, high, place = state[k, 0], state[k, 1], cursor[k, 0]
+            low, below = high - n, min(place + one, cursor[k, 1])
+            to_high, to_low = areas[place], areas[below]
             cross = min(max((zeros + t) * size, low), high)
             to_cross = min(max(earlier[e] * size, to_low), to_high)  # areas rise with quantiles
-            state[k, 4] += x * (2 * (cross - low) - n) + (
+            state[k, 2] += x * (2 * (cross - low) - n) + (
                 (to_high - to_cross) - (to_cross - to_low)
             )
-            state[k, 5] += x
-            state[k, 2], state[k, 3] = low, to_low
+            state[k, 3] += x
+            state[k, 1], cursor[k, 0] = low, below
         for k in range(len(sizes)):
             size = state[k, 0]
-            tables[0, k, c] = max(state[k, 4] + state[k, 3], 0.0) / (n * max(size, 1.0))
-            tables[1, k, c] = state[k, 5] + least[c] * size
-            tables[2, k, c] = size if least[c] > 0 else size - state[k, 2] / n
+            tables[0, k, c] = max(state[k, 2] + areas[cursor[k, 0]], 0.0) / (n * max(size, 1.0))
+            tables[1, k, c] = state[k, 3] + least[c] * size
+            tables[2, k, c] = size if least[c] > 0 else size - state[k, 1] / n

@@ -12,6 +12,7 @@ from PIL import Image, ImageSequence
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import GREY, PIECE, Reading
 from wdes_research.errors import WdesError
+from wdes_research.support.forking import hold_across_fork
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
 
@@ -22,6 +23,7 @@ class _OwnLimit:
     def __init__(self) -> None:
         self._lock, self._readers = threading.Lock(), 0
         self._theirs: Any = None
+        hold_across_fork(self._lock)
 
     def __enter__(self) -> None:
         with self._lock:

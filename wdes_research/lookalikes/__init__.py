@@ -1,0 +1,1 @@
+"""Near-duplicate photos: thumbnails, candidates by retrieval, verification, and groups."""
