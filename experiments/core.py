@@ -81,6 +81,6 @@ def large_energy():
 
 
 if __name__ == "__main__":
-    large_energy()
-    handicaps()
-    energy()
+    for part in (large_energy, handicaps, energy):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

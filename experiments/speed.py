@@ -1,5 +1,7 @@
 """Searches against SciPy, a fitness of totals against a plain one, and studies on two workers."""
 
+import sys
+
 import numpy as np
 
 import wdes_research as wdes
@@ -67,6 +69,6 @@ def studies():
 
 
 if __name__ == "__main__":
-    searches()
-    plugins()
-    studies()
+    for part in (searches, plugins, studies):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()
