@@ -25,7 +25,7 @@ QUICK = {"method": "random", "seed": 0, "jobs": 1}
 def dataset(root):
     for n in range(8):
         plain.write_mask(root / f"d/masks/{n}.png", np.arange(16).reshape(4, 4) > n)
-        plain.write_mask(root / f"d/images/{n}.png", np.full((4, 4, 3), 9 * n))
+        plain.write_mask(root / f"d/images/{n}.png", np.full((4, 4, 3), 9 * n, np.uint8))
     (root / "d/classes.txt").write_text("sky\nroad\n")
     (root / "facts.csv").write_text("id,site\n" + "".join(f"{n},{n % 4}\n" for n in range(8)))
     (root / "train.txt").write_text("0\n1\n")

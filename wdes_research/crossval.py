@@ -176,4 +176,5 @@ def train_test_split(
     result = split(data, ratios=ratios, groups=_by_position(groups, data), seed=seed, **options)
     if result.stopped == "interrupted":
         raise KeyboardInterrupt
-    return [take(array, result.indices(part)) for array in arrays for part in ("train", "test")]
+    train = np.intersect1d(result.indices("train"), result.partition.training())  # less the buffer
+    return [take(array, rows) for array in arrays for rows in (train, result.indices("test"))]

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import wdes_research as wdes
 from tests import plain
 from wdes_research.partition.parts import apportion
-from wdes_research.problem.groups import ungrouped_advice
 from wdes_research.problem.metadata import as_numbers
 
 
@@ -133,7 +132,7 @@ def test_every_source_of_groups_gives_the_same_units(data, tmp_path):
 )
 def test_a_suggested_pattern_finds_the_sources(form, suggests):
     data = wdes.from_counts(np.ones((40, 2)), ids=[form.format(n // 8, n) for n in range(40)])
-    advice = ungrouped_advice(data, np.arange(40) % 2)
+    advice = " ".join(wdes.audit(data, np.arange(40) % 2).warnings)
     assert bool(advice) == suggests
     if suggests:
         assert wdes.Problem(data, group_pattern=advice.split('"')[1]).n_units == 5

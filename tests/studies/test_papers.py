@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import optuna
+import pandas as pd
 import pytest
 from hypothesis import given
 from scipy import stats
@@ -37,7 +38,8 @@ def stored(tmp_path_factory):
 def test_any_fitness_scores_the_kept_splits_also_after_loading(stored):
     study, out, data = stored
     loaded = wdes.load_study(out)
-    assert loaded.runs.equals(study.runs) and loaded.histories.equals(study.histories)
+    pd.testing.assert_frame_equal(loaded.runs, study.runs)
+    assert loaded.histories.equals(study.histories)
     result = loaded.result("Ours", seed=3, dataset="d1")
     assert result.assignment.equals(wdes.split(data["d1"], 3, seed=3, **CONFIGS["Ours"]).assignment)
     row = loaded.score("energy").runs.query("config == 'Ours' and seed == 3 and dataset == 'd1'")

@@ -7,22 +7,30 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wdes_research.calls.leakage import check_metadata_is_used, duplicates
+from wdes_research.calls.duplicates import loaded, photo_options
+from wdes_research.calls.leakage import check_metadata_is_used, identical_labels
 from wdes_research.calls.outputs import PAGE, check_outputs, describe
 from wdes_research.data.dataset import Dataset, find_rows, id_order, unmatched, with_inputs
-from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS, ReadKeywords
-from wdes_research.data.splits.reading import pairs_of
+from wdes_research.data.splits.placing import named_folds, with_buffer
+from wdes_research.data.splits.reading import table_of
 from wdes_research.errors import WdesError, listing, refuse_unknown, warn
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import metric_specs
+from wdes_research.lookalikes.checking import check, leaks_of
 from wdes_research.metrics.profile import LABELS, Profile, random_profiles
+from wdes_research.partition.buffers import Nearness
 from wdes_research.partition.parts import Parts
-from wdes_research.problem.groups import find_groups, groups_cut, ungrouped_advice
+from wdes_research.partition.rounds import NOWHERE, Partition
+from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.groups import find_groups, groups_cut, joined, look_alike_groups
 from wdes_research.problem.metadata import with_metadata
 from wdes_research.problem.problem import Problem, genes_of
+from wdes_research.problem.separation import BY_GROUP, nearness_of
+from wdes_research.problem.sequences import find_sequences, stretches
 from wdes_research.results.scorecard import Scorecard
-from wdes_research.results.verdict import Audit
+from wdes_research.results.verdict import Audit, FailedAudit
+from wdes_research.results.wording import rounds_lines
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array
 from wdes_research.support.files import PathLike
@@ -32,34 +40,45 @@ RANDOM_SPLITS = 200
 LEAST_SPLITS, MOST_ENTRIES = 40, 2e8  # a huge table gets fewer
 
 
-def _pairs(data: Dataset, split: Any) -> list[tuple[str, str]]:
+def _listed(data: Dataset, split: Any) -> pd.DataFrame:
     if split is None and data.origin.layout:
         split = data.origin.layout.lists
-    if split is not None:
-        return [(name, fold) for name, fold in pairs_of(split, data) if fold]
-    parts = [item.part for item in data.origin.layout.items] if data.origin.layout else []
-    if not any(parts):
-        raise WdesError(
-            f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to "
-            "audit, or a YOLO data.yaml as the source."
-        )
-    return [(name, part) for name, part in zip(data.ids, parts, strict=True) if part]
+    if split is None:
+        split = [item.part for item in data.origin.layout.items] if data.origin.layout else []
+        if not any(split):
+            raise WdesError(
+                f"{data.name} is not laid out in train/, val/ and test/ folders. Give a split to "
+                "audit, or a YOLO data.yaml as the source."
+            )
+    table = table_of(split, data)
+    return table[table["fold"] != ""].reset_index(drop=True)
 
 
-def _parts(sizes: pd.Series, folds: Any, ratios: Any, test: Any) -> Parts:
+def _parts(sizes: pd.Series, named: set[str], folds: Any, ratios: Any, test: Any) -> Parts:
     """The sizes to judge by: those asked for, else equal folds and named parts as they are."""
+    if isinstance(folds, str) and folds == BY_GROUP:
+        return Parts.found(sizes.to_dict(), set(sizes.index))
     if (folds, ratios, test) != (None, None, None):
         numbered = sum(name.isdigit() for name in sizes.index)
         asked = Parts.asked(sizes.sum(), folds or (numbered if test else None), ratios, test)
         if set(map(str, asked.names)) == set(sizes.index):
             return asked
         if ratios is None and test is None and len(sizes) == folds:
-            return Parts.weighted(dict.fromkeys(sorted(sizes.index), 1.0))
+            return Parts.weighted(dict.fromkeys(sorted(sizes.index), 1.0), named)
         raise WdesError(
             f"The split has the parts {listing(sizes.index, 12)}, not {listing(asked.names, 12)}. "
             "Give ratios for its own parts, or none."
         )
-    return Parts.found(sizes.to_dict())
+    return Parts.found(sizes.to_dict(), named)
+
+
+def _too_near(nearness: Nearness | None, partition: Partition) -> Array:
+    """The training images that lie within the buffer of a held-out one."""
+    rounds = partition.contrasts() if nearness else []
+    found = [
+        train[nearness.near(held)[train]] for _, train, held in rounds if nearness and len(held)
+    ]
+    return np.unique(np.concatenate([np.empty(0, int), *found]))
 
 
 def _overlapping(listed: pd.DataFrame) -> dict[str, Array]:
@@ -95,7 +114,7 @@ def audit(
     data: Any,
     split: Any = None,
     *,
-    folds: int | None = None,
+    folds: int | str | None = None,
     ratios: Any = None,
     test: float | None = None,
     groups: Any = None,
@@ -105,6 +124,12 @@ def audit(
     size_tolerance: float | None = None,
     metadata: Any = None,
     balance: Any = None,
+    duplicates: str | None = None,
+    images: PathLike | None = None,
+    embeddings: Any = None,
+    sequence: Any = None,
+    stretch: int | None = None,
+    buffer: float | None = None,
     metrics: Any = None,
     strict: bool = False,
     report: PathLike | None = None,
@@ -121,18 +146,27 @@ def audit(
     refuse_unknown("option", reading, known)
     asked = {"split": split, "folds": folds, "ratios": ratios, "test": test, "groups": groups}
     asked |= {"group_pattern": group_pattern, "block": block, "metadata": metadata}
+    asked |= {"duplicates": duplicates, "images": images, "embeddings": embeddings}
+    asked |= {"sequence": sequence, "stretch": stretch, "buffer": buffer}
     settings = describe({**reading, **asked})
     check_outputs([(report, PAGE)], data, split, metadata)
-    whole = with_metadata(as_dataset(data, jobs=jobs, progress=progress, **reading), metadata)
-    check_metadata_is_used(metadata, groups, block, balance)
+    whole = with_metadata(loaded(data, reading, jobs, progress), metadata)
+    check_metadata_is_used(metadata, groups, block, balance, sequence)
+    sequences = find_sequences(whole, sequence)
     labels = find_groups(whole, groups, group_pattern, block, coordinates)
+    labels = joined(labels, stretches(sequences, stretch))
+    nearness = nearness_of(whole, sequences, block, coordinates, buffer)
+    if sequences is not None and labels is None and buffer is None:
+        nearness = nearness_of(whole, sequences, None, None, 1)  # or nothing would be checked
 
     with recording() as read:
-        listed = pd.DataFrame(_pairs(whole, split), columns=["name", "fold"], dtype=object)
+        listed = _listed(whole, split)
+        comparing = photo_options(reading, jobs, progress)
+        checked = check(whole, duplicates, images, embeddings, comparing, patient=strict)
     whole = with_inputs(whole, read)
     check_outputs([(report, PAGE)], *whole.origin.inputs)
-    listed["row"] = find_rows(whole, listed["name"])
-    strangers = unmatched(whole, listed["name"].tolist(), listed["row"], "split")
+    listed["row"] = find_rows(whole, listed["id"])
+    strangers = unmatched(whole, listed["id"].tolist(), listed["row"], "split")
     listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
     placed = listed.drop_duplicates("row").set_index("row")["fold"]
     if placed.nunique() < 2:
@@ -145,9 +179,14 @@ def audit(
     samples = _overlapping(listed)
     if samples:  # each fold is judged as it is, and what no fold holds is still in the dataset
         sizes = pd.Series({name: len(own) for name, own in samples.items()})
-    parts = _parts(sizes, folds, ratios, test)
+    parts = _parts(sizes, named_folds(listed), folds, ratios, test)
     numbers = {str(name): k for k, name in enumerate(parts.names)}
     assigned = placed[rows].map(numbers).fillna(len(numbers)).to_numpy(GENE)
+    everywhere = np.full(len(whole), NOWHERE)
+    everywhere[rows] = np.where(assigned < len(numbers), assigned, NOWHERE)
+    partition = with_buffer(Partition(parts, everywhere), listed, listed["row"].to_numpy())
+    alike = look_alike_groups(whole, checked.found)
+    leaks = None if alike is None else leaks_of(alike, partition)
     cut = [] if labels is None else groups_cut(labels[listed["row"]], listed["fold"].to_numpy())
 
     # The random splits get the split's own sizes, and whole groups only if it has them too.
@@ -168,8 +207,18 @@ def audit(
     else:
         profile = Profile.of(space, genes_of(problem, assigned))
         randoms, trained = random_profiles(space, count), profile.totals[parts.trains].any(axis=0)
+        if partition.buffer and not parts.folds:
+            seen = dict(
+                zip(whole.classes, whole.counts[partition.training()].any(axis=0), strict=True)
+            )
+            trained = np.array([seen[name] for name in problem.classes])
     more = [] if samples else as_metrics(problem, metric_specs(metrics))
-    advice = ungrouped_advice(dataset, assigned) if labels is None else None
+    advice, declared = None, labels is not None or sequences is not None
+    if not declared and not partition.buffer and not named_folds(listed):
+        found = checked.found and checked.found.take(rows)
+        advice = ungrouped_advice(
+            dataset, assigned, parts, found, "folder" in space.covariates.names
+        )
     ids = np.array(whole.ids, dtype=object)
     names = {str(name): name for name in parts.names}
     assignment = pd.Series(
@@ -179,25 +228,44 @@ def audit(
         assignment=assignment.iloc[np.argsort(rows)],
         percentiles=_percentiles(profile, randoms),
         cut_groups=cut,
-        duplicates=duplicates(dataset, assigned),
+        duplicates=identical_labels(dataset, assigned),
         unassigned=np.delete(ids, rows).tolist(),
         repeated=ids[listed.loc[listed["row"].duplicated(), "row"].unique()].tolist(),
         unknown=strangers,
         untrained=[name for name, seen in zip(problem.classes, trained, strict=True) if not seen],
-        warnings=[text for text in (profile.why_undefined(), advice) if text],
+        look_alikes=None if leaks is None else [ids[own].tolist() for own in leaks.sets],
+        look_alike_share=None if leaks is None else len(leaks.exposed) / max(1, leaks.held),
+        too_near=ids[_too_near(nearness, partition)].tolist(),
+        warnings=[
+            text
+            for text in (
+                profile.why_undefined(),
+                advice and advice.text,
+                checked.skipped and checked.note,
+            )
+            if text
+        ],
         settings=settings,
         data=problem.data,
         scorecard=Scorecard.of(profile, randoms, more),
-        _groups_given=labels is not None,
-        _groups_suspected=advice is not None,
+        _groups_given=declared,
+        _groups_suspected=bool(advice and advice.leaks),
+        _looked_at=["the groups"] * (labels is not None)
+        + ["the gap around held-out images"] * (nearness is not None)
+        + ([checked.found.looked_at] if checked.found else []),
+        _notes=[checked.note] * (checked.found is None and not checked.skipped)
+        + rounds_lines(partition, {}),
         _random_loses=float(np.mean([other.metric("missing") > 0 for other in randoms])),
     )
     if report is not None:
         from wdes_research.report.page import write_report
+        from wdes_research.report.photos import evidence
 
-        write_report(result, report)
+        write_report(result, report, checked.found and evidence(whole, checked.found, partition))
     for text in result.warnings:
         warn(text)
     if strict and not result.ok:
-        raise WdesError("The split fails the audit. " + " ".join(result.problems))
+        error = FailedAudit("The split fails the audit. " + " ".join(result.problems))
+        error.audit = result
+        raise error
     return result

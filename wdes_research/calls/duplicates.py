@@ -2,15 +2,15 @@
 
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs
 from wdes_research.data.exact import write_table
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS, ReadKeywords, ReadOptions
-from wdes_research.errors import refuse_unknown
+from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.lookalikes.finding import find
+from wdes_research.problem.groups import look_alike_groups
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import recording
 
@@ -47,11 +47,16 @@ def find_duplicates(
     with recording() as read:
         found = find(dataset, images, embeddings, photo_options(reading, jobs, progress), threshold)
     check_outputs(outputs, *dataset.origin.inputs, *read)
-    ids = np.array(dataset.ids, dtype=object)
+    lone = [name for name, own in zip(dataset.ids, found.photos, strict=True) if not own]
+    if lone and embeddings is None:
+        warn(f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}.")
+    labels = look_alike_groups(dataset, found)
+    assert labels is not None
     if out is not None:
-        write_table(out, pd.DataFrame({"id": ids, "group": ids[found.groups]}, dtype=object))
+        write_table(out, pd.DataFrame({"id": dataset.ids, "group": labels}, dtype=object))
     if report is not None:
         from wdes_research.report.page import write_duplicates
 
-        write_duplicates(dataset, found, report)
-    return pd.DataFrame({"id": dataset.index, "group": dataset.index[found.groups]})
+        write_duplicates(dataset, found, labels, report)
+    leaders = pd.Index(dataset.ids, dtype=object).get_indexer(labels)
+    return pd.DataFrame({"id": dataset.index, "group": dataset.index[leaders]})

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS, ReadKeywords
-from wdes_research.data.splits.reading import partition_of
+from wdes_research.data.splits.placing import partition_of
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.exporters import EXPORTERS
-from wdes_research.exporters.request import ExportRequest
+from wdes_research.exporters.request import ExportRequest, file_name
 from wdes_research.exporters.writing import write_files
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import Guard, recording
@@ -49,6 +49,10 @@ def export(
     with recording() as read:
         partition = partition_of(dataset, split, "exported")
         files = exporter(ExportRequest(dataset, partition, exporter.name, out))
+        for k, inner in partition.inner.items():
+            folder = f"inner_{file_name(partition.parts.names[k])}"
+            within = exporter(ExportRequest(dataset, inner, exporter.name, out / folder))
+            files |= {f"{folder}/{name}": content for name, content in within.items()}
     # A result knows the tables that it was made with.
     earlier = getattr(split, "data", None)
     known = earlier.origin.inputs if isinstance(earlier, Dataset) else ()

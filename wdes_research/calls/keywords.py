@@ -24,6 +24,13 @@ class ProblemKeywords(TypedDict, total=False):
     pin: Any
     balance: Any
     class_weights: Any
+    duplicates: str | None
+    images: Any
+    embeddings: Any
+    sequence: Any
+    stretch: int | None
+    buffer: float | None
+    inner: int | None
 
 
 class SplitKeywords(SearchKeywords, ReadKeywords, total=False):

@@ -5,13 +5,21 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.lookalikes.checking import Check, leaks_of
+from wdes_research.partition.buffers import Nearness
+from wdes_research.partition.rounds import Partition
+from wdes_research.problem.groups import look_alike_groups
+from wdes_research.problem.maps import extents
+from wdes_research.problem.problem import Problem
+from wdes_research.results.wording import counted
 from wdes_research.support.arrays import Array
 
 
-def duplicates(data: Dataset, folds: Array) -> list[list[str]] | None:
+def identical_labels(data: Dataset, folds: Array) -> list[list[str]] | None:
     """Sets of identical label files that span parts. Only those with equal counts are read."""
     items = data.origin.layout.items if data.origin.layout else ()
     if not any(item.labels for item in items):
@@ -41,7 +49,7 @@ def _digest(path: Any) -> bytes:
 def copies_apart(data: Dataset, folds: Array) -> list[str]:
     """The warning for a new split that parts identical files, if it does."""
     try:
-        same = duplicates(data, folds)
+        same = identical_labels(data, folds)
     except WdesError:  # a split needs only the counts, so the files may be gone
         return []
     return (
@@ -52,6 +60,39 @@ def copies_apart(data: Dataset, folds: Array) -> list[str]:
         if same
         else []
     )
+
+
+def look_alikes_apart(data: Dataset, partition: Partition, checked: Check) -> tuple[str, list[str]]:
+    """What comparing the photos found, and the warnings for a new split."""
+    if checked.found is None:
+        return "", [checked.note] * checked.skipped
+    labels = look_alike_groups(data, checked.found)
+    assert labels is not None
+    sizes = pd.Series(labels).value_counts().loc[lambda own: own > 1]
+    found = f"{sizes.sum():,} form {counted(len(sizes), 'set')}" if len(sizes) else "there are none"
+    said, leaks = f"Compared {checked.found.looked_at}: {found}.", leaks_of(labels, partition)
+    if not leaks.sets:
+        return said + " None is on both sides of the split." * bool(len(sizes)), []
+    shown = listing(
+        (listing((data.ids[row] for row in own), 2).replace(", ", " ~ ") for own in leaks.sets), 3
+    )
+    return said, [
+        f"The split parts {counted(len(leaks.sets), 'set')} of look-alikes "
+        f"({sum(map(len, leaks.sets)):,} photos: {shown}). Near-duplicates on both sides of a "
+        "split inflate scores. To keep them together, pass --duplicates group."
+    ]
+
+
+def tiles_apart(problem: Problem, partition: Partition, block: Any) -> list[str]:
+    """The warning for a split without blocks, if its GeoTIFF tiles overlap."""
+    layout = problem.data.origin.layout
+    if block is not None or problem.separation.nearness or not layout:
+        return []
+    if not all(item.extent for item in layout.items):
+        return []
+    if not Nearness(boxes=extents(problem.data)).buffered(partition).buffer:
+        return []
+    return ["Held-out tiles overlap training tiles on the map. Keep them apart with --block SIZE."]
 
 
 def check_metadata_is_used(metadata: Any, *users: Any) -> None:

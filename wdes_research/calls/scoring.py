@@ -10,7 +10,7 @@ import pandas as pd
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.loading import as_dataset
-from wdes_research.data.splits.reading import partition_of
+from wdes_research.data.splits.placing import partition_of
 from wdes_research.errors import WdesError, listing, unknown, warn, whole
 from wdes_research.metrics.confusion import ABSENT, class_scores, influences
 from wdes_research.partition.rounds import Partition

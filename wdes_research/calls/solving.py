@@ -3,6 +3,7 @@
 import functools
 import platform
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -12,18 +13,28 @@ import pandas as pd
 from wdes_research.errors import listing
 from wdes_research.fitness.objective import Objective, as_metrics
 from wdes_research.fitness.specs import FitnessSpec
+from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
 from wdes_research.metrics.profile import Profile, random_profiles
 from wdes_research.operators.iterative import stratify
 from wdes_research.partition.parts import TEST
-from wdes_research.problem.groups import ungrouped_advice
-from wdes_research.problem.problem import GROUP_TOLERANCE, Problem, genes_of, problem_of
+from wdes_research.partition.rounds import NOWHERE, Partition
+from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.problem import (
+    GROUP_TOLERANCE,
+    Problem,
+    genes_of,
+    inner_problem,
+    problem_of,
+)
+from wdes_research.problem.separation import check_training
 from wdes_research.results.result import References, Result, solution_of
 from wdes_research.space.genes import is_valid, partition_key
 from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.support.arrays import GENE, Array
+from wdes_research.support.component import Component
 from wdes_research.version import __version__
 
 IPS_LIMIT = 50_000  # units; beyond it a reference line is not worth the wait
@@ -76,10 +87,31 @@ def _size_warning(profile: Profile) -> str | None:
     )
 
 
-def _warnings(profile: Profile) -> list[str]:
-    space = profile.space
-    advice = ungrouped_advice(space.data, profile.genes) if space.groups is None else None
-    return [text for text in (profile.why_undefined(), _size_warning(profile), advice) if text]
+def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
+    whole, lost = Partition(partition.parts, partition.folds), np.zeros(len(problem.classes), bool)
+    for k, train, _ in partition.rounds():
+        lost |= problem.counts[whole.training(k)].any(axis=0) & ~problem.counts[train].any(axis=0)
+    if lost.any():
+        names = listing(np.array(problem.classes)[lost])
+        return f"The buffer takes every training image of {names} in a round. Use a smaller one."
+    if min(partition.kept()) < 0.5:
+        return (
+            "The buffer takes over half of a training set. Use longer stretches or larger blocks."
+        )
+    return None
+
+
+def _warnings(problem: Problem, result: Result, found: LookAlikes | None) -> list[str]:
+    profile, partition = Profile.of(problem.space, genes_in(result, problem)), result.partition
+    texts = [profile.why_undefined(), _size_warning(profile)]
+    if partition.buffer:
+        check_training(partition)
+        texts.append(_buffer_warning(problem, partition))
+    if not problem.separation.declared:
+        balanced = "folder" in problem.space.covariates.names
+        advice = ungrouped_advice(problem.data, partition.folds, partition.parts, found, balanced)
+        texts.append(advice and advice.text)
+    return [text for text in texts if text]
 
 
 def genes_in(result: Result, problem: Problem) -> Array:
@@ -95,7 +127,12 @@ def _reported(problem: Problem, plan: Plan, asked: Sequence[FitnessSpec]) -> lis
 
 
 def result_of(
-    run: Run, problem: Problem, plan: Plan, seed: int, metrics: Sequence[FitnessSpec] = ()
+    run: Run,
+    problem: Problem,
+    plan: Plan,
+    seed: int,
+    metrics: Sequence[FitnessSpec] = (),
+    found: LookAlikes | None = None,
 ) -> Result:
     """`problem` is the one that was asked for; the run's may have its test part closed."""
     evaluator, space = run.evaluator, problem.space
@@ -105,6 +142,8 @@ def result_of(
     assert evaluator.best is not None
     best = None if front else solution_of(problem, evaluator.best, evaluator.best_rank[1:], more)
     settings = {**plan.describe(), "size_tolerance": space.tolerance}
+    if problem.separation.stretch:
+        settings["stretch"] = int(problem.separation.stretch)
     if "coverage" in settings:
         settings["coverage"] = evaluator.coverage
     how = {
@@ -122,7 +161,7 @@ def result_of(
     references = functools.partial(_references, space, evaluator.objectives, bounds)
     history = pd.DataFrame(run.history.rows)
     result = Result(how, history, problem.data, problem.data.index, best, front, references)
-    result.warnings = _warnings(Profile.of(space, genes_in(result, problem)))
+    result.warnings = _warnings(problem, result, found)
     return result
 
 
@@ -134,6 +173,7 @@ def solve(
     jobs: int = 1,
     progress: bool | None = False,
     metrics: Sequence[FitnessSpec] = (),
+    found: LookAlikes | None = None,
 ) -> Result:
     """Search `repeats` times. Later repeats keep the first's test part and avoid earlier splits."""
     searched, parts = problem, problem.space.parts
@@ -142,7 +182,7 @@ def solve(
     for repeat in range(repeats):
         own = int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
         run = execute(searched, plan, own, jobs, progress, frozenset(seen))
-        results.append(result := result_of(run, problem, plan, seed, metrics))
+        results.append(result := result_of(run, problem, plan, seed, metrics, found))
         genes = genes_in(result, problem)
         seen.append(partition_key(genes))
         if run.evaluator.meter.interrupted:
@@ -158,3 +198,30 @@ def solve(
             "leave little choice. Use the default method, or a larger --size-tolerance."
         )
     return first
+
+
+def nested(
+    result: Result, problem: Problem, plan: Plan, jobs: int = 1, progress: bool | None = False
+) -> Result:
+    """The result with each fold's training set divided again, if the problem asks for that."""
+    if problem.separation.inner is None:
+        return result
+    if not isinstance(plan.settings.initial, Component):  # a split to start from is an outer one
+        plan = replace(plan, settings=replace(plan.settings, initial="random"))
+    if result.stopped == "interrupted":  # valid inner folds, without a further wait
+        plan = Plan.make("random", None, {})
+    done = []
+    for repeat in result.repeats:
+        inner = {}
+        for k, train, _ in repeat.partition.rounds():
+            seed = int(np.random.SeedSequence([result.seed, len(done), k]).generate_state(1)[0])
+            within = solve(inner_problem(problem, k, train), plan, seed, 1, jobs, progress)
+            if within.stopped == "interrupted":
+                raise KeyboardInterrupt
+            folds, own = np.full(len(problem.ids), NOWHERE, GENE), within.partition
+            folds[train] = own.folds
+            inner[k] = Partition(own.parts, folds, {n: train[b] for n, b in own.buffer.items()})
+            name = problem.fold_names[k]
+            result.warnings += [f"Inside fold {name}: {text}" for text in within.warnings]
+        done.append(repeat.with_inner(inner))
+    return done[0].with_repeats(done[1:])

@@ -4,25 +4,35 @@ import inspect
 import secrets
 from typing import Any, Unpack
 
+from wdes_research.calls.duplicates import loaded, photo_options
 from wdes_research.calls.keywords import SplitKeywords
-from wdes_research.calls.leakage import check_metadata_is_used, copies_apart
+from wdes_research.calls.leakage import (
+    check_metadata_is_used,
+    copies_apart,
+    look_alikes_apart,
+    tiles_apart,
+)
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs, describe
-from wdes_research.calls.solving import make_problem, solve
-from wdes_research.data.loading import as_dataset
+from wdes_research.calls.solving import make_problem, nested, solve
+from wdes_research.data.dataset import with_inputs
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole
 from wdes_research.fitness.specs import metric_specs
+from wdes_research.lookalikes.checking import Check, check
 from wdes_research.methods.plan import Plan
+from wdes_research.problem.metadata import with_metadata
 from wdes_research.problem.problem import Problem
+from wdes_research.problem.separation import check_training
 from wdes_research.results.result import STOPS, Result, repeat_paths
 from wdes_research.support.cluster import cores
 from wdes_research.support.files import PathLike
+from wdes_research.support.inputs import recording
 from wdes_research.toolbox.settings import NAMES
 
 
 def split(
     data: Any,
-    folds: int | None = None,
+    folds: int | str | None = None,
     *,
     ratios: Any = None,
     test: float | None = None,
@@ -40,6 +50,13 @@ def split(
     pin: Any = None,
     balance: Any = None,
     class_weights: Any = None,
+    duplicates: str | None = None,
+    images: PathLike | None = None,
+    embeddings: Any = None,
+    sequence: Any = None,
+    stretch: int | None = None,
+    buffer: float | None = None,
+    inner: int | None = None,
     repeats: int = 1,
     pick: Any = None,
     metrics: Any = None,
@@ -79,7 +96,12 @@ def split(
         "pin": pin,
         "balance": balance,
         "class_weights": class_weights,
+        "sequence": sequence,
+        "stretch": stretch,
+        "buffer": buffer,
+        "inner": inner,
     }
+    photos = {"duplicates": duplicates, "images": images, "embeddings": embeddings}
     reading: dict[str, Any] = {k: own for k, own in settings.items() if k in READ_OPTIONS}
     search = {k: own for k, own in settings.items() if k not in READ_OPTIONS}
     plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
@@ -93,21 +115,30 @@ def split(
     check_outputs(outputs, data, metadata, *reading.values())
 
     if isinstance(data, Problem):
-        if describe(options | reading):
+        if describe(options | reading | photos):
             raise WdesError("A Problem already has its parts and constraints. Leave them out here.")
-        problem = data
+        problem, checked = data, Check(None)
     else:
-        dataset = as_dataset(data, jobs=jobs, progress=progress, **reading)
-        problem = make_problem(dataset, plan, options)
-        check_metadata_is_used(metadata, groups, block, balance, plan.plugins or None)
+        dataset = with_metadata(loaded(data, reading, jobs, progress), metadata)
+        comparing = photo_options(reading, jobs, progress)
+        with recording() as read:
+            checked = check(dataset, duplicates, images, embeddings, comparing)
+        together = {"metadata": None, "duplicates": checked if duplicates == "group" else None}
+        problem = make_problem(with_inputs(dataset, read), plan, options | together)
+        check_metadata_is_used(metadata, groups, block, balance, sequence, plan.plugins or None)
     check_outputs(outputs, *problem.data.origin.inputs)
-    result = solve(problem, plan, seed, repeats, jobs, progress, reported)
+    result = solve(problem, plan, seed, repeats, jobs, progress, reported, checked.found)
     if pick is not None:
         result = result.pick(pick)
+        check_training(result.partition)
+    result = nested(result, problem, plan, jobs, progress)
     result.warnings += copies_apart(problem.data, result.partition.folds)
+    said, doubts = look_alikes_apart(problem.data, result.partition, checked)
+    result.warnings += doubts + tiles_apart(problem, result.partition, block)
     for repeat in result.repeats:
-        repeat.settings.update(describe({**reading, **options, "pick": pick}))
+        repeat.settings.update(describe({**reading, **options, **photos, "pick": pick}))
         repeat.settings.update({"repeats": repeats} if repeats > 1 else {})
+        repeat.settings.update({"look_alikes": said} if said else {})
     for path in filter(None, (out, save)):
         result.save(path)
     if report is not None:

@@ -42,9 +42,26 @@ def _split(json: bool, **options: Any) -> int:
 
 
 def _audit(json: bool, strict: bool, **options: Any) -> int:
-    audit = wdes.audit(**options)
+    from wdes_research.results.verdict import FailedAudit
+
+    try:
+        audit = wdes.audit(strict=strict, **options)
+    except FailedAudit as error:
+        audit = error.audit
     _show(audit, json)
     return FAILED if strict and not audit.ok else 0
+
+
+def _duplicates(**options: Any) -> int:
+    sizes = wdes.find_duplicates(**options)["group"].value_counts()
+    sets = sizes[sizes > 1]
+    largest = f"; the largest has {sets.max():,}" if len(sets) else ""
+    print(
+        f"{sets.sum():,} of {sizes.sum():,} images form {len(sets):,} sets of look-alikes{largest}."
+    )
+    if written := [options[name] for name in ("out", "report") if name in options]:
+        print(f"Wrote {', '.join(written)}")
+    return 0
 
 
 def _export(**options: Any) -> int:
@@ -106,6 +123,7 @@ def run(options: dict[str, Any]) -> int:
         "count": _count,
         "split": _split,
         "audit": _audit,
+        "duplicates": _duplicates,
         "export": _export,
         "ablate": _ablate,
         "tune": _tune,

@@ -4,7 +4,7 @@ import argparse
 import difflib
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,18 @@ EXAMPLES = """examples:
   wdes split masks/ --ratios train=70,val=15,test=15 --group-pattern "^(.+)_" --out split.csv
   wdes audit masks/ split.csv --report report.html
 """
+
+
+def _folds(word: str) -> int | str:
+    try:
+        return word if word == "groups" else int(word)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a whole number or 'groups', not {word!r}") from None
+
+
+def _photos(add: Callable[..., Any]) -> None:
+    add("--images", metavar="DIR", help="the folder of the photos, if they are not in SOURCE")
+    add("--embeddings", metavar="FILE", help="a .npy file with a row per image, to compare instead")
 
 
 def _source(command: argparse.ArgumentParser) -> None:
@@ -43,7 +55,12 @@ def _source(command: argparse.ArgumentParser) -> None:
 
 def _parts(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("parts").add_argument
-    add("--folds", metavar="K", type=int, help="K equal folds (default: 5)")
+    add(
+        "--folds",
+        metavar="K",
+        type=_folds,
+        help="K equal folds (default: 5), or 'groups': one each",
+    )
     add("--test", metavar="SHARE", type=float, help="a held-out part beside the folds, such as 0.2")
     add("--ratios", metavar="NAME=N,...", help="named parts, such as train=70,val=15,test=15")
     add = command.add_argument_group("groups and covariates").add_argument
@@ -53,12 +70,19 @@ def _parts(command: argparse.ArgumentParser) -> None:
     add("--coordinates", metavar="X,Y", help="the columns for --block (default: x,y or lon,lat)")
     add("--size-tolerance", metavar="SHARE", type=float, help="of the dataset (with groups: 0.02)")
     add("--metadata", metavar="FILE", help="a table with an id column and facts about each image")
-    add("--balance", metavar="COLUMN,...", help="metadata columns to balance too")
+    add("--balance", metavar="COLUMN,...", help="metadata columns to balance too, or 'folder'")
+    add = command.add_argument_group("look-alikes, sequences and buffers").add_argument
+    add("--duplicates", metavar="WHAT", help="near-duplicate photos: warn (default), group or off")
+    _photos(add)
+    add("--sequence", metavar="REGEX", help="captures the source and the position; or two columns")
+    add("--stretch", metavar="N", type=int, help="images of a sequence that stay together")
+    add("--buffer", metavar="N", type=float, help="the gap to held-out images: images or distance")
 
 
 def _search(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("search").add_argument
     add("--pin", metavar="SPLIT", help="keep the images of this split where they are")
+    add("--inner", metavar="K", type=int, help="inner folds within each fold's training set")
     add("--class-weights", metavar="NAME=W,...", help="how much each class matters (default: 1)")
     add("--repeats", metavar="N", type=int, help="N different splits: split.csv, split_2.csv, ...")
     add("--seed", metavar="N", type=int, help="default: drawn, and reported")
@@ -121,8 +145,8 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     split = command("split", "make a stratified split")
     split.add_argument("--out", metavar="FILE", required=True, help="the split, as id,fold")
     split.add_argument("--save", metavar="FILE", help="the whole result with its history, as .json")
-    for add in (_output, _source, _parts, _search):
-        add(split)
+    for flags in (_output, _parts, _search, _source):
+        flags(split)
 
     audit = command("audit", "judge any split: balance, missing classes and leakage")
     _source(audit)
@@ -130,6 +154,14 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     audit.add_argument("--strict", action="store_true", help="exit 1 on leakage or a missing class")
     _output(audit)
     _parts(audit)
+
+    duplicates = command("duplicates", "find photos that are copies or near-duplicates")
+    add = duplicates.add_argument
+    add("--out", metavar="FILE", help="id,group for every image")
+    add("--report", metavar="FILE", help="an HTML page that shows the pictures")
+    add("--threshold", metavar="X", type=float, help="the similarity, up to 1, that makes a set")
+    _photos(add)
+    _source(duplicates)
 
     export = command("export", "write a split in the files that a trainer reads")
     _source(export)

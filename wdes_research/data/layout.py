@@ -14,6 +14,7 @@ class Item(NamedTuple):
     labels: tuple[Path, ...] = ()  # its own label files; none where a file holds many images
     images: tuple[Path, ...] = ()  # its photo, or a file for each channel
     record: Any = None  # in a COCO source: the file, and the image's id there
+    extent: tuple[float, ...] = ()  # on a map: left, bottom, right, top
 
 
 @dataclass(frozen=True)

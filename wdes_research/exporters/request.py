@@ -29,11 +29,14 @@ class ExportRequest:
     out: Path
 
     def __post_init__(self) -> None:
-        for name in self.parts:
+        names = [file_name(name) if name in self.folds else name for name in self.parts]
+        for name in names:
             if not re.fullmatch(r"\w([\w .+-]*\w)?", name):
                 raise WdesError(f"The part {name!r} cannot name a file. Use letters and digits.")
-        if len({name.lower() for name in self.parts}) < len(self.parts):
-            raise WdesError(f"The parts {listing(self.parts)} differ only in case. Rename them.")
+        if len({name.lower() for name in names}) < len(self.parts):
+            raise WdesError(
+                f"The parts {listing(self.parts)} differ only in case or signs. Rename them."
+            )
         if self.folds and (others := self.parts.keys() - {*self.folds, "test"}):
             raise WdesError(
                 f"Beside numbered folds only 'test' can be exported, not {listing(others)}."
@@ -99,9 +102,14 @@ class ExportRequest:
         return roles
 
 
+def file_name(fold: int | str) -> str:
+    """A fold's name without the signs that a file's may not hold. Groups can be called anything."""
+    return re.sub(r"[^\w .+-]|[ .+-]$|^[ .+-]", "_", str(fold))
+
+
 def fold_folder(name: int | str) -> str:
     """The folder of a fold's round."""
-    return f"fold{name}/" if str(name).isdecimal() else f"fold_{name}/"
+    return f"fold{name}/" if str(name).isdecimal() else f"fold_{file_name(name)}/"
 
 
 def as_lines(names: list[str]) -> str:

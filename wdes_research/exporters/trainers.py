@@ -11,7 +11,7 @@ import yaml
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, RASTER, bare
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files, as_lines
+from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files, Rows, as_lines
 
 
 def _json(content: Any) -> str:
@@ -142,18 +142,20 @@ def monai(request: ExportRequest) -> Files:
     if lone := [item.stem for item in request.items if not item.images]:
         warn(f"No image was found for {listing(lone, 3)}, so these entries have only a label.")
     entries = list(map(_monai_entry, request.items))
-    if request.folds:
-        training = [
-            entries[row] | {"fold": int(k)} for k in request.folds for row in request.parts[k]
-        ]
-        content = {
-            "training": training,
-            "testing": [entries[row] for row in request.parts.get("test", ())],
-        }
-    else:
-        keys = {"train": "training", "val": "validation", "test": "testing"}
-        content = {
-            keys[p]: [entries[row] for row in rows]
-            for p, rows in request.roles(request.parts).items()
-        }
-    return {"datalist.json": _json(content)}
+    keys = {"train": "training", "val": "validation", "test": "testing"}
+
+    def datalist(parts: Rows) -> str:
+        roles = request.roles(parts).items()
+        return _json({keys[part]: [entries[row] for row in rows] for part, rows in roles})
+
+    if not request.folds or request.partition.buffer:
+        if request.folds:
+            warn("MONAI's fold numbers cannot hold a buffer, so each fold gets its own datalist.")
+        return {f"{folder}datalist.json": datalist(parts) for folder, parts in request.rounds()}
+    training = [
+        entries[row] | {"fold": number}
+        for number, name in enumerate(request.folds)
+        for row in request.parts[name]
+    ]
+    tested = request.parts["test"] if "test" in request.parts.keys() - request.folds else []
+    return {"datalist.json": _json({"training": training, "testing": [entries[n] for n in tested]})}

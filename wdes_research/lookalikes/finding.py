@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,16 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.errors import WdesError, listing, number
 from wdes_research.lookalikes import retrieval, similarity
 from wdes_research.lookalikes.grouping import clusters
-from wdes_research.lookalikes.photos import Files, photos_of, thumbnails, warn_of_missing
+from wdes_research.lookalikes.photos import Files, Thumbnails, photos_of, thumbnails
 from wdes_research.support.arrays import Array, as_array
 from wdes_research.support.inputs import note_read
 from wdes_research.support.progress import bar
 
-ALIKE = 0.7  # the mean similarity at which photos form a group
-ALIGNED = 0.8  # aligning makes any two a little more alike, so such a pair needs more
+ALIKE = 0.85  # the mean similarity at which photos form a group
+ALIGNED = 0.87  # aligning makes any two a little more alike, so such a pair needs more
 EMBEDDED = 0.95  # the same for the cosine of embeddings
 NEIGHBOURS = 12
+_LAST: list[tuple[Any, Any]] = [(None, None)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,14 @@ class LookAlikes:
     photos: list[Files]
     compared: Array  # the rows that have a picture or an embedding, and are not blank
     looked_at: str
+
+    def take(self, rows: Array) -> "LookAlikes":
+        """The similarities among some rows."""
+        return replace(
+            self,
+            between=lambda a, b: self.between(rows[a], rows[b]),
+            compared=np.flatnonzero(np.isin(rows, self.compared)),
+        )
 
 
 def _graph(pairs: Array, values: Array, size: int) -> sparse.csr_array:
@@ -70,8 +79,19 @@ def _verified(pixels: Array, aspects: Array, progress: bool | None) -> tuple[Arr
 def _by_photos(
     data: Dataset, photos: list[Files], least: float, options: ReadOptions
 ) -> LookAlikes:
-    warn_of_missing(data, photos)
-    order, (digests, aspects, pixels) = id_order(data.ids), thumbnails(photos, options)
+    found = thumbnails(photos, options)
+    key = (data.ids, found.digests, photos, least)
+    known, last = _LAST[0]
+    if known != key or not options.cache:  # a notebook splits one dataset many times
+        last = _by_thumbnails(data, photos, found, least, options)
+        _LAST[0] = (key, last) if len(data) <= 20_000 else (None, None)
+    return last
+
+
+def _by_thumbnails(
+    data: Dataset, photos: list[Files], found: Thumbnails, least: float, options: ReadOptions
+) -> LookAlikes:
+    order, (digests, aspects, pixels) = id_order(data.ids), found
     blank = _in_blocks(similarity.is_blank, pixels).astype(bool)
     first: dict[bytes, int] = {}
     original = np.arange(len(data))
@@ -93,6 +113,7 @@ def _by_photos(
         np.count_nonzero(aspects),
         sum(map(bool, digests)) - np.count_nonzero(aspects),
     )
+    lone = len(data) - sum(map(bool, photos))
     what = [f"{pictures:,} photos for near-duplicates"] * bool(pictures)
     what += [f"{volumes:,} volumes for exact copies"] * bool(volumes)
     return LookAlikes(
@@ -102,7 +123,7 @@ def _by_photos(
         least,
         photos,
         np.flatnonzero(~blank),
-        " and ".join(what),
+        " and ".join(what) + (f" ({lone:,} images have no photo)" if lone else ""),
     )
 
 

@@ -17,7 +17,7 @@ from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER, list_files
 from wdes_research.data.pixels.images import opened
-from wdes_research.errors import WdesError, listing, warn
+from wdes_research.errors import WdesError, listing
 from wdes_research.support.arrays import Array
 from wdes_research.support.cluster import connected, cores
 from wdes_research.support.files import cache_folder
@@ -29,6 +29,12 @@ PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff")
 Files = tuple[Path, ...]
 Row = tuple[bytes, float, bytes]  # a digest, the width over the height (0 for a volume), pixels
 _OPTIONS = ReadOptions()
+
+
+class UnreadablePhotos(WdesError):
+    """Names every photo that cannot be read."""
+
+    brief = ""
 
 
 class Thumbnails(NamedTuple):
@@ -60,12 +66,6 @@ def photos_of(data: Dataset, images: Any) -> list[Files]:
             )
     note_read(file for own in found for file in own)
     return found
-
-
-def warn_of_missing(data: Dataset, photos: list[Files]) -> None:
-    """Images without a photo cannot be compared."""
-    if lone := [name for name, own in zip(data.ids, photos, strict=True) if not own]:
-        warn(f"{len(lone):,} images have no photo, so their copies go unseen: {listing(lone, 3)}.")
 
 
 def _digest(files: Files) -> bytes:
@@ -188,8 +188,10 @@ def thumbnails(photos: list[Files], options: ReadOptions) -> Thumbnails:
                     )
                 shown.update(len(rows))
     if faults:
-        raise WdesError(
+        error = UnreadablePhotos(
             f"{len(faults):,} photos cannot be read. Replace or remove them, or pass "
             "--duplicates off:\n  " + "\n  ".join(faults)
         )
+        error.brief = f"{len(faults):,} cannot be read ({faults[0]}). wdes duplicates lists them."
+        raise error
     return found

@@ -114,6 +114,11 @@ class Parts:
         """The part that each round holds out. If all parts train, they take turns."""
         return self.folds or np.flatnonzero(self.trains.all() | ~self.trains).tolist()
 
+    @property
+    def tested(self) -> list[int]:
+        """Every part that is ever held out, with a `test` beside folds."""
+        return sorted({*self.held_out, *np.flatnonzero(~self.trains).tolist()})
+
 
 def apportion(total: int, ratios: Sequence[float] | Array) -> Array:
     """Whole sizes that add up to `total`, by largest remainder; ties go to the earlier part."""

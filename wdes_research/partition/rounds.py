@@ -31,6 +31,11 @@ class Partition:
     # By outer fold, the split of its training set into inner folds.
     inner: Mapping[int, "Partition"] = field(default_factory=dict)
 
+    def kept(self) -> list[float]:
+        """The share of each round's training set that the buffer leaves."""
+        whole = Partition(self.parts, self.folds)
+        return [len(train) / len(whole.training(k)) for k, train, _ in self.rounds()]
+
     def members(self, part: int) -> Array:
         """The positions of a part's images."""
         return np.flatnonzero(self.folds == part)
@@ -46,6 +51,10 @@ class Partition:
     def rounds(self) -> list[Round]:
         """A round for each fold or, without folds, for each held-out part."""
         return [Round(k, self.training(k), self.members(k)) for k in self.parts.held_out]
+
+    def contrasts(self) -> list[Round]:
+        """Each part that is ever held out, against all that a model scored on it has seen."""
+        return [Round(k, self.training(k), self.members(k)) for k in self.parts.tested]
 
     def reordered(self, rows: Array) -> "Partition":
         """The same split for data whose n-th image is image `rows[n]` here."""

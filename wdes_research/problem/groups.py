@@ -8,25 +8,15 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.alignment import names_of
-from wdes_research.data.dataset import Dataset, find_rows, id_order
+from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.spellings import warn_of_alike
-from wdes_research.data.tables import as_text, find_column
-from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, positive, warn
-from wdes_research.problem.metadata import as_numbers, column_of
+from wdes_research.data.tables import as_text
+from wdes_research.errors import WdesError, listing, positive
+from wdes_research.lookalikes.checking import augmented
+from wdes_research.lookalikes.finding import LookAlikes
+from wdes_research.problem.maps import blocks
+from wdes_research.problem.metadata import column_of
 from wdes_research.support.arrays import Array
-
-COORDINATES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
-# From the most telling to the most general: the first that fits is suggested.
-LOOKALIKES = (
-    (r"^(.+)\.rf\.", "augmented copies"),
-    (r"(?i)^(.+?)(?:[_-](?:aug|[hv]?flip|rot|crop|copy)\w*)*$", "augmented copies"),
-    (r"(?i)^((?:pat|patient|sub|subject|case)[_-]?\d+)\D", "scans"),
-    (r"^(.+)/", "images"),
-    (r"(?i)^(.+?)[_-]?(?:frame|slice|tile|patch)[_-]?\d", "frames, slices or tiles"),
-    (r"^([^_]+)_\D{0,3}\d", "frames or slices"),
-    (r"^(.+)[_-]\D{0,3}\d+$", "frames or slices"),
-)
 
 
 def matched(ids: Sequence[str], pattern: str) -> list[str]:
@@ -42,31 +32,6 @@ def matched(ids: Sequence[str], pattern: str) -> list[str]:
         "" if m is None else "|".join(filter(None, m.groups())) if m.groups() else m[0]
         for m in found
     ]
-
-
-def _blocks(data: Dataset, size: float, coordinates: Any) -> list[str]:
-    names = as_list(coordinates)
-    for pair in COORDINATES:
-        found = [find_column(data.metadata, name) for name in pair]
-        if not names and None not in found:
-            names = found
-    if not names:
-        raise WdesError(
-            "Blocks need coordinates: give --metadata with the columns x and y (or lon and lat), "
-            "or name the columns with --coordinates."
-        )
-    cells = []
-    for name in names:
-        values = as_numbers(column_of(data, name))
-        if values is None or not np.isfinite(values).all():
-            raise WdesError(f"The coordinate {name!r} is not a number for every image. Fill it in.")
-        if np.abs(values).max() > 1e15 * size:
-            raise WdesError(f"The coordinate {name!r} is too large for such blocks. Check it.")
-        cells.append(np.floor(np.round(values / size, 9)).astype(np.int64).tolist())
-    if "crs" in data.metadata and data.metadata["crs"].nunique() > 1:
-        warn("The rasters have several reference systems. Each gets blocks of its own.")
-        cells.append(as_text(data.metadata["crs"]))
-    return ["block " + ",".join(map(str, cell)) for cell in zip(*cells, strict=True)]
 
 
 def _given(data: Dataset, groups: Any) -> list[str]:
@@ -100,7 +65,7 @@ def find_groups(
     if coordinates is not None and block is None:
         raise WdesError("coordinates is for square blocks. Give their size with --block.")
     if block is not None:
-        labels = _blocks(data, positive("block", block), coordinates)
+        labels = blocks(data, positive("block", block), coordinates)
     elif pattern is not None:
         labels = matched(data.ids, pattern)
         warn_of_alike(labels, "groups", "patient or video")
@@ -125,30 +90,21 @@ def groups_cut(groups: Any, folds: Array) -> list[str]:
     return [str(group) for group in spread.index[spread > 1]]
 
 
-def ungrouped_advice(data: Dataset, folds: Array) -> str | None:
-    """A warning for a split without groups, if the data seem to have some."""
-    why = "Near-identical images on both sides of a split inflate scores."
-    if "group" in data.metadata:
-        labels = data.metadata["group"].astype(str)
-        cut = len(groups_cut(labels, folds))
-        return (
-            f"The 'group' column was not used, and {cut:,} of its {labels.nunique():,} groups "
-            f"are cut across folds. {why} To keep groups whole, pass --groups group."
-            if cut
-            else None
-        )
-    rows = id_order(data.ids)[:50_000]
-    ids = [data.ids[row] for row in rows]
-    for pattern, kind in LOOKALIKES:
-        sources = pd.Series(matched(ids, pattern), dtype=object)
-        # A year, as in Pascal VOC, or the name of a part is no video or patient.
-        plain = sources.str.fullmatch(r"(?i)(19|20)\d\d|(\w+_)?(train|val|valid|test)").all()
-        if not plain and sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5:
-            if not (parted := groups_cut(sources, folds[rows])):
-                return None
-            return (
-                f"The ids look like {kind} of {sources.nunique():,} sources "
-                f"({listing(sources.unique(), 3)}), of which {len(parted):,} are cut across folds. "
-                f'{why} To keep each source whole, pass --group-pattern "{pattern}".'
-            )
-    return None
+def joined(first: Array | None, second: Array | None) -> Array | None:
+    """The groups that keep both groupings whole, each named after its first member by name."""
+    if first is None or second is None:
+        return second if first is None else first
+    from scipy.sparse import coo_array, csgraph
+
+    (ours, names), theirs = pd.factorize(first, sort=True), pd.factorize(second)[0]
+    size = len(names) + theirs.max() + 1
+    links = coo_array((np.ones(len(ours)), (ours, len(names) + theirs)), shape=(size, size))
+    sets = csgraph.connected_components(links, directed=False)[1][: len(names)]
+    leaders = np.unique(sets, return_index=True, return_inverse=True)
+    return np.asarray(names, dtype=object)[leaders[1][leaders[2]]][ours]
+
+
+def look_alike_groups(data: Dataset, found: LookAlikes | None) -> Array | None:
+    """Each image's set of look-alikes, by its photo and by Roboflow's names for copies."""
+    by_photo = None if found is None else np.array(data.ids, dtype=object)[found.groups]
+    return joined(by_photo, augmented(data))

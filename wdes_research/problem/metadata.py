@@ -69,8 +69,11 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
 
 
 def column_of(data: Dataset, name: str) -> pd.Series:
-    """A column of the metadata."""
+    """A column of the metadata. `folder` is each id's folder, unless a column has that name."""
     found = find_column(data.metadata, name, fold_name(name))
+    if found is None and name == "folder" and any("/" in own for own in data.ids):
+        folders = [own.rpartition("/")[0] or "." for own in data.ids]
+        return pd.Series(pd.Categorical(folders), data.index, name=name)
     if found is None:
         if not data.metadata.shape[1]:
             raise WdesError(f"{data.name} has no column {name!r}. Supply it with --metadata FILE.")

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.matching import SEVERAL
-from wdes_research.data.splits.reading import Pairs, is_own_split, pairs_of
+from wdes_research.data.splits.reading import Pairs, is_own_split, pairs_of, table_of
 from wdes_research.errors import WdesError, listing, warn
+from wdes_research.partition.parts import Parts
 from wdes_research.problem.groups import matched
 from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import GENE, Array
@@ -76,3 +78,22 @@ def pinned_images(
             if group in owed and group not in placed:
                 pinned[row] = numbers[str(owed[group])]
     return pinned
+
+
+def inner_pins(pin: Any, data: Dataset, parts: Parts, inner: int) -> dict[int, Array]:
+    """By outer fold, each image's pinned inner fold, if the earlier split had as many."""
+    if pin is None:
+        return {}
+    with recording() as read:
+        table = table_of(pin, data)
+        read.clear()
+    rows, found = np.array(find_rows(data, table["id"])), {}
+    for k in parts.folds:
+        cells = table.get(f"inner_{parts.names[k]}", pd.Series(dtype=object))
+        if set(cells) - {""} == set(map(str, range(inner))):
+            known = (cells != "").to_numpy() & (rows >= 0)
+            found[k] = np.full(len(data), FREE, GENE)
+            found[k][rows[known]] = cells[known].astype(int)
+        elif len(cells):
+            warn(f"The pins have other inner folds than the {inner} asked for, so these are new.")
+    return found

@@ -9,16 +9,27 @@ import pandas as pd
 
 from wdes_research.data.dataset import Dataset, id_order, with_inputs
 from wdes_research.data.loading import as_dataset
+from wdes_research.data.options import ReadOptions
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole
+from wdes_research.lookalikes.checking import MODES, Check, check
 from wdes_research.metrics.profile import Profile
 from wdes_research.partition.parts import Parts, named_numbers
 from wdes_research.partition.rounds import Partition
-from wdes_research.problem.groups import find_groups
+from wdes_research.problem.groups import find_groups, joined, look_alike_groups
 from wdes_research.problem.metadata import covariates, with_metadata
-from wdes_research.problem.pins import pinned_images
+from wdes_research.problem.pins import inner_pins, pinned_images
+from wdes_research.problem.separation import (
+    BY_GROUP,
+    Separation,
+    folds_of_groups,
+    nearness_of,
+    with_look_alikes,
+)
+from wdes_research.problem.sequences import default_stretch, find_sequences, stretches
 from wdes_research.space import genes as valid
 from wdes_research.space.building import make_space, number_units
+from wdes_research.space.limits import FREE
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array, Rng, read_only
 from wdes_research.support.inputs import recording
@@ -45,6 +56,26 @@ def _class_weights(spec: Any, known: tuple[str, ...], used: tuple[str, ...]) -> 
     return weights / weights.mean()
 
 
+def _look_alikes(data: Dataset, duplicates: Any, images: Any, embeddings: Any) -> Array | None:
+    """The groups of look-alikes, if they are to stay together and there are any."""
+    if not isinstance(duplicates, Check):  # `split` has already compared the photos
+        refuse_unknown("choice for duplicates:", [] if duplicates is None else [duplicates], MODES)
+        if duplicates != "group":
+            return None
+        duplicates = check(data, duplicates, images, embeddings, ReadOptions())
+    labels = look_alike_groups(data, duplicates.found)
+    return None if labels is None or len(set(labels)) == len(labels) else labels
+
+
+def _tolerance(labels: Array | None, declared: bool, parts: Parts) -> float:
+    """A few small sets of look-alikes among single images still allow exact sizes."""
+    if labels is None:
+        return 0
+    sizes = pd.Series(labels).value_counts()
+    few = 2 * (sizes == 1).sum() >= len(labels) and sizes.max() <= min(parts.ratios) * len(labels)
+    return 0 if few and not declared else GROUP_TOLERANCE
+
+
 class Problem:
     """What a search must solve. It is read-only, and in the order of the caller's data.
 
@@ -54,11 +85,12 @@ class Problem:
 
     data: Dataset
     space: Space  # the same problem in id order, as the search reads it
+    separation: Separation  # its buffer and its inner folds
 
     def __init__(
         self,
         data: Any,
-        folds: int | None = None,
+        folds: int | str | None = None,
         *,
         ratios: Any = None,
         test: float | None = None,
@@ -71,16 +103,42 @@ class Problem:
         pin: Any = None,
         balance: Any = None,
         class_weights: Any = None,
+        duplicates: Any = None,
+        images: Any = None,
+        embeddings: Any = None,
+        sequence: Any = None,
+        stretch: int | None = None,
+        buffer: float | None = None,
+        inner: int | None = None,
     ) -> None:
         given = with_metadata(as_dataset(data), metadata)
-        data = without_empty_classes(given)
-        parts = Parts.asked(len(data), folds, ratios, test)
+        data, by_group = without_empty_classes(given), isinstance(folds, str) and folds == BY_GROUP
+        parts = None if by_group else Parts.asked(len(data), folds, ratios, test)
         labels = find_groups(data, groups, group_pattern, block, coordinates)
+        sequences = find_sequences(data, sequence)
+        nearness = nearness_of(data, sequences, block, coordinates, buffer)
         with recording() as read:
-            pins = pinned_images(pin, data, parts.names, group_pattern)
+            alike = _look_alikes(data, duplicates, images, embeddings)
+            if parts is None:
+                unused = {"ratios": ratios, "test": test, "pin": pin, "stretch": stretch}
+                parts, pins = folds_of_groups(labels, unused)
+                nearness = nearness if alike is None else with_look_alikes(nearness, alike)
+            else:
+                pins = pinned_images(pin, data, parts.names, group_pattern)
+            inner = None if inner is None else whole("inner", inner, 2)
+            within = {} if inner is None else inner_pins(pin, data, parts, inner)
+        if inner is not None and not parts.folds:
+            raise WdesError(
+                "Inner folds divide the training set of a fold. Use --folds, not --ratios."
+            )
+        if sequences is not None and stretch is None and labels is None:
+            stretch = default_stretch(sequences, parts)
+        labels = joined(labels, stretches(sequences, stretch))
+        separation = Separation(nearness, inner, within, labels is not None, by_group, stretch)
+        labels = labels if by_group else joined(labels, alike)
         data, rows = with_inputs(data, read), id_order(data.ids)
         if size_tolerance is None:
-            size_tolerance = 0 if labels is None else GROUP_TOLERANCE
+            size_tolerance = 0 if by_group else _tolerance(labels, separation.declared, parts)
         ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)
         space = make_space(
             ordered,
@@ -91,16 +149,16 @@ class Problem:
             _class_weights(class_weights, given.classes, data.classes),
             covariates(ordered, list(map(str, as_list(balance)))),
         )
-        self.__setstate__({"data": data, "space": space})
+        self.__setstate__({"data": data, "space": space, "separation": separation})
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Problem is read-only, so {name} cannot be set.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"data": self.data, "space": self.space}
+        return {"data": self.data, "space": self.space, "separation": self.separation}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"separation": Separation(), **state})
 
     def __fingerprint__(self) -> Any:
         space = self.space
@@ -111,6 +169,7 @@ class Problem:
             repr(space.parts),
             space.tolerance,
             groups,
+            self.separation,
             [a.tobytes() for a in arrays],
         ]
 
@@ -234,7 +293,7 @@ class Problem:
 
     def partition(self, genes: Any) -> Partition:
         """The split that genes stand for, with its rounds."""
-        return Partition(self.space.parts, self.expand(genes))
+        return self.separation.apply(Partition(self.space.parts, self.expand(genes)))
 
     def encode(self, genes: Any) -> Array:
         """A copy of genes in the order of `space`."""
@@ -270,11 +329,42 @@ class Problem:
         return ordered
 
 
-def problem_of(space: Space, data: Dataset | None = None) -> Problem:
+def problem_of(
+    space: Space, data: Dataset | None = None, separation: Separation | None = None
+) -> Problem:
     """The problem of a space, in the order of `data`: by default, in id order."""
     problem = Problem.__new__(Problem)
-    problem.__setstate__({"data": space.data if data is None else data, "space": space})
+    state = {"data": space.data if data is None else data, "space": space}
+    problem.__setstate__({**state, "separation": separation or Separation()})
     return problem
+
+
+def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
+    """The problem of dividing an outer fold's training set, under the same constraints."""
+    outer, rules, part = problem.space, problem.separation, problem.data.subset(rows)
+    used, order = part.counts.any(axis=0), id_order(part.ids)
+    names = tuple(np.array(part.classes, dtype=object)[used])
+    part = replace(part, counts=part.counts[:, used], classes=names)
+    places = np.argsort(id_order(problem.ids))[rows][order]
+    groups = None if outer.groups is None else outer.groups[places]
+    weights = outer.class_weights[used]
+    try:
+        space = make_space(
+            part.subset(order),
+            Parts.asked(len(part), rules.inner, None, None),
+            groups,
+            rules.inner_pins.get(fold, np.full(len(problem.ids), FREE, GENE))[rows][order],
+            GROUP_TOLERANCE if rules.by_group else outer.tolerance,
+            weights / weights.mean() if weights.any() else np.ones(len(weights)),
+            outer.covariates._replace(values=outer.covariates.values[places]),
+        )
+    except WdesError as error:
+        raise WdesError(
+            f"In the training set of fold {outer.parts.names[fold]}: {error}"
+        ) from error
+    return problem_of(
+        space, part, Separation(rules.nearness and rules.nearness.take(rows), declared=True)
+    )
 
 
 def genes_of(problem: Problem, assignment: Array) -> Array:

@@ -9,19 +9,24 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from wdes_research import plot
+from wdes_research.data.dataset import Dataset
+from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.plot.folds import shares_size
+from wdes_research.report.photos import Evidence, draw_distances, gallery
 from wdes_research.results import wording
 from wdes_research.results.result import Result
 from wdes_research.results.table import figure
 from wdes_research.results.verdict import Audit
+from wdes_research.support.arrays import Array
 from wdes_research.support.files import PathLike, write_text
 from wdes_research.version import __version__
 
-WORST = 10
+WORST, MOST_PARTS = 10, 30
 
 
 def _picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -> dict[str, Any]:
@@ -96,19 +101,49 @@ def _of_audit(audit: Audit) -> dict[str, Any]:
     }
 
 
-def write_report(split: Result | Audit, path: PathLike) -> None:
-    """Write the page. It has no script and loads nothing."""
+def _holders(split: Result | Audit) -> pd.DataFrame | None:
+    """The images that hold each class in each part, and its objects where they are known."""
+    if split.data is None:
+        return None
+    data, parts = split.data, split.scorecard.fold_names[:MOST_PARTS]
+    folds = split.assignment.reindex(data.index).to_numpy()
+    table = pd.DataFrame({"Class": data.classes})
+    for part in parts:
+        images = np.count_nonzero(data.counts[folds == part], axis=0)
+        table[f"fold {part}" if isinstance(part, int) else f"{part} "] = [f"{n:,}" for n in images]
+    return table
+
+
+def _write(path: PathLike, **content: Any) -> None:
+    """The page has no script and loads nothing."""
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    write_text(path, jinja2.Environment(autoescape=True).from_string(source).render(**content))
+
+
+def write_report(split: Result | Audit, path: PathLike, photos: Evidence | None = None) -> None:
+    """Write the page of a result or an audit."""
     content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
     content["settings"] = {k: v for k, v in content["settings"].items() if v is not None}
-    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    page = (
-        jinja2.Environment(autoescape=True)
-        .from_string(source)
-        .render(
-            **content,
-            shares=_picture(plot.shares, split, shares_size(split)),
-            worst=_worst_classes(split),
-            coverage=wording.coverage_lines(split.scorecard, most=1000),
-        )
+    if photos is not None and photos.rows:
+        content |= {"pairs": photos.rows, "distances": _picture(draw_distances, photos, (6.4, 3))}
+    _write(
+        path,
+        **content,
+        shares=_picture(plot.shares, split, shares_size(split)),
+        worst=_worst_classes(split),
+        holders=_holders(split),
+        coverage=wording.coverage_lines(split.scorecard, most=1000),
     )
-    write_text(path, page)
+
+
+def write_duplicates(data: Dataset, found: LookAlikes, labels: Array, path: PathLike) -> None:
+    """Write the page that shows each set of look-alikes."""
+    members = pd.Series(labels).groupby(labels).indices.values()
+    sets = sorted((own for own in members if len(own) > 1), key=len, reverse=True)
+    rows = gallery(data, found, sets)
+    verdict = (
+        f"{sum(map(len, sets)):,} images are in {wording.counted(len(sets), 'set')} of look-alikes."
+    )
+    facts = [f"{data.name}: compared {found.looked_at}, at a similarity of {found.threshold:g}."]
+    facts += [f"The {len(rows)} largest sets are shown."] * (len(rows) < len(sets))
+    _write(path, title="Look-alikes", good=not sets, verdict=[verdict], facts=facts, sets=rows)

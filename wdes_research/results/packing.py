@@ -9,8 +9,10 @@ import pandas as pd
 
 from wdes_research.data.dataset import Dataset, Origin, id_order
 from wdes_research.data.tables import as_text
+from wdes_research.partition.buffers import Nearness
 from wdes_research.partition.parts import Parts
 from wdes_research.problem.problem import Problem, problem_of
+from wdes_research.problem.separation import Separation
 from wdes_research.results.records import plain
 from wdes_research.space.limits import Limits
 from wdes_research.space.space import Covariates, Space
@@ -39,7 +41,7 @@ def unpack(text: str, kind: Any = GENE) -> Array:
 def write_problem(problem: Problem) -> dict[str, Any]:
     """All that scoring a split needs. Arrays by image or unit are in id order, but for the data."""
     data, space = problem.data, problem.space
-    metadata = data.metadata.copy()
+    metadata, near = data.metadata.copy(), problem.separation.nearness
     for name in metadata.select_dtypes(exclude=["number", "bool"]):
         metadata[name] = as_text(metadata[name], strip=False)
     return {
@@ -64,6 +66,13 @@ def write_problem(problem: Problem) -> dict[str, Any]:
         "covariates": list(space.covariates.names),
         "covariate_values": pack(space.covariates.values),
         "covariate_owners": space.covariates.owners.tolist(),
+        "nearness": near
+        and {
+            "distance": near.distance,
+            "points": None if near.points is None else pack(near.points),
+            "boxes": None if near.boxes is None else pack(near.boxes),
+            "alike": None if near.alike is None else pack(near.alike),
+        },
     }
 
 
@@ -93,4 +102,10 @@ def read_problem(record: dict[str, Any]) -> Problem:
         np.array(record["class_weights"]),
         Covariates(tuple(record["covariates"]), values, owners),
     )
-    return problem_of(space, data)
+    if near := record["nearness"]:
+        points, boxes, alike = (
+            near[name] and unpack(near[name], float).reshape(len(ids), -1)
+            for name in ("points", "boxes", "alike")
+        )
+        near = Nearness(points, near["distance"], boxes, None if alike is None else alike.ravel())
+    return problem_of(space, data, Separation(near))

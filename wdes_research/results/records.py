@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.partition.parts import Parts
-from wdes_research.partition.rounds import Partition
 from wdes_research.results.scorecard import Scorecard
-from wdes_research.support.arrays import GENE
 
 KIND, FORMAT_VERSION = "wdes-result", 2
 
@@ -66,27 +63,4 @@ def read_scorecard(record: dict[str, Any]) -> Scorecard:
         short=record["short"],
         whole=np.sum(record["totals"], axis=0).tolist(),
         images=sum(record["sizes"]),
-    )
-
-
-def write_partition(partition: Partition) -> dict[str, Any]:
-    """A split as it is stored: parts, and each image's part number."""
-    parts = partition.parts
-    return {
-        "names": list(parts.names),
-        "ratios": list(parts.ratios),
-        "roles": list(parts.roles),
-        "folds": partition.folds.tolist(),
-        "buffer": {str(k): own.tolist() for k, own in partition.buffer.items()},
-        "inner": {str(k): write_partition(own) for k, own in partition.inner.items()},
-    }
-
-
-def read_partition(record: dict[str, Any]) -> Partition:
-    """A stored split."""
-    return Partition(
-        Parts(tuple(record["names"]), tuple(record["ratios"]), tuple(record["roles"])),
-        np.array(record["folds"], GENE),
-        {int(k): np.array(own, int) for k, own in record["buffer"].items()},
-        {int(k): read_partition(own) for k, own in record["inner"].items()},
     )

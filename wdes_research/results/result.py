@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from wdes_research.fitness.objective import Objective
 from wdes_research.metrics.profile import Profile, random_profiles
 from wdes_research.partition.parts import TEST, named_numbers
 from wdes_research.partition.rounds import Partition
+from wdes_research.partition.stored import write_partition
 from wdes_research.problem.problem import Problem
 from wdes_research.results import records, wording
 from wdes_research.results.scorecard import Scorecard, Scored
@@ -132,6 +134,19 @@ class Result(Scored, wording.Summarised):
         """
         return ((train, held) for _, train, held in self.partition.rounds())
 
+    def inner(self, fold: int | str) -> list[tuple[Array, Array]]:
+        """The inner (train, held-out) positions within an outer fold's training set."""
+        if (found := self.partition.inner.get(self._number(fold))) is None:
+            raise WdesError(
+                f"The part {fold!r} has no inner folds. Split with folds=K and inner=N."
+            )
+        return [(train, held) for _, train, held in found.rounds()]
+
+    def with_inner(self, inner: Mapping[int, Partition]) -> "Result":
+        """This result with inner folds, by the number of the outer fold."""
+        partition = replace(self.partition, inner=inner)
+        return self._changed(_solution=self._solution._replace(partition=partition))
+
     @property
     def front(self) -> Table:
         """The Pareto front: a row a point, a column an objective."""
@@ -166,6 +181,8 @@ class Result(Scored, wording.Summarised):
         """
         if self._later:
             raise WdesError("Another point would not go with the other repeats. Pick from one run.")
+        if self.partition.inner:
+            raise WdesError("Another point needs other inner folds. Pass pick= to split instead.")
         row = self._row(choice, weights)
         return self._changed(_solution=self._front[row])
 
@@ -206,6 +223,7 @@ class Result(Scored, wording.Summarised):
             lines.append(f"This is point {row} of a Pareto front of {len(self._front)}.")
         if tolerance := self.settings.get("size_tolerance"):
             lines.append(f"Fold sizes may be off by {100 * tolerance:g}% of the dataset.")
+        lines += wording.rounds_lines(self.partition, self.settings)
         if self._later:
             pairs = self.overlap.to_numpy()[np.triu_indices(len(self._later) + 1, 1)]
             lines.append(
@@ -225,6 +243,8 @@ class Result(Scored, wording.Summarised):
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain values: what `--json` prints."""
         summary = {**self._overview(), "fitness": self.fitness, **_how(self)}
+        if self.partition.buffer:
+            summary["training_kept"] = self.partition.kept()
         if self._front:
             summary["front"] = self.front.to_dict("records")
         if self._later:
@@ -268,7 +288,7 @@ def record_of(result: Result) -> dict[str, Any]:
 
     def solution(own: Result) -> dict[str, Any]:
         return {
-            "partition": records.write_partition(own.partition),
+            "partition": write_partition(own.partition),
             "values": own.values,
             "scorecard": records.write_scorecard(own.scorecard),
         }
@@ -282,7 +302,7 @@ def record_of(result: Result) -> dict[str, Any]:
         **solution(result),
         "history": records.plain(result.history),
         "references": result.references,
-        "front": [solution(first.pick(row)) for row in rows],
+        "front": [solution(first.with_inner({}).pick(row)) for row in rows],
         "repeats": list(map(record_of, later)),
     }
 

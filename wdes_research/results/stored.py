@@ -9,6 +9,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError
 from wdes_research.partition.parts import guess_roles
+from wdes_research.partition.stored import read_partition
 from wdes_research.problem.problem import without_empty_classes
 from wdes_research.results import records
 from wdes_research.results.result import Result, Solution
@@ -42,7 +43,7 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
     rows = None if data is None else index.astype(str).get_indexer(list(data.ids))
 
     def solution(own: dict[str, Any]) -> Solution:
-        partition = records.read_partition(own["partition"])
+        partition = read_partition(own["partition"])
         partition = partition if rows is None else partition.reordered(rows)
         return Solution(partition, own["values"], records.read_scorecard(own["scorecard"]))
 

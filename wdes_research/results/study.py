@@ -11,6 +11,7 @@ from wdes_research.errors import WdesError, listing, number, unknown
 from wdes_research.fitness.objective import objective
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.metrics.profile import LABELS, Profile
+from wdes_research.partition.stored import read_partition
 from wdes_research.problem.problem import Problem
 from wdes_research.results import measures, statistics, wording
 from wdes_research.results import runs as tables
@@ -128,6 +129,7 @@ class Study(wording.Summarised):
 
         best = solution(record["split"], record["values"])
         best.scorecard.metrics.update(record["metrics"])
+        inner = {int(k): read_partition(own) for k, own in record.get("inner", {}).items()}
         return Result(
             {**record, "method": row["method"], "seed": row["seed"]},
             tables.history_of(record["columns"], record["history"]),
@@ -136,7 +138,7 @@ class Study(wording.Summarised):
             best,
             list(map(solution, record["front_splits"], record["front"])),
             record["references"].copy,
-        )
+        ).with_inner(inner)
 
     @property
     def failures(self) -> Table:

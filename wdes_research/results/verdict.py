@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.errors import listing
+from wdes_research.errors import WdesError, listing
 from wdes_research.results import wording
 from wdes_research.results.scorecard import Scorecard, Scored
 
@@ -28,12 +28,17 @@ class Audit(Scored, wording.Summarised):
     repeated: list[str]  # in two parts
     unknown: list[str]  # listed in the split, but not in the dataset
     untrained: list[str]  # classes that no training part holds
+    look_alikes: list[list[str]] | None  # sets of near-duplicates across parts; None if unchecked
+    look_alike_share: float | None  # of the held-out images, those with a look-alike in training
+    too_near: list[str]  # training images within the buffer of a held-out one
     warnings: list[str]
     settings: dict[str, Any]
     data: Dataset
     scorecard: Scorecard
     _groups_given: bool
     _groups_suspected: bool
+    _looked_at: list[str]
+    _notes: list[str]
     _random_loses: float  # the share of random splits that avoidably lack a class
 
     @property
@@ -46,6 +51,12 @@ class Audit(Scored, wording.Summarised):
                 [" = ".join(same) for same in self.duplicates or ()],
                 "Leakage: identical label files",
             ),
+            (
+                [listing(own, 3).replace(", ", " ~ ") for own in self.look_alikes or ()],
+                f"Leakage: {self.look_alike_share or 0:.1%} of the held-out images have a "
+                "look-alike in training. Sets of look-alikes in more than one part",
+            ),
+            (self.too_near, "Leakage: training images that lie too near held-out ones"),
             (self.repeated, "Leakage: images in more than one part"),
             (self.untrained, "Classes with no training image"),
             (avoidable, "Classes that a part lacks, though there are enough to go round"),
@@ -68,7 +79,11 @@ class Audit(Scored, wording.Summarised):
         else:
             balance = "is about as balanced as a random split"
         found = wording.counted(len(self.problems), "problem")
-        sound = "No leakage or missing class was found." if self.ok else f"It has {found}."
+        labels = ["label files for identical ones"] * (self.duplicates is not None)
+        seen = "; ".join(["the ids for repeats", *labels, *self._looked_at])
+        sound = f"It has {found}."
+        if self.ok:
+            sound = f"No leakage or missing class was found. Looked at: {seen}."
         if self.ok and self._groups_suspected:
             sound = (
                 "No class is missing, but groups that were not declared may leak: see the warning."
@@ -105,6 +120,9 @@ class Audit(Scored, wording.Summarised):
             (self.unknown, "Listed names that match no image"),
         )
         lines = [f"{what} ({len(items):,}): {listing(items)}." for items, what in remarks if items]
+        lines += self._notes
+        if self.look_alikes:
+            lines.append("To keep look-alikes together, split with --duplicates group.")
         if not self._groups_given:
             lines.append("No groups were given, so patients or videos in several parts go unseen.")
         if self.duplicates:
@@ -132,5 +150,12 @@ class Audit(Scored, wording.Summarised):
         names = (
             *("ok", "verdict", "advice", "problems", "percentiles", "cut_groups", "duplicates"),
             *("unassigned", "repeated", "unknown", "untrained", "warnings"),
+            *("look_alikes", "look_alike_share", "too_near"),
         )
         return {**self._overview(), **{name: getattr(self, name) for name in names}}
+
+
+class FailedAudit(WdesError):
+    """What a strict audit raises. It carries the findings."""
+
+    audit: Audit

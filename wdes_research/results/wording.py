@@ -9,6 +9,7 @@ import pandas as pd
 from wdes_research.errors import listing
 from wdes_research.fitness import FITNESS
 from wdes_research.metrics.profile import LABELS
+from wdes_research.partition.rounds import Partition
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.table import Table, figure
 
@@ -53,6 +54,28 @@ def sizes_line(card: Scorecard) -> str:
         f"{f'fold {n}' if isinstance(n, int) else n} {s:,} ({s / total:.1%})" for n, s in parts
     )
     return f"Sizes: {listing(named, 20)}."
+
+
+def rounds_lines(partition: Partition, settings: dict[str, Any]) -> list[str]:
+    """What was kept together, what the buffer cost, and the inner folds."""
+    lines = []
+    if settings.get("stretch"):
+        lines.append(
+            f"Sequences are cut into stretches of {counted(settings['stretch'], 'image')}."
+        )
+    if settings.get("look_alikes"):
+        lines.append(settings["look_alikes"])
+    if partition.buffer:
+        lost = [1 - own for own in partition.kept()]
+        span = " to ".join(dict.fromkeys(f"{own:.1%}" for own in (min(lost), max(lost))))
+        sets = (
+            "each training set" if len(lost) > 1 and partition.parts.folds else "the training set"
+        )
+        lines.append(f"The buffer leaves out {span} of {sets}.")
+    if partition.inner:
+        count = len(next(iter(partition.inner.values())).parts.names)
+        lines.append(f"Each fold's training set is divided into {count} inner folds.")
+    return lines
 
 
 def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None = None) -> Table:

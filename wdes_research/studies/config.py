@@ -32,7 +32,7 @@ TOP_LEVEL = (
     "metrics",
     *READING,
 )
-PATHS = ("metadata", "pin", "classes", "initial")
+PATHS = ("metadata", "pin", "classes", "initial", "images", "embeddings")
 
 
 def _path(text: Any, folder: Path) -> Path:

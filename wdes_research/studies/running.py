@@ -28,7 +28,8 @@ def identity(problem: Problem, plan: Plan) -> Fingerprint:
     seen = problem if plan.plugins or plan.settings.callbacks else None
     arrays = (space.units, space.pinned, space.class_weights, *space.covariates[1:])
     constraints = [repr(space.parts), space.tolerance, *(array.tobytes() for array in arrays)]
-    return Fingerprint([__version__, problem.data.hash, constraints, seen, plan])
+    rounds = problem.separation
+    return Fingerprint([__version__, problem.data.hash, constraints, rounds, seen, plan])
 
 
 def is_doubtful(found: Fingerprint, label: str) -> bool:

@@ -13,7 +13,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
 from wdes_research.methods.execute import check
-from wdes_research.problem.groups import ungrouped_advice
+from wdes_research.problem.advice import ungrouped_advice
 from wdes_research.problem.problem import Problem
 from wdes_research.results.packing import unpack
 from wdes_research.results.records import plain
@@ -140,8 +140,10 @@ def compare_stability(
                 genes = problem.decode(unpack(records[tasks[label, seed].key]["split"]))
                 partition = problem.partition(genes)
                 first = not tables and problem.groups is None
-                if first and (advice := ungrouped_advice(problem.data, partition.folds)):
-                    warn(advice)
+                if first and (
+                    advice := ungrouped_advice(problem.data, partition.folds, partition.parts)
+                ):
+                    warn(advice.text)
                 scores = judge_split(dataset, partition, judge, absent, seed)
                 tables[label, seed] = scores.folds
                 shown.update()

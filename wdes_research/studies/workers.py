@@ -13,10 +13,11 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import get_active_backend
 
-from wdes_research.calls.solving import genes_in, result_of
+from wdes_research.calls.solving import genes_in, nested, result_of
 from wdes_research.errors import WdesError, WdesWarning
 from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
+from wdes_research.partition.stored import write_partition
 from wdes_research.problem.problem import Problem
 from wdes_research.results.packing import pack
 from wdes_research.results.records import plain
@@ -45,6 +46,7 @@ def _record(task: Task) -> dict[str, Any]:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
     result = result_of(run, problem, task.plan, task.seed)
     front = [result.pick(row) for row in range(len(run.evaluator.archive()))]
+    inner = nested(result, problem, task.plan).partition.inner
     in_python = [own.in_python for own in run.operators.annealers.values()]
     budgeted = task.plan.settings.time_limit is None and in_python
     return {
@@ -60,6 +62,7 @@ def _record(task: Task) -> dict[str, Any]:
         "warnings": result.warnings,
         "history": plain(result.history),
         "split": pack(genes_in(result, problem)),
+        "inner": {str(k): write_partition(own) for k, own in inner.items()},
         "front": [own.values for own in front],
         "front_splits": [pack(genes_in(own, problem)) for own in front],
         "reference_point": run.history.reference_point.tolist() if front else None,

@@ -31,6 +31,7 @@ class Reading:
     nodata: int | None = None
     voxel: float | None = None  # in cubic millimetres
     place: dict[str, Any] = field(default_factory=dict)
+    extent: list[float] = field(default_factory=list)  # on a map: left, bottom, right, top
     remarks: list[str] = field(default_factory=list)
 
     def add(self, piece: Array) -> None:

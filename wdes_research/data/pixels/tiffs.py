@@ -19,18 +19,21 @@ SCALE, TIEPOINT, MATRIX, GEOKEYS, NODATA = 33550, 33922, 34264, 34735, 42113
 BLANK = -(2**31)  # stands for a no-data value that is no label, such as NaN
 
 
-def _place(page: Any) -> dict[str, Any]:
-    """The centre in map coordinates, and the code of their reference system."""
-    tag, column, row = page.tags.valueof, page.imagewidth / 2, page.imagelength / 2
+def _locate(reading: Reading, page: Any) -> None:
+    """The centre and the extent in map coordinates, and the code of their reference system."""
+    tag = page.tags.valueof
+    column, row = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * [[page.imagewidth], [page.imagelength]]
     if matrix := tag(MATRIX):
         x, y = (matrix[n] * column + matrix[n + 1] * row + matrix[n + 3] for n in (0, 4))
     elif (scale := tag(SCALE)) and (tie := tag(TIEPOINT)):
         x, y = tie[3] + (column - tie[0]) * scale[0], tie[4] - (row - tie[1]) * scale[1]
     else:
-        return {}
+        return
     keys = tag(GEOKEYS) or ()
     codes = dict(zip(keys[4::4], keys[7::4], strict=False))
-    return {"x": float(x), "y": float(y), "crs": str(codes.get(3072, codes.get(2048, "")))}
+    crs = str(codes.get(3072, codes.get(2048, "")))
+    reading.place = {"x": float(x.mean()), "y": float(y.mean()), "crs": crs}
+    reading.extent = list(map(float, (x.min(), y.min(), x.max(), y.max())))
 
 
 def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
@@ -105,7 +108,8 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
             return read_array(file.asarray(), options)
         text = first.tags.valueof(NODATA)
         nodata = None if text is None else float(text.replace(",", "."))
-        reading = Reading(lossy=first.compression in (6, 7), place=_place(first))
+        reading = Reading(lossy=first.compression in (6, 7))
+        _locate(reading, first)
         if nodata is not None:
             reading.nodata = int(nodata) if nodata.is_integer() and abs(nodata) < 2**31 else BLANK
         is_rgb = first.photometric in (2, 6) and first.dtype == np.uint8

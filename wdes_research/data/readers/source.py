@@ -132,6 +132,10 @@ class Source:
     ) -> Dataset:
         """The dataset of these readings. The first note says what was detected."""
         data = assemble(readings, ids, str(self.path), self.options, legend, void)
+        items = [
+            item._replace(extent=tuple(own.extent)) if own.extent else item
+            for item, own in zip(items, readings, strict=True)
+        ]
         layout = Layout(str(self.options.format), self.path, tuple(items), legend.names)
         note_read(path for item in items for path in (*item.labels, *item.images))
         note_read(self.rasters)

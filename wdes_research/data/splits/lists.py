@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER, list_files, part_of
@@ -12,7 +12,7 @@ from wdes_research.data.text import read_bytes, read_text
 from wdes_research.errors import WdesError
 from wdes_research.support.inputs import note_read
 
-Lists = dict[str, list[str]]
+Lists = dict[Any, list[str]]
 MONAI = {"training": "train", "validation": "val", "testing": "test", "test": "test"}
 NO_PARTS = re.compile(
     r"(?i)trainval|train_?aug|all|readme.*|licen[cs]e|.*classes|class_names|labels?.*"
@@ -28,17 +28,26 @@ def lines(file: Path) -> list[str]:
     return [line.split()[0] for line in found] if paired else found
 
 
-def from_rounds(rounds: list[Mapping[str, list[str]]]) -> Lists:
+class LeftOut(NamedTuple):
+    """The key of the images that a fold's round leaves out of training: its buffer."""
+
+    name: str
+
+
+def from_rounds(rounds: Mapping[str, Mapping[Any, list[str]]]) -> Lists:
     """Cross-validation as (train, val) lists: an image's fold is the round that validates on it."""
     if len(rounds) == 1:
-        return dict(rounds[0])
-    parts = {str(k): list(lists["val"]) for k, lists in enumerate(rounds)}
-    for k, lists in enumerate(rounds):
+        return dict(*rounds.values())
+    parts: Lists = {k: list(lists["val"]) for k, lists in rounds.items()}
+    for k, lists in rounds.items():
         parts[f"train of {k}"] = sorted(set(lists["train"]) & set(lists["val"]))
     validated = {name for names in parts.values() for name in names}
-    trained = dict.fromkeys(name for lists in rounds for name in lists["train"])
-    parts["train"] = [name for name in trained if name not in validated]
-    parts["test"] = list(dict.fromkeys(name for lists in rounds for name in lists.get("test", ())))
+    trained = dict.fromkeys(name for lists in rounds.values() for name in lists["train"])
+    tested = dict.fromkeys(name for lists in rounds.values() for name in lists.get("test", ()))
+    parts.setdefault("train", []).extend(name for name in trained if name not in validated)
+    parts.setdefault("test", []).extend(tested)
+    for k, lists in rounds.items():
+        parts[LeftOut(k)] = sorted(validated.difference(lists["train"], lists["val"]))
     return parts
 
 
@@ -53,13 +62,16 @@ def _from_monai(content: Mapping[str, Any]) -> Lists:
     return parts
 
 
-def from_json(path: Path) -> Mapping[Any, Any]:
+def from_json(path: Path, content: Any = None) -> Mapping[Any, Any]:
     """Lists by part, or a fold by id: from nnU-Net, MONAI, one part's COCO file, or our result."""
-    content = read_json(path, ReadOptions())
+    content = read_json(path, ReadOptions()) if content is None else content
     try:
         if isinstance(content, list):
             test = path.with_name("test.txt")
-            return {**from_rounds(content), **({"test": lines(test)} if test.exists() else {})}
+            return {
+                **from_rounds({str(k): own for k, own in enumerate(content)}),
+                **({"test": lines(test)} if test.exists() else {}),
+            }
         if content.get("format") == "wdes-result":
             return dict(zip(content["ids"], content["folds"], strict=True))
         if "images" in content and "categories" in content:
@@ -130,22 +142,26 @@ def _parts_in(folder: Path) -> Lists:
     if documents := [file for file in files if file.suffix.lower() == ".json"]:
         return {part: names for file in documents for part, names in from_json(file).items()}
     folders = [
-        path for path in entries if path.is_dir() and not re.fullmatch(r"fold\d+", path.name)
+        path
+        for path in entries
+        if path.is_dir() and not re.fullmatch(r"fold\d+|(fold|inner)_.+", path.name)
     ]
     return {path.name: _names_in(path) for path in folders}
 
 
 def from_folder(folder: Path) -> Lists:
     """A list, COCO file or folder a part; or such a set in each of `fold0/`, `fold1/`, ..."""
-    parts, folds = (
-        _parts_in(folder),
-        sorted(folder.glob("fold[0-9]*/"), key=lambda p: (len(p.name), p.name)),
-    )
-    rounds = [_parts_in(fold) for fold in folds if fold.is_dir()]
+    parts, found = _parts_in(folder), [*folder.glob("fold[0-9]*/"), *folder.glob("fold_*/")]
+    folds = [fold for fold in sorted(found, key=lambda p: (len(p.name), p.name)) if fold.is_dir()]
+    names = [re.sub("^fold_?", "", fold.name) for fold in folds]
+    rounds = list(map(_parts_in, folds))
     if all("train" in lists and "val" in lists for lists in rounds):
-        parts = {**from_rounds(list(rounds)), **parts} if rounds else parts
+        numbered = map(str, range(len(names))) if all(map(str.isdecimal, names)) else names
+        parts = (
+            {**from_rounds(dict(zip(numbered, rounds, strict=True))), **parts} if rounds else parts
+        )
     else:
-        parts |= {fold.name.removeprefix("fold"): _names_in(fold) for fold in folds}
+        parts |= {name: _names_in(fold) for name, fold in zip(names, folds, strict=True)}
     if not any(parts.values()):
         raise WdesError(f"{folder} holds no split. Give a .txt file a part, with an id a line.")
     return parts

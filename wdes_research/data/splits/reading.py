@@ -2,33 +2,40 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from wdes_research.data.alignment import names_of
-from wdes_research.data.dataset import Dataset, find_rows
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.headings import ID_COLUMNS
-from wdes_research.data.numbers import read_numbers
+from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER
-from wdes_research.data.spellings import alike
+from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.splits import lists
+from wdes_research.data.splits.cells import part_names
+from wdes_research.data.splits.writing import list_cell, split_table
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.data.text import read_bytes
-from wdes_research.errors import WdesError, listing, warn
-from wdes_research.partition.parts import Parts
-from wdes_research.partition.rounds import NOWHERE, Partition
+from wdes_research.errors import WdesError, listing
+from wdes_research.partition.parts import FOLD
+from wdes_research.partition.rounds import Partition
+from wdes_research.partition.stored import read_partition
+from wdes_research.support.files import reading_stored
 
 Pairs: TypeAlias = list[tuple[str, str]]
 FOLD_COLUMNS = ("fold", "split", "part", "set", "subset", "partition", "kfold", "phase")
+EXTRA_COLUMN = re.compile(r"(role$|buffer$|(?:buffer_)?inner_).*", re.S | re.I)
 OWN_COLUMN = re.compile(r"id|fold|role|buffer|(buffer_)?inner_.*", re.S)
 
 
-def _from_frame(frame: pd.DataFrame, source: object) -> Pairs:
+def _table(pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
+    return pd.DataFrame(list(pairs), columns=["id", "fold"], dtype=object)
+
+
+def _from_frame(frame: pd.DataFrame, source: object) -> pd.DataFrame:
     fold, name = find_column(frame, *FOLD_COLUMNS), find_column(frame, *ID_COLUMNS)
     rest = [column for column in frame.columns if column not in (fold, name)]
     if len(frame.columns) == 2 and rest:
@@ -40,42 +47,58 @@ def _from_frame(frame: pd.DataFrame, source: object) -> Pairs:
             f"Cannot tell which columns of {source} hold the image and its fold "
             f"({listing(frame.columns)}). Name them 'id' and 'fold'."
         )
-    if is_exact(frame):
-        return list(zip(as_text(frame[name], False), as_text(frame[fold], False), strict=True))
-    pairs = list(zip(as_text(frame[name]), as_text(frame[fold]), strict=True))
-    if len(rest) == 2 and (fold in set(as_text(frame[fold])) or RASTER.search(str(name))):
-        pairs.insert(0, (str(name), str(fold)))  # there was no header
-    meant = part_names(sorted({own for _, own in pairs}), source)
-    return [(image, meant[own]) for image, own in pairs]
+    exact = is_exact(frame)
+    table = _table(
+        zip(as_text(frame[name], not exact), as_text(frame[fold], not exact), strict=True)
+    )
+    for column in rest if len(frame.columns) > 2 else ():
+        if found := EXTRA_COLUMN.fullmatch(str(column) if exact else str(column).strip()):
+            heading = found[1].lower() + found[0][len(found[1]) :]
+            table[heading] = pd.Series(as_text(frame[column], not exact), dtype=object)
+    if exact:
+        return table
+    if len(frame.columns) == len(rest) == 2 and (
+        fold in set(table["fold"]) or RASTER.search(str(name))
+    ):
+        table = pd.concat([_table([(str(name), str(fold))]), table], ignore_index=True)  # no header
+    for column in table.columns[1:]:
+        meant = part_names(sorted(set(table[column])), source)
+        table[column] = pd.Series([meant[own] for own in table[column]], dtype=object)
+    return table
 
 
-def part_names(cells: list[str], source: object) -> dict[str, str]:
-    """The part that each spelling means. A spreadsheet writes fold 3 as 3.0."""
-    if found := alike(cells, ignored=r"\.+$"):
-        raise WdesError(f"{source} spells one part in several ways ({listing(found)}). Use one.")
-    return {
-        cell: str(int(number)) if number.is_integer() and re.search("[.,]0+$", cell) else cell
-        for cell, number in zip(cells, read_numbers(cells).tolist(), strict=True)
-    }
+def _from_mapping(split: Mapping[Any, Any]) -> pd.DataFrame:
+    if not all(pd.api.types.is_list_like(value) for value in split.values()):
+        folds = pd.Series(split, dtype=object)
+        return _table(zip(as_text(folds.index, False), as_text(folds, False), strict=True))
+    rounds = {key.name: set(own) for key, own in split.items() if isinstance(key, lists.LeftOut)}
+    listed = {part: own for part, own in split.items() if not isinstance(part, lists.LeftOut)}
+    table = _table((str(name), str(part)) for part, names in listed.items() for name in names)
+    if not all(map(str.isdecimal, rounds)):
+        table["role"] = [FOLD * (part in rounds) for part in table["fold"]]
+    if any(rounds.values()):
+        table["buffer"] = [
+            list_cell([k for k in rounds if own in rounds[k]]) for own in table["id"]
+        ]
+    return table
 
 
-def would_be_misread(parts: list[str]) -> bool:
-    """Whether the lenient reading of a table would change or refuse these names of parts."""
-    return bool(alike(parts, ignored=r"\.+$")) or list(part_names(parts, "").values()) != parts
+def _from_result(path: Path, record: dict[str, Any]) -> pd.DataFrame:
+    with reading_stored(path):
+        ids = list(map(str, record["ids"]))
+        if "partition" in record:
+            return split_table(ids, read_partition(record["partition"]))
+        return _table(zip(ids, map(str, record["folds"]), strict=True))
 
 
-def _from_mapping(split: Mapping[Any, Any]) -> Pairs:
-    if all(pd.api.types.is_list_like(value) for value in split.values()):
-        return [(str(name), str(part)) for part, names in split.items() for name in names]
-    folds = pd.Series(split, dtype=object)
-    return list(zip(as_text(folds.index, False), as_text(folds, False), strict=True))
-
-
-def _from_path(path: Path) -> Pairs:
+def _from_path(path: Path) -> pd.DataFrame:
     if path.is_dir():
         return _from_mapping(lists.from_folder(path))
     if path.suffix.lower() == ".json":
-        return _from_mapping(lists.from_json(path))
+        content = read_json(path, ReadOptions())
+        if isinstance(content, dict) and content.get("format") == "wdes-result":
+            return _from_result(path, content)
+        return _from_mapping(lists.from_json(path, content))
     if path.suffix.lower() in (".yaml", ".yml"):
         return _from_mapping(lists.from_yaml(path))
     if lists.is_list(path):
@@ -93,9 +116,11 @@ def is_own_split(path: Path) -> bool:
     return len(columns) == 2 or all(map(OWN_COLUMN.fullmatch, columns))
 
 
-def pairs_of(split: Any, data: Dataset) -> Pairs:
-    """A split as (name, fold) pairs. A bare sequence of folds goes with the images by position."""
+def table_of(split: Any, data: Dataset) -> pd.DataFrame:
+    """Any split as a table of text. A bare sequence of folds goes with the images by position."""
     ids = data.ids
+    if isinstance(partition := getattr(split, "partition", None), Partition):
+        return split_table(as_text(split.assignment.index, False), partition)
     split = getattr(split, "assignment", split)
     if isinstance(split, str | os.PathLike):
         try:
@@ -104,42 +129,28 @@ def pairs_of(split: Any, data: Dataset) -> Pairs:
             raise WdesError(f"Cannot read {split}: {error}. Check the paths.") from error
     if isinstance(split, pd.DataFrame):
         fold = split.columns[0] if split.shape[1] == 1 else find_column(split, *FOLD_COLUMNS)
-        unnamed = split.shape[1] != 2 or split.index.name is not None
+        extras = [column for column in split.columns if EXTRA_COLUMN.fullmatch(str(column))]
+        unnamed = split.shape[1] - len(extras) != 2 or split.index.name is not None
         if fold is None or find_column(split, *ID_COLUMNS) is not None or not unnamed:
             return _from_frame(split, "the split")
+        if extras and fold not in extras:
+            names = names_of(split.index, data, "the split", partial=True)
+            return _from_frame(split[[fold, *extras]].assign(id=names), "the split")
         split = split[fold]
     if isinstance(split, Mapping):
         return _from_mapping(split)
     if isinstance(split, pd.Series):
         names = names_of(split.index, data, "the split", partial=True)
-        return list(zip(names, as_text(split), strict=True))
+        return _table(zip(names, as_text(split), strict=True))
     if not pd.api.types.is_list_like(split) or len(split) != len(ids):
         raise WdesError(
             f"A split is a file, a mapping from id to fold, or a fold for each of the "
             f"{len(ids):,} images."
         )
-    return list(zip(ids, as_text(pd.Series(list(split))), strict=True))
+    return _table(zip(ids, as_text(pd.Series(list(split))), strict=True))
 
 
-def partition_of(data: Dataset, split: Any, use: str) -> Partition:
-    """A split that must fit the dataset. `use` words the warning."""
-    pairs = [(name, part) for name, part in pairs_of(split, data) if part]
-    rows = find_rows(data, [name for name, _ in pairs])
-    if strangers := [name for (name, _), row in zip(pairs, rows, strict=True) if row < 0]:
-        raise WdesError(
-            f"The split lists {listing(strangers, 3)}, which {data.name} lacks. Split the dataset "
-            "again, with --pin to keep the rest in place."
-        )
-    placed: dict[int, str] = {}
-    for (name, part), row in zip(pairs, rows, strict=True):
-        if placed.setdefault(row, part) != part:
-            raise WdesError(f"The split has {name!r} in both {placed[row]} and {part}. Keep one.")
-    if not placed:
-        raise WdesError("The split lists no image. Give one with the columns id and fold.")
-    if left := [name for row, name in enumerate(data.ids) if row not in placed]:
-        warn(f"{len(left):,} images are in no part, and are not {use}: {listing(left, 3)}.")
-    parts = Parts.found(Counter(placed.values()))
-    numbers = {str(name): k for k, name in enumerate(parts.names)}
-    folds = np.full(len(data), NOWHERE)
-    folds[list(placed)] = [numbers[part] for part in placed.values()]
-    return Partition(parts, folds)
+def pairs_of(split: Any, data: Dataset) -> Pairs:
+    """A split as (name, fold) pairs."""
+    table = table_of(split, data)
+    return list(zip(table["id"], table["fold"], strict=True))

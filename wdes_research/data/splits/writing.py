@@ -1,18 +1,57 @@
-"""Writing a split as a table."""
+"""A split as a table: `id,fold`, and further columns only where it needs them."""
 
+import csv
+import io
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from wdes_research.data.exact import write_table
-from wdes_research.data.splits.reading import would_be_misread
+from wdes_research.data.splits.cells import would_be_misread
+from wdes_research.partition.parts import guess_roles
 from wdes_research.partition.rounds import Partition
+from wdes_research.support.arrays import Array
 from wdes_research.support.files import PathLike
 
 
+def _names(partition: Partition) -> Array:
+    """Each image's part by name; blank where it has none."""
+    return np.array([*map(str, partition.parts.names), ""], dtype=object)[partition.folds]
+
+
+def _buffer(partition: Partition) -> list[str]:
+    beside: list[list[object]] = [[] for _ in partition.folds]
+    for part, rows in sorted(partition.buffer.items()):
+        for row in rows.tolist():
+            beside[row].append(partition.parts.names[part])
+    return list(map(list_cell, beside))
+
+
+def list_cell(names: Sequence[object]) -> str:
+    """Names with semicolons between them, quoted as in CSV where they hold one."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=";").writerow(names)
+    return text.getvalue().removesuffix("\r\n")
+
+
+def split_table(ids: Sequence[str], partition: Partition) -> pd.DataFrame:
+    """The table, as text."""
+    parts = partition.parts
+    columns = {"id": list(ids), "fold": list(_names(partition))}
+    if parts.roles != guess_roles(parts.names):
+        columns["role"] = list(np.array(parts.roles, dtype=object)[partition.folds])
+    if partition.buffer:
+        columns["buffer"] = _buffer(partition)
+    for k, inner in partition.inner.items():
+        columns[f"inner_{parts.names[k]}"] = list(_names(inner))
+    for k, inner in partition.inner.items():
+        if inner.buffer:
+            columns[f"buffer_inner_{parts.names[k]}"] = _buffer(inner)
+    return pd.DataFrame(columns, dtype=object)
+
+
 def write_split(path: PathLike, ids: Sequence[str], partition: Partition) -> None:
-    """Write `id,fold`."""
+    """Write the table."""
     names = list(map(str, partition.parts.names))
-    columns = {"id": list(ids), "fold": np.array(names, dtype=object)[partition.folds]}
-    write_table(path, pd.DataFrame(columns, dtype=object), would_be_misread(names))
+    write_table(path, split_table(ids, partition), would_be_misread(names))

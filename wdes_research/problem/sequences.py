@@ -1,0 +1,102 @@
+"""Videos and stacks of slices: each image's source and place, and stretches of them."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.spellings import warn_of_alike
+from wdes_research.data.tables import as_text, find_column
+from wdes_research.errors import WdesError, listing, whole
+from wdes_research.partition.parts import Parts
+from wdes_research.problem.metadata import as_numbers, column_of
+from wdes_research.support.arrays import Array
+
+EXAMPLE = r'"^(.+)_(\d+)$"'
+STRETCHES = 4  # in the smallest part by default, so that the search has some choice
+
+
+class Sequences(NamedTuple):
+    """Each image's source, and its place there: 0, 1, 2 and so on, whatever the frame numbers."""
+
+    sources: Array
+    places: Array
+
+
+def _captured(data: Dataset, pattern: Any) -> tuple[list[str], Array]:
+    try:
+        compiled = re.compile(pattern)
+    except (re.error, TypeError, OverflowError, RecursionError) as error:
+        raise WdesError(f"The sequence {pattern!r} is no regular expression: {error}.") from None
+    if compiled.groups != 2:
+        raise WdesError(
+            f"The sequence pattern {pattern!r} needs two captures, the source and the position, "
+            f"as in {EXAMPLE}. Or name two columns of --metadata, as in video,frame."
+        )
+    found = [compiled.search(name) for name in data.ids]
+    if lost := [name for name, own in zip(data.ids, found, strict=True) if not own or not own[2]]:
+        raise WdesError(
+            f"The sequence pattern {pattern!r} does not match {listing(lost)}. Widen it to match "
+            "every id."
+        )
+    positions = pd.to_numeric(pd.Series([own[2] for own in found if own]), errors="coerce")
+    return [own[1] or "" for own in found if own], positions.to_numpy()
+
+
+def _columns(data: Dataset, source: str, position: str) -> tuple[list[str], Array]:
+    sources, column = as_text(column_of(data, source)), column_of(data, position)
+    if lost := [name for name, own in zip(data.ids, sources, strict=True) if not own]:
+        raise WdesError(f"The column {source!r} is blank for {listing(lost)}. Fill it in.")
+    positions = None if column.dtype.kind == "M" else as_numbers(column)
+    if positions is None:
+        times = pd.to_datetime(column, errors="coerce", format="ISO8601", utc=True)
+        positions = (times - times.min()).dt.total_seconds().to_numpy()
+    return sources, positions
+
+
+def find_sequences(data: Dataset, sequence: Any) -> Sequences | None:
+    """From a pattern with two captures, or from the names of two metadata columns."""
+    if sequence is None:
+        return None
+    names = sequence.split(",") if isinstance(sequence, str) else sequence
+    two = isinstance(names, list | tuple) and len(names) == 2
+    if two and ("(" not in str(sequence) or names is sequence or _are_columns(data, names)):
+        sources, positions = _columns(data, *(str(name).strip() for name in names))
+    else:
+        sources, positions = _captured(data, sequence)
+    if len(bad := np.flatnonzero(pd.isna(positions))):
+        raise WdesError(
+            f"The position of {listing(data.ids[row] for row in bad)} in its sequence is no "
+            "number or ISO date. Give --sequence the source first, and then the position."
+        )
+    warn_of_alike(sources, "sources of sequences", "video")
+    labels = np.array(sources, dtype=object)
+    places = pd.Series(positions).groupby(labels).rank(method="dense").to_numpy(np.int64) - 1
+    return Sequences(labels, places)
+
+
+def _are_columns(data: Dataset, names: list[str]) -> bool:
+    return all(find_column(data.metadata, name.strip()) is not None for name in names)
+
+
+def default_stretch(sequences: Sequences, parts: Parts) -> int:
+    """As long as still leaves several stretches for the smallest part."""
+    places = len(set(zip(sequences.sources, sequences.places.tolist(), strict=True)))
+    return max(1, math.floor(places * min(parts.ratios) / STRETCHES))
+
+
+def stretches(sequences: Sequences | None, length: Any) -> Array | None:
+    """Each image's stretch, by name. They are counted from the start of each source."""
+    if length is None:
+        return None
+    if sequences is None:
+        raise WdesError("A stretch is a piece of a sequence. Say what that is with --sequence.")
+    length = whole("stretch", length, 1)
+    starts = (sequences.places // length * length).tolist()
+    names = [
+        f"{source} from {start}" for source, start in zip(sequences.sources, starts, strict=True)
+    ]
+    return np.array(names, dtype=object)
