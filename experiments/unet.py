@@ -40,27 +40,33 @@ class UNet(nn.Module):
         return nn.functional.pixel_shuffle(self.head(x), 2).contiguous()
 
 
-def train_and_predict(photos, masks, unseen, *, classes, steps, seed, width=16):
-    """Train on photos (N x H x W x 3) and masks, and label `unseen`. Label `classes` is void."""
+def fit(net, inputs, masks, unseen, classes, steps, seed, mirror=True):
+    """Train `net` on inputs (N x C x H x W) and masks, and label `unseen`."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_num_threads(1)  # runs go side by side instead, and a seed then repeats exactly
-    torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    x, new = (torch.tensor(p, device=device).permute(0, 3, 1, 2).float() for p in (photos, unseen))
+    x, new = (torch.as_tensor(own, device=device) for own in (inputs, unseen))
     y = torch.tensor(masks, device=device).long()
     # Without weights so short a training never predicts the small classes.
     weights = (1 + torch.bincount(y.ravel(), minlength=classes)[:classes]) ** -0.5
-    net = UNet(classes, width).to(device, memory_format=torch.channels_last)
+    net = net.to(device, memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(net.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, total_steps=steps)
     order = np.concatenate([rng.permutation(len(x)) for _ in range(1 + steps * BATCH // len(x))])
     for rows in order[: steps * BATCH].reshape(steps, BATCH):
-        mirror = [-1] if rng.random() < 0.5 else []
-        guess, truth = net(x[rows].flip(mirror)), y[rows].flip(mirror)
+        flip = [-1] if mirror and rng.random() < 0.5 else []
+        guess, truth = net(x[rows].float().flip(flip)), y[rows].flip(flip)
         optimiser.zero_grad()
         nn.functional.cross_entropy(guess, truth, weights, ignore_index=classes).backward()
         optimiser.step()
         schedule.step()
     net.eval()
     with torch.no_grad():
-        return torch.cat([net(batch).argmax(1) for batch in new.split(BATCH)]).cpu().numpy()
+        return torch.cat([net(batch.float()).argmax(1) for batch in new.split(BATCH)]).cpu().numpy()
+
+
+def train_and_predict(photos, masks, unseen, *, classes, steps, seed, width=16):
+    """Train on photos (N x H x W x 3) and masks, and label `unseen`. Label `classes` is void."""
+    torch.manual_seed(seed)
+    known, new = (own.transpose(0, 3, 1, 2) for own in (photos, unseen))
+    return fit(UNet(classes, width), known, masks, new, classes, steps, seed)

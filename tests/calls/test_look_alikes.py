@@ -63,7 +63,7 @@ def test_blank_photos_are_no_copies_but_equal_volumes_are(root, tmp_path):
 
 
 def test_split_warns_groups_and_joins_declared_groups(root):
-    add(root, "twin", photo(0))
+    add(root, "twin", photo(0), samples.mask(14))
     with pytest.warns(wdes.WdesWarning, match="parts 1 set of look-alikes"):
         wdes.split(root, 2, pin={"a": 0, "twin": 1}, **QUICK)
     assert not wdes.split(root, 2, pin={"a": 0, "twin": 1}, duplicates="off", **QUICK).warnings

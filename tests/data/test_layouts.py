@@ -68,7 +68,6 @@ def test_cityscapes_has_cities_train_ids_and_no_blind_test_masks(tmp_path):
             "*manual/*",
         ),
         (("masks/{n}.png", "masks/{n}_color.png", "images/{n}.jpg"), "masks/??.png"),
-        (("{n}/masks/{n}a.png", "{n}/masks/{n}b.png", "{n}/images/{n}.png"), "*a.png"),
     ],
 )
 def test_several_masks_an_image_stop_until_one_is_picked(tmp_path, patterns, glob):

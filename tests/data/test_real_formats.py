@@ -25,7 +25,8 @@ def test_each_case_gives_its_expected_counts(real, case):
     if case in NEEDED:  # the files do not say enough, so the option must be asked for
         with pytest.raises(wdes.WdesError, match="--" + next(iter(NEEDED[case])).replace("_", "-")):
             wdes.load(source)
-    data = wdes.load(source, **NEEDED.get(case, {}))
+    painted = case.startswith(("coco", "yolo"))  # the expected counts were painted in file order
+    data = wdes.load(source, **NEEDED.get(case, {}), overlap="later" if painted else None)
     names = {str(label): name for label, name in data.origin.layout.names.items()}
     names |= {VOID.get(case): "void", **RENAMED.get(case, {})}
     expected = pd.read_csv(real / f"formats/expected/{case}.csv", dtype={"id": str, "class": str})
@@ -47,3 +48,12 @@ def test_colour_masks_with_their_table_give_the_known_rows(real):
 def test_real_photos_are_refused(real):
     with pytest.raises(wdes.WdesError, match="look like photos"):
         wdes.load(real / "images/camvid11")
+
+
+@pytest.mark.parametrize("case", ["coco_instances", "coco_from_labelme", "yolo_seg"])
+def test_unions_are_those_of_the_formats_own_libraries(real, case):
+    cells = wdes.load(real / "formats" / case, overlap="union").to_frame().stack()
+    found = {(i.rpartition("/")[2], c): n for (i, c), n in cells[cells > 0].items()}
+    expected = pd.read_csv(real / f"formats/expected/{case}_union.csv", dtype={"id": str})
+    expected = {(i, c): n for i, c, n in expected.itertuples(index=False)}
+    assert found == pytest.approx(expected, rel=0.04 * (case == "yolo_seg"))

@@ -45,7 +45,13 @@ def export(
                 f"{out} lies in the source, which would then hold each image twice. "
                 "Choose another --out."
             )
+        if layout.archive and exporter.name in ("yolo", "monai"):
+            raise WdesError(
+                f"--to {exporter.name} lists paths, and the files of {dataset.name} have none. "
+                "Unpack it, and give the folder."
+            )
         inputs += [layout.source]
+        copy = copy or layout.archive is not None  # a link would outlive the unpacked file
     with recording() as read:
         partition = partition_of(dataset, split, "exported")
         files = exporter(ExportRequest(dataset, partition, exporter.name, out))

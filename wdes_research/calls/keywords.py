@@ -45,6 +45,9 @@ class StudyKeywords(ProblemKeywords, SearchKeywords, total=False):
     time_limit: float | None
     format: str | None
     masks: str | None
+    layout: str | None
+    overlap: str | None
+    measure: str | None
     ignore: Any
     classes: Any
     remap: Any

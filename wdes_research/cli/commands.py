@@ -17,15 +17,19 @@ def _show(outcome: Any, json: bool) -> None:
     print(jsonlib.dumps(outcome.to_dict(), allow_nan=False) if json else outcome)
 
 
-def _count(data: str, out: str, group_pattern: str | None = None, **reading: Any) -> int:
+def _count(
+    data: str, out: str | None = None, group_pattern: str | None = None, **reading: Any
+) -> int:
     check_outputs([(out, TABLE)], data, reading.get("classes"))
     dataset = wdes.load(data, **reading)
     if (groups := find_groups(dataset, None, group_pattern, None, None)) is not None:
         dataset = replace(dataset, metadata=dataset.metadata.assign(group=groups))
-    dataset.save(out)
+    if out is not None:
+        dataset.save(out)
     notes = "; ".join(dataset.notes)
     print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes ({notes}).")
-    print(f"Wrote {out}")
+    if out is not None:
+        print(f"Wrote {out}")
     return 0
 
 

@@ -31,15 +31,20 @@ def _photos(add: Callable[..., Any]) -> None:
 
 
 def _source(command: argparse.ArgumentParser) -> None:
-    command.add_argument("data", metavar="SOURCE", help="labels, annotations or a count table")
+    command.add_argument(
+        "data", metavar="SOURCE", help="labels, annotations, a zip or a count table"
+    )
     add = command.add_argument_group("reading").add_argument
     add("--ignore", metavar="LABELS", action="append", help="void labels, such as 255, or 'none'")
     add("--classes", metavar="FILE", help="class names, or a colour table")
     add("--format", metavar="NAME", help="the reader, if it is not detected (see wdes list)")
     add("--masks", metavar="GLOB", help="which files are the masks, as in '*_1stHO.png'")
+    add("--layout", metavar="TEMPLATE", help="the masks' paths, as in 'truth/{class}/{id}_*.png'")
+    add("--overlap", metavar="RULE", help="who has a shared pixel: smaller, later or union")
+    add("--measure", metavar="WHAT", help="count pixels (default) or objects")
     add("--remap", metavar="OLD=NEW,...", help="rename or merge labels, as in 1-=object or 7=void")
     add("--channel", metavar="WHICH", help="r, g, b, a, a number, colour, index, each or slices")
-    add("--key", metavar="NAME", help="the array of a .npz file that holds the labels")
+    add("--key", metavar="NAME", help="the array (.npz, .mat) or attribute (VIA) of the labels")
     add("--snap", action=SWITCH, help="move lossy and anti-aliased values to their classes")
     add("--physical", action=SWITCH, help="count volume, not voxels (default: if spacings differ)")
     add("--train-ids", action="store_true", default=None, help="Cityscapes' 19 training classes")
@@ -47,6 +52,7 @@ def _source(command: argparse.ArgumentParser) -> None:
     add("--max-pixels", metavar="N", type=float, help="in a mask that is read whole (default: 1e9)")
     add("--max-labels", metavar="N", type=int, help="distinct labels (default: 4096)")
     add("--max-annotation-mb", metavar="N", type=float, help="of one file (default: 2000)")
+    add("--max-archive-mb", metavar="N", type=float, help="a zip, unpacked (default: 20000)")
     add("--max-depth", metavar="N", type=int, help="nesting of an annotation file (default: 50)")
     add("--no-cache", dest="cache", action="store_false", default=None, help="read every file")
     add("--jobs", metavar="N", type=int, help="cores to use (default: all)")
@@ -138,7 +144,8 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     demo.add_argument("--out", metavar="DIR", default="wdes-demo", help="default: wdes-demo")
 
     count = command("count", "count each class's pixels in each image")
-    count.add_argument("--out", metavar="FILE", required=True, help="a .csv, .tsv or .parquet file")
+    count.add_argument("--out", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet file")
+    count.add_argument("--explain", action="store_true", help="show what became of every file")
     count.add_argument("--group-pattern", metavar="REGEX", help="fill a group column from the ids")
     _source(count)
 
@@ -165,10 +172,10 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     export = command("export", "write a split in the files that a trainer reads")
     _source(export)
-    export.add_argument("split", metavar="SPLIT")
+    export.add_argument("split", metavar="SPLIT", help="a split file, or a trainer's lists")
     trainers = "nnunet, mmseg, voc, yolo, monai, coco or folders"
     export.add_argument("--to", metavar="NAME", required=True, help=trainers)
-    export.add_argument("--out", metavar="DIR", required=True)
+    export.add_argument("--out", metavar="DIR", required=True, help="the folder to write in")
     export.add_argument("--copy", action="store_true", help="for folders: copies instead of links")
     export.add_argument("--force", action="store_true", help="replace an earlier export")
 
@@ -200,6 +207,8 @@ def parse(words: Sequence[str] | None) -> dict[str, Any]:
         near = difflib.get_close_matches(strange[0].partition("=")[0], flags, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         parser.exit(2, f"error: wdes {found.command} does not take {strange[0]}.{hint}\n")
+    if found.command == "count" and found.out is None and not found.explain:
+        own["count"].error("the following arguments are required: --out")
     options = {name: value for name, value in vars(found).items() if value is not None}
     if "ignore" in options:
         options["ignore"] = ",".join(options["ignore"])

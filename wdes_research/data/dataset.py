@@ -13,6 +13,7 @@ import pandas as pd
 from wdes_research.data.exact import write_table
 from wdes_research.data.headings import would_be_misread
 from wdes_research.data.layout import Layout
+from wdes_research.data.ledger import Ledger
 from wdes_research.data.matching import match_names
 from wdes_research.data.tables import as_text, text_index
 from wdes_research.errors import WdesError, listing
@@ -31,6 +32,9 @@ class Origin:
     inputs: frozenset[str] = frozenset()  # every file that was read for it
     rows: pd.Index | None = None  # the index of the DataFrame that it was made from
     numbered: bool = False  # whether the caller's ids were whole numbers
+    objects: Array | None = None  # by image and class, where they are known
+    contested: bool = False  # whether shapes overlap, and the format's own rule settled that
+    ledger: Ledger | None = None
 
 
 def id_order(ids: Sequence[str]) -> Array:
@@ -104,13 +108,14 @@ class Dataset:
         rows, origin = np.arange(len(self))[rows], self.origin
         layout = origin.layout and origin.layout.take(rows)
         frame = None if origin.rows is None else origin.rows[rows]
+        objects = None if origin.objects is None else origin.objects[rows]
         return replace(
             self,
             counts=self.counts[rows],
             ids=tuple(self.ids[n] for n in rows),
             void=None if self.void is None else self.void[rows],
             metadata=self.metadata.iloc[rows],
-            origin=replace(origin, layout=layout, rows=frame),
+            origin=replace(origin, layout=layout, rows=frame, objects=objects),
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -121,6 +126,12 @@ class Dataset:
         if self.void is not None:
             frame["void"] = self.void
         return frame
+
+    def explain(self) -> pd.DataFrame:
+        """Say what became of every file under the source."""
+        if self.origin.ledger is None:
+            raise WdesError(f"{self.name} was not read from files. Explain what load returns.")
+        return pd.DataFrame(self.origin.ledger.rows(), columns=["file", "role", "note"])
 
     def save(self, path: PathLike) -> None:
         """Write the count table as CSV, TSV, Parquet or `.xlsx`, by the suffix of `path`."""
@@ -138,6 +149,20 @@ def with_inputs(data: Dataset, paths: Iterable[str]) -> Dataset:
     if len(inputs) == len(data.origin.inputs):
         return data
     return replace(data, origin=replace(data.origin, inputs=inputs))
+
+
+def overlap_advice(datasets: Iterable[Dataset]) -> str:
+    """Why stored work may not match these datasets, if their shapes overlap."""
+    reordered = any(
+        data.origin.contested
+        and data.origin.layout
+        and data.origin.layout.format in ("coco", "yolo")
+        for data in datasets
+    )
+    return reordered * (
+        " Version 0.1 painted overlapping shapes in file order. If that counted them, read the "
+        "data with --overlap later."
+    )
 
 
 def find_rows(data: Dataset, names: Iterable[str]) -> list[int]:

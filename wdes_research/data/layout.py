@@ -13,8 +13,9 @@ class Item(NamedTuple):
     part: str = ""  # the part that its folder or file stands for
     labels: tuple[Path, ...] = ()  # its own label files; none where a file holds many images
     images: tuple[Path, ...] = ()  # its photo, or a file for each channel
-    record: Any = None  # in a COCO source: the file, and the image's id there
+    record: Any = None  # COCO's file and the image's id there; nnU-Net's name for the case
     extent: tuple[float, ...] = ()  # on a map: left, bottom, right, top
+    classes: tuple[str, ...] = ()  # of its label files, where their paths give them
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Layout:
     items: tuple[Item, ...]
     names: dict[int, str] = field(default_factory=dict)  # the source's own, by label
     lists: Path | None = None  # the file that gives its parts, where folders do not decide
+    description: Path | None = None  # a YOLO dataset's YAML file
+    layered: bool = False  # whether an image's labels may lie in several masks
+    archive: Any = None  # the zip file that was unpacked to `source`, which lasts as long as this
 
     def take(self, rows: Iterable[int]) -> "Layout":
         """The layout of some rows."""

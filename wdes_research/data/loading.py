@@ -5,9 +5,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from wdes_research.data.archives import Unpacked
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, with_inputs
 from wdes_research.data.labels.naming import relabel
+from wdes_research.data.ledger import ANNOTATIONS, Ledger
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.errors import WdesError, refuse_unknown
@@ -16,16 +18,29 @@ from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import note_read, recording
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
-ONLY_FOR = {"masks": ("masks",), "train_ids": ("cityscapes",), "image_size": ("rle",)}
-NAMED_INSIDE = ("coco", "cvat", "labelme", "per-class")
+NAMED_INSIDE = ("coco", "cvat", "labelme", "per-class", "via", "voc-boxes")
+ONLY_FOR = {
+    "masks": ("masks",),
+    "layout": ("masks",),
+    "train_ids": ("cityscapes",),
+    "image_size": ("rle", "via"),
+    "overlap": ("masks", "yolo", "rle", "coco", "cvat", "labelme", "via", "voc-boxes"),
+}
+
+
+def _claimed(path: Path) -> Component | None:
+    """The user's reader that detects a path, if there is one."""
+    for reader in READERS.all().values():
+        detect = reader.traits["detect"]
+        if not reader.builtin and detect and Component("format", reader.name, detect)(path):
+            return reader
+    return None
 
 
 def _detect(source: Source) -> Component:
+    if plugin := _claimed(source.path):
+        return plugin
     readers = READERS.all().values()
-    for reader in readers:
-        detect = reader.traits["detect"]
-        if not reader.builtin and detect and Component("format", reader.name, detect)(source.path):
-            return reader
     ranks = {
         r.name: r.traits["rank"](source)
         for r in readers
@@ -36,10 +51,10 @@ def _detect(source: Source) -> Component:
         return READERS.resolve(best[0])
     if best:
         raise WdesError(
-            f"{source.path} holds labels as {' and as '.join(best)}. Choose with --format."
+            f"{source.name} holds labels as {' and as '.join(best)}. Choose with --format."
         )
     raise WdesError(
-        f"Cannot tell the format of {source.path}. Give a folder of labels, an annotation file or "
+        f"Cannot tell the format of {source.name}. Give a folder of labels, an annotation file or "
         f"a count table, or name the format with --format ({', '.join(READERS.all())})."
     )
 
@@ -51,20 +66,52 @@ def _read_by_plugin(reader: Component, source: Source) -> Dataset:
         data = found if isinstance(found, Dataset) else from_counts(found)
     except WdesError as error:
         raise reader.fault(f"must return a dataset or a table of counts. {error}") from error
-    data = replace(data, name=str(source.path), notes=(f"read by {reader.name}", *data.notes))
+    data = replace(data, name=source.name, notes=(f"read by {reader.name}", *data.notes))
     return relabel(data, source.options)
 
 
-def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options: Any) -> Dataset:
-    """Read a folder of labels, an annotation file or a count table.
+def _read(found: Source, given: dict[str, Any]) -> Dataset:
+    named = given.get("format", "masks" if given.keys() & {"masks", "layout"} else None)
+    reader = _detect(found) if named is None else READERS.resolve(named)
+    misfits = [name for name, own in ONLY_FOR.items() if given.get(name) and reader.name not in own]
+    misfits += ["classes"] * (found.options.classes is not None and reader.name in NAMED_INSIDE)
+    has_pixels = reader.builtin and reader.name != "counts"
+    for name in misfits + ["measure"] * (found.options.counts_objects and not has_pixels):
+        raise WdesError(
+            f"{found.name} is read as {reader.name}, which has no use for {name}. Leave it out."
+        )
+    data = reader(found.read_as(reader.name)) if reader.builtin else _read_by_plugin(reader, found)
+    if data.origin.ledger is None:
+        fates = dict.fromkeys(map(str, found.files), (ANNOTATIONS, f"read as {reader.name}"))
+        ledger = Ledger(found.folder, (), fates, found.path.is_dir())
+        data = replace(data, origin=replace(data.origin, ledger=ledger))
+    return data
 
-    `ignore` gives the void labels, and `classes` names labels or colours (a list, a mapping or a
-    file). `docs/formats.md` has the other options: `format`, `masks`, `remap`, `channel`, `key`,
-    `snap`, `physical`, `train_ids`, `image_size`, the `max_` limits, `cache`, `jobs`, `scheduler`
-    and `progress`.
-    """
+
+def _read_archive(path: Path, options: ReadOptions, given: dict[str, Any]) -> Dataset:
+    archive = Unpacked(path, options)
+    inner = archive.source
+    # A template may name the one folder that the archive holds.
+    start = str(options.layout or options.masks).partition("/")[0]
+    inner = archive.folder if start == inner.name else inner
+    try:
+        data = _read(Source(inner, replace(options, cache=False), archive), given)
+    except WdesError as error:
+        raise type(error)(archive.worded(str(error))) from None
+    return replace(data, name=str(path))
+
+
+def load(
+    source: PathLike,
+    *,
+    ignore: Any = None,
+    classes: Any = None,
+    explain: bool = False,
+    **options: Any,
+) -> Dataset:
+    """Read a folder of labels, an annotation file, a zip archive or a count table."""
     names = [field.name for field in fields(ReadOptions)]
-    refuse_unknown("option", options, names)
+    refuse_unknown("option", options, [*names, "explain"])
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, str) and source.startswith("dataset:"):
         from wdes_research.data.published.tables import published
@@ -75,26 +122,21 @@ def load(source: PathLike, *, ignore: Any = None, classes: Any = None, **options
                 f"{source} is a count table, which has no use for {name}. Leave it out."
             )
         return relabel(data, ReadOptions(ignore=ignore, classes=classes, **given))
-    found = Source(Path(source).expanduser(), ReadOptions(ignore=ignore, classes=classes, **given))
+    path, settings = Path(source).expanduser(), ReadOptions(ignore=ignore, classes=classes, **given)
     try:
-        if not found.path.exists():
+        if not path.exists():
             raise WdesError(f"{source} does not exist. Give a folder of labels or a count table.")
-        named = given.get("format", "masks" if "masks" in given else None)
-        reader = _detect(found) if named is None else READERS.resolve(named)
-        misfits = [
-            name for name, own in ONLY_FOR.items() if given.get(name) and reader.name not in own
-        ]
-        misfits += ["classes"] * (classes is not None and reader.name in NAMED_INSIDE)
-        for name in misfits:
-            raise WdesError(
-                f"{source} is read as {reader.name}, which has no use for {name}. Leave it out."
-            )
         with recording() as read:
-            builtin = reader.builtin
-            data = reader(found.read_as(reader.name)) if builtin else _read_by_plugin(reader, found)
-        return with_inputs(data, read)
+            plugin = "format" in given and not READERS.resolve(given["format"]).builtin
+            if path.suffix.lower() == ".zip" and path.is_file() and not (plugin or _claimed(path)):
+                data = _read_archive(path, settings, given)
+            else:
+                data = _read(Source(path, settings), given)
     except OSError as error:
         raise WdesError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
+    if explain and data.origin.ledger:
+        print(data.origin.ledger.text())
+    return with_inputs(data, read)
 
 
 def as_dataset(data: Any, **options: Any) -> Dataset:

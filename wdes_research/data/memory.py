@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from wdes_research.data.dataset import Dataset, Origin
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import read_legend
 from wdes_research.data.labels.naming import assemble
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import MASK_KEYS, read_array
 from wdes_research.data.pixels.images import add_image
 from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.pixels.regions import with_regions
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError
 from wdes_research.support.arrays import as_array
@@ -39,7 +40,7 @@ def _read(item: Any, options: ReadOptions) -> Reading:
     elif isinstance(item, tuple) and np.ndim(item[0]) >= 2:
         raise WdesError("it is no (image, mask) pair. Yield the mask alone")
     if isinstance(item, Image.Image):
-        reading = Reading(lossy=item.format == "JPEG")
+        reading = Reading.begin(options, lossy=item.format == "JPEG")
         add_image(reading, item)
         return reading
     return read_array(as_array(item), options)
@@ -54,6 +55,7 @@ def from_masks(
     remap: Any = None,
     channel: Any = None,
     snap: bool | None = None,
+    measure: str = "pixels",
 ) -> Dataset:
     """Count masks, one at a time. The options are those of `load`.
 
@@ -64,11 +66,11 @@ def from_masks(
         raise WdesError(f"from_masks takes masks, not a path. Use load({masks!r}).")
     if isinstance(masks, Mapping):
         ids, masks = list(masks) if ids is None else ids, masks.values()
-    options = ReadOptions(ignore=ignore, remap=remap, channel=channel, snap=snap)
+    options = ReadOptions(ignore=ignore, remap=remap, channel=channel, snap=snap, measure=measure)
     readings = []
     for position, item in enumerate(_items(masks)):
         try:
-            readings.append(_read(item, options))
+            readings.append(with_regions(_read(item, options)))
         except ValueError as error:
             raise WdesError(f"Mask {position}: {error}.") from error
     labels = pd.Index(range(len(readings)) if ids is None else list(ids))
@@ -76,5 +78,5 @@ def from_masks(
         raise WdesError(f"There are {len(labels)} ids for {len(readings)} masks. Give one a mask.")
     with recording() as read:
         data = assemble(readings, as_text(labels), "masks", options, read_legend(classes))
-    origin = Origin(inputs=frozenset(read), numbered=pd.api.types.is_integer_dtype(labels))
-    return replace(data, origin=origin)
+    numbered = pd.api.types.is_integer_dtype(labels)
+    return replace(data, origin=replace(data.origin, inputs=frozenset(read), numbered=numbered))

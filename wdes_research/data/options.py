@@ -8,6 +8,7 @@ from wdes_research.errors import WdesError, positive, unknown
 from wdes_research.support.cluster import cores
 
 CHANNELS = ("r", "g", "b", "a", "colour", "index", "each", "slices")
+CHOICES = {"overlap": ("smaller", "later", "union"), "measure": ("pixels", "objects")}
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,20 @@ class ReadOptions:
     scheduler: Any = None
     jobs: int | None = None
     progress: bool | None = None
+    layout: str | None = None
+    overlap: str | None = None
+    measure: str = "pixels"
+    max_archive_mb: float = 20_000
 
     def __post_init__(self) -> None:
         cores(self.jobs)
-        for name in ("max_pixels", "max_labels", "max_annotation_mb", "max_depth"):
-            positive(name, getattr(self, name))
+        for name in ("pixels", "labels", "annotation_mb", "archive_mb", "depth"):
+            positive(f"max_{name}", getattr(self, f"max_{name}"))
+        for name, valid in CHOICES.items():
+            if getattr(self, name) not in (None, *valid):
+                raise unknown(name, getattr(self, name), valid)
+        if self.layout is not None and self.masks is not None:
+            raise WdesError("layout and masks both say which files are labels. Give one of them.")
         if self.channel is not None:
             channel = str(self.channel).lower().replace("color", "colour")
             channel = channel[0] if channel in ("red", "green", "blue", "alpha") else channel
@@ -53,9 +63,14 @@ class ReadOptions:
                 )
             object.__setattr__(self, "image_size", (int(sides[1]), int(sides[2])))
 
+    @property
+    def counts_objects(self) -> bool:
+        """Whether objects are counted. Masks are then read whole, since a region spans pieces."""
+        return self.measure == "objects"
+
     def check_pixels(self, pixels: float, in_pieces: bool = False) -> None:
         """Refuse a mask that is too large. One that is read in pieces may be 1,000 times larger."""
-        if pixels > self.max_pixels * (1000 if in_pieces else 1):
+        if pixels > self.max_pixels * (1000 if in_pieces and not self.counts_objects else 1):
             raise WdesError(f"it has {pixels:,.0f} pixels, over the limit. Raise --max-pixels")
 
 
@@ -68,6 +83,9 @@ class ReadKeywords(TypedDict, total=False):
 
     format: str | None
     masks: str | None
+    layout: str | None
+    overlap: str | None
+    measure: str | None
     ignore: Any
     classes: Any
     remap: Any
@@ -80,6 +98,7 @@ class ReadKeywords(TypedDict, total=False):
     max_pixels: float | None
     max_labels: int | None
     max_annotation_mb: float | None
+    max_archive_mb: float | None
     max_depth: int | None
     cache: bool | None
     scheduler: Any

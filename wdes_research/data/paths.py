@@ -9,7 +9,15 @@ from pathlib import Path
 from wdes_research.errors import WdesError
 
 PART_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "testing")
-RASTER = re.compile(r"\.(png|jpe?g|tiff?|bmp|gif|webp|np[yz]|nii(\.gz)?|(seg\.)?nrrd)$", re.I)
+RASTER = re.compile(
+    r"\.(png|jpe?g|tiff?|bmp|gif|webp|np[yz]|nii(\.gz)?|(seg\.)?nrrd|mat|mh[ad])$", re.I
+)
+# What Ultralytics takes for a photo.
+YOLO_PHOTO = re.compile(r"\.(avif|bmp|dng|hei[cf]|jp2|jpe?g|mpo|png|tiff?|webp)$", re.I)
+LEGENDS = (
+    *("classes", "_classes", "class_names", "classnames", "codes", "labels", "labelmap"),
+    *("class_dict", "label_colors", "label_colours", "colormap", "objectinfo150", "label_list"),
+)
 LABEL_FOLDER = re.compile(
     r"(\w+[_-])?(masks?|labels?|annotations?|gts?|ground_?truths?|segmentations?|segs?)"
     r"([_-]\w+|Tr)?|ann|ann_dir|gtFine|gtCoarse|\w*manual\d?|\w*annot|SegmentationClass\w*",
@@ -57,6 +65,16 @@ def part_of(steps: Sequence[str]) -> str:
         ):
             return step if step.lower() in PART_FOLDERS else found[1].lower()
     return ""
+
+
+def role_of(folders: Sequence[str]) -> tuple[str, str]:
+    """Whether the innermost telling folder holds "masks" or "photos", and its name."""
+    for step in reversed(folders):
+        if LABEL_FOLDER.fullmatch(step):
+            return "masks", step
+        if IMAGE_FOLDER.fullmatch(step):
+            return "photos", step
+    return "", ""
 
 
 def _is_role(step: str) -> bool:

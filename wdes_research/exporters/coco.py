@@ -2,13 +2,34 @@
 
 import json
 import os
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.documents import read_json
-from wdes_research.errors import WdesError, listing, warn
+from wdes_research.errors import WdesError, warn
 from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files
+
+
+def _join_categories(known: list[Any], content: Any) -> None:
+    """Give a file's categories the ids that `known` has for their names, and add those it lacks."""
+    if content["categories"] == known:
+        return
+    by_name, ids = {own["name"]: own["id"] for own in known}, {}
+    for category in content["categories"]:
+        if category["name"] not in by_name:
+            taken = {own["id"] for own in known}
+            free = next(n for n in chain([category["id"]], count(1)) if n not in taken)
+            by_name[category["name"]] = free
+            known.append(category | {"id": free})
+        ids[category["id"]] = by_name[category["name"]]
+    for annotation in content.get("annotations", ()):
+        for part in annotation.get("segments_info", [annotation]):
+            part["category_id"] = ids[part["category_id"]]
+    for image in content["images"]:  # LVIS says which categories were looked for
+        for key in image.keys() & {"neg_category_ids", "not_exhaustive_category_ids"}:
+            image[key] = [ids.get(own, own) for own in image[key]]
 
 
 def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
@@ -18,12 +39,12 @@ def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any
         file: read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500)) for file in files
     }
     first, root = contents[files[0]], Path(os.path.commonpath([file.parent for file in files]))
-    if any(content["categories"] != first["categories"] for content in contents.values()):
-        raise WdesError(f"{listing(files)} list different categories. Make them the same first.")
+    for content in contents.values():
+        _join_categories(first["categories"], content)
     found: dict[Any, tuple[Any, list[Any]]] = {}
     for file, content in contents.items():
         for image in content["images"]:
-            if file.parent != root:
+            if file.parent != root and "file_name" in image:
                 image["file_name"] = (
                     f"{file.parent.relative_to(root).as_posix()}/{image['file_name']}"
                 )

@@ -8,10 +8,13 @@ from typing import Any
 
 import yaml
 
-from wdes_research.data.layout import Item
+from wdes_research.data.layout import Item, Layout
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, RASTER, bare
+from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files, Rows, as_lines
+
+YOLO_PARTS = ("path", "train", "val", "validation", "test", "minival", "download", "names", "nc")
 
 
 def _json(content: Any) -> str:
@@ -28,6 +31,8 @@ def _stems(request: ExportRequest, rows: list[int]) -> str:
 
 
 def _warn_of_roles(request: ExportRequest) -> None:
+    if (layout := request.data.origin.layout) and layout.layered:
+        warn("This trainer reads one mask per image, and the source has several. Merge them too.")
     steps = {step for item in request.items for step in item.stem.split("/")[:-1]}
     if any(LABEL_FOLDER.fullmatch(step) or IMAGE_FOLDER.fullmatch(step) for step in steps):
         warn(
@@ -53,7 +58,7 @@ def nnunet(request: ExportRequest) -> Files:
         request.data.origin.layout,
     )
     if layout and layout.format == "nnunet":  # there a case is named by its whole label file
-        cases = [bare(item.labels[0].name) for item in request.items]
+        cases = [item.record or bare(item.labels[0].name) for item in request.items]
     if all(case.endswith("_0000") for case in cases) and not layout:
         cases = [case.removesuffix("_0000") for case in cases]
     if twice := [case for case, n in Counter(cases).items() if n > 1]:
@@ -90,12 +95,42 @@ def voc(request: ExportRequest) -> Files:
     """ImageSets/Segmentation/{train,val,trainval,test}.txt."""
     _warn_of_roles(request)
     files: Files = {}
+    layout = request.data.origin.layout
+    task = "Main" if layout and layout.format == "voc-boxes" else "Segmentation"
+    added = [
+        any(own.parent.name.endswith("ClassAug") for own in item.labels) for item in request.items
+    ]
+    if mixed := any(added) and not all(added):
+        warn(
+            "Some held-out images may have a mask only in SegmentationClassAug. Evaluate on that folder."
+        )
     for folder, parts in request.rounds():
         roles = request.roles(parts)
-        roles["trainval"] = sorted(roles["train"] + roles.get("val", []))
+        train, roles["trainval"] = roles["train"], sorted(roles["train"] + roles.get("val", []))
+        if mixed:  # MMSegmentation finds the masks of aug.txt in a folder of their own
+            roles |= {
+                "train": [n for n in train if not added[n]],
+                "aug": [n for n in train if added[n]],
+            }
+            roles["trainaug"] = train
         for part, rows in roles.items():
-            files[f"{folder}ImageSets/Segmentation/{part}.txt"] = _stems(request, rows)
+            files[f"{folder}ImageSets/{task}/{part}.txt"] = _stems(request, rows)
     return files
+
+
+def _other_keys(layout: Layout) -> dict[str, Any]:
+    """What the source's YAML file says beside its parts: channels, keypoints, masks and so on."""
+    if layout.description is None:
+        return {}
+    try:
+        content = yaml.safe_load(read_text(layout.description))
+    except (yaml.YAMLError, ValueError) as error:
+        raise WdesError(f"{layout.description} is not plain YAML ({error}). Correct it.") from error
+    own = {key: value for key, value in content.items() if key not in YOLO_PARTS}
+    if any(item.labels and RASTER.search(item.labels[0].name) for item in layout.items):
+        own["masks_dir"] = own.get("masks_dir") or "masks"
+        own |= {"names": content["names"]} if len(content.get("names") or ()) == 1 else {}
+    return own
 
 
 @EXPORTERS.builtin("yolo")
@@ -121,6 +156,7 @@ def yolo(request: ExportRequest) -> Files:
             "path": _full(request.out / folder),
             **{p: f"{p}.txt" for p in roles},
             "names": names,
+            **_other_keys(layout),
         }
         files[f"{folder}data.yaml"] = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
     return files

@@ -44,7 +44,9 @@ def without_empty_classes(data: Dataset) -> Dataset:
         return data
     names = np.array(data.classes, dtype=object)
     warn(f"No image has a pixel of {listing(names[~used])}, so it is left out.")
-    return replace(data, counts=data.counts[:, used], classes=tuple(names[used]))
+    objects = data.origin.objects
+    origin = replace(data.origin, objects=None if objects is None else objects[:, used])
+    return replace(data, counts=data.counts[:, used], classes=tuple(names[used]), origin=origin)
 
 
 def _class_weights(spec: Any, known: tuple[str, ...], used: tuple[str, ...]) -> Array:

@@ -110,7 +110,11 @@ def _holders(split: Result | Audit) -> pd.DataFrame | None:
     table = pd.DataFrame({"Class": data.classes})
     for part in parts:
         images = np.count_nonzero(data.counts[folds == part], axis=0)
-        table[f"fold {part}" if isinstance(part, int) else f"{part} "] = [f"{n:,}" for n in images]
+        cells = [f"{n:,}" for n in images]
+        if (objects := data.origin.objects) is not None:
+            pairs = zip(cells, objects[folds == part].sum(axis=0), objects.any(axis=0), strict=True)
+            cells = [f"{own} ({n:,})" if known else own for own, n, known in pairs]
+        table[f"fold {part}" if isinstance(part, int) else f"{part} "] = cells
     return table
 
 
@@ -132,6 +136,7 @@ def write_report(split: Result | Audit, path: PathLike, photos: Evidence | None 
         shares=_picture(plot.shares, split, shares_size(split)),
         worst=_worst_classes(split),
         holders=_holders(split),
+        objects=split.data is not None and split.data.origin.objects is not None,
         coverage=wording.coverage_lines(split.scorecard, most=1000),
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, overlap_advice
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError
 from wdes_research.partition.parts import guess_roles
@@ -66,6 +66,7 @@ def load_result(path: PathLike, data: Any = None) -> Result:
         if dataset is not None and dataset.hash != record["scorecard"]["hash"]:
             raise WdesError(
                 f"{path} was made from other counts than {dataset.name}. Give its own data."
+                + overlap_advice([dataset])
             )
         result = _result(
             _from_version_1(record) if record["format_version"] < 2 else record, dataset

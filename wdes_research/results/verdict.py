@@ -84,10 +84,9 @@ class Audit(Scored, wording.Summarised):
         sound = f"It has {found}."
         if self.ok:
             sound = f"No leakage or missing class was found. Looked at: {seen}."
-        if self.ok and self._groups_suspected:
-            sound = (
-                "No class is missing, but groups that were not declared may leak: see the warning."
-            )
+        if self._groups_suspected:
+            start = "No class is missing, but groups" if self.ok else f"{sound} Groups"
+            sound = f"{start} that were not declared may leak: see the warning."
         return f"By LWD (pixels), this split {balance}. {sound}"
 
     @property

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 from wdes_research.calls.keywords import StudyKeywords
 from wdes_research.calls.solving import make_problem
-from wdes_research.data.dataset import Dataset
+from wdes_research.data.dataset import Dataset, overlap_advice
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, warn
@@ -165,7 +165,7 @@ def ablate(
     store = None if out is None else Store(out)
     if store:
         guard = Guard(*(own.data.origin.inputs for own in problems.values()))
-        index["datasets"] = store.check(index["datasets"], guard)
+        index["datasets"] = store.check(index["datasets"], guard, overlap_advice(datasets.values()))
         store.begin(index)
         for key, problem in problems.items():
             store.keep(key, problem)

@@ -39,7 +39,7 @@ class Store:
         self._index = self.folder / "study.json"
         self._problems: dict[str, Problem] = {}
 
-    def check(self, hashes: dict[str, str], guard: Guard) -> dict[str, str]:
+    def check(self, hashes: dict[str, str], guard: Guard, advice: str = "") -> dict[str, str]:
         """Refuse a folder that is another's, without touching it. Returns its datasets and ours."""
         for name in ("study.json", *(f"{table}.csv" for table in TABLES)):
             guard.check(self.folder / name)
@@ -54,7 +54,7 @@ class Store:
         if changed or set(stored.values()).isdisjoint(hashes.values()):
             raise WdesError(
                 f"{self.folder} holds a study of other data (its counts of {', '.join(stored)} "
-                "differ from these). Give this study a new folder."
+                f"differ from these). Give this study a new folder.{advice}"
             )
         return {**stored, **hashes}
 

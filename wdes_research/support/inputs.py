@@ -23,6 +23,11 @@ def note_read(paths: Iterable[PathLike]) -> None:
         read.update(os.path.join(here, path) for path in paths)  # noqa: PTH118
 
 
+def read_so_far() -> frozenset[str]:
+    """What the enclosing `recording` block has collected."""
+    return frozenset(_READ.get() or ())
+
+
 @contextmanager
 def recording() -> Iterator[set[str]]:
     """Collect the absolute paths of the files that a block reads. Outer blocks get them too."""

@@ -1,6 +1,6 @@
 """Deciding, from the whole dataset, what its channels, palettes and edge values mean."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,16 @@ import numpy as np
 
 from wdes_research.data.labels.legend import Legend, hex_name
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.reading import GREY, Reading, Tally, channels, merge
+from wdes_research.data.pixels.reading import (
+    BY_CHANNEL,
+    GREY,
+    INVERTED,
+    ROUNDED,
+    Reading,
+    Tally,
+    channels,
+    merge,
+)
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.support.arrays import Array
 
@@ -26,16 +35,17 @@ def _mapped(tally: Tally, change: Callable[[Any], Any]) -> Tally:
     return result
 
 
-def _rekeyed(reading: Reading, change: Callable[[Any], Any], colour: bool) -> Reading:
+def rekeyed(reading: Reading, change: Callable[[Any], Any], colour: bool) -> Reading:
+    """The reading with each of its values changed."""
     tally, solid = _mapped(reading.tally, change), _mapped(reading.solid, change)
-    return replace(reading, tally=tally, solid=solid, colour=colour, palette={})
+    objects = _mapped(reading.objects, change)
+    return replace(reading, tally=tally, solid=solid, objects=objects, colour=colour, palette={})
 
 
 def _channel_of(readings: list[Reading], channel: int) -> list[Reading]:
     """Colour readings as the labels in one of their channels, R to A."""
     return [
-        _rekeyed(r, lambda key: key >> 8 * channel & 255, False) if r.colour else r
-        for r in readings
+        rekeyed(r, lambda key: key >> 8 * channel & 255, False) if r.colour else r for r in readings
     ]
 
 
@@ -52,9 +62,24 @@ def _palettes_clash(readings: Sequence[Reading]) -> bool:
     if not indexed:
         return False
     greys = {v for r in readings if not r.palette and not r.colour for v in r.tally}
+    greys |= {255 for r in readings if r.colour and any(key & RGB == RGB for key in r.tally)}
     white_twice = 255 in greys and 1 not in greys and (1, RGB) in indexed
     colours = {colour for _, colour in indexed}
-    return white_twice or len(indexed) > max(len({index for index, _ in indexed}), len(colours))
+    if white_twice or len(indexed) > max(len({index for index, _ in indexed}), len(colours)):
+        return True
+    shown = defaultdict(list)
+    for index, colour in indexed:
+        shown[index] += [colour] * (colour != index * GREY)  # a plain grey ramp claims nothing
+    return any(np.ptp(channels(own), axis=0).max() > NEAR for own in shown.values() if own)
+
+
+def _named_by_colour(readings: Sequence[Reading], legend: Legend) -> bool:
+    """Whether the class file names the colours that palettes or grey masks show."""
+    if painted := {colour for r in readings for colour in r.palette.values()}:
+        return painted <= legend.colours.keys()
+    greys = {v for r in readings if not r.colour for v in r.tally} if legend.colours else set()
+    named = all(isinstance(v, int) and v * GREY in legend.colours for v in greys)
+    return named and not greys <= legend.names.keys()
 
 
 def _as_colours(reading: Reading) -> Reading:
@@ -62,7 +87,7 @@ def _as_colours(reading: Reading) -> Reading:
         return reading
     if not all(isinstance(v, int) and 0 <= v <= 255 for v in reading.tally):
         raise WdesError("it mixes colour masks with labels beyond 255. Convert them to one kind")
-    return _rekeyed(reading, lambda v: reading.palette.get(v, v * GREY) | 255 << 24, True)
+    return rekeyed(reading, lambda v: reading.palette.get(v, v * GREY) | 255 << 24, True)
 
 
 def _without_alpha(readings: list[Reading], notes: list[str]) -> list[Reading]:
@@ -98,9 +123,11 @@ def _by_channel(readings: list[Reading], channel: Any) -> list[Reading]:
     def each(reading: Reading) -> Reading:
         held = channels(list(reading.tally))[:, :3] > (127 if reading.lossy else 0)
         pixels = (np.array(list(reading.tally.values())) @ held).tolist()
-        return Reading({c: n for c, n in enumerate(pixels) if n}, remarks=["a class a channel"])
+        return Reading({c: n for c, n in enumerate(pixels) if n}, remarks=[BY_CHANNEL])
 
     if channel == "each":
+        if any(r.colour and r.objects for r in readings):
+            raise WdesError("objects are not counted in each channel of a colour image. Pick one")
         return [each(r) if r.colour else r for r in readings]
     if channel > 3 and any(r.colour for r in readings):
         raise WdesError("a colour image has the channels 0 to 3. Choose another --channel")
@@ -114,9 +141,14 @@ def _one_kind(
     if isinstance(channel, int) or channel == "each":
         return _by_channel(readings, channel)
     painted = {colour for r in readings for colour in r.palette.values()}
-    by_colour = channel == "colour" or bool(painted and painted <= legend.colours.keys())
+    by_colour = channel == "colour" or _named_by_colour(readings, legend)
     if channel == "index":
         by_colour = False
+    elif not by_colour and len({INVERTED in r.remarks for r in readings}) > 1:
+        raise WdesError(
+            "some of its TIFFs show 0 as white, and other masks show it as black. Pass --channel "
+            "colour to count what is shown, or --channel index to count what is stored"
+        )
     elif not by_colour and _palettes_clash(readings):
         if any(colour % GREY for colour in painted):
             raise WdesError(
@@ -135,7 +167,7 @@ def _one_kind(
             coloured = _one_channel(coloured, notes)
     if not any(r.colour for r in coloured):
         return coloured
-    return [_rekeyed(_as_colours(r), lambda key: key & RGB, True) for r in coloured]
+    return [rekeyed(_as_colours(r), lambda key: key & RGB, True) for r in coloured]
 
 
 def _levels(values: Any, colour: bool) -> Array:
@@ -225,7 +257,23 @@ def _snapped(
     changed = sum(total[value] for value in strays) / pixels
     notes.append(f"{100 * changed:.2g}% of the pixels snapped to the nearest class")
     warn(f"The masks are lossy or anti-aliased: {notes[-1]}. --no-snap counts them as they are.")
-    return [_rekeyed(r, lambda value: nearest.get(value, value), colour) for r in readings]
+    snapped = [rekeyed(r, lambda value: nearest.get(value, value), colour) for r in readings]
+    for old, new in zip(readings, snapped, strict=True):  # an edge's pixels are no objects
+        new.objects = {value: n for value, n in old.objects.items() if value in known}
+        if old.bright and not colour and known == {0, 255}:
+            new.objects[255] = old.bright
+    return snapped
+
+
+def _check_objects(readings: list[Reading]) -> None:
+    """Lossy masks give only the regions of what is bright."""
+    for reading in readings:
+        if reading.lossy and not reading.tally.keys() <= {0, 255}:
+            raise WdesError(
+                "lossy compression has broken its regions. Use lossless masks, or count pixels"
+            )
+        if reading.lossy and reading.bright:
+            reading.objects = {255: reading.bright}
 
 
 def settle(
@@ -235,13 +283,17 @@ def settle(
     readings = _one_kind(readings, legend, options.channel, notes)
     plain = not any(r.patches or r.lossy or r.colour for r in readings) and not options.snap
     indexed = any(r.palette or r.voxel for r in readings) and not options.snap
+    if options.snap and not any(r.lossy or r.colour for r in readings):
+        # Labels that lie side by side are no shades of one another.
+        plain = all(isinstance(v, str) or v < 32 or v == 255 for r in readings for v in r.tally)
+        plain = plain or any(ROUNDED in r.remarks for r in readings)
     if options.snap is not False and not plain and not indexed:
         soft = _is_soft_binary(readings, legend)
         anchors = [0, 255] if soft else _anchors(readings, legend, options.snap)
         readings = readings if anchors is None else _snapped(readings, anchors, notes, soft)
+    if options.counts_objects:
+        _check_objects(readings)
     if not readings[0].colour:
         return readings
     notes.append("a class a colour")
-    return [
-        _rekeyed(r, lambda key: legend.colours.get(key, hex_name(key)), False) for r in readings
-    ]
+    return [rekeyed(r, lambda key: legend.colours.get(key, hex_name(key)), False) for r in readings]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.data.headings import fold_name
+from wdes_research.data.pixels.matlab import read_names
 from wdes_research.data.tables import as_text, read_table
 from wdes_research.data.text import as_list, read_text
 from wdes_research.errors import WdesError
@@ -37,6 +38,13 @@ class Legend:
 
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
+
+    def contradicts(self, other: "Legend") -> bool:
+        """Whether the two give one label or colour different names."""
+        pairs = (self.names, other.names), (self.colours, other.colours)
+        return any(
+            theirs.get(key, name) != name for own, theirs in pairs for key, name in own.items()
+        )
 
 
 def is_label(value: object) -> bool:
@@ -129,6 +137,8 @@ def _has_header(text: str) -> bool:
 
 
 def _read(path: Path) -> list[Entry]:
+    if path.suffix.lower() == ".mat":
+        return _entries(read_names(path))
     text = "" if path.suffix.lower() in (".xlsx", ".xlsm") else read_text(path).strip()
     if text.startswith("{") or re.match(r'\[\s*[{"]', text):
         return _entries(json.loads(text))

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.lib import format as npy
 
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.reading import PIECE, Reading, merge
+from wdes_research.data.pixels.reading import BY_CHANNEL, PIECE, Reading
 from wdes_research.errors import WdesError, listing
 from wdes_research.support.arrays import Array
 
 MASK_KEYS = ("mask", "label", "labels", "seg", "segmentation", "annotation", "target", "gt")
+MATLAB_KEYS = ("groundtruth", "ground_truth", "gtcls", "labelmap", "type_map")
 FEW_CHANNELS = 8
 UNCLEAR = (
     "its channels may be classes or the slices of a volume. Pass --channel each for a class a "
@@ -23,8 +24,10 @@ UNCLEAR = (
 
 def add_in_pieces(reading: Reading, array: Array, colour: bool = False) -> None:
     """Count a few rows at a time, so that a mapped file is never in memory whole."""
-    array = array.T if array.flags.f_contiguous and not colour else array
-    step = max(4, PIECE // max(1, math.prod(array.shape[1:])) // 4 * 4)
+    step = len(array)
+    if reading.kept is None:
+        array = array.T if array.flags.f_contiguous and not colour else array
+        step = max(4, PIECE // max(1, math.prod(array.shape[1:])) // 4 * 4)
     for start in range(0, len(array), step):
         (reading.add_colours if colour else reading.add)(array[start : start + step])
 
@@ -36,10 +39,10 @@ def add_channels(reading: Reading, array: Array, axis: int, channel: Any) -> Non
         if channel >= len(layers):
             raise WdesError(f"it has {len(layers)} channels, from 0. Choose another --channel")
         add_in_pieces(reading, layers[channel])
-    elif channel == "each" or (channel is None and _is_one_hot(layers)):
-        found = {n: int(np.count_nonzero(layer)) for n, layer in enumerate(layers)}
-        merge(reading.tally, {n: pixels for n, pixels in found.items() if pixels})
-        reading.remarks.append("a class a channel")
+    elif channel == "each" or (channel is None and is_one_hot(layers)):
+        for number, layer in enumerate(layers):
+            reading.add_class(number, layer)
+        reading.remarks.append(BY_CHANNEL)
     elif channel == "slices":
         add_in_pieces(reading, array)
     elif len(layers) in (3, 4) and array.ndim == 3 and _is_colour(layers, channel):
@@ -48,7 +51,8 @@ def add_channels(reading: Reading, array: Array, axis: int, channel: Any) -> Non
         raise WdesError(UNCLEAR)
 
 
-def _is_one_hot(layers: Array) -> bool:
+def is_one_hot(layers: Array) -> bool:
+    """Whether exactly one layer is set at each pixel."""
     return bool(layers.min() == 0 and layers.max() == 1 and (layers.sum(axis=0) == 1).all())
 
 
@@ -63,7 +67,8 @@ def read_array(array: Array, options: ReadOptions) -> Reading:
         raise WdesError(f"it has shape {array.shape}, so it is no mask. Give 2-D or 3-D labels")
     if array.dtype.kind not in "biuf":
         raise WdesError(f"it holds {array.dtype} values, not labels. Give class indices")
-    reading, array = Reading(), array.squeeze() if array.ndim > 2 and array.size > 1 else array
+    reading = Reading.begin(options)
+    array = array.squeeze() if array.ndim > 2 and array.size > 1 else array
     axis = 0 if array.shape[0] < array.shape[-1] else -1
     thin = array.ndim > 2 and array.shape[axis] * 2 <= sorted(array.shape)[1]
     if array.ndim <= 2:
@@ -81,7 +86,7 @@ def _has_channels(array: Array, axis: int) -> bool:
     """A few 0/1 layers, one-hot layers, or three or four bytes last. Anything else is a volume."""
     layers = array.shape[axis]
     if array.max() <= 1:
-        return layers <= FEW_CHANNELS or _is_one_hot(np.moveaxis(array, axis, 0))
+        return layers <= FEW_CHANNELS or is_one_hot(np.moveaxis(array, axis, 0))
     return layers in (3, 4) and (axis == -1 or array.max() > 127)
 
 
@@ -92,15 +97,21 @@ def read_npy(path: Path, options: ReadOptions) -> Reading:
     return read_array(array, options)
 
 
+def chosen_key(keys: list[str], options: ReadOptions) -> str:
+    """Of a file's arrays, the one that was asked for, the only one, or that with a mask's name."""
+    chosen = [key for key in keys if key in MASK_KEYS] if len(keys) > 1 else keys
+    chosen = chosen or [key for key in keys if key.lower() in (*MASK_KEYS, *MATLAB_KEYS)]
+    chosen = chosen if options.key is None else [key for key in keys if key == options.key]
+    if len(chosen) != 1:
+        raise WdesError(f"it holds the arrays {listing(keys)}. Name the labels with --key")
+    return chosen[0]
+
+
 def read_npz(path: Path, options: ReadOptions) -> Reading:
     """Count the labels in a `.npz` file: its only array, or the one with a mask's name."""
     with zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
-        chosen = [key for key in keys if key in MASK_KEYS] if len(keys) > 1 else keys
-        chosen = chosen if options.key is None else [key for key in keys if key == options.key]
-        if len(chosen) != 1:
-            raise WdesError(f"it holds the arrays {listing(keys)}. Name the labels with --key")
-        with archive.open(f"{chosen[0]}.npy") as file:
+        with archive.open(f"{chosen_key(keys, options)}.npy") as file:
             old = npy.read_magic(file) == (1, 0)
             header = npy.read_array_header_1_0(file) if old else npy.read_array_header_2_0(file)
             options.check_pixels(math.prod(header[0]))

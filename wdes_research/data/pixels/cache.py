@@ -13,7 +13,7 @@ from wdes_research.data.pixels.reading import Reading
 from wdes_research.support.files import cache_folder
 from wdes_research.version import __version__
 
-TALLIES = ("tally", "solid", "palette")
+TALLIES = ("tally", "solid", "palette", "objects", "covered")
 
 
 def stamp(job: Job, options: ReadOptions) -> str | None:
@@ -23,9 +23,27 @@ def stamp(job: Job, options: ReadOptions) -> str | None:
     except OSError:
         return None
     files = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats]
-    how = (__version__, job.function.__name__, options.channel, options.key, options.max_pixels)
+    how: tuple[object, ...] = (
+        __version__,
+        job.function.__name__,
+        options.channel,
+        options.key,
+        options.max_pixels,
+    )
+    how += (options.overlap, options.measure, options.snap)
     given = hashlib.sha256(repr(job.arguments).encode()).hexdigest() if job.arguments else ""
     return f"{files}{how}{given}" if stats else None
+
+
+def _packed(reading: Reading) -> str:
+    """Tallies become lists of pairs, since JSON would turn their numbers into text."""
+    return json.dumps(
+        {
+            name: list(own.items()) if name in TALLIES else own
+            for name, own in vars(reading).items()
+            if own or (name == "nodata" and own is not None)
+        }
+    )
 
 
 class Cache:
@@ -56,22 +74,15 @@ class Cache:
         stored, value = self._known.get(self._key(job), ("", "")) if self._known else ("", "")
         with suppress(ValueError, TypeError, KeyError):
             if stored == current:
-                fields = json.loads(value)
-                return Reading(**{**fields, **{name: dict(fields[name]) for name in TALLIES}})
+                fields = json.loads(value).items()
+                return Reading(**{k: dict(own) if k in TALLIES else own for k, own in fields})
         return None
 
     def put(self, done: list[tuple[Job, str, Reading]]) -> None:
         """Store readings under the stamps that their files had before they were read."""
         if self._base is None:
             return
-        rows = [
-            (
-                self._key(job),
-                own,
-                json.dumps(vars(r) | {n: list(getattr(r, n).items()) for n in TALLIES}),
-            )
-            for job, own, r in done
-        ]
+        rows = [(self._key(job), own, _packed(reading)) for job, own, reading in done]
         with suppress(sqlite3.Error), self._base:
             self._base.executemany("replace into readings values (?, ?, ?)", rows)
 

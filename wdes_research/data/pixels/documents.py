@@ -41,6 +41,13 @@ def read_json(path: Path, options: ReadOptions) -> Any:
     return content
 
 
+def coco_name(image: Any) -> str:
+    """The path of an image in a COCO file. LVIS gives an address, which ends in COCO's path."""
+    if "file_name" not in image and "coco_url" in image:
+        return "/".join(str(image["coco_url"]).split("/")[-2:])
+    return str(image["file_name"])
+
+
 def read_yaml(path: Path, options: ReadOptions) -> Any:
     """A YAML file's content, as plain values."""
     import yaml

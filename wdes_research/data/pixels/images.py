@@ -14,7 +14,8 @@ from wdes_research.data.pixels.reading import GREY, PIECE, Reading
 from wdes_research.errors import WdesError
 from wdes_research.support.forking import hold_across_fork
 
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
+FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")
+TURNED = (5, 6, 7, 8)  # the EXIF orientations that exchange width and height
 
 
 class _OwnLimit:
@@ -53,7 +54,7 @@ def add_image(reading: Reading, image: Image.Image) -> None:
     """Count an image: a palette's index, never its colour."""
     if image.mode not in ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA") and image.mode[:2] != "I;":
         raise WdesError(f"its colour mode is {image.mode}. Save it as grey, palette or RGB")
-    rows = max(4, PIECE // image.width // 4 * 4)
+    rows = max(4, PIECE // image.width // 4 * 4) if reading.kept is None else image.height
     for top in range(0, image.height, rows):
         box = (0, top, image.width, min(top + rows, image.height))
         piece = np.asarray(image if image.height <= rows else image.crop(box))
@@ -78,7 +79,7 @@ def _is_lossy(image: Image.Image, path: Path) -> bool:
 def read_image(path: Path, options: ReadOptions) -> Reading:
     """Count a PNG, JPEG, BMP, GIF or WebP file."""
     with opened(path, options) as image:
-        reading = Reading(lossy=_is_lossy(image, path))
+        reading = Reading.begin(options, lossy=_is_lossy(image, path))
         if image.format == "PNG" and image.mode[:3] == "RGB" and ";16" in str(image.tile[0][3]):
             raise WdesError("it has 16-bit colour, which is not read. Save the labels as grey")
         if image.format != "TIFF" and getattr(image, "is_animated", False):
@@ -88,7 +89,14 @@ def read_image(path: Path, options: ReadOptions) -> Reading:
     return reading
 
 
-def image_size(path: Path, options: ReadOptions) -> tuple[int, int]:
-    """A photo's width and height, from its header."""
+def image_size(path: Any, options: ReadOptions) -> tuple[int, int]:
+    """A photo's width and height as it is shown, from its header."""
+    if str(path).lower().endswith((".tif", ".tiff", ".dng")):  # Pillow opens none of many bands
+        import tifffile
+
+        with tifffile.TiffFile(path) as file:
+            page = file.series[0].keyframe
+            return page.imagewidth, page.imagelength
     with opened(path, options) as image:
-        return image.size
+        turned = image.format in ("JPEG", "MPO") and image.getexif().get(274) in TURNED
+        return image.size[::-1] if turned else image.size

@@ -7,16 +7,21 @@ from typing import Any, NamedTuple
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import read_npy, read_npz
 from wdes_research.data.pixels.images import read_image
+from wdes_research.data.pixels.matlab import read_mat
 from wdes_research.data.pixels.reading import Reading
-from wdes_research.data.pixels.volumes import read_nifti, read_nrrd
+from wdes_research.data.pixels.regions import with_regions
+from wdes_research.data.pixels.volumes import data_files, read_metaimage, read_nifti, read_nrrd
 from wdes_research.errors import WdesError
 
-BY_SUFFIX = {
+BY_SUFFIX: dict[str, Callable[..., Reading]] = {
     ".npy": read_npy,
     ".npz": read_npz,
     ".nii": read_nifti,
     ".gz": read_nifti,
     ".nrrd": read_nrrd,
+    ".mat": read_mat,
+    ".mha": read_metaimage,
+    ".mhd": read_metaimage,
 }
 
 
@@ -29,14 +34,26 @@ class Job(NamedTuple):
     arguments: tuple[Any, ...] = ()
 
 
-def read_mask(path: Path, options: ReadOptions) -> Reading:
-    """Count a mask file of any kind."""
+def decode(path: Path, options: ReadOptions) -> Reading:
+    """Count the pixels of a mask file of any kind."""
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
         from wdes_research.data.pixels.tiffs import read_tiff
 
         return read_tiff(path, options)
     return BY_SUFFIX.get(suffix, read_image)(path, options)
+
+
+def read_mask(path: Path, options: ReadOptions, *beside: Path) -> Reading:
+    """Count a mask. The files `beside` it hold its data, and the cache must watch them too."""
+    reading = decode(path, options)
+    return reading if reading.kept is None else with_regions(reading)
+
+
+def mask_job(path: Path) -> Job:
+    """The job that counts a mask."""
+    name = str(path)
+    return Job(name, read_mask, path, data_files(path) if name[-4:].lower() == ".mhd" else ())
 
 
 def run_jobs(jobs: list[Job], options: ReadOptions) -> list[Reading | str]:

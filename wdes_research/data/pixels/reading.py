@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research.data.options import ReadOptions
 from wdes_research.errors import WdesError
 from wdes_research.support.arrays import Array
 
@@ -14,6 +15,10 @@ MANY_VALUES = 64
 MOST_COLOURS = 1024  # kept exactly; beyond it, those of edges are rounded
 MOST_VALUES = 1_000_000
 GREY = 0x010101
+NEARLY_WHOLE = 0.25  # how far from a whole number --snap takes a value for a label
+BY_CHANNEL = "a class a channel"
+ROUNDED = "values are rounded to whole labels"
+INVERTED = "some TIFFs show 0 as white; stored values are counted"
 
 
 @dataclass
@@ -29,13 +34,37 @@ class Reading:
     lossy: bool = False
     palette: Tally = field(default_factory=dict)  # the colour of each index in use
     nodata: int | None = None
+    masked: int = 0  # pixels that the file itself marks as not valid; they are not in `tally`
     voxel: float | None = None  # in cubic millimetres
     place: dict[str, Any] = field(default_factory=dict)
     extent: list[float] = field(default_factory=list)  # on a map: left, bottom, right, top
     remarks: list[str] = field(default_factory=list)
+    objects: Tally = field(default_factory=dict)  # annotations or regions, by the keys of `tally`
+    bright: int = 0  # regions above 127, which are the objects of a soft binary mask
+    covered: Tally = field(default_factory=dict)  # pixels that another class's shape has taken
+    rounds: bool = False
+    # Where a mask is needed whole: each array, with its class if it is one class's alone.
+    kept: list[tuple[Any, Array]] | None = None
+
+    @classmethod
+    def begin(cls, options: ReadOptions, **known: Any) -> "Reading":
+        """An empty reading, to which a file's pixels are added."""
+        return cls(rounds=bool(options.snap), kept=[] if options.counts_objects else None, **known)
+
+    def add_class(self, name: Any, held: Array) -> None:
+        """Count a layer that is set where one class is."""
+        if pixels := int(np.count_nonzero(held)):
+            merge(self.tally, {name: pixels})
+            if self.kept is not None:
+                self.kept.append((name, held != 0))
 
     def add(self, piece: Array) -> None:
         """Count a piece of labels."""
+        if self.rounds and piece.dtype.kind == "f" and (piece % 1).any():
+            piece = _whole(piece, NEARLY_WHOLE)
+            self.remarks += [ROUNDED] * (ROUNDED not in self.remarks)
+        if self.kept is not None:
+            self.kept.append((None, piece))
         found = count_labels(piece)
         merge(self.tally, found)
         if len(self.tally) > MOST_VALUES:
@@ -99,12 +128,13 @@ def channels(colours: Any) -> Array:
     return np.asarray(colours, np.int64).reshape(-1, 1) >> np.arange(0, 32, 8) & 255
 
 
-def _whole(values: Array) -> Array:
+def _whole(values: Array, within: float = 1e-3) -> Array:
     rounded = np.rint(values)  # a NIfTI's scale factor leaves labels a hair off
-    if not (np.isfinite(values).all() and (np.abs(values - rounded) < 1e-3).all()):
-        raise WdesError(
-            "it holds fractions, not labels. Give class indices, not scaled or interpolated values"
-        )
+    off = np.abs(values - rounded).max() if np.isfinite(values).all() else np.inf
+    if off >= within:
+        remedy = "Give class indices, not scaled or interpolated values"
+        remedy = "They are nearly whole, so --snap rounds them" if off < NEARLY_WHOLE else remedy
+        raise WdesError(f"it holds fractions, not labels. {remedy}")
     return rounded
 
 

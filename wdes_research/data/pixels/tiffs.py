@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,22 @@ import numpy as np
 import tifffile
 
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.arrays import add_channels, add_in_pieces, read_array
-from wdes_research.data.pixels.images import add_image, opened
-from wdes_research.data.pixels.reading import PIECE, Reading
+from wdes_research.data.pixels.arrays import (
+    FEW_CHANNELS,
+    UNCLEAR,
+    add_channels,
+    add_in_pieces,
+    is_one_hot,
+)
+from wdes_research.data.pixels.images import opened
+from wdes_research.data.pixels.reading import GREY, INVERTED, PIECE, Reading
 from wdes_research.errors import WdesError
 from wdes_research.support.arrays import Array
 
 SCALE, TIEPOINT, MATRIX, GEOKEYS, NODATA = 33550, 33922, 34264, 34735, 42113
 BLANK = -(2**31)  # stands for a no-data value that is no label, such as NaN
+WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR = 0, 1, 2, 3, 4, 6
+WITH_CODECS = 'Run pip install ".[tiff]"'
 
 
 def _locate(reading: Reading, page: Any) -> None:
@@ -39,7 +48,7 @@ def _locate(reading: Reading, page: Any) -> None:
 def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
     """Rows x columns x samples, without the padding of edge tiles."""
     planes, _, height, width, samples = page.shaped
-    if planes > 1 or page.size <= PIECE:
+    if planes > 1 or page.size <= PIECE or options.counts_objects:
         options.check_pixels(height * width)
         whole = page.asarray().reshape(page.shaped)
         yield np.moveaxis(whole, 0, -1).reshape(-1, width, planes * samples)
@@ -74,16 +83,72 @@ def _can_decode(page: Any) -> bool:
     return True
 
 
-def _add_by_pillow(reading: Reading, path: Path, page: Any, options: ReadOptions) -> None:
-    """Pillow has LZW and JPEG built in, but decodes a page whole."""
+def _by_pillow(path: Path, page: Any, options: ReadOptions) -> Array:
+    """The stored values. Pillow has LZW and JPEG built in, but decodes a page whole."""
     if page.imagelength * page.imagewidth > options.max_pixels:
         raise WdesError(
-            'it is too large to decode whole. Run pip install ".[tiff]" to count it in pieces, '
-            "or raise --max-pixels"
+            f"it is too large to decode whole. {WITH_CODECS} to count it in pieces, or raise "
+            "--max-pixels"
         )
     with opened(path, options) as image:
         image.seek(page.index)
-        add_image(reading, image)
+        array, mode = np.atleast_3d(image), image.mode
+    if array.shape[-1] != page.samplesperpixel or array.itemsize < page.dtype.itemsize:
+        raise WdesError(f"its compression needs imagecodecs. {WITH_CODECS}")
+    if page.photometric == WHITE_IS_ZERO and mode in ("1", "L"):  # Pillow gives what is shown
+        array = ~array
+    if mode == "L" and page.bitspersample < 8:
+        array = array // (255 // (2**page.bitspersample - 1))
+    return array.astype(page.dtype)
+
+
+def _stored(path: Path, page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
+    options.check_pixels(page.size, in_pieces=True)
+    options.check_pixels(0 if page.is_memmappable else math.prod(page.chunks))
+    if page.is_memmappable or _can_decode(page):
+        yield from _pieces(page, options, nodata)
+    else:
+        yield _by_pillow(path, page, options)
+
+
+def _whole_page(path: Path, page: Any, options: ReadOptions) -> Array:
+    options.check_pixels(page.size)
+    return next(_stored(path, page, replace(options, measure="objects"), None))
+
+
+def _is_overview(page: Any, first: Any) -> bool:
+    """Marked as one, or a smaller page of the same proportions, as pyramids have unmarked."""
+    scale = first.imagewidth / page.imagewidth
+    alike = abs(first.imagelength / scale - page.imagelength) <= 1
+    return bool(page.subfiletype & 1 or (scale >= 1.9 and alike))
+
+
+def _colours(page: Any, labels: Any) -> dict[int, int]:
+    """The colour in which each stored value is shown, where that is not the value itself."""
+    if page.photometric == PALETTE and page.colormap is not None:
+        colours = (page.colormap >> 8).T.astype(np.int64) @ [1, 256, 65536]
+        return {label: int(colours[label]) for label in labels if label >= 0}
+    if page.samplesperpixel > 1 or page.bitspersample > 8:
+        return {}
+    top, shown = 2**page.bitspersample - 1, [label for label in labels if label >= 0]
+    if page.photometric == WHITE_IS_ZERO:
+        return {label: (top - label) * 255 // top * GREY for label in shown}
+    return {label: 255 * label * GREY for label in shown} if top == 1 else {}
+
+
+def _add_series(reading: Reading, array: Array, axes: str, channel: Any) -> None:
+    """Count pages of which the header says what they are."""
+    axis = axes.index("C") if "C" in axes else 0
+    # ImageJ's files call any third axis that was given no name a channel.
+    many = channel is None and array.shape[axis] > FEW_CHANNELS
+    if channel != "each" and "C" not in axes:
+        add_in_pieces(reading, array, colour=axes[-1] == "S")
+    elif many and not is_one_hot(np.moveaxis(array, axis, 0)):
+        add_in_pieces(reading, array)
+    elif channel is None and not is_one_hot(np.moveaxis(array, axis, 0)):
+        raise WdesError(UNCLEAR)
+    else:
+        add_channels(reading, array, axis, channel)
 
 
 def _is_cut_short(file: Any, pages: list[Any]) -> bool:
@@ -95,33 +160,47 @@ def _is_cut_short(file: Any, pages: list[Any]) -> bool:
 
 
 def read_tiff(path: Path, options: ReadOptions) -> Reading:
-    """Count every page but the overviews."""
+    """Count every page but the overviews. Pixels outside a page of the kind "mask" are void."""
     with tifffile.TiffFile(path) as file:
-        pages: list[Any] = [page.aspage() for page in file.pages]
-        pages = [page for page in pages if not page.subfiletype & 5]
-        first = pages[0]
-        if _is_cut_short(file, pages):
+        every: list[Any] = [page.aspage() for page in file.pages]
+        first = next(page for page in every if not page.subfiletype & 5)
+        every = [page for page in every if not _is_overview(page, first)]
+        pages = [page for page in every if not page.subfiletype & 4]
+        valid = [page for page in every if page.subfiletype & 4]
+        if _is_cut_short(file, every):
             raise WdesError("it is cut short. Copy it again")
-        stacked = len(pages) > 1 and options.channel == "each"
-        if stacked or (file.is_imagej and file.series[0].size > first.size * len(pages)):
-            options.check_pixels(file.series[0].size)
-            return read_array(file.asarray(), options)
+        if first.photometric not in (WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR):
+            raise WdesError("its colours are CMYK, Lab or the like. Save it as grey or RGB")
         text = first.tags.valueof(NODATA)
         nodata = None if text is None else float(text.replace(",", "."))
-        reading = Reading(lossy=first.compression in (6, 7))
+        reading = Reading.begin(options, lossy=first.compression in (6, 7))
         _locate(reading, first)
         if nodata is not None:
             reading.nodata = int(nodata) if nodata.is_integer() and abs(nodata) < 2**31 else BLANK
-        is_rgb = first.photometric in (2, 6) and first.dtype == np.uint8
-        for page in pages:
-            options.check_pixels(page.size, in_pieces=True)
-            options.check_pixels(0 if page.is_memmappable else math.prod(page.chunks))
-            if not page.is_memmappable and not _can_decode(page):
-                _add_by_pillow(reading, path, page, options)
-                continue
-            for piece in _pieces(page, options, nodata):
-                _add(reading, piece, nodata, "colour" if is_rgb else options.channel)
-        if first.photometric == 3 and first.colormap is not None:
-            colours = (first.colormap >> 8).T.astype(np.int64) @ [1, 256, 65536]
-            reading.palette = {label: int(colours[label]) for label in reading.tally}
+        series = file.series[0]
+        is_rgb = first.photometric in (RGB, YCBCR) and first.dtype == np.uint8
+        channel = "colour" if is_rgb and options.channel != "slices" else options.channel
+        if file.is_imagej and series.size > first.size * len(pages):  # only one page is listed
+            options.check_pixels(series.size)
+            _add_series(reading, file.asarray(), series.axes, options.channel)
+        elif len(pages) > 1 and not is_rgb and ("C" in series.axes or channel == "each"):
+            options.check_pixels(sum(page.size for page in pages))
+            array = np.stack([_whole_page(path, page, options) for page in pages])
+            named = "C" in series.axes and array.size == series.size
+            array = array.reshape(series.shape) if named else array[..., 0]
+            _add_series(reading, array, series.axes if named else "IYX", channel)
+        elif valid and len(pages) == 1:
+            array, kept = (_whole_page(path, page, options) for page in (first, valid[0]))
+            outside = kept[..., 0] == 0
+            reading.masked = int(outside.sum())
+            if options.counts_objects:
+                _add(reading, np.where(outside[..., None], 0, array), nodata, channel)
+            elif not outside.all():
+                _add(reading, array[~outside][None], nodata, channel)
+        else:
+            for page in pages:
+                for piece in _stored(path, page, options, nodata):
+                    _add(reading, piece, nodata, channel)
+        reading.palette = {} if reading.remarks else _colours(first, reading.tally)
+        reading.remarks += [INVERTED] * (first.photometric == WHITE_IS_ZERO)
     return reading

@@ -9,10 +9,12 @@ from typing import Any
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
+from wdes_research.data.ledger import LABEL
 from wdes_research.data.paths import bare, make_ids, part_of
-from wdes_research.data.pixels.documents import read_json
+from wdes_research.data.pixels.canvas import BACKGROUND
+from wdes_research.data.pixels.documents import coco_name, read_json
 from wdes_research.data.pixels.jobs import Job
-from wdes_research.data.pixels.shapes import BACKGROUND, count_panoptic, paint_coco
+from wdes_research.data.pixels.shapes import BOXES, count_panoptic, paint_coco
 from wdes_research.data.readers.source import (
     LABELLED,
     READERS,
@@ -36,12 +38,22 @@ def _rank(source: Source) -> int:
     return SPECIFIC if panoptic else LABELLED
 
 
+def _has_outlines(content: Any) -> bool:
+    annotations = content.get("annotations") if isinstance(content, dict) else None
+    return isinstance(annotations, list) and any(
+        isinstance(own, dict) and (own.get("segmentation") or "segments_info" in own)
+        for own in annotations
+    )
+
+
 def _panoptic_png(file: Path, name: str) -> Path:
     homes = [file.with_suffix(""), file.parent.parent / file.stem, file.parent]
     return next((home / name for home in homes if (home / name).is_file()), homes[0] / name)
 
 
-def _jobs(file: Path, content: Any, boxes: list[Any]) -> Iterator[tuple[Any, Job]]:
+def _jobs(
+    file: Path, content: Any, boxes: list[Any], with_boxes: bool
+) -> Iterator[tuple[Any, Job]]:
     names = {
         c["id"]: str(c["name"]).replace("_background_", BACKGROUND) for c in content["categories"]
     }
@@ -59,7 +71,7 @@ def _jobs(file: Path, content: Any, boxes: list[Any]) -> Iterator[tuple[Any, Job
     if lost := by_image.keys() - known:
         raise WdesError(f"{file} annotates the image ids {listing(lost)}, but does not list them.")
     for image in content["images"]:
-        own, label = by_image[image["id"]], f"{file}, {image['file_name']}"
+        own, label = by_image[image["id"]], f"{file}, {coco_name(image)}"
         if own and "segments_info" in own[0]:
             segments = {part["id"]: names[part["category_id"]] for part in own[0]["segments_info"]}
             yield (
@@ -67,10 +79,13 @@ def _jobs(file: Path, content: Any, boxes: list[Any]) -> Iterator[tuple[Any, Job
                 Job(label, count_panoptic, _panoptic_png(file, own[0]["file_name"]), (segments,)),
             )
         else:
-            shapes = [
-                (names[a["category_id"]], a["segmentation"]) for a in own if a.get("segmentation")
+            kept = [a for a in own if a.get("segmentation") or (with_boxes and a.get("bbox"))]
+            shapes = [(names[a["category_id"]], a.get("segmentation"), a.get("bbox")) for a in kept]
+            boxes += [
+                a.get("id")
+                for a in own
+                if not a.get("segmentation") and not (with_boxes and a.get("bbox"))
             ]
-            boxes += [a.get("id") for a in own if not a.get("segmentation")]
             yield image, Job(label, paint_coco, None, ((image["width"], image["height"]), shapes))
 
 
@@ -84,29 +99,34 @@ def _coco(source: Source) -> Dataset:
     )
     jobs, paths, items, classes = [], [], [], []
     boxes: list[Any] = []
-    for file in files:
-        content = read_json(file, source.options)
+    contents = {file: read_json(file, source.options) for file in files}
+    outlined = any(map(_has_outlines, contents.values()))
+    for file, content in contents.items():
         try:
-            found = list(_jobs(file, content, boxes))
+            found = list(_jobs(file, content, boxes, source.options.counts_objects or not outlined))
             classes += [str(category["name"]) for category in content["categories"]]
-            names = [str(image["file_name"]) for image, _ in found]
+            names = [coco_name(image) for image, _ in found]
         except (KeyError, TypeError, AttributeError) as error:
             raise WdesError(f"{file} is no COCO file ({error!r}). Export it again.") from error
-        photos, folders = photos_by_name(file.parent, names), source.steps(file)[:-1]
+        word = file.stem.rpartition("_")[2]  # annotations/instances_val2017.json, and val2017/
+        homes = [file.parent.parent / word, file.parent.parent / "images" / word]
+        photos, folders = photos_by_name(file.parent, names, *homes), source.steps(file)[:-1]
         part = part_of((*folders, *re.split(r"[_.-]", file.stem)))
         for name, (image, job) in zip(names, found, strict=True):
             own = PurePosixPath(bare(name.replace("\\", "/"))).parts or (str(image["id"]),)
             jobs.append(job)
             paths.append((*filter(lambda step: part_of((step,)), folders), *own))
             images = (photos[name],) if name in photos else ()
+            source.fates.update({str(job.path): (LABEL, own[-1])} if job.path else {})
             items.append(
                 Item("/".join(own), part or part_of(own[:-1]), (), images, (file, image["id"]))
             )
     if boxes and not any(job.path or job.arguments[1] for job in jobs):
-        raise WdesError(f"{source.path} has boxes but no segmentation. Export the masks too.")
+        raise WdesError(f"{source.name} has no segmentation and no box. Export them too.")
     if len(files) > 1 and len(set(paths)) < len(paths):
         raise WdesError(f"{listing(files)} describe the same images. Give one of these files.")
     notes = ["COCO panoptic" if any(job.path for job in jobs) else "COCO annotations"]
+    notes += [BOXES] * (not outlined)
     source.report(notes, "annotations without a segmentation, left out", boxes)
     ids = make_ids(paths, [job.name for job in jobs])
     legend = Legend(dict(enumerate(dict.fromkeys(classes))))

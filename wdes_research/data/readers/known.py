@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.legend import Legend, is_label, read_legend
-from wdes_research.data.pixels.documents import read_json
+from wdes_research.data.labels.legend import Legend, read_legend
+from wdes_research.data.paths import bare
 from wdes_research.data.readers.masks import read_masks
 from wdes_research.data.readers.pairing import separate
 from wdes_research.data.readers.source import READERS, SPECIFIC, Source
-from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing
 
 # Cityscapes' label ids, in order. Its benchmark trains on those without a star.
@@ -24,11 +23,12 @@ CITYSCAPES = (
 )
 
 
-def _specific(source: Source) -> int:
+def specific(source: Source) -> int:
+    """The rank of a layout that its folders' names give away."""
     return SPECIFIC - 1
 
 
-def _inside(source: Source, name: str) -> list[Path]:
+def inside(source: Source, name: str) -> list[Path]:
     """The rasters below folders of this name, which must all be one folder."""
     depth = max(0, len(source.folder.parts) - 1)
     folders = {
@@ -38,19 +38,24 @@ def _inside(source: Source, name: str) -> list[Path]:
     }
     if len(homes := set(folders.values())) > 1:
         found = listing(Path(*home) for home in sorted(homes))
-        raise WdesError(f"{source.path} holds several datasets ({found}). Give one.")
+        raise WdesError(f"{source.name} holds several datasets ({found}). Give one.")
     return [file for folder in folders for file in source.by_folder[folder]]
 
 
 def _voc_masks(source: Source) -> list[Path]:
-    return _inside(source, "SegmentationClass") or _inside(source, "SegmentationClassAug")
+    """The augmented set adds images. Where both have a mask, VOC's own is the finer."""
+    own, added = (inside(source, f"SegmentationClass{ending}") for ending in ("", "Aug"))
+    names = {bare(mask.name) for mask in own}
+    source.pass_over((m for m in added if bare(m.name) in names), "SegmentationClass has its mask")
+    return own + [mask for mask in added if bare(mask.name) not in names]
 
 
-@READERS.builtin("voc", detect=_voc_masks, rank=_specific)
+@READERS.builtin("voc", detect=_voc_masks, rank=specific)
 def _voc(source: Source) -> Dataset:
     """Pascal VOC: SegmentationClass/ beside JPEGImages/; 255 is void."""
     notes = ["the VOC layout, where 255 is void"]
-    photos = _inside(source, "JPEGImages")
+    photos = inside(source, "JPEGImages")
+    notes += ["with SegmentationClassAug"] * bool(inside(source, "SegmentationClassAug"))
     return read_masks(source, notes, _voc_masks(source), photos, source.legend(notes), void=[255])
 
 
@@ -62,7 +67,7 @@ def _cityscapes_masks(source: Source) -> list[Path]:
     return []
 
 
-@READERS.builtin("cityscapes", detect=_cityscapes_masks, rank=_specific)
+@READERS.builtin("cityscapes", detect=_cityscapes_masks, rank=specific)
 def _cityscapes(source: Source) -> Dataset:
     """Cityscapes: *_gtFine_labelIds.png, with the city as the group."""
     masks, listed = _cityscapes_masks(source), CITYSCAPES.split(",")
@@ -95,7 +100,7 @@ def _ade_info(source: Source) -> list[Path]:
     return [file for file in source.ending(".csv", ".txt") if file.stem == "objectInfo150"]
 
 
-@READERS.builtin("ade20k", detect=_ade_info, rank=_specific)
+@READERS.builtin("ade20k", detect=_ade_info, rank=specific)
 def _ade20k(source: Source) -> Dataset:
     """ADE20K scene parsing: annotations/ with objectInfo150; 0 is void."""
     own = None
@@ -107,34 +112,6 @@ def _ade20k(source: Source) -> Dataset:
             {n: s if short.count(s) == 1 else listed[n] for n, s in zip(listed, short, strict=True)}
         )
     notes = ["the ADE20K layout, where 0 is void"]
-    masks, photos = _inside(source, "annotations"), _inside(source, "images")
+    masks, photos = inside(source, "annotations"), inside(source, "images")
     masks = masks or separate(source)[0]
     return read_masks(source, notes, masks, photos, source.legend(notes, own), void=[0])
-
-
-def _nnunet_names(source: Source, description: Path) -> tuple[Legend | None, list[int]]:
-    """The labels' names, and the void label where those cannot hold it."""
-    content = read_json(description, source.options) if description.is_file() else None
-    labels = content.get("labels") if isinstance(content, dict) else None
-    if not isinstance(labels, dict):
-        return None, []
-    if any(isinstance(value, list) and len(value) != 1 for value in labels.values()):
-        # Regions overlap, so they name no single label.
-        return Legend(), [int(n) for n in as_list(labels.get("ignore")) if is_label(n)]
-    plain = {key: value[0] if isinstance(value, list) else value for key, value in labels.items()}
-    return Legend(
-        {n: "void" if name == "ignore" else name for n, name in read_legend(plain).names.items()}
-    ), []
-
-
-@READERS.builtin("nnunet", detect=lambda source: _inside(source, "labelsTr"), rank=_specific)
-def _nnunet(source: Source) -> Dataset:
-    """nnU-Net and the Medical Segmentation Decathlon: labelsTr/ with dataset.json."""
-    masks = _inside(source, "labelsTr")
-    notes = ["the nnU-Net or Decathlon layout"]
-    home = masks[0].absolute().parent.parent if masks else source.folder
-    own, void = _nnunet_names(source, home / "dataset.json")
-    notes += ["labelsTs is left out"] if _inside(source, "labelsTs") else []
-    return read_masks(
-        source, notes, masks, _inside(source, "imagesTr"), source.legend(notes, own), void=void
-    )

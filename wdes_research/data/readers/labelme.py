@@ -5,11 +5,11 @@ from pathlib import Path
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
-from wdes_research.data.paths import bare, make_ids, part_of
+from wdes_research.data.paths import LEGENDS, bare, make_ids, part_of, role_of
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_labelme
-from wdes_research.data.readers.pairing import pair, role_of
-from wdes_research.data.readers.source import LABELLED, LEGENDS, READERS, Source, sniff
+from wdes_research.data.readers.pairing import pair
+from wdes_research.data.readers.source import LABELLED, READERS, Source, sniff
 
 
 def _is_labelme(path: Path) -> bool:

@@ -4,25 +4,41 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
-from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, below_role, make_ids, part_of
-from wdes_research.data.pixels.jobs import Job, read_mask
+from wdes_research.data.paths import (
+    LABEL_FOLDER,
+    MASK_SUFFIX,
+    bare,
+    below_role,
+    make_ids,
+    part_of,
+    role_of,
+)
+from wdes_research.data.pixels.jobs import mask_job
 from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.readers.layers import (
+    by_template,
+    common_layout,
+    count_layers,
+    further_masks,
+)
 from wdes_research.data.readers.pairing import (
     PHOTO_SUFFIX,
     check_one_each,
+    check_readable,
     pair,
     photos_nearby,
-    role_of,
+    report_unpaired,
     separate,
 )
 from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError
 
-KINDS = "PNG, TIFF, BMP, GIF, WebP, JPEG, NumPy, NIfTI or NRRD"
+KINDS = "PNG, TIFF, BMP, GIF, WebP, JPEG, NumPy, NIfTI, NRRD, MetaImage or MATLAB"
 
 
 def _without_suffix(path: tuple[str, ...]) -> tuple[str, ...]:
@@ -31,7 +47,7 @@ def _without_suffix(path: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _count(source: Source, masks: list[Path]) -> list[Reading]:
-    return source.count([Job(str(mask), read_mask, mask) for mask in masks])
+    return source.count(list(map(mask_job, masks)))
 
 
 def read_masks(
@@ -43,19 +59,28 @@ def read_masks(
     *,
     void: Iterable[int] = (),
     suffixed: bool = False,
+    further: dict[Path, list[Path]] | None = None,
+    readings: list[Reading] | None = None,
+    **about: Any,
 ) -> Dataset:
-    """Count these masks. If they are `suffixed` to tell them from other files, ids drop that."""
+    """Count these masks. If they are `suffixed` to tell them from other files, ids drop that.
+
+    `further` holds, by mask, the other masks of its image. `readings` are given if they are known.
+    """
     if not masks:
-        raise WdesError(f"{source.path} holds no mask. Give a folder of {KINDS} files.")
+        raise WdesError(f"{source.name} holds no mask. Give a folder of {KINDS} files.")
+    labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
+    if further:
+        notes.append(f"{len(further):,} images have several masks, which are counted together")
+        readings = count_layers(source, [[(file, None) for file in own] for own in labels])
+    elif readings is None:
+        readings = _count(source, masks)
+        masks, readings = _without_illustrations(source, masks, readings, notes)
+        labels = [(mask,) for mask in masks]
     paths = [source.steps(mask) for mask in masks]
     images = pair(masks, photos or photos_nearby(source))
     if photos:
-        used = {photo for own in images for photo in own}
-        source.report(
-            notes, "images without a mask, left out", [p.name for p in photos if p not in used]
-        )
-        lone = [mask.name for mask, own in zip(masks, images, strict=True) if not own]
-        source.report(notes, "masks without an image", lone)
+        report_unpaired(source, notes, masks, images, photos)
     plain = list(map(_without_suffix, paths))
     ids = make_ids(plain if suffixed else paths, masks)
     # Where a photo has the mask's own name, the suffix is a part of that name.
@@ -65,10 +90,29 @@ def read_masks(
     stems = below_role(paths if same or len(set(plain)) < len(plain) else plain)
     parts = {folder: part_of(folder) for folder in {path[:-1] for path in paths}}
     items = [
-        Item("/".join(stem), parts[path[:-1]], (mask,), own)
-        for stem, path, mask, own in zip(stems, paths, masks, images, strict=True)
+        Item("/".join(_as_listed(stem, own) if own else stem), parts[path[:-1]], files, own)
+        for stem, path, files, own in zip(stems, paths, labels, images, strict=True)
     ]
-    return source.dataset(notes, _count(source, masks), ids, items, legend, void)
+    return source.dataset(notes, readings, ids, items, legend, void, layered=bool(further), **about)
+
+
+def _as_listed(stem: tuple[str, ...], photos: tuple[Path, ...]) -> tuple[str, ...]:
+    """Trainers list the photo's name, and add the mask's suffix to it."""
+    name = bare(photos[0].name)
+    return (*stem[:-1], name) if len(photos) == 1 and stem[-1].startswith(name) else stem
+
+
+def _without_illustrations(
+    source: Source, masks: list[Path], readings: list[Reading], notes: list[str]
+) -> tuple[list[Path], list[Reading]]:
+    """A few photos in the source's own folder, above all the masks, are pictures of the dataset."""
+    top = len(source.by_folder.get(source.folder, ()))
+    if source.options.masks or not 0 < top <= min(4, len(masks) / 4):
+        return masks, readings
+    pairs = list(zip(masks, readings, strict=True))
+    shown = [mask for mask, own in pairs[:top] if mask.parent == source.folder and own.is_photo]
+    source.report(notes, "pictures above the folders of masks, left out", shown)
+    return [m for m in masks if m not in shown], [own for m, own in pairs if m not in shown]
 
 
 def _has_label_folder(source: Source) -> bool:
@@ -83,7 +127,19 @@ def _has_label_folder(source: Source) -> bool:
 )
 def _masks(source: Source) -> Dataset:
     """A folder of masks or volumes, alone, beside images/, or among their photos with a suffix."""
-    masks, photos, beside = separate(source)
+    if source.options.layout is not None:
+        return by_template(source, source.options.layout)
+    if source.options.masks is None and (found := common_layout(source)) is not None:
+        return found
+    further = further_masks(source)
+    extra = {file for own in further.values() for file in own}
+    rest = (
+        source.with_files(source.path, [f for f in source.files if f not in extra])
+        if extra
+        else source
+    )
+    masks, photos, beside = separate(rest)
+    check_readable(rest, masks, photos)
     check_one_each(source, masks, photos)
     notes = [
         "masks among their photos"
@@ -92,7 +148,9 @@ def _masks(source: Source) -> Dataset:
         if photos
         else "a folder of masks"
     ]
-    return read_masks(source, notes, masks, photos, source.legend(notes), suffixed=beside)
+    return read_masks(
+        source, notes, masks, photos, source.legend(notes), suffixed=beside, further=further
+    )
 
 
 def _cases(source: Source) -> dict[Path, list[Path]]:
@@ -108,7 +166,7 @@ def _cases(source: Source) -> dict[Path, list[Path]]:
 
 def _is_per_class(source: Source) -> bool:
     """Several cases whose files share names that are words, not numbered frames."""
-    if not source.path.is_dir() or len(source.by_folder) < 2:
+    if not source.path.is_dir() or len(source.by_folder) < 2 or further_masks(source):
         return False
     cases = _cases(source)
     if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):
@@ -133,11 +191,13 @@ def _per_class(source: Source) -> Dataset:
             tally, blank = found[file].tally, 255 << 24 if found[file].colour else 0
             if len(tally.keys() - {blank}) > 1:
                 raise WdesError(
-                    f"{source.path} looks like one binary file a class, but {file} has several "
+                    f"{source.name} looks like one binary file a class, but {file} has several "
                     "labels. Move that file out, or pass --format masks."
                 )
             if pixels := sum(tally.values()) - tally.get(blank, 0):
                 readings[-1].tally[bare(file.name)] = pixels
+                if regions := sum(n for key, n in found[file].objects.items() if key != blank):
+                    readings[-1].objects[bare(file.name)] = regions
     photos = defaultdict(list)
     for file in source.rasters:
         if file not in found:

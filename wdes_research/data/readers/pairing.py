@@ -1,36 +1,31 @@
 """Telling a folder's masks from its photos, and pairing them."""
 
+import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from wdes_research.data.ledger import NO_DATA
 from wdes_research.data.paths import (
-    IMAGE_FOLDER,
     LABEL_FOLDER,
     MASK_SUFFIX,
     RASTER,
     bare,
     list_files,
+    part_of,
+    role_of,
 )
 from wdes_research.data.readers.source import Source
+from wdes_research.data.template import suggest
 from wdes_research.errors import WdesError, listing
 
 PHOTO_SUFFIX = re.compile(  # or prefix
     r"(?i)^(?:images?|img|volume)[_.-](?=\d)|(?:^|[_.-])(?:images?|img|imaging|sat|rgb|ct|mri?|"
     r"t[12](?:c|ce|gd|n|f|w)?|flair|adc|dwi|leftImg8bit|training|test)$"
 )
-PICK = "Say which files are the masks, one an image, with a pattern such as --masks"
-
-
-def role_of(folders: tuple[str, ...]) -> tuple[str, str]:
-    """Whether the innermost telling folder holds "masks" or "photos", and its name."""
-    for step in reversed(folders):
-        if LABEL_FOLDER.fullmatch(step):
-            return "masks", step
-        if IMAGE_FOLDER.fullmatch(step):
-            return "photos", step
-    return "", ""
+PICK = "Say which files are the masks, one per image, with a pattern such as --masks"
 
 
 def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
@@ -46,11 +41,18 @@ def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
         if len({role for role, _ in found}) > 1:
             names = listing(sorted(name for _, name in found))
             raise WdesError(
-                f"{source.path} has several label folders ({names}). {PICK} '*{min(found)[1]}/*'."
+                f"{source.name} has several label folders ({names}). {PICK} '*{min(found)[1]}/*'; "
+                "or count them together with a --layout such as '{class}_masks/{id}.png'."
             )
     wanted = "masks" if "masks" in kinds else ""
     if len(kinds) == 1:
         return source.rasters, []
+    inside = [file for file in source.rasters if roles[file.parent][0] == "photos"]
+    if not wanted and 2 * len(inside) > len(source.rasters) and _by_name(inside)[1]:
+        outside = [file for file in source.rasters if roles[file.parent][0] != "photos"]
+        if len(outside) < len(_by_name(inside)[0]) / 2:  # the masks lie among their photos
+            source.pass_over(outside, "a picture outside the folders of photos and masks")
+            return inside, []
     masks = [file for file in source.rasters if roles[file.parent][0] == wanted]
     return masks, [file for file in source.rasters if roles[file.parent][0] != wanted]
 
@@ -87,23 +89,107 @@ def _by_pattern(source: Source, pattern: str) -> tuple[list[Path], list[Path], b
     return masks, photos, not {m.parent for m in masks}.isdisjoint(p.parent for p in photos)
 
 
+def _shared_ending(names: Sequence[str]) -> str:
+    """What all names end in, from a separator on: `_1stHO`."""
+    ending = os.path.commonprefix([name[::-1] for name in names])[::-1] if names[1:] else ""
+    return found[0] if (found := re.search(r"[_. -].*", ending)) else ""
+
+
+def _owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
+    names, owners = {bare(photo.name) for photo in photos}, {}
+    for mask in masks:
+        name = bare(mask.name)
+        starts = [name[: found.start()] for found in re.finditer(r"[_.-]", name)]
+        for own in (name, *starts[::-1], mask.parent.name, mask.parent.parent.name):
+            if own in names:
+                owners.setdefault(mask, own)
+    return owners if photos and len(owners) >= 1.5 * len(photos) else {}
+
+
+def _owners_by_tag(masks: list[Path]) -> dict[Path, str]:
+    """Folders that hold the same names, each with an ending of its own: `MA/1_MA`, `HE/1_HE`."""
+    folders = defaultdict(list)
+    for mask in masks:
+        folders[mask.parent].append(mask)
+    endings = {
+        folder: _shared_ending([bare(mask.name) for mask in own])
+        for folder, own in (folders.items() if len(folders) > 1 else ())
+    }
+    tags = {
+        own
+        for folder, own in endings.items()
+        if re.search("[^\\W\\d_]", own) and not part_of((folder.name,))
+    }
+    if len(tags) < max(2, len(endings)):
+        return {}
+    owners = {mask: bare(mask.name).removesuffix(endings[mask.parent]) for mask in masks}
+    named = all(re.search(r"[^\W\d_]", name) for name in owners.values())  # frames are numbers
+    return owners if named and len(masks) >= 1.5 * len(set(owners.values())) else {}
+
+
 def check_one_each(source: Source, masks: list[Path], photos: list[Path]) -> None:
     """Refuse what looks like several masks an image: they would be parted like separate images."""
-    if source.options.masks is not None or not photos or len(masks) < 1.5 * len(photos):
+    if source.options.masks is not None:
         return
-    names = {bare(photo.name) for photo in photos}
-
-    def belongs(mask: Path) -> bool:
-        name = bare(mask.name)
-        starts = {name, *(name[: found.start()] for found in re.finditer(r"[_.-]", name))}
-        return not names.isdisjoint({*starts, mask.parent.name, mask.parent.parent.name})
-
-    if sum(map(belongs, masks)) >= 1.5 * len(photos):
+    if owners := _owners_by_photo(masks, photos) if photos else _owners_by_tag(masks):
+        template = suggest(list(map(source.relative, owners)), list(owners.values()))
         raise WdesError(
-            f"{source.path} has {len(masks):,} masks for {len(photos):,} images "
-            f"({listing((mask.name for mask in masks), 3)}). {PICK} '*_mask.png'; or merge each "
-            "image's masks and use from_masks."
+            f"{source.name} has {len(masks):,} masks for {len(set(owners.values())):,} images "
+            f"({listing(map(source.relative, masks), 3)}). To count an image's masks together, "
+            f"pass --layout {template!r}. To count only some files, each as an image, pass a "
+            "pattern such as --masks '*_mask.png'."
         )
+
+
+def check_readable(source: Source, masks: list[Path], photos: list[Path]) -> None:
+    """Refuse labels of a kind that we cannot read, where they would change the counts."""
+    if source.options.masks is not None or len(source.rasters) == len(source.files):
+        return
+    known, labelled = {bare(file.name) for file in photos or masks}, {bare(m.name) for m in masks}
+    unlabelled = known - labelled if photos else known
+    if not photos and not all(role_of(source.steps(m)[:-1])[0] == "photos" for m in masks):
+        return
+    rasters = set(source.rasters)
+    strange = [
+        file
+        for file in source.files
+        if file not in rasters
+        and role_of(source.steps(file)[:-1])[0] == "masks"
+        and not NO_DATA.fullmatch(file.name)
+        and str(file) not in source.fates
+        and (not photos or file.name.partition(".")[0] in unlabelled)
+    ]
+    paired = {MASK_SUFFIX.sub("", name) for name in labelled}
+    strange = [file for file in strange if not photos or file.name.partition(".")[0] not in paired]
+    if strange:
+        kinds = listing(kind for kind, _ in Counter(f.suffix for f in strange).most_common())
+        rest = f", or leave them out with --masks '*{masks[0].suffix}'" if photos and masks else ""
+        raise WdesError(
+            f"{source.name} holds labels of a kind that cannot be read: {kinds}, as in "
+            f"{source.relative(strange[0])}. Convert them to PNG masks, or add a reader with "
+            f"--plugin{rest}."
+        )
+
+
+def report_unpaired(
+    source: Source,
+    notes: list[str],
+    masks: list[Path],
+    images: list[tuple[Path, ...]],
+    photos: list[Path],
+) -> None:
+    """Report photos without a mask, masks without a photo, and photos that several images claim."""
+    used = Counter(photo for own in images for photo in own)
+    source.report(notes, "images without a mask, left out", [p for p in photos if p not in used])
+    lone = [mask.name for mask, own in zip(masks, images, strict=True) if not own]
+    source.report(notes, "masks without an image", lone)
+    shared = [photo.name for photo, n in used.items() if n > 1]
+    source.report(notes, "photos with several masks that count as images (see --layout)", shared)
+
+
+def has_masks(source: Source) -> bool:
+    """Whether masks lie among the photos, which their names show."""
+    return bool(_by_name(source.rasters)[1])
 
 
 def separate(source: Source) -> tuple[list[Path], list[Path], bool]:
@@ -129,20 +215,26 @@ def _key(file: Path, name: str, depth: int) -> tuple[str, ...]:
     return (*("" if role_of((step,))[0] else step for step in folders), name)
 
 
-def pair(masks: list[Path], photos: list[Path]) -> list[tuple[Path, ...]]:
-    """Each mask's photo, or its files of channels. Folders settle a name that occurs twice."""
+def pair(
+    masks: list[Path], photos: list[Path], names: Sequence[str] | None = None
+) -> list[tuple[Path, ...]]:
+    """Each mask's photo, or its files of channels. Folders settle a name that occurs twice.
+
+    `names` are those of the masks' images, where the files' own names are not.
+    """
     if not photos:
         return [()] * len(masks)
     by_name = defaultdict(list)
     for photo in photos:
         name = bare(photo.name)
-        channel = re.sub(r"_000\d$", "", name) if photo.parent.name == "imagesTr" else name
+        channel = re.sub(r"_\d{4}$", "", name) if photo.parent.name == "imagesTr" else name
         for form in {name, channel, PHOTO_SUFFIX.sub("", name)}:
             by_name[form].append(photo)
-    found = []
-    for mask in masks:
-        name = bare(mask.name)
-        own = by_name.get(name) or by_name.get(MASK_SUFFIX.sub("", name), [])
+    found, names = [], names or [bare(mask.name) for mask in masks]
+    ending = _shared_ending(names)
+    for mask, name in zip(masks, names, strict=True):
+        own = by_name.get(name) or by_name.get(MASK_SUFFIX.sub("", name))
+        own = own or by_name.get(name.removesuffix(ending), [])
         for near in (lambda p: p.parent, lambda p: p.parent.parent):  # beside it, or in a sibling
             if len(own) > 1 and (close := [photo for photo in own if near(photo) == near(mask)]):
                 own = close if near(mask) == mask.parent or role_of((mask.parent.name,))[0] else own

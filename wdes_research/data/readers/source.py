@@ -2,32 +2,37 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
-from wdes_research.data.dataset import Dataset, Origin
+from wdes_research.data import ledger
+from wdes_research.data.archives import Unpacked
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.labels.naming import assemble
 from wdes_research.data.layout import Item, Layout
+from wdes_research.data.ledger import Fate, Ledger
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.paths import RASTER, bare, list_files
+from wdes_research.data.paths import LEGENDS, RASTER, bare, list_files, role_of
 from wdes_research.data.pixels.counting import count_all
-from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.jobs import Job, read_mask
+from wdes_research.data.pixels.matlab import holds_no_matrix
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.support.inputs import note_read
+from wdes_research.support.inputs import note_read, read_so_far
 from wdes_research.support.registry import Registry
 
 # A built-in's traits: `detect(source)`, and a `rank`. Of those that detect a source the lowest
 # rank reads it, and two of one rank make it ambiguous.
 READERS = Registry("format", "source")
 SPECIFIC, LABELLED, FALLBACK = 1, 2, 3
-LEGENDS = (
-    *("classes", "_classes", "class_names", "classnames", "codes", "labels", "labelmap"),
-    *("class_dict", "label_colors", "label_colours", "colormap", "objectinfo150"),
-)
+BOXED = 2.5  # boxes give way to masks or polygons in the same source
+# Files of these kinds are masks only where nothing else is: many datasets keep some on the side.
+ASIDE = (".mat", ".mha", ".mhd")
 SNIFFED = 1 << 16
 
 
@@ -48,6 +53,13 @@ class Source:
 
     path: Path
     options: ReadOptions
+    archive: Unpacked | None = None
+    fates: dict[str, Fate] = field(default_factory=dict)  # by path, as the reader decides them
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return str(self.archive.archive if self.archive else self.path)
 
     @cached_property
     def folder(self) -> Path:
@@ -62,7 +74,24 @@ class Source:
     @cached_property
     def rasters(self) -> list[Path]:
         """The files that may be masks or photos."""
-        return [file for file in self.files if RASTER.search(file.name)]
+        found = [file for file in self.files if RASTER.search(file.name)]
+        aside = {file for file in found if file.name[-4:].lower() in ASIDE}
+        if not aside or self.path.is_file() or self.options.masks or self.options.layout:
+            return found
+        roles = {file: role_of(self.steps(file)[:-1])[0] for file in found}
+        rest = [f for f in found if f not in aside and f.suffix.lower() not in (".jpg", ".jpeg")]
+        labelled = {roles[file] for file in aside} & {"masks"}
+        if any(roles[f] == "masks" for f in found if f not in aside) or (rest and not labelled):
+            return [
+                f for f in found if f not in aside or (roles[f] == "photos" and f.suffix != ".mat")
+            ]
+        firsts = {file.parent: file for file in reversed(found) if file.suffix.lower() == ".mat"}
+        lists = {f for f in aside if f.stem.lower() in LEGENDS and f.suffix.lower() == ".mat"}
+        empty = {folder for folder, file in firsts.items() if holds_no_matrix(file)}
+        empty_files = [f for f in aside - lists if f.parent in empty and holds_no_matrix(f)]
+        self.pass_over(empty_files, "it holds no matrix")
+        lists.update(empty_files)
+        return [file for file in found if file not in lists]
 
     @cached_property
     def by_folder(self) -> dict[Path, list[Path]]:
@@ -72,13 +101,30 @@ class Source:
 
     @cached_property
     def _others(self) -> list[Path]:
-        return [file for file in self.files if not RASTER.search(file.name)]
+        if len(self.rasters) == len(self.files):
+            return []
+        rasters = set(self.rasters)
+        return [file for file in self.files if file not in rasters]
 
     def read_as(self, format: str) -> "Source":
         """The same source, files already listed, with its format settled."""
         twin = replace(self, options=replace(self.options, format=format))
         vars(twin).update({k: v for k, v in vars(self).items() if k != "options"})
         return twin
+
+    def with_files(self, folder: Path, files: list[Path]) -> "Source":
+        """A source of these files alone, where the folder that holds them all may be vast."""
+        source = replace(self, path=folder)
+        vars(source).update(files=files)
+        return source
+
+    def relative(self, file: Path) -> str:
+        """A file's path below the source."""
+        return "/".join(file.parts[len(self.folder.parts) :])
+
+    def pass_over(self, files: Iterable[Path], why: str) -> None:
+        """Enter in the ledger why these files are not used."""
+        self.fates.update(dict.fromkeys(map(str, files), (ledger.PASSED_OVER, why)))
 
     def ending(self, *suffixes: str) -> list[Path]:
         """The files with one of these suffixes, none of them a raster's."""
@@ -103,22 +149,34 @@ class Source:
             return (
                 own if self.options.classes is None and own else read_legend(self.options.classes)
             )
-        files = [f for f in self.ending(".txt", ".csv", ".json") if f.stem.lower() in LEGENDS]
-        files = [f for f in files if len(f.parts) == min(len(other.parts) for other in files)]
+        kinds = ".txt", ".csv", ".json", ".mat"
+        every = [file for file in self.ending(*kinds) if file.stem.lower() in LEGENDS]
+        every = every or self.ending(".names")
+        every = [file for file in every if file.suffix != ".mat" or file.stem == "label_list"]
+        files = [f for f in every if len(f.parts) == min(len(other.parts) for other in every)]
         try:
-            legends = list(map(read_legend, files))
+            legends = {file: read_legend(file) for file in files}
         except WdesError as error:
             raise WdesError(f"{error} Or pass --classes none to leave it out.") from error
-        if any(legend != legends[0] for legend in legends):
+        first = next(iter(legends.values()), Legend())
+        differing = [file for file, own in legends.items() if own != first]
+        for file in set(every) - legends.keys():
+            with suppress(WdesError):  # deeper down, such a name may hold something else
+                legends[file] = read_legend(file)
+                differing += [file] * first.contradicts(legends[file])
+        if differing:
             raise WdesError(
-                f"{listing(files)} name the classes differently. Pick one with --classes."
+                f"{listing([files[0], *sorted(differing)])} name the classes differently. Pick one "
+                f"with --classes {files[0]}."
             )
+        self.fates.update(dict.fromkeys(map(str, legends), (ledger.NAMES, "")))
         notes += [f"class names from {file.name}" for file in files[:1]]
-        return legends[0] if legends else Legend()
+        return first
 
     def count(self, jobs: list[Job]) -> list[Reading]:
         """Run the jobs."""
-        note_read(job.path for job in jobs if job.path)
+        note_read(path for job in jobs for path in job.arguments if isinstance(path, Path))
+        note_read(job.path for job in jobs if job.path and job.function is not read_mask)
         return count_all(jobs, self.path, self.options)
 
     def dataset(
@@ -129,29 +187,69 @@ class Source:
         items: Sequence[Item],
         legend: Legend,
         void: Iterable[int] = (),
+        **about: Any,
     ) -> Dataset:
-        """The dataset of these readings. The first note says what was detected."""
-        data = assemble(readings, ids, str(self.path), self.options, legend, void)
+        """The dataset of these readings. The first note says what was detected.
+
+        `about` holds further fields of its layout.
+        """
+        data = assemble(readings, ids, self.name, self.options, legend, void)
         items = [
             item._replace(extent=tuple(own.extent)) if own.extent else item
             for item, own in zip(items, readings, strict=True)
         ]
-        layout = Layout(str(self.options.format), self.path, tuple(items), legend.names)
-        note_read(path for item in items for path in (*item.labels, *item.images))
-        note_read(self.rasters)
-        return replace(data, notes=(*notes, *data.notes), origin=Origin(layout))
+        kind = str(self.options.format)
+        layout = Layout(kind, self.path, tuple(items), legend.names, archive=self.archive, **about)
+        account = self._account(ids, items, notes)
+        origin = replace(data.origin, layout=layout, ledger=account)
+        return replace(data, notes=(*notes, *data.notes), origin=origin)
+
+    def _account(self, ids: Sequence[str], items: Sequence[Item], notes: list[str]) -> Ledger:
+        """Close the ledger, and report what looks like labels and was not used."""
+        fates, read = self.fates, read_so_far()
+        for name, item in zip(ids, items, strict=True):
+            fates.update({str(path): (ledger.PHOTO, name) for path in item.images})
+            fates.update({str(path): (ledger.LABEL, name) for path in item.labels})
+        note_read(fates)
+        rest = [file for file in self.files if str(file) not in fates]
+        for file in rest:
+            if str(file.absolute()) in read:
+                named = file.stem.lower() in LEGENDS or file.suffix.lower() in (".yaml", ".yml")
+                named = named or file.name == "dataset.json" or file == self.options.classes
+                fates[str(file)] = ledger.NAMES if named else ledger.ANNOTATIONS, ""
+        note_read(file for file in rest if RASTER.search(file.name))
+        account = Ledger(self.folder, rest, fates, self.path.is_dir())
+        if unused := account.unused():
+            found = listing(
+                f"{name} ({n:,})" if "*" in name else name for name, n in unused.items()
+            )
+            notes.append(f"not used: {found}")
+            chosen = self.options.masks or self.options.layout or self.options.classes is not None
+            if not chosen and self.options.format not in ("voc", "cityscapes"):
+                warn(
+                    f"{self.name}: these look like labels or class names, and were not used: "
+                    f"{found}. wdes count --explain shows every file."
+                )
+        return account
 
     def report(self, notes: list[str], what: str, names: Sequence[object]) -> None:
         """Note and warn of files that lack their counterpart."""
         if names:
+            files = [name for name in names if isinstance(name, Path)]
+            self.pass_over(files, f"one of the {what}")
             notes.append(f"{what}: {len(names):,}")
-            warn(f"{self.path}: {what} ({len(names):,}): {listing(names, 3)}.")
+            shown = listing([file.name for file in files] or names, 3)
+            warn(f"{self.name}: {what} ({len(names):,}): {shown}.")
 
 
-def photos_by_name(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+def photos_by_name(folder: Path, names: Iterable[str], *others: Path) -> dict[str, Path]:
     """The photo for each name that an annotation file in `folder` gives, where it can be found."""
-    homes = [folder, *(folder / n for n in ("images", "JPEGImages", "train", "train_images"))]
-    homes += [folder.parent / "images"]
+    homes = [
+        *others,
+        folder,
+        *(folder / n for n in ("images", "JPEGImages", "train", "train_images")),
+    ]
+    homes += [folder.parent / "images", folder.parent]
     homes = [home for home in homes if home.is_dir()]
     found = {}
     for name in names:

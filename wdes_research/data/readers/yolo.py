@@ -1,23 +1,39 @@
-"""YOLO segmentation: images/ beside labels/, with a YAML file of names."""
+"""Ultralytics' datasets: polygons, boxes or masks, with a YAML file that says where they are."""
 
+import math
 import os
+import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.legend import Legend, read_legend
+from wdes_research.data.labels.colours import rekeyed
+from wdes_research.data.labels.legend import Legend, is_label, read_legend
 from wdes_research.data.layout import Item
 from wdes_research.data.matching import match_names
-from wdes_research.data.paths import below_role, make_ids, part_of
+from wdes_research.data.paths import LEGENDS, YOLO_PHOTO, below_role, list_files, make_ids, part_of
 from wdes_research.data.pixels.documents import read_yaml
-from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.jobs import Job, mask_job
+from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.pixels.shapes import BOXES, POLYGONS, paint_yolo
-from wdes_research.data.readers.source import LABELLED, LEGENDS, READERS, Source
-from wdes_research.data.splits.lists import from_yaml
+from wdes_research.data.readers.pairing import has_masks
+from wdes_research.data.readers.source import BOXED, LABELLED, READERS, SPECIFIC, Source, sniff
+from wdes_research.data.splits.lists import NULL, from_yaml
 from wdes_research.errors import WdesError, listing, warn
 
 YAML = (".yaml", ".yml")
+ROW = re.compile(rb"\s*\d+([ \t]+[01]?\.?\d*(e-\d+)?){4,}\s")
+VOID = 255
+
+
+def _label_of(photo: Path, folder: str = "labels", suffix: str = ".txt") -> Path:
+    """Ultralytics' rule: the last `images` folder becomes `labels`. Without one, it lies beside."""
+    steps = list(photo.with_suffix(suffix).parts)
+    if "images" in steps[:-1]:
+        steps[len(steps) - 2 - steps[-2::-1].index("images")] = folder
+    return Path(*steps)
 
 
 def _label_files(source: Source) -> list[Path]:
@@ -25,34 +41,62 @@ def _label_files(source: Source) -> list[Path]:
     return [file for file in files if "labels" in source.steps(file)[:-1]]
 
 
+def _photos(source: Source) -> list[Path]:
+    return [file for file in source.files if YOLO_PHOTO.search(file.name)]
+
+
+def _in_folders(source: Source) -> bool:
+    """Whether labels/ lies beside images/."""
+    labelled = bool(_label_files(source))
+    return labelled and any("images" in source.steps(file)[:-1] for file in _photos(source))
+
+
+def _beside(source: Source) -> set[Path]:
+    """The folders in which text files of rows lie beside their photos, as Darknet has them."""
+    files = [file for file in source.samples(".txt") if file.parent in source.by_folder]
+    files = [file for file in files if ROW.match(sniff(file)[:400].partition(b"\n")[0] + b" ")]
+    names = {photo.with_suffix(".txt") for photo in _photos(source)} if files else set()
+    return {file.parent for file in files if file in names}
+
+
+def _semantic(source: Source) -> list[Path]:
+    return [file for file in source.ending(*YAML) if re.search(rb"(?m)^masks_dir:", sniff(file))]
+
+
 def _is_yolo(source: Source) -> bool:
     if source.path.is_file():
         return source.path.suffix.lower() in YAML
-    if not source.rasters:  # as in an export
-        return (source.path / "data.yaml").is_file()
-    return bool(_label_files(source)) and any(
-        "images" in source.steps(f)[:-1] for f in source.rasters
+    if not source.rasters and (source.path / "data.yaml").is_file():  # as in an export
+        return True
+    return bool(
+        _in_folders(source) or _semantic(source) or (_beside(source) and not has_masks(source))
     )
 
 
-def _label_of(photo: Path) -> Path:
-    """Ultralytics' rule: the last `images` folder becomes `labels`."""
-    steps = list(photo.with_suffix(".txt").parts)
-    steps[len(steps) - 1 - steps[::-1].index("images")] = "labels"
-    return Path(*steps)
+def _rank(source: Source) -> float:
+    if source.path.is_dir() and _semantic(source):
+        return SPECIFIC
+    return LABELLED if source.path.is_file() or _in_folders(source) or not source.rasters else BOXED
 
 
-def _description(source: Source) -> dict[str, object]:
-    contents = {file: read_yaml(file, source.options) for file in source.ending(*YAML)}
-    found = {file: c for file, c in contents.items() if isinstance(c, dict) and "names" in c}
-    for file, content in found.items():
-        names = content["names"]
+def _description(source: Source) -> tuple[Path | None, dict[str, Any]]:
+    """The YAML file that describes the dataset, and those of its keys that have a value."""
+    found = {}
+    for file in source.ending(*YAML):
+        content = read_yaml(file, source.options)
+        if isinstance(content, dict) and content.keys() & {"names", "nc", "train"}:
+            found[file] = {key: own for key, own in content.items() if own not in NULL}
+    named = {file: content["names"] for file, content in found.items() if "names" in content}
+    for file, names in named.items():
         listed = names.values() if isinstance(names, dict) else names
         if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
             raise WdesError(f"In {file}, names must be a list of names, or map numbers to names.")
-    if len({str(read_legend(content["names"])) for content in found.values()}) > 1:
-        raise WdesError(f"{listing(found)} name the classes differently. Give one as the source.")
-    return next(iter(found.values()), {})
+        if found[file].get("nc", str(len(names))) != str(len(names)):
+            warn(f"{file} has {len(names)} names, but another nc. Ultralytics will refuse it.")
+    if len({str(read_legend(names)) for names in named.values()}) > 1:
+        raise WdesError(f"{listing(named)} name the classes differently. Give one as the source.")
+    file = next(iter(named or found), None)
+    return file, found[file] if file else {}
 
 
 def _listed(file: Path) -> list[str]:
@@ -63,17 +107,26 @@ def _listed(file: Path) -> list[str]:
         return []
 
 
-def _home(source: Source, path: str, names: list[str]) -> Source:
-    """The dataset that a YAML file describes: at its `path`, beside it, or where its lists lead."""
+def _locate(
+    source: Source, path: str, names: list[str], folder: str, notes: list[str]
+) -> tuple[Source, list[Path]]:
+    """The dataset that a YAML file describes, and the photos of it that the file lists."""
     stated = source.folder / path  # often that of another machine
-    home = replace(source, path=stated if stated.is_dir() else source.folder)
-    if home.rasters and _is_yolo(home):
-        return home
-    listed = [Path(home.path, name).absolute() for name in names]
-    labels = {_label_of(photo).parent for photo in listed if "images" in photo.parts[:-1]}
-    if not labels or not all(photo.is_file() for photo in listed):
-        return home
-    return replace(source, path=Path(os.path.commonpath([*listed, *labels])))
+    home = Path(os.path.abspath(stated if stated.is_dir() else source.folder))  # noqa: PTH100
+    photos = {Path(os.path.normpath(home / name)) for name in names if YOLO_PHOTO.search(name)}
+    if not photos or not all(map(Path.is_file, photos)):
+        found = replace(source, path=home)
+        inside = [file for file in _photos(found) if "images" in found.steps(file)[:-1]]
+        return found, _only_listed(found, inside or _photos(found), names, notes)
+    homes = {own.parent for photo in photos for own in (photo, _label_of(photo, folder))}
+    if all(own.is_relative_to(home) for own in homes):
+        found = replace(source, path=home)
+    else:
+        files = {file for own in homes if own.is_dir() for file in list_files(own)}
+        found = source.with_files(Path(os.path.commonpath(list(homes))), sorted(files))
+    others = [p for p in _photos(found) if p not in photos and "images" in found.steps(p)[:-1]]
+    found.report(notes, "images that the YAML file does not list, left out", others)
+    return found, sorted(photos, key=lambda photo: (photo.parts[:-1], photo.name))
 
 
 def _only_listed(
@@ -85,59 +138,117 @@ def _only_listed(
     rows = set(match_names(names, ids, paths))
     if max(rows, default=-1) < 0:
         return photos
-    others = [photo.name for row, photo in enumerate(photos) if row not in rows]
+    others = [photo for row, photo in enumerate(photos) if row not in rows]
     source.report(notes, "images that the YAML file does not list, left out", others)
     return [photo for row, photo in enumerate(photos) if row in rows]
 
 
-@READERS.builtin("yolo", detect=_is_yolo, rank=lambda source: LABELLED)
-def _yolo(source: Source) -> Dataset:
-    """YOLO segmentation: a text file of polygons an image."""
-    if source.path.is_dir() and not source.rasters and _is_yolo(source):
-        source = replace(source, path=source.path / "data.yaml")
-    description, notes = _description(source), ["YOLO segmentation"]
-    listed = _listed(source.path) if source.path.is_file() and "train" in description else []
-    lists = source.path.absolute() if listed else None
-    if source.path.is_file():
-        source = _home(source, str(description.get("path", "")), listed)
-    legend = source.legend(notes, read_legend(description["names"]) if description else None)
-    photos = [file for file in source.rasters if "images" in source.steps(file)[:-1]]
-    if not photos:
-        raise WdesError(
-            f"{source.path} has no images/ folder, and YOLO labels lack the image size. "
-            "Give the folder that holds both the images and the labels."
-        )
-    present = set(_label_files(source))
-    lone = sorted(file.name for file in present - set(map(_label_of, photos)))
-    photos = _only_listed(source, photos, listed, notes)
+def _keypoints(file: Path | None, description: dict[str, Any]) -> int:
+    """How many numbers follow the box in a row of a pose."""
+    shape = description.get("kpt_shape", ["0"])
+    if not isinstance(shape, list) or not all(map(is_label, shape)):
+        raise WdesError(f"In {file}, kpt_shape must be two numbers, as in [17, 3].")
+    return math.prod(map(int, shape))
+
+
+def _shapes(
+    source: Source, photos: list[Path], keypoints: int, notes: list[str]
+) -> tuple[list[Path | None], list[Reading]]:
+    """Each photo's label file, and its polygons or boxes."""
     wanted = list(map(_label_of, photos))
+    labels = [label if label.is_file() else None for label in wanted]
+    known = set(map(_label_of, _photos(source)))
+    source.pass_over(known.intersection(source.files) - set(wanted), "its photo is left out")
+    lone = [file for file in _label_files(source) if file not in known]
     source.report(notes, "labels without an image, left out", lone)
-    blank = [
-        photo.name for photo, label in zip(photos, wanted, strict=True) if label not in present
-    ]
+    blank = [photo.name for photo, label in zip(photos, labels, strict=True) if label is None]
     source.report(notes, "images without a label file, kept as background", blank)
-    labels = [label if label in present else None for label in wanted]
-    readings = source.count(
-        [Job(str(p), paint_yolo, p, (own,)) for p, own in zip(photos, labels, strict=True)]
-    )
-    kinds = {remark for reading in readings for remark in reading.remarks}
-    if POLYGONS not in kinds and BOXES in kinds:
-        raise WdesError(f"{source.path} has boxes but no polygon. Export it for segmentation.")
+
+    def count(rows: Any, outlined: bool) -> list[Reading]:
+        jobs = [
+            Job(str(photos[n]), paint_yolo, photos[n], (labels[n], keypoints, outlined))
+            for n in rows
+        ]
+        return source.count(jobs)
+
+    readings = count(range(len(photos)), False)
+    if any(POLYGONS in reading.remarks for reading in readings):
+        rows = [row for row, reading in enumerate(readings) if reading.remarks == [BOXES]]
+        for row, reading in zip(rows, count(rows, True), strict=True):
+            readings[row] = reading
+    elif any(reading.remarks for reading in readings):
+        notes[0] = "YOLO poses" if keypoints else "YOLO detection"
     for reading in readings:
         reading.remarks = [remark for remark in reading.remarks if remark == BOXES]
+    return labels, readings
+
+
+def _mapping(file: Path | None, given: Any) -> dict[int, int]:
+    """`label_mapping`, from the values in the masks to the classes."""
+    try:
+        ignored = (*NULL, "ignore_label")
+        return {int(old): VOID if new in ignored else int(new) for old, new in given.items()}
+    except (AttributeError, TypeError, ValueError) as error:
+        raise WdesError(f"In {file}, label_mapping must map numbers to numbers.") from error
+
+
+@READERS.builtin("yolo", detect=_is_yolo, rank=_rank)
+def _yolo(source: Source) -> Dataset:
+    """Ultralytics: a text file of polygons or boxes per image, or the masks of masks_dir."""
+    if source.path.is_dir() and (_semantic(source) or not _photos(source)) and _is_yolo(source):
+        source = replace(source, path=(_semantic(source) or [source.path / "data.yaml"])[0])
+    (file, description), notes = _description(source), ["YOLO segmentation"]
+    listed = _listed(source.path) if source.path.is_file() and "train" in description else []
+    about = {
+        "lists": source.path.absolute() if listed else None,
+        "description": file and file.absolute(),
+    }
+    folder = description.get("masks_dir")
+    if source.path.is_file():
+        where = str(description.get("path", ""))
+        source, photos = _locate(source, where, listed, str(folder or "labels"), notes)
+    else:
+        homes = set() if _in_folders(source) else _beside(source)
+        photos = [
+            photo
+            for photo in _photos(source)
+            if (photo.parent in homes if homes else "images" in source.steps(photo)[:-1])
+        ]
+    if not photos:
+        raise WdesError(
+            f"{source.name} has no images/ folder, and YOLO labels lack the image size. "
+            "Give the folder that holds both the images and the labels."
+        )
+    own = read_legend(description["names"]) if "names" in description else None
+    legend, void = source.legend(notes, own), []
+    if folder is None and (source.folder / "masks").is_dir() and not _label_files(source):
+        folder = "masks"  # Ultralytics' default
+    labels: list[Any]
+    if folder is None:
+        labels, readings = _shapes(source, photos, _keypoints(file, description), notes)
+    else:
+        notes[0], void = "YOLO semantic masks, where 255 is void", [VOID]
+        masks = {photo: _label_of(photo, str(folder), ".png") for photo in photos}
+        photos = [photo for photo, mask in masks.items() if mask.is_file() and mask != photo]
+        source.report(notes, "images without a mask, left out", sorted(masks.keys() - set(photos)))
+        labels, mapping = (
+            [masks[photo] for photo in photos],
+            _mapping(file, description.get("label_mapping", {})),
+        )
+        readings = source.count(list(map(mask_job, labels)))
+        if mapping:
+            readings = [rekeyed(r, lambda v: mapping.get(v, v), r.colour) for r in readings]
+        elif len(legend.names) == 1:  # one class is what is set in a binary mask
+            legend, void = Legend({0: "background", 1: legend.names.get(0, "1")}), []
     paths = [source.steps(photo) for photo in photos]
     items = [
         Item("/".join(stem), part_of(path[:-1]), (label,) if label else (), (photo,))
         for stem, path, label, photo in zip(below_role(paths), paths, labels, photos, strict=True)
     ]
-    used = [label for reading in readings for label in reading.tally if isinstance(label, int)]
-    legend = (
-        legend
-        if legend.names
-        else Legend({n: str(n) for n in range(min(max(used, default=0), 9999) + 1)})
-    )
-    data = source.dataset(notes, readings, make_ids(paths, photos), items, legend)
-    layout = data.origin.layout
-    return replace(
-        data, origin=replace(data.origin, layout=layout and replace(layout, lists=lists))
-    )
+    if not legend.names:
+        used = [
+            k for reading in readings for k in reading.tally if isinstance(k, int) and k not in void
+        ]
+        stated = int(description["nc"]) if is_label(description.get("nc")) else 0
+        legend = Legend({n: str(n) for n in range(min(max(*used, stated - 1, 0), 9999) + 1)})
+    return source.dataset(notes, readings, make_ids(paths, photos), items, legend, void, **about)

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.paths import RASTER, list_files, part_of
-from wdes_research.data.pixels.documents import read_json, read_yaml
+from wdes_research.data.paths import PART_FOLDERS, RASTER, YOLO_PHOTO, list_files, part_of
+from wdes_research.data.pixels.documents import coco_name, read_json, read_yaml
 from wdes_research.data.text import read_bytes, read_text
 from wdes_research.errors import WdesError
 from wdes_research.support.inputs import note_read
 
 Lists = dict[Any, list[str]]
+NULL = ("", "~", "null", "Null", "NULL")  # YAML is read as text
+AUGMENTED = re.compile(r"(train_?)?aug")
 MONAI = {"training": "train", "validation": "val", "testing": "test", "test": "test"}
 NO_PARTS = re.compile(
     r"(?i)trainval|train_?aug|all|readme.*|licen[cs]e|.*classes|class_names|labels?.*"
@@ -48,6 +50,7 @@ def from_rounds(rounds: Mapping[str, Mapping[Any, list[str]]]) -> Lists:
     parts.setdefault("test", []).extend(tested)
     for k, lists in rounds.items():
         parts[LeftOut(k)] = sorted(validated.difference(lists["train"], lists["val"]))
+    parts[LeftOut("test")] = sorted(validated.difference(trained))  # no round trains on these
     return parts
 
 
@@ -75,7 +78,7 @@ def from_json(path: Path, content: Any = None) -> Mapping[Any, Any]:
         if content.get("format") == "wdes-result":
             return dict(zip(content["ids"], content["folds"], strict=True))
         if "images" in content and "categories" in content:
-            return {path.stem: [image["file_name"] for image in content["images"]]}
+            return {path.stem: list(map(coco_name, content["images"]))}
         return _from_monai(content) if "training" in content else dict(content)
     except WdesError:
         raise
@@ -93,7 +96,9 @@ def _names_in(folder: Path) -> list[str]:
     files = [file for file in everything if RASTER.search(file.name)]
     photos = [file for file in files if file.relative_to(folder).parts[0] == "images"]
     labels = [f for f in everything if f.relative_to(folder).parts[0] in ("masks", "labels")]
-    cases = [file.parent.parent for file in labels if file.parent.name == "segmentations"]
+    cases = [
+        own.parent for file in labels for own in file.parents[:2] if own.name == "segmentations"
+    ]
     found = (
         cases
         or [*photos, *(f if RASTER.search(f.name) else f.with_suffix("") for f in labels)]
@@ -106,26 +111,43 @@ def _names_in(folder: Path) -> list[str]:
     )
 
 
+def _yolo_part(entry: str, path: Path, root: str) -> list[str]:
+    """The photos of a folder or a list. Ultralytics looks under `path`, and Roboflow beside."""
+    homes = [path.parent / root, path.parent]
+    places = [home / own for own in (entry, entry.removeprefix("../")) for home in homes]
+    place = next(filter(Path.exists, places), path.parent / entry)
+    if place.is_dir():
+        return [f.absolute().as_posix() for f in list_files(place) if YOLO_PHOTO.search(f.name)]
+    if YOLO_PHOTO.search(entry):
+        return [entry]
+    folder = place.parent.absolute()
+    return [(folder / name).as_posix() if name[:2] == "./" else name for name in lines(place)]
+
+
 def from_yaml(path: Path) -> Lists:
-    """The parts of a YOLO dataset: list files or folders."""
+    """The parts of a YOLO dataset, as list files or folders; or a list of ids for each part."""
     content = read_yaml(path, ReadOptions())
     if not isinstance(content, dict) or "train" not in content:
-        raise WdesError(f"{path} is no YOLO dataset file: it has no 'train'. Give another split.")
+        raise WdesError(f"{path} has no part called 'train'. Give another split.")
+    content = {key: own for key, own in content.items() if own not in NULL}
+    lists = {key: own for key, own in content.items() if isinstance(own, list)}
+    if not all(
+        isinstance(name, str)
+        for key in lists.keys() - {"names"}
+        for name in lists[key][:1]
+        if part_of((key,))
+    ):
+        raise WdesError(f"In {path}, a part must be a path or a list of names. Correct it.")
+    if "train" in lists and not content.keys() & {"names", "nc", "path"}:
+        names = [str(name) for own in lists.values() for name in own]
+        if not any((path.parent / name).is_dir() or name.endswith(".txt") for name in names[:99]):
+            return {part: list(map(str, own)) for part, own in lists.items()}
+    content.setdefault("val", content.get("validation", []))
     parts: Lists = {}
     for part in ("train", "val", "test"):
-        given = content.get(part) or []
+        given = content.get(part, [])
         for entry in map(str, [given] if isinstance(given, str) else given):
-            # Roboflow writes "../train/images" for a folder beside the file.
-            homes = [path.parent / entry, path.parent / str(content.get("path", "")) / entry]
-            home = next(
-                filter(Path.exists, [*homes, path.parent / entry.removeprefix("../")]), homes[0]
-            )
-            names = (
-                [f.absolute().as_posix() for f in list_files(home)]
-                if home.is_dir()
-                else lines(home)
-            )
-            parts.setdefault(part, []).extend(names)
+            parts.setdefault(part, []).extend(_yolo_part(entry, path, str(content.get("path", ""))))
     return parts
 
 
@@ -133,12 +155,19 @@ def _parts_in(folder: Path) -> Lists:
     for name in ("splits_final.json", "datalist.json"):
         if (folder / name).is_file():
             return dict(from_json(folder / name))
-    for inner in ("ImageSets/Segmentation", "Segmentation"):
+    for inner in ("ImageSets/Segmentation", "Segmentation", "ImageSets/Main"):
         folder = folder / inner if (folder / inner).is_dir() else folder
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     files = [path for path in entries if path.is_file() and not NO_PARTS.fullmatch(path.stem)]
+    # Beside its parts, VOC's Main has a list for each class.
+    files = [file for file in files if folder.name != "Main" or file.stem in PART_FOLDERS]
     if lists := [file for file in files if file.suffix.lower() in (".txt", ".lst")]:
-        return {file.stem: lines(file) for file in lists}
+        parts = {file.stem: lines(file) for file in lists if not AUGMENTED.fullmatch(file.stem)}
+        root = folder.absolute().parent.parent
+        if (root / "SegmentationClassAug").is_dir() or not (root / "SegmentationClass").is_dir():
+            for file in filter(lambda file: AUGMENTED.fullmatch(file.stem), entries):
+                parts["train"] = list(dict.fromkeys([*parts.get("train", ()), *lines(file)]))
+        return parts
     if documents := [file for file in files if file.suffix.lower() == ".json"]:
         return {part: names for file in documents for part, names in from_json(file).items()}
     folders = [

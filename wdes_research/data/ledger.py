@@ -1,0 +1,87 @@
+"""What became of every file under a source."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wdes_research.data.paths import LEGENDS, MASK_SUFFIX, RASTER, bare, part_of, role_of
+
+LABEL, PHOTO, NAMES, ANNOTATIONS = "label", "photo", "class names", "annotations"
+LIST, PASSED_OVER = "list", "passed over"
+LIKE_LABELS, LIKE_NAMES = "it looks like labels", "it looks like class names"
+NO_DATA = re.compile(
+    r"(?i)thumbs\.db|desktop\.ini|(readme|licen[cs]e|copying).*|"
+    r".*\.(md|pdf|py|m|sh|ipynb|html?|cache|log|aux\.xml|[tp][fg]w|prj|ovr)"
+)
+Fate = tuple[str, str]  # a role, and a note: the image's id, or why the file was passed over
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ledger:
+    """The files of a source, and the fates that its reader gave to some of them, by path."""
+
+    root: Path
+    files: Sequence[Path]
+    fates: Mapping[str, Fate]
+    whole: bool  # whether the source is the folder `root`, and not a file in it
+
+    def _name(self, path: Path | str) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def _guess(self, file: Path) -> Fate:
+        """The fate of a file that no reader took."""
+        folders, name = file.parts[len(self.root.parts) : -1], file.name
+        if NO_DATA.fullmatch(name):
+            return PASSED_OVER, "it holds no labels"
+        if file.stem.lower() in LEGENDS or file.suffix.lower() == ".names":
+            return PASSED_OVER, LIKE_NAMES
+        if file.suffix.lower() in (".txt", ".lst") and (
+            part_of((file.stem,)) or "ImageSets" in folders
+        ):
+            return LIST, "a split, which audit reads"
+        role = role_of(folders)[0]
+        if role == "masks" or MASK_SUFFIX.search(Path(bare(name)).stem if role != "photos" else ""):
+            return PASSED_OVER, LIKE_LABELS
+        if RASTER.search(name):
+            return PASSED_OVER, "a picture without labels"
+        return PASSED_OVER, "not a kind of file that this format has"
+
+    def unused(self) -> Counter[str]:
+        """How many files of each folder and suffix look like labels or names, and were not used."""
+        found: Counter[str] = Counter()
+        for file in self.files:
+            if str(file) not in self.fates:
+                if (why := self._guess(file)[1]) == LIKE_NAMES:
+                    found[self._name(file)] += 1
+                elif why == LIKE_LABELS:
+                    steps = file.parts[len(self.root.parts) : -1]
+                    telling = role_of(steps)[1]
+                    steps = steps[: steps.index(telling) + 1] if telling else steps[:1]
+                    found["/".join((*steps, f"*{file.suffix}"))] += 1
+        return found
+
+    def _hidden(self) -> Iterator[str]:
+        for root, folders, names in os.walk(self.root) if self.whole else ():
+            hidden = [name for name in folders if name[0] == "." or name == "__MACOSX"]
+            folders[:] = [name for name in folders if name not in hidden]
+            yield from (self._name(Path(root, name)) + "/" for name in hidden)
+            yield from (self._name(Path(root, name)) for name in names if name[0] == ".")
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each file's path below the source, its role and a note."""
+        rows = {self._name(path): fate for path, fate in self.fates.items()}
+        rows |= {self._name(f): self._guess(f) for f in self.files if self._name(f) not in rows}
+        rows |= dict.fromkeys(self._hidden(), (PASSED_OVER, "it is hidden"))
+        return [(name, *fate) for name, fate in sorted(rows.items())]
+
+    def text(self) -> str:
+        """A line for each file, and the number of files in each role."""
+        rows = self.rows()
+        lines = [
+            f"{role:<12} {name}" + (f"  ({note})" if note else "") for name, role, note in rows
+        ]
+        totals = ", ".join(f"{role}: {n:,}" for role, n in Counter(row[1] for row in rows).items())
+        return "\n".join([*lines, f"{len(rows):,} files ({totals})."])

@@ -1,0 +1,97 @@
+"""Several mask files that together label one image."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.pixels.canvas import BACKGROUND, Canvas
+from wdes_research.data.pixels.jobs import decode
+from wdes_research.data.pixels.reading import GREY, Reading, merge
+from wdes_research.data.pixels.regions import arrays_of, count_regions
+from wdes_research.errors import WdesError
+from wdes_research.support.arrays import Array
+
+SOFT = "soft edges are cut at 127"
+FAINT = "some masks hold several values"  # instance ids, or a faint mask among soft ones
+NEARLY_WHITE = 231
+
+
+def _plain(reading: Reading, array: Array, channel: Any) -> tuple[Array, bool]:
+    """Labels as numbers, in which white is 255; and whether they are packed colours."""
+    if not reading.colour:
+        shown = set(reading.palette.values()) <= {0, 255 * GREY} and reading.palette.get(0, 0) == 0
+        if array.dtype == bool or (reading.palette and shown):
+            return np.uint8(255) * (array != 0), False
+        return (np.rint(array) if array.dtype.kind == "f" else array), False
+    rgba = array[..., None].view(np.uint8)
+    if isinstance(channel, int):
+        return rgba[..., channel], False
+    if len({key & 0xFFFFFF for key in reading.tally}) == 1 < len(reading.tally):
+        return rgba[..., 3], False
+    if reading.lossy or not np.ptp(rgba[..., :3], axis=-1).any():
+        return rgba[..., :3].max(axis=-1), False
+    return array & 0xFFFFFF, True
+
+
+def _shapes(
+    reading: Reading, name: str | None, options: ReadOptions, soft: bool, remarks: set[str]
+) -> Iterator[tuple[Any, Array]]:
+    """Each class that a file holds, with its pixels. A blank file yields one with none."""
+    for own, array in arrays_of(reading):
+        if own is not None:
+            if own != 0:  # the first of several one-hot channels is the background
+                yield name or own, array
+            continue
+        mask, coloured = _plain(reading, array, options.channel)
+        values = [int(value) for value in np.unique(mask) if value]
+        greys = not coloured and options.snap is not False and 0 < max(values, default=0) <= 255
+        blurred = values and len(values) > (1 if name else 6) and values[-1] >= NEARLY_WHITE
+        if greys and (reading.lossy or blurred or (soft and values != [255])):
+            remarks.add(SOFT)
+            yield name or 255, mask > 127
+        elif name or not values:
+            remarks.update([FAINT] * (greys and values != [255]))
+            yield name, mask != 0
+        else:
+            remarks.update([FAINT] * (greys and values != [255]))
+            for value in values:
+                yield "#" + value.to_bytes(3, "little").hex() if coloured else value, mask == value
+
+
+def paint_masks(
+    path: Path, options: ReadOptions, names: tuple[str | None, ...], soft: bool, *others: Path
+) -> Reading:
+    """Count an image's masks together. A file with a name in `names` is that class where it is set.
+
+    `soft` says that other masks of the dataset have soft edges, so that faint greys are no labels.
+    """
+    canvas, shape, voxel, remarks = None, None, None, set[str]()
+    objects: dict[Any, int] = {}
+    for file, name in zip((path, *others), names, strict=False):
+        try:
+            reading = decode(file, replace(options, measure="objects"))
+        except (OSError, ValueError, SyntaxError) as error:
+            raise WdesError(
+                f"{file.name}: {str(error).rstrip('.')}. Replace or remove it"
+            ) from error
+        if reading.is_photo and options.snap is not False:
+            raise WdesError(f"{file.name} looks like a photo. Narrow --layout to the masks")
+        for label, held in _shapes(reading, name, options, soft, remarks):
+            shape, voxel = shape or held.shape, voxel or reading.voxel
+            if held.shape != shape:
+                raise WdesError(
+                    f"its masks differ in size ({shape} and {held.shape} in {file.name}). If they "
+                    "are of different images, tell those apart in --layout"
+                )
+            rows = held.reshape(-1, shape[-1])
+            background = BACKGROUND if name else 0
+            canvas = canvas or Canvas(rows.shape[::-1], options, "smaller", background)
+            canvas.paste(label, rows, 0, 0)
+            if options.counts_objects and held.any():
+                merge(objects, {label: count_regions(held)})
+    found = canvas.reading((), *sorted(remarks)) if canvas else Reading()
+    return replace(found, objects=objects, voxel=voxel)

@@ -1,0 +1,46 @@
+"""Pascal VOC's XML files of boxes."""
+
+from pathlib import Path
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend
+from wdes_research.data.layout import Item
+from wdes_research.data.paths import below_role, make_ids, part_of
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.shapes import paint_voc
+from wdes_research.data.readers.pairing import has_masks, pair
+from wdes_research.data.readers.source import BOXED, READERS, Source, sniff
+
+
+def _homes(source: Source) -> set[Path]:
+    samples = {file: sniff(file) for file in source.samples(".xml")}
+    if not any(b"<bndbox" in ends for ends in samples.values()):
+        return set()
+    return {file.parent for file, ends in samples.items() if b"</annotation>" in ends}
+
+
+@READERS.builtin(
+    "voc-boxes",
+    detect=lambda source: bool(_homes(source)) and not has_masks(source),
+    rank=lambda source: BOXED,
+)
+def _voc_boxes(source: Source) -> Dataset:
+    """Pascal VOC's boxes: an XML file per image."""
+    homes, notes = _homes(source), ["Pascal VOC boxes, counted as rectangles"]
+    files = [file for file in source.ending(".xml") if file.parent in homes]
+    photos = [p for p in source.rasters if not p.parent.name.startswith("Segmentation")]
+    images = pair([file.with_suffix(".png") for file in files], photos)
+    used = {photo for own in images for photo in own}
+    source.report(
+        notes, "images without an XML file, left out", [p for p in photos if p not in used]
+    )
+    paths = [source.steps(file) for file in files]
+    items = [
+        Item("/".join(stem), part_of(path[:-1]), (file,), own)
+        for stem, path, file, own in zip(below_role(paths), paths, files, images, strict=True)
+    ]
+    jobs = [
+        Job(str(file), paint_voc, file, (own[0] if own else None,))
+        for file, own in zip(files, images, strict=True)
+    ]
+    return source.dataset(notes, source.count(jobs), make_ids(paths, files), items, Legend())

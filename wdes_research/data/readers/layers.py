@@ -1,0 +1,246 @@
+"""Masks that are found by a template, of which an image may have several."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from wdes_research.data import template
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend, is_label
+from wdes_research.data.layout import Item
+from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, make_ids, part_of, role_of
+from wdes_research.data.pixels.jobs import Job, mask_job
+from wdes_research.data.pixels.layers import FAINT, SOFT, paint_masks
+from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, report_unpaired
+from wdes_research.data.readers.source import Source
+from wdes_research.errors import WdesError, listing, warn
+
+FURTHER = re.compile(r"(?i)(.+[_.-](?:mask|label|seg|segmentation|gt))[_ -]\(?\d{1,3}\)?")
+# Label Studio names the annotator by number or by address, and then the labelling tag.
+LABEL_STUDIO = re.compile(
+    r"(task-\d+)-annotation-(\d+)-by-(?:\d+|[^@]+@.+?\.[a-z]+)-[^-]+-(.+)-\d+\.(?:png|npy)"
+)
+Found = dict[Path, template.Fields]
+
+
+class _Image(NamedTuple):
+    name: str
+    facts: tuple[tuple[str, str], ...]
+    photos: tuple[Path, ...]
+
+
+def count_layers(source: Source, images: list[list[tuple[Path, str | None]]]) -> list[Reading]:
+    """Count each image's masks, given with their classes where those are known."""
+
+    def job(files: list[tuple[Path, str | None]], soft: bool) -> Job:
+        paths, names = zip(*files, strict=True)
+        return Job(str(paths[0]), paint_masks, paths[0], (names, soft, *paths[1:]))
+
+    readings = source.count([job(files, False) for files in images])
+    if any(SOFT in reading.remarks for reading in readings):
+        rows = [row for row, reading in enumerate(readings) if FAINT in reading.remarks]
+        again = replace(source, options=replace(source.options, cache=False))
+        for row, own in zip(rows, again.count([job(images[n], True) for n in rows]), strict=True):
+            readings[row] = own
+    return [replace(r, remarks=[own for own in r.remarks if own != FAINT]) for r in readings]
+
+
+def further_masks(source: Source) -> dict[Path, list[Path]]:
+    """By mask, the others of its image: `NAME_mask_1.png` beside `NAME_mask.png`."""
+    found = defaultdict(list)
+    for files in source.by_folder.values() if source.options.masks is None else ():
+        names = [bare(file.name) for file in files]
+        fits = [(file, FURTHER.fullmatch(name)) for file, name in zip(files, names, strict=True)]
+        by_name = dict(zip(names, files, strict=True))
+        for file, fit in fits:
+            if fit and fit[1] in by_name:
+                found[by_name[fit[1]]].append(file)
+    return found
+
+
+def _photos(source: Source, masks: Found) -> list[Path]:
+    return [
+        file
+        for file in source.rasters
+        if file not in masks
+        and role_of(source.steps(file)[:-1])[0] != "masks"
+        and not MASK_SUFFIX.search(bare(file.name))
+        and file.suffix.lower() != ".mat"
+    ]
+
+
+def _paired(found: Found, photos: list[Path]) -> list[tuple[Path, ...]]:
+    """Each mask's photos: those with its id, or else those in the folder that has it."""
+    names, by_case = [fields["id"] for fields in found.values()], defaultdict(list)
+    for photo in photos:
+        by_case[photo.parent.parent if role_of((photo.parent.name,))[0] else photo.parent].append(
+            photo
+        )
+    return [
+        own
+        or next((tuple(by_case.get(case, ())) for case in mask.parents if case.name == name), ())
+        for mask, name, own in zip(found, names, pair(list(found), photos, names), strict=True)
+    ]
+
+
+def _chosen(source: Source, readings: list[Found], photos: list[Path]) -> Found:
+    """Of two ways to cut the names, the one that finds more photos, or else has fewer pieces."""
+
+    def doubt(found: Found) -> tuple[int, int]:
+        rests = {source.relative(f).replace(own["id"], "") for f, own in found.items()}
+        pieces = len({own["id"] for own in found.values()}) + len(rests)
+        return sum(not own for own in _paired(found, photos)), pieces
+
+    if len(readings) == 1:
+        return readings[0]
+    best, other = sorted(readings, key=doubt)
+    if doubt(best)[0] == doubt(other)[0]:
+        file = next(file for file in best if best[file] != other[file])
+        warn(
+            f"The layout fits {source.relative(file)} in two ways. Its id is taken to be "
+            f"{best[file]['id']!r}, and not {other[file]['id']!r}. If that is wrong, spell out "
+            "more of the name."
+        )
+    return best
+
+
+def by_template(source: Source, layout: str) -> Dataset:
+    """The masks that fit `--layout`."""
+    files = source.rasters
+    fitting = template.readings(layout, list(map(source.relative, files)))
+    if not fitting[0]:
+        others = template.readings(layout, list(map(source.relative, source.files)))[0]
+        if others:
+            found = source.relative(source.files[min(others)])
+            raise WdesError(f"{layout!r} fits {found}, which is no mask file. Convert it to PNG.")
+        shown = listing((source.relative(own[0]) for own in source.by_folder.values()), 4)
+        raise WdesError(
+            f"No file in {source.name} fits the layout {layout!r}. It starts at the source, whose "
+            f"files look like {shown or 'no masks'}. Begin it with **/ to fit any folders above."
+        )
+    readings = [{files[n]: fields for n, fields in own.items()} for own in fitting]
+    photos = _photos(source, readings[0])
+    return _read(source, _chosen(source, readings, photos), photos, [f"masks laid out as {layout}"])
+
+
+def _by_image(source: Source, found: Found, photos: list[Path]) -> dict[_Image, list[Path]]:
+    images = defaultdict(list)
+    for (mask, fields), own in zip(found.items(), _paired(found, photos), strict=True):
+        facts = tuple(pair for pair in fields.items() if pair[0] not in ("id", "class"))
+        images[_Image(fields["id"], facts, own)].append(mask)
+    claims = Counter((image.name, image.photos) for image in images)
+    for image, masks in images.items():
+        if claims[image.name, image.photos] > 1:
+            fields = listing(f"{{{name}}}" for name, _ in image.facts)
+            message = f"{source.name}: the masks of {image.name!r} differ in {fields}"
+            remedy = (
+                "If they are one image's, write * in its place, or {class} if it is their class."
+            )
+            if image.photos:
+                raise WdesError(f"{message}, but share a photo. {remedy}")
+            warn(f"{message}, so they count as different images. {remedy}")
+            break
+        if len(parts := {part_of(source.steps(mask)[:-1]) for mask in masks}) > 1:
+            raise WdesError(
+                f"{source.name} has masks of {image.name!r} in {listing(sorted(parts))}. If these "
+                "are different images, write {part} for that folder in the layout."
+            )
+    return images
+
+
+def _ids(source: Source, images: dict[_Image, list[Path]]) -> list[str]:
+    """The ids of the template. Where those recur, what tells the images apart comes first."""
+    for paths in (
+        [(image.name,) for image in images],
+        [(*(value for _, value in image.facts), image.name) for image in images],
+    ):
+        if len(set(paths)) == len(paths):
+            return ["/".join(path) for path in paths]
+    firsts = [(image.photos or masks)[0] for image, masks in images.items()]
+    pairs = zip(firsts, images, strict=True)
+    return make_ids([(*source.steps(file)[:-1], image.name) for file, image in pairs], firsts)
+
+
+def _read(source: Source, found: Found, photos: list[Path], notes: list[str]) -> Dataset:
+    images = _by_image(source, found, photos)
+    classes = {mask: fields["class"] for mask, fields in found.items() if "class" in fields}
+    layered = bool(classes) or len(images) < len(found)
+    numbered = not classes or all(map(is_label, classes.values()))
+    legend = source.legend(notes) if numbered or source.options.classes is not None else Legend()
+    if layered:
+        named = {  # a class file gives a number its name
+            own: legend.names.get(int(own), own) if is_label(own) else own
+            for own in classes.values()
+        }
+        files = [
+            [(mask, named.get(classes.get(mask, ""))) for mask in own] for own in images.values()
+        ]
+        readings = count_layers(source, files)
+    else:
+        readings = source.count([mask_job(own[0]) for own in images.values()])
+    firsts, ids = [own[0] for own in images.values()], _ids(source, images)
+    if any(image.photos for image in images):
+        report_unpaired(source, notes, firsts, [image.photos for image in images], photos)
+    items = [
+        Item(name, part_of(source.steps(own[0])[:-1]), tuple(own), image.photos)._replace(
+            classes=tuple(classes[mask] for mask in own) if classes else ()
+        )
+        for name, (image, own) in zip(ids, images.items(), strict=True)
+    ]
+    data = source.dataset(notes, readings, ids, items, legend, layered=layered)
+    columns = {
+        name: [dict(image.facts)[name] for image in images] for name, _ in next(iter(images)).facts
+    }
+    return replace(data, metadata=data.metadata.assign(**columns))
+
+
+def _label_studio(source: Source) -> Dataset | None:
+    fits = {
+        file: LABEL_STUDIO.fullmatch(file.name)
+        for file in source.rasters
+        if file.name[:5] == "task-"
+    }
+    # Its exports hold either kind, and a user may have made both.
+    suffix = min((file.suffix for file, fit in fits.items() if fit), key=".png".__ne__, default="")
+    found = {file: fit for file, fit in fits.items() if fit and file.suffix == suffix}
+    if not found:
+        return None
+    notes, annotations = ["Label Studio's brush masks"], {fit.group(1, 2) for fit in found.values()}
+    several = [task for task, n in Counter(task for task, _ in annotations).items() if n > 1]
+    source.report(notes, "tasks with several annotations, which are joined", sorted(several))
+    masks = {file: {"id": fit[1], "class": fit[3]} for file, fit in found.items()}
+    return _read(source, masks, _photos(source, masks), notes)
+
+
+def _instances(source: Source) -> Dataset | None:
+    """`CASE/masks/*` beside one photo, with names that do not recur as classes would."""
+    folders = {f: own for f, own in source.by_folder.items() if LABEL_FOLDER.fullmatch(f.name)}
+    cases = {folder.parent for folder in folders}
+    if len(cases) < max(2, len(folders)) or all(len(own) == 1 for own in folders.values()):
+        return None
+    masks = {file: {"id": folder.parent.name} for folder, own in folders.items() for file in own}
+    photos = _photos(source, masks)
+    paired = _paired(masks, photos)
+    shown = [{PHOTO_SUFFIX.sub("", bare(photo.name)) for photo in own} for own in paired]
+    if source.folder in cases or not all(len(names) == 1 for names in shown):
+        return None
+    names = Counter(bare(file.name) for file in masks)
+    if 2 * sum(n for n in names.values() if n > 1) >= len(masks):
+        pattern = template.suggest(
+            list(map(source.relative, masks)), [own["id"] for own in masks.values()]
+        )
+        start, _, suffix = pattern.rpartition("/")
+        raise WdesError(
+            f"The cases of {source.name} have masks of the same names ({listing(names, 3)}), which "
+            f"may be instances or classes. Pass --layout {pattern!r} for instances, or --layout "
+            f"'{start}/{{class}}{suffix[suffix.rfind('.') :]}' for classes."
+        )
+    return _read(source, masks, photos, ["a mask file for each instance in each case's folder"])
+
+
+def common_layout(source: Source) -> Dataset | None:
+    """The dataset, if it has one of the layouts with several masks that need no template."""
+    return _label_studio(source) or _instances(source)

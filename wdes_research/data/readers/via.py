@@ -1,0 +1,93 @@
+"""The JSON of the VGG Image Annotator, versions 1 and 2: an export or a project."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.legend import Legend
+from wdes_research.data.layout import Item
+from wdes_research.data.paths import bare, make_ids, part_of
+from wdes_research.data.pixels.documents import read_json
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.shapes import paint_via
+from wdes_research.data.readers.pairing import has_masks
+from wdes_research.data.readers.source import BOXED, READERS, Source, photos_by_name, sniff
+from wdes_research.errors import WdesError, listing, unknown
+
+UNNAMED = "object"
+
+
+def _is_via(path: Path) -> bool:
+    ends = sniff(path)
+    return b'"shape_attributes"' in ends or b'"_via_img_metadata"' in ends
+
+
+def _value(value: Any) -> str:
+    """An attribute as text. Tick boxes are a mapping of those that are ticked."""
+    if isinstance(value, dict):
+        return "+".join(sorted(name for name, ticked in value.items() if ticked))
+    return "" if value is None else str(value).strip()
+
+
+def _images(file: Path, source: Source) -> list[tuple[str, Any, list[tuple[dict[str, str], Any]]]]:
+    """Each image's name, its size if that is given, and its regions' attributes and shapes."""
+    content, found = read_json(file, source.options), []
+    try:
+        for image in content.get("_via_img_metadata", content).values():
+            regions, facts = image["regions"], image.get("file_attributes") or {}
+            size = facts.get("width"), facts.get("height")
+            shapes = [
+                (
+                    {k: _value(v) for k, v in own.get("region_attributes", {}).items()},
+                    own["shape_attributes"],
+                )
+                for own in (regions.values() if isinstance(regions, dict) else regions)
+            ]
+            found.append((str(image["filename"]), size if all(size) else None, shapes))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise WdesError(f"{file} is no VIA file ({error!r}). Export it again.") from error
+    return found
+
+
+@READERS.builtin(
+    "via",
+    detect=lambda source: any(map(_is_via, source.samples(".json"))) and not has_masks(source),
+    rank=lambda source: BOXED,
+)
+def _via(source: Source) -> Dataset:
+    """VGG Image Annotator: polygons, rectangles, circles and ellipses."""
+    files = (
+        [source.path] if source.path.is_file() else list(filter(_is_via, source.ending(".json")))
+    )
+    images = {file: _images(file, source) for file in files}
+    facts = [own for found in images.values() for _, _, shapes in found for own, _ in shapes]
+    keys, key = sorted({name for own in facts for name in own if own[name]}), source.options.key
+    if key is not None and key not in keys:
+        raise unknown("region attribute", key, keys)
+    if key is None and len(keys) > 1:
+        raise WdesError(
+            f"The regions of {source.name} have the attributes {listing(keys)}. Name the one that "
+            f"holds the class, as in --key {keys[0]}."
+        )
+    key = key or "".join(keys)
+    jobs, paths, items = [], [], []
+    for file, found in images.items():
+        photos, folders = (
+            photos_by_name(file.parent, [own[0] for own in found]),
+            source.steps(file)[:-1],
+        )
+        for name, size, shapes in found:
+            size, photo = size or source.options.image_size, photos.get(name)
+            if size is None and photo is None:
+                raise WdesError(
+                    f"{file} does not give the size of {name}, which the background needs. Put the "
+                    "photos beside it, or pass --image-size WIDTHxHEIGHT."
+                )
+            named = [(own.get(key) or UNNAMED, shape) for own, shape in shapes]
+            jobs.append(Job(f"{file}, {name}", paint_via, None if size else photo, (size, named)))
+            steps = PurePosixPath(bare(name.replace("\\", "/"))).parts or ("unnamed",)
+            paths.append((*folders, *steps))
+            items.append(Item("/".join(steps), part_of(folders), (), (photo,) if photo else ()))
+    notes = ["VIA annotations" + (f", with the class in {key!r}" if key else "")]
+    ids = make_ids(paths, [job.name for job in jobs])
+    return source.dataset(notes, source.count(jobs), ids, items, Legend())
