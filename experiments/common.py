@@ -41,6 +41,11 @@ def table(name: str) -> wdes.Dataset:
     return wdes.load(real() / "counts" / f"{name}.csv")
 
 
+def asked(*parts):
+    """The parts of a benchmark that the command line names, or else all."""
+    return [part for part in parts if part.__name__ in sys.argv or len(sys.argv) == 1]
+
+
 def timed(function, *arguments, **options):
     """A call's seconds and its value."""
     started = time.perf_counter()

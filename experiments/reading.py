@@ -1,5 +1,6 @@
 """Counting masks against Pillow's decoding alone, and start-up times."""
 
+import io
 import os
 import shutil
 import subprocess
@@ -7,10 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 import wdes_research as wdes
-from experiments.common import publish, real, timed
+from experiments.common import asked, publish, real, timed
 
 
 def decode(folder):
@@ -19,9 +21,9 @@ def decode(folder):
             image.load()
 
 
-def count(folder, jobs):
+def count(folder, jobs, ignore=11):
     shutil.rmtree(os.environ["WDES_CACHE"], ignore_errors=True)  # filling it is a part of the cost
-    return timed(wdes.load, folder, ignore=11, jobs=jobs)[0]
+    return timed(wdes.load, folder, ignore=ignore, jobs=jobs)[0]
 
 
 def reading(scratch):
@@ -44,6 +46,19 @@ def reading(scratch):
     )
 
 
+def many_files(scratch):
+    sample, rows, written = io.BytesIO(), [], 0
+    Image.fromarray(np.arange(256, dtype=np.uint8).reshape(16, 16) // 64).save(sample, "png")
+    (folder := scratch / "small").mkdir()
+    for files in (10_000, 100_000):
+        for n in range(written, written := files):
+            (folder / f"{n}.png").write_bytes(sample.getvalue())
+        seconds = min(count(folder, 1, None) for _ in range(2))
+        rows.append({"synthetic masks of 16 x 16": f"{files:,}", "seconds": seconds})
+        rows[-1] |= {"over the first": seconds / rows[0]["seconds"]}
+    publish("many-files", rows)
+
+
 def start_up(scratch):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(scratch / "kernels")}
     split = ["split", real() / "masks/camvid11", "--ignore", "11", "--folds", "10", "--seed", "0"]
@@ -61,5 +76,5 @@ def start_up(scratch):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         os.environ["WDES_CACHE"] = str(Path(name) / "cache")
-        reading(Path(name))
-        start_up(Path(name))
+        for part in asked(reading, many_files, start_up):
+            part(Path(name))

@@ -54,7 +54,8 @@ def every_split(problem):
 
 def write_mask(path, labels):
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(np.asarray(labels, getattr(labels, "dtype", np.uint8))).save(path)
+    array = np.asarray(labels, getattr(labels, "dtype", np.uint8))
+    np.save(path, array) if path.suffix == ".npy" else Image.fromarray(array).save(path)
 
 
 @st.composite

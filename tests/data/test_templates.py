@@ -168,7 +168,7 @@ def test_masks_of_two_sizes_or_parts_are_no_single_image(tmp_path):
     with pytest.raises(wdes.WdesError, match="differ in size"):
         wdes.load(tmp_path / "a", layout="{id}_?.png")
     lay(tmp_path / "b", {"train/@.png": square(2), "val/@.png": square(2)})
-    with pytest.raises(wdes.WdesError, match="{part}"):
+    with pytest.raises(wdes.WdesError, match=re.escape("{part}")):
         wdes.load(tmp_path / "b", layout="*/{id}.png")
 
 

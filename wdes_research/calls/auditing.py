@@ -206,10 +206,13 @@ def audit(
         trained = space.totals > 0
     else:
         profile = Profile.of(space, genes_of(problem, assigned))
-        randoms, trained = random_profiles(space, count), profile.totals[parts.trains].any(axis=0)
+        randoms, trained = (
+            random_profiles(space, count),
+            profile.totals[parts.trains].sum(axis=0) > 0,
+        )
         if partition.buffer and not parts.folds:
             seen = dict(
-                zip(whole.classes, whole.counts[partition.training()].any(axis=0), strict=True)
+                zip(whole.classes, whole.counts[partition.training()].sum(axis=0) > 0, strict=True)
             )
             trained = np.array([seen[name] for name in problem.classes])
     more = [] if samples else as_metrics(problem, metric_specs(metrics))
@@ -261,7 +264,11 @@ def audit(
         from wdes_research.report.page import write_report
         from wdes_research.report.photos import evidence
 
-        write_report(result, report, checked.found and evidence(whole, checked.found, partition))
+        write_report(
+            result,
+            report,
+            None if checked.found is None else evidence(whole, checked.found, partition),
+        )
     for text in result.warnings:
         warn(text)
     if strict and not result.ok:

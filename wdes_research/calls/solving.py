@@ -210,7 +210,7 @@ def nested(
         plan = replace(plan, settings=replace(plan.settings, initial="random"))
     if result.stopped == "interrupted":  # valid inner folds, without a further wait
         plan = Plan.make("random", None, {})
-    done = []
+    done: list[Result] = []
     for repeat in result.repeats:
         inner = {}
         for k, train, _ in repeat.partition.rounds():

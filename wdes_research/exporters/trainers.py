@@ -101,9 +101,7 @@ def voc(request: ExportRequest) -> Files:
         any(own.parent.name.endswith("ClassAug") for own in item.labels) for item in request.items
     ]
     if mixed := any(added) and not all(added):
-        warn(
-            "Some held-out images may have a mask only in SegmentationClassAug. Evaluate on that folder."
-        )
+        warn("Held-out images may have a mask only in SegmentationClassAug. Evaluate on that.")
     for folder, parts in request.rounds():
         roles = request.roles(parts)
         train, roles["trainval"] = roles["train"], sorted(roles["train"] + roles.get("val", []))

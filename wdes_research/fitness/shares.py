@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
@@ -42,14 +43,19 @@ class ShareTerm(Term):
     def add_to(self, costs: Costs, weight: float) -> None:
         space = costs.space
         rows = self.shares, weight * self.weights / space.n_folds, weight * self.undefined
-        arguments = np.broadcast_arrays(*rows), space.unit_counts, space.unit_sizes, space.n_folds
+        arguments: Any = (
+            np.broadcast_arrays(*rows),
+            space.unit_counts,
+            space.unit_sizes,
+            space.n_folds,
+        )
         costs.pricers.append(lambda: FoldPricer(type(self).cost, *arguments))
         if self.excess(np.zeros((1, space.n_classes))) is None:
             costs.linear = False
         else:
-            counts = space.unit_counts
+            counts, excess = space.unit_counts, cast(Callable[[Array], Array], self.excess)
             costs.per_pixel.append(
-                lambda: self.excess(counts - np.outer(counts.sum(axis=1), self.shares)) * rows[1]
+                lambda: excess(counts - np.outer(counts.sum(axis=1), self.shares)) * rows[1]
             )
 
     def excess(self, pixels: Array) -> Array | None:

@@ -37,8 +37,8 @@ class Costs:
     @classmethod
     def none(cls, space: Space) -> "Costs":
         """No cost at all."""
-        by_class = (np.zeros(space.n_classes) for _ in range(3))
-        return cls(space, np.zeros(len(space.columns.least)), *by_class)
+        one, two, three = np.zeros((3, space.n_classes))
+        return cls(space, np.zeros(len(space.columns.least)), one, two, three)
 
 
 class Term(ABC):

@@ -47,6 +47,7 @@ class Thumbnails(NamedTuple):
 
 def photos_of(data: Dataset, images: Any) -> list[Files]:
     """Each image's photo files: those of the source, or those of the folder `images`."""
+    found: list[Files]
     if images is None:
         layout = data.origin.layout
         found = [item.images for item in layout.items] if layout else [()] * len(data)

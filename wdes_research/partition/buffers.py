@@ -68,7 +68,7 @@ class Nearness:
     def buffered(self, partition: Partition) -> Partition:
         """The split with a buffer around each part that is held out."""
         trains = np.isin(partition.folds, np.flatnonzero(partition.parts.trains))
-        buffer = {}
+        buffer: dict[int, Array] = {}
         for part in partition.parts.tested:
             held = partition.members(part)
             rows = np.flatnonzero(self.near(held) & trains & (partition.folds != part))

@@ -43,7 +43,7 @@ class Partition:
     def training(self, held: int | None = None) -> Array:
         """The positions to train on while the fold `held` and the fixed parts are held out."""
         trains = np.isin(self.folds, np.flatnonzero(self.parts.trains))
-        for part in (*np.flatnonzero(~self.parts.trains).tolist(), *[held] * (held is not None)):
+        for part in np.flatnonzero(~self.parts.trains).tolist() + ([] if held is None else [held]):
             trains[self.folds == part] = False
             trains[self.buffer.get(part, [])] = False
         return np.flatnonzero(trains)

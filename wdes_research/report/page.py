@@ -112,7 +112,7 @@ def _holders(split: Result | Audit) -> pd.DataFrame | None:
         images = np.count_nonzero(data.counts[folds == part], axis=0)
         cells = [f"{n:,}" for n in images]
         if (objects := data.origin.objects) is not None:
-            pairs = zip(cells, objects[folds == part].sum(axis=0), objects.any(axis=0), strict=True)
+            pairs = zip(cells, objects[folds == part].sum(axis=0), objects.sum(axis=0), strict=True)
             cells = [f"{own} ({n:,})" if known else own for own, n, known in pairs]
         table[f"fold {part}" if isinstance(part, int) else f"{part} "] = cells
     return table

@@ -97,6 +97,8 @@ class Study(wording.Summarised):
                         goals[entry["problem"]] = objective(problem, spec)
                     profile = Profile.of(problem.space, unpack(record["split"]))
                     values[n] = goals[entry["problem"]].reported(profile)
+            if name not in self.runs:  # where a loaded study has it
+                self.runs.insert(self.runs.columns.get_loc(self.metrics[-1]) + 1, name, np.nan)
             self.runs[name] = pd.Series(values)
             self.metrics += [name] * (name not in self.metrics)
         tables.add_indicators(self.runs, [record for _, _, record in self._ended])

@@ -114,8 +114,8 @@ class Swaps:
             temperature = scale * HOT * (COLD / HOT) ** stage
         teams, before = self._teams(rng, bool(plugins)), space.decode(genes).copy()
         kinds = [[own.call_cost, own.partner_cost, own.commit_cost] for own in land.pricers]
-        costs = tuple(map(float, np.sum([[0, 0, 0], *kinds], axis=0)))
-        others = costs, float(sum(plugin.call_cost for plugin in plugins)), asks
+        call, partner, commit = map(float, np.reshape(kinds, (-1, 3)).sum(axis=0))
+        others = (call, partner, commit), float(sum(plugin.call_cost for plugin in plugins)), asks
         folds, hope = before.copy(), self.hope if plugins else np.zeros(1)
         effort = temperature, work / len(teams), ROWS, PARTNERS, hope
         with land.tracking([*land.pricers, *plugins], genes):

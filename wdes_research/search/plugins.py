@@ -29,8 +29,9 @@ def _compile(plugin: Component, folds: int, width: int) -> Any:
     if plugin.learns:
         raise TypeError("it has an update method, and compiled code cannot change")
     if not inspect.isfunction(function):  # an instance: its attributes become constants
-        used = {k: v for k, v in vars(function).items() if k in function.__call__.__code__.co_names}
-        state, function = (namedtuple("State", used)(**used),), type(function).__call__  # type: ignore[assignment]
+        method: Any = type(function).__call__
+        used = {k: v for k, v in vars(function).items() if k in method.__code__.co_names}
+        state, function = (namedtuple("State", used)(**used),), method
     call = inspect.signature(function).bind(*state, None, None, **plugin.parameters)
     call.apply_defaults()
     fast, own = numba.njit(error_model="numpy")(function), call.args[len(state) + 2 :]

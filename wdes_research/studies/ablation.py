@@ -59,7 +59,7 @@ class Prepared(NamedTuple):
     """A study before it runs."""
 
     tasks: list[Task]
-    index: dict[str, Any]
+    design: dict[str, Any]
     problems: dict[str, Problem]
     doubts: dict[str, tuple[Fingerprint, str]]
 
@@ -95,7 +95,7 @@ def prepare(
         labels[config.label] += 1
         label = config.label + (f" #{labels[config.label]}" if labels[config.label] > 1 else "")
         names = {"label": label, "full_label": config.full_label, "method": str(config.plan.method)}
-        prepared.index["configs"].append(
+        prepared.design["configs"].append(
             {**names, "fitness": config.fitness, "levels": config.levels}
         )
     keys = {own: fingerprint(own)[:24] for own in {p for _, pairs in distinct for p, _ in pairs}}
@@ -108,7 +108,7 @@ def prepare(
                 prepared.tasks.append(Task(key, problem, config.plan, seed))
                 prepared.doubts[key] = found, config.label
                 entry = {"key": key, "dataset": name, "config": number, "seed": seed}
-                prepared.index["runs"].append({**entry, "problem": keys[problem]})
+                prepared.design["runs"].append({**entry, "problem": keys[problem]})
     return prepared
 
 

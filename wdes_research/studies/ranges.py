@@ -68,7 +68,7 @@ class Ranges:
 
 def _flat(space: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `selection.size = ...` as a table; put it back."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, values in space.items():
         nested = isinstance(values, Mapping) and not values.keys() & {"low", "high"}
         flat |= {f"{key}.{k}": own for k, own in values.items()} if nested else {key: values}

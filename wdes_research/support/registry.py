@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib.metadata import entry_points
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from wdes_research.errors import WdesError, refuse_unknown, unknown, warn
 from wdes_research.support.component import Component
@@ -74,7 +74,7 @@ class Registry:
         found = self._find(spec)
         component = replace(found, parameters={**found.parameters, **parameters})
         self._check_call(component)
-        if (key := component.traits.get("chooses")) in component.parameters:
+        if (key := component.traits.get("chooses", "")) in component.parameters:
             given = component.parameters[key]  # resolved here, since a worker lacks the names
             listed = given if isinstance(given, list | tuple) else [given]
             nested = {key: tuple(map(self.resolve, listed))}
@@ -129,7 +129,8 @@ class Registry:
         arguments, function = component.traits.get("arguments", self.arguments), component.function
         apart = inspect.isclass(function) and any("__call__" in vars(b) for b in function.__mro__)
         if apart:
-            _bind(replace(component, parameters={}), function.__call__, ("self", *arguments))
+            method = cast(Any, function).__call__
+            _bind(replace(component, parameters={}), method, ("self", *arguments))
         elif inspect.isclass(function) and not component.builtin:
             raise component.fault(f"must have a method __call__(self, {', '.join(arguments)})")
         _bind(component, function, () if apart else arguments)

@@ -183,7 +183,7 @@ class Operators:
             ranks = moocore.pareto_rank(scores)
             for rank in np.unique(ranks):
                 tools.emo.assignCrowdingDist(
-                    [individuals[n] for n in np.flatnonzero(ranks == rank)]
+                    [individuals[n] for n in np.flatnonzero(ranks == rank).tolist()]
                 )
             merit = ranks + 0.5 / (1 + np.array([own.fitness.crowding_dist for own in individuals]))
         picks = contracts.chosen(self.components["selection"], merit, k, self.rng)

@@ -67,7 +67,7 @@ def _palettes_clash(readings: Sequence[Reading]) -> bool:
     colours = {colour for _, colour in indexed}
     if white_twice or len(indexed) > max(len({index for index, _ in indexed}), len(colours)):
         return True
-    shown = defaultdict(list)
+    shown: dict[int, list[int]] = defaultdict(list)
     for index, colour in indexed:
         shown[index] += [colour] * (colour != index * GREY)  # a plain grey ramp claims nothing
     return any(np.ptp(channels(own), axis=0).max() > NEAR for own in shown.values() if own)

@@ -229,7 +229,7 @@ def _as_objects(data: Dataset) -> Dataset:
     objects = data.origin.objects
     if objects is None or not objects.any():
         raise WdesError(f"{data.name} holds no object. Leave out --measure objects.")
-    kept = objects.any(axis=0)
+    kept = objects.sum(axis=0) > 0
     return replace(
         data,
         counts=objects[:, kept],

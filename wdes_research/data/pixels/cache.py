@@ -6,6 +6,7 @@ import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.jobs import Job
@@ -75,7 +76,8 @@ class Cache:
         with suppress(ValueError, TypeError, KeyError):
             if stored == current:
                 fields = json.loads(value).items()
-                return Reading(**{k: dict(own) if k in TALLIES else own for k, own in fields})
+                known: Any = {k: dict(own) if k in TALLIES else own for k, own in fields}
+                return Reading(**known)
         return None
 
     def put(self, done: list[tuple[Job, str, Reading]]) -> None:

@@ -21,7 +21,7 @@ from wdes_research.support.cluster import connected, cores
 from wdes_research.support.progress import bar
 
 PROCESS_START = 0.6  # seconds; on work below about three times this, threads finish sooner
-BATCH = 0.1  # seconds
+BATCH = 0.2  # seconds
 PROBES = 4
 Outcomes = list[Reading | str]
 

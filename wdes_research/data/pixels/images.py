@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.reading import GREY, PIECE, Reading
+from wdes_research.data.pixels.reading import GREY, PIECE, Reading, are_plain
 from wdes_research.errors import WdesError
 from wdes_research.support.forking import hold_across_fork
 
@@ -50,15 +51,26 @@ def opened(source: Any, options: ReadOptions) -> Iterator[Any]:
         yield image
 
 
-def add_image(reading: Reading, image: Image.Image) -> None:
-    """Count an image: a palette's index, never its colour."""
-    if image.mode not in ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA") and image.mode[:2] != "I;":
-        raise WdesError(f"its colour mode is {image.mode}. Save it as grey, palette or RGB")
+def _add_pixels(reading: Reading, image: Image.Image) -> None:
     rows = max(4, PIECE // image.width // 4 * 4) if reading.kept is None else image.height
     for top in range(0, image.height, rows):
         box = (0, top, image.width, min(top + rows, image.height))
         piece = np.asarray(image if image.height <= rows else image.crop(box))
         (reading.add if piece.ndim == 2 else reading.add_colours)(piece)
+
+
+def add_image(reading: Reading, image: Image.Image) -> None:
+    """Count an image: a palette's index, never its colour."""
+    if image.mode not in ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA") and image.mode[:2] != "I;":
+        raise WdesError(f"its colour mode is {image.mode}. Save it as grey, palette or RGB")
+    # Pillow counts bytes in less time than it takes to hand them to NumPy.
+    quick = image.mode in ("L", "P") and reading.kept is None and not reading.lossy
+    bins = image.histogram() if quick else []
+    found = dict(compress(enumerate(bins), bins))
+    if found and are_plain(found):
+        reading.add_plain(found, image.width * image.height)
+    else:
+        _add_pixels(reading, image)
     if image.mode == "1":
         reading.palette = {label: 255 * GREY * label for label in reading.tally}
     elif image.mode == "P":

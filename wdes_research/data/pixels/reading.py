@@ -69,13 +69,18 @@ class Reading:
         merge(self.tally, found)
         if len(self.tally) > MOST_VALUES:
             raise WdesError("it has over a million distinct values, so it is no mask. Give masks")
-        # Low labels and 255 are the common case, and are never anti-aliasing alone.
-        if self.colour or self.lossy or any(32 <= value != 255 for value in found):
+        if self.colour or self.lossy or not are_plain(found):
             self._add_patches(piece)
         else:
-            merge(
-                self.solid, {value: n // 16 for value, n in found.items() if n * 200 > piece.size}
-            )
+            self._add_solid(found, piece.size)
+
+    def add_plain(self, found: Tally, size: int) -> None:
+        """Add labels that were counted elsewhere, and of which `are_plain` holds."""
+        merge(self.tally, found)
+        self._add_solid(found, size)
+
+    def _add_solid(self, found: Tally, size: int) -> None:
+        merge(self.solid, {value: n // 16 for value, n in found.items() if n * 200 > size})
 
     def add_colours(self, piece: Array) -> None:
         """Count a piece of H x W x (2, 3 or 4) bytes."""
@@ -112,6 +117,11 @@ class Reading:
         levels = channels(values)[:, :3] if self.colour else values[:, None]
         extreme = ((levels <= 24) | ((levels >= 231) & (levels <= 255))).all(axis=1)
         return bool(pixels[extreme].sum() < 0.8 * pixels.sum())
+
+
+def are_plain(found: Tally) -> bool:
+    """Low labels and 255 are the common case, and are never anti-aliasing alone."""
+    return max(found.keys() - {255}, default=0) < 32
 
 
 def merge(tally: Tally, more: Tally) -> None:

@@ -67,7 +67,7 @@ def _from_camvid(entry: Entry, progress: bool | None) -> pd.DataFrame:
         for path in paths:
             path.unlink()
         raise changed("CamVid's masks")
-    counts = [np.bincount(np.ravel(Image.open(path)), minlength=12) for path in paths]
+    counts = [np.bincount(np.asarray(Image.open(path)).ravel(), minlength=12) for path in paths]
     return pd.DataFrame(counts, [path.stem for path in paths], [*entry.classes, "void"])
 
 
@@ -105,4 +105,6 @@ def published(name: str, read: Callable[[Path], Dataset], progress: bool | None 
     kind = (
         "approximate counts, from rounded percentages" if is_approximate(entry) else "exact counts"
     )
+    if entry.classes and is_approximate(entry):
+        kind += " of polygons that overlap, so classes in the background are counted too high"
     return replace(data, name=name, notes=(kind, f"made by {entry.makers}"))

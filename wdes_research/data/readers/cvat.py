@@ -55,7 +55,7 @@ def _frames(file: Path, root: Any) -> list[tuple[dict[str, str], list[Any]]]:
 
 def _photos(file: Path, images: list[Any]) -> dict[tuple[str, str], Path]:
     """By subset and name. A project keeps each subset's photos in a folder of its own."""
-    names = defaultdict(list)
+    names: dict[str, list[str]] = defaultdict(list)
     for image, _ in images:
         name = image.get("name", "")
         endings = ("",) if bare(name) != name else ("", ".PNG", ".png", ".jpg")

@@ -134,8 +134,8 @@ def _by_image(source: Source, found: Found, photos: list[Path]) -> dict[_Image, 
     claims = Counter((image.name, image.photos) for image in images)
     for image, masks in images.items():
         if claims[image.name, image.photos] > 1:
-            fields = listing(f"{{{name}}}" for name, _ in image.facts)
-            message = f"{source.name}: the masks of {image.name!r} differ in {fields}"
+            varying = listing(f"{{{name}}}" for name, _ in image.facts)
+            message = f"{source.name}: the masks of {image.name!r} differ in {varying}"
             remedy = (
                 "If they are one image's, write * in its place, or {class} if it is their class."
             )

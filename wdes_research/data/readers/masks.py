@@ -172,6 +172,9 @@ def _is_per_class(source: Source) -> bool:
     if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):
         return False
     names = Counter(bare(file.name) for files in cases.values() for file in files)
+    photos = {bare(f.name) for f in source.rasters if role_of((f.parent.name,))[0] == "photos"}
+    if names.keys() <= photos:  # then it is the folders that are classes
+        return False
     words = {re.sub(r"\d+", "", name) for name in names if not MASK_SUFFIX.search(name)}
     shared = sum(n for n in names.values() if n > 1)
     numbered = sum(name[-1].isdigit() for name in names)

@@ -96,7 +96,7 @@ def _shared_ending(names: Sequence[str]) -> str:
 
 
 def _owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
-    names, owners = {bare(photo.name) for photo in photos}, {}
+    names, owners = {bare(photo.name) for photo in photos}, dict[Path, str]()
     for mask in masks:
         name = bare(mask.name)
         starts = [name[: found.start()] for found in re.finditer(r"[_.-]", name)]

@@ -95,8 +95,8 @@ def _description(source: Source) -> tuple[Path | None, dict[str, Any]]:
             warn(f"{file} has {len(names)} names, but another nc. Ultralytics will refuse it.")
     if len({str(read_legend(names)) for names in named.values()}) > 1:
         raise WdesError(f"{listing(named)} name the classes differently. Give one as the source.")
-    file = next(iter(named or found), None)
-    return file, found[file] if file else {}
+    chosen = next(iter(named or found), None)
+    return chosen, found[chosen] if chosen else {}
 
 
 def _listed(file: Path) -> list[str]:
