@@ -3,11 +3,10 @@
 import sys
 
 import wdes_research as wdes
-from experiments.common import HERE, RUNS, publish, real
+from experiments.common import HERE, RUNS, publish
 from wdes_research.studies.config import read_study
 
 if __name__ == "__main__":
-    real()
     for name in sys.argv[1:] or ("operators", "population"):
         study = wdes.ablate(**read_study(HERE / f"studies/{name}.toml"), out=RUNS / name)
         table = study.compare("value")

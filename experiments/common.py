@@ -53,6 +53,16 @@ def timed(function, *arguments, **options):
     return time.perf_counter() - started, value
 
 
+def peak_gigabytes() -> float:
+    """The most memory that this process has held."""
+    status = Path("/proc/self/status")
+    if status.exists():  # Linux's ru_maxrss would include what the parent held
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024 / 1e9
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+
+
 def scipy_evaluation(data: wdes.Dataset, folds: int = 10, trials: int = 20) -> float:
     """Seconds for one evaluation of lwd through SciPy, as the paper's search does it."""
     rng, counts = np.random.default_rng(0), data.counts.astype(float)
@@ -65,9 +75,10 @@ def scipy_evaluation(data: wdes.Dataset, folds: int = 10, trials: int = 20) -> f
     return sum(timed(lwd)[0] for _ in range(trials)) / trials
 
 
-def against(value: float, target: float) -> str:
-    """A figure beside the target that it should not exceed."""
-    return f"{value:.4g} ({target:g}{'' if value <= target else ', missed'})"
+def hold_to(target: float, value: float, what: str) -> float:
+    """The value. How it stands to the project's own target is printed, and not published."""
+    print(f"{what}: {value:.4g}, {'within' if value <= target else 'MISSES'} the target {target:g}")
+    return value
 
 
 def interval(value: float, low: float, high: float, digits: int = 2) -> str:

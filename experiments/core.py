@@ -1,13 +1,10 @@
 """What a group or a plug-in costs the search, and `energy` beside exchange and twinning."""
 
-import resource
-import sys
-
 import numpy as np
 
 import wdes_research as wdes
 from experiments import rivals
-from experiments.common import publish, table, timed
+from experiments.common import asked, peak_gigabytes, publish, table, timed
 
 SEEDS = range(5)
 
@@ -72,15 +69,12 @@ def energy():
 def large_energy():
     data = wdes.synthetic(100_000, 20)
     seconds, result = timed(wdes.split, data, 10, fitness="energy", seed=0)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    row = {"synthetic images": f"{len(data):,}", "seconds": seconds, "peak GB": peak / 1e9}
+    peak = peak_gigabytes()
+    row = {"synthetic images": f"{len(data):,}", "seconds": seconds, "peak GB": peak}
     ratio = result.metrics["energy"] / result.random_metrics["energy"]
     publish("large-energy", [{**row, "energy over random's": ratio}])
 
 
 if __name__ == "__main__":
-    for part in (large_energy, handicaps, energy):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    for part in asked(large_energy, handicaps, energy):
+        part()

@@ -1,7 +1,5 @@
 """Near-duplicates beside pHash: known pairs, planted copies, and the cost at scale."""
 
-import resource
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from scipy.sparse.csgraph import connected_components
 
 import wdes_research as wdes
-from experiments.common import publish, real, timed
+from experiments.common import asked, peak_gigabytes, publish, real, timed
 
 BITS = 6  # of pHash's 64, a usual limit
 # Model-labelled, from a search by thumbnails.
@@ -104,11 +102,10 @@ def scale():
                 coarse.resize((160, 120), Image.BILINEAR).save(folder / f"{n}.jpg")
             decoding = timed(lambda: [Image.open(p).load() and 0 for p in folder.iterdir()])[0]
             seconds = timed(ours, folder)[0]
-            unit = 1e9 if sys.platform == "darwin" else 1e9 / 1024
             rows.append({"synthetic photos": f"{count:,}", "seconds": seconds})
             rows[-1] |= {"over the first": seconds / rows[0]["seconds"]}
             rows[-1] |= {"over decoding alone": seconds / decoding}
-            rows[-1] |= {"peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit}
+            rows[-1] |= {"peak GB": peak_gigabytes()}
     publish("duplicates-scale", rows)
 
 
@@ -124,6 +121,5 @@ def stretches():
 
 
 if __name__ == "__main__":
-    for part in (known_pairs, planted, stretches, scale):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    for part in asked(known_pairs, planted, stretches, scale):
+        part()

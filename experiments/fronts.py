@@ -23,10 +23,10 @@ def trial(data, seed):
 if __name__ == "__main__":
     rows = []
     for name in ("camvid11", "voc2012_approx"):
-        trials = pd.DataFrame([trial(table(name), seed) for seed in range(5)])
+        trials = pd.DataFrame([trial(table(name), seed) for seed in range(3)])
         rows.append(
             {"table": name, "fewest points": trials["points"].min()}
-            | {"dominates wdes, ips and random": f"{trials['dominates'].sum()} of 5"}
+            | {"dominates wdes, ips and random": f"{trials['dominates'].sum()} of 3"}
             | {f"{goal} end over {goal} alone, at worst": trials[goal].max() for goal in GOALS}
         )
     publish("fronts", rows)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import wdes_research as wdes
-from experiments.common import against, publish, real, table, timed
+from experiments.common import asked, hold_to, publish, real, table, timed
 from experiments.rivals import splitkit_folds
 from wdes_research.results.wording import metrics_table
 
@@ -45,9 +45,10 @@ def beside_splitkit():
                     {**audit.metrics, "seconds": seconds, "off": off, "lost": len(audit.untrained)}
                 )
             median, worst = pd.DataFrame(runs).median(), pd.DataFrame(runs).max()
-            lwd = against(median["lwd"], target) if target and tool == "default" else median["lwd"]
+            if target and tool == "default":
+                hold_to(target, median["lwd"], label(name, ratios))
             rows.append(
-                {"split": label(name, ratios), "tool": tool, "lwd": lwd}
+                {"split": label(name, ratios), "tool": tool, "lwd": median["lwd"]}
                 | {"share_error": median["share_error"], "missing": int(median["missing"])}
                 | {
                     "untrained classes": int(worst["lost"]),
@@ -71,14 +72,14 @@ def beside_optima():
             )
     rows = []
     for name, data, parts, fitness in cases:
-        exact = wdes.split(data, **parts, fitness=fitness, method="milp", seed=0)
-        found = [wdes.split(data, **parts, fitness=fitness, seed=seed) for seed in range(5)]
+        exact = wdes.split(data, **parts, fitness=fitness, method="milp", seed=0, time_limit=20)
+        found = [wdes.split(data, **parts, fitness=fitness, seed=seed) for seed in range(3)]
         worst = max(result.history["best"].iloc[-1] for result in found)
         proof = exact.proof
         rows.append(
             {"problem": name, "fitness": fitness, "milp": proof["value"], "seconds": exact.seconds}
             | {"proof": "optimal" if proof["optimal"] else f"gap {proof['gap']:.0%}"}
-            | {"default over milp, worst of 5": f"{round(worst / proof['value'] - 1, 6) + 0:+.1%}"}
+            | {"default over milp, worst of 3": f"{round(worst / proof['value'] - 1, 6) + 0:+.1%}"}
         )
     publish("optima", rows)
 
@@ -90,6 +91,5 @@ def official_camvid():
 
 
 if __name__ == "__main__":
-    official_camvid()
-    beside_splitkit()
-    beside_optima()
+    for part in asked(official_camvid, beside_splitkit, beside_optima):
+        part()

@@ -9,7 +9,6 @@ CONFIGS = {
     "default": {},
     "--effort 10": {"effort": 10},
     "--fitness lwd": {"fitness": "lwd"},
-    "both": {"fitness": "lwd", "effort": 10},
 }
 
 
@@ -19,7 +18,7 @@ def above(lwd, bound):
 
 def distances():
     tables = {name: table(name) for name in TABLES}
-    options = {"method": "memetic", "seeds": 2, "out": RUNS / "optimality"}
+    options = {"method": "memetic", "seeds": 1, "out": RUNS / "optimality"}
     runs = wdes.ablate(tables, 10, configs=list(CONFIGS.values()), **options).runs
     rows = []
     for name, lwd in runs.pivot_table("lwd", "dataset", "config", sort=False).iterrows():

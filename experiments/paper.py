@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 
 import wdes_research as wdes
-from experiments.common import METHODS, RUNS, TABLES, publish, publish_figure, table
+from experiments.common import METHODS, RUNS, TABLES, asked, publish, publish_figure, table
 from wdes_research.metrics.profile import entropy
 from wdes_research.plot.style import COLOURS, log_if_wide
 
@@ -18,7 +18,7 @@ PRINTED = {
     "IPS": (10.28, 7.33e-3, 533),
     "WDES": (0.42, 4.56e-3, 514),
 }
-SEEDS = {"Random": 30, "IPS": 30, "WDES": 10, "our default": 10}
+SEEDS = {"Random": 30, "IPS": 5, "WDES": 5, "our default": 3}
 IMBALANCES, SIZES, RARITIES = (0, 1, 3), (200, 1000, 5000), (0.5, 0.02)
 
 
@@ -31,13 +31,11 @@ def runs(tables, name, folds, seeds):
     )
 
 
-def comparison(real):
-    means = real.groupby(["folds", "dataset", "method"], sort=False)[METRICS].mean()
-    for folds in (5, 10):
-        own = means.loc[folds].reindex(TABLES, level=0).reset_index()
-        own["dataset"] = own["dataset"].mask(own["dataset"].duplicated(), "")
-        publish(f"paper-{folds}", own)
-    voc = means.loc[10, "voc2012_approx"]
+def voc():
+    """The paper's table. Its data are downloaded, so this needs nothing else."""
+    seeds = dict.fromkeys(PRINTED, 30)
+    found = runs({"voc2012_approx": table("voc2012_approx")}, "paper-voc", [10], seeds)
+    voc = found.groupby("method")[METRICS].mean()
     publish(
         "paper-voc",
         [
@@ -97,20 +95,29 @@ def draw(swept):
     publish_figure("entropy", canvas)
 
 
-if __name__ == "__main__":
+def claims():
     tables = {name: table(name) for name in TABLES}
-    real = runs(tables, "paper", [5, 10], SEEDS)
-    comparison(real)
-    measured = traits(tables, real[real["folds"] == 5])
+    real = runs(tables, "paper", [5], SEEDS)
+    means = real.groupby(["dataset", "method"], sort=False)[METRICS].mean()
+    means = means.reindex(TABLES, level=0).reset_index()
+    publish(
+        "paper-5", means.assign(dataset=means["dataset"].mask(means["dataset"].duplicated(), ""))
+    )
+    measured = traits(tables, real)
     publish("paper-claim", measured.sort_values("entropy"))
 
     cases = list(itertools.product(SIZES, IMBALANCES, RARITIES))
     made = {
         str(case): wdes.synthetic(case[0], 8, imbalance=case[1], rarity=case[2]) for case in cases
     }
-    swept = traits(made, runs(made, "sweep", [5], {"Random": 30, "WDES": 3, "our default": 3}))
+    swept = traits(made, runs(made, "sweep", [5], {"Random": 30, "WDES": 3, "our default": 1}))
     draw(swept.assign(rarity=[case[2] for case in cases]))
     publish(
         "paper-correlations",
         [*correlations("9 real", measured), *correlations("18 synthetic", swept)],
     )
+
+
+if __name__ == "__main__":
+    for part in asked(voc, claims):
+        part()

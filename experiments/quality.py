@@ -1,16 +1,16 @@
 """The default and each single fitness against the targets."""
 
 import wdes_research as wdes
-from experiments.common import RUNS, TARGETS, against, publish, table
+from experiments.common import RUNS, TARGETS, hold_to, publish, table
 
 
 def quality():
-    fitnesses = ["balanced", "lwd", "share_error", "pld", "lwd_cumulative"]
+    fitnesses = ["balanced", "lwd", "share_error"]
     tables = {name: table(name) for name in TARGETS.index}
     grid = {"fitness": fitnesses}
     study = wdes.ablate(tables, 10, method="memetic", seeds=5, grid=grid, out=RUNS / "quality")
     medians = study.runs.groupby(["dataset", "fitness"]).median(numeric_only=True)
-    headline, default, alone = [], [], []
+    headline, rows = [], []
     for name, target in TARGETS.iterrows():
         own = medians.loc[name]
         best = own.loc["balanced"]
@@ -22,23 +22,22 @@ def quality():
             | {"lower bound": chance.bounds["lwd"]}
         )
         runs = study.runs[(study.runs["dataset"] == name) & (study.runs["fitness"] == "balanced")]
-        default.append(
+        hold_to(floor + 1e-9, runs["sd"].max(), f"{name}, sd")
+        hold_to(0, runs["missing"].max(), f"{name}, missing")
+        rows.append(
             {"table": name}
-            | {m: against(best[m], target[m]) for m in ("lwd", "lwd_relative", "pld")}
-            | {"sd above its floor": round(runs["sd"].max() - floor, 9)}
-            | {"missing": int(runs["missing"].max())}
-        )
-        alone.append(
-            {"table": name}
-            | {m: against(own.loc[m, m], target[f"{m}_alone"]) for m in ("lwd", "share_error")}
+            | {m: hold_to(target[m], best[m], f"{name}, {m}") for m in ("lwd_relative", "pld")}
+            | {"share_error": best["share_error"]}
             | {
-                m: f"{own.loc[m, m]:.3g} ({best[m] / own.loc[m, m]:.1f}x)"
-                for m in ("pld", "lwd_cumulative")
+                f"{m} as the fitness": hold_to(
+                    target[f"{m}_alone"], own.loc[m, m], f"{name}, {m} alone"
+                )
+                for m in fitnesses[1:]
             }
         )
+        hold_to(target["lwd"], best["lwd"], f"{name}, lwd")
     publish("headline", headline)
-    publish("quality", default)
-    publish("alone", alone)
+    publish("quality", rows)
 
 
 if __name__ == "__main__":

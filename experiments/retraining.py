@@ -1,21 +1,42 @@
-"""The paper's protocol on CamVid: a fresh UNet for each of 5 folds. Stop it, and it resumes."""
-
-import sys
+"""A fresh head on DINOv2 for each of 5 folds: what leakage does, and the paper's protocol."""
 
 import wdes_research as wdes
-from experiments.camvid import RETRAINED, retrain
-from experiments.common import METHODS, RUNS, publish, publish_figure, spread_rows, table
+from experiments.common import METHODS, RUNS, asked, publish, spread_rows
+from experiments.models import FRAMES, MODELS, dataset, look_alikes, retrained
 
-SEEDS = 8
+MODEL = "DINOv2"
 
 
-def comparison(seeds):
-    name, out = f"unet {RETRAINED}", RUNS / "retraining"
-    options = {"methods": METHODS, "seeds": seeds, "out": out, "model_name": name}
-    return wdes.compare_stability(table("camvid11"), retrain, 5, **options)
+def comparison(source, methods, seeds):
+    """Stop it, and it resumes."""
+    options = {"out": RUNS / f"retraining/{source}", "model_name": str(MODELS[MODEL])}
+    model = retrained(source, MODEL)
+    return wdes.compare_stability(
+        dataset(source), model, 5, methods=methods, seeds=seeds, **options
+    )
+
+
+def leakage():
+    apart = {
+        "camvid11": {"sequence": FRAMES, "stretch": 35, "buffer": 3},
+        "magnetic_tile": look_alikes("magnetic_tile"),
+    }
+    rows = []
+    for source, options in apart.items():
+        methods = {"random": "random", "the default": "memetic", "leak-proof": options}
+        means = comparison(source, methods, 3).scores.groupby(["method", "seed"])["iou"].mean()
+        cells = {
+            m: f"{means[m].mean():.3f} ({means[m].min():.3f} to {means[m].max():.3f})"
+            for m in methods
+        }
+        rows.append({"dataset": source, **cells})
+    publish("leakage-scores", rows)
+
+
+def protocol():
+    publish("retraining", spread_rows(comparison("camvid11", METHODS, 4)))
 
 
 if __name__ == "__main__":
-    found = comparison(int(sys.argv[1]) if sys.argv[1:] else SEEDS)
-    publish("retraining", spread_rows(found))
-    publish_figure("retraining", wdes.plot.stability(found)[0].figure)
+    for part in asked(leakage, protocol):
+        part()

@@ -1,14 +1,12 @@
 """The default and the audit on large synthetic tables."""
 
-import resource
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 
 import wdes_research as wdes
-from experiments.common import publish, scipy_evaluation, timed
+from experiments.common import peak_gigabytes, publish, scipy_evaluation, timed
 
 RARITY = {150: 0.015, 1000: 0.0025}  # sets how many classes an image holds
 CASES = [(n, 150, grouped) for grouped in (False, True) for n in (10_000, 100_000, 1_000_000)]
@@ -24,9 +22,7 @@ def trial(images, classes, grouped):
     ratio, folds = result.metrics["lwd"] / result.random_metrics["lwd"], result.assignment
     del result
     audit_seconds = timed(wdes.audit, data, folds, **options)[0]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    peak = peak_gigabytes()
     compared = (images, classes) == (100_000, 150)
     row = {
         "images": f"{images:,}",
@@ -37,7 +33,7 @@ def trial(images, classes, grouped):
         "in SciPy evaluations": seconds / scipy_evaluation(data, trials=1) if compared else np.nan,
         "lwd over random's": ratio,
         "audit seconds": audit_seconds,
-        "peak GB": peak / 1e9,
+        "peak GB": peak,
     }
     print(row, flush=True)
     return row

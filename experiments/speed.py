@@ -1,11 +1,24 @@
 """Searches against SciPy, a fitness of totals against a plain one, and studies on two workers."""
 
-import sys
+import os
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 
 import wdes_research as wdes
-from experiments.common import PAPER_EVALUATIONS, TARGETS, publish, scipy_evaluation, table, timed
+from experiments.common import (
+    PAPER_EVALUATIONS,
+    RUNS,
+    TARGETS,
+    asked,
+    peak_gigabytes,
+    publish,
+    scipy_evaluation,
+    table,
+    timed,
+)
 
 SEARCHES = {
     "wdes, on one core": {"method": "wdes", "jobs": 1},
@@ -59,7 +72,7 @@ def studies():
     grid = {"crossover": ["uniform", "two_point", "aligned", "foldwise"]}
     grid["mutation"] = ["shuffle", "swap", "guided"]
     for jobs in (1, 2):
-        seconds, study = timed(wdes.ablate, data, 10, method="wdes", grid=grid, jobs=jobs)
+        seconds, study = timed(wdes.ablate, data, 10, method="wdes", seeds=8, grid=grid, jobs=jobs)
         rows.append({"workers": jobs, "runs": len(study.runs), "seconds": seconds})
         rows[-1] |= {
             "in baseline runs": seconds / baseline,
@@ -68,7 +81,36 @@ def studies():
     publish("studies", rows)
 
 
+def _opened(folder):
+    import wdes_research.studies.store  # noqa: F401 (or its import would be timed)
+
+    seconds, study = timed(wdes.load_study, folder)
+    compared = timed(study.compare)[0]
+    return seconds, compared, peak_gigabytes()
+
+
+def large_study():
+    """The runs are short, but their histories have the usual 50 generations."""
+    grid = {
+        "mutation_prob": list(np.linspace(0.05, 1, 20)),
+        "crossover_prob": [0.2, 0.4, 0.6, 0.8, 1],
+    }
+    options = {"method": "wdes", "population": 2, "seeds": 100, "grid": grid}
+    if not (RUNS / "large/runs.csv").exists():
+        wdes.ablate(wdes.synthetic(100, 4), 5, out=RUNS / "large", **options)
+    unit, rows = scipy_evaluation(table("voc2012_approx")), []
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["WDES_CACHE"] = cache
+        for opening in ("first", "second"):
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                seconds, compared, peak = pool.submit(_opened, RUNS / "large").result()
+            rows.append(
+                {"opening": opening, "seconds": seconds, "in SciPy evaluations": seconds / unit}
+            )
+            rows[-1] |= {"seconds to compare": compared, "peak GB": peak}
+    publish("large-study", rows)
+
+
 if __name__ == "__main__":
-    for part in (searches, plugins, studies):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    for part in asked(searches, plugins, studies, large_study):
+        part()

@@ -1,63 +1,130 @@
-"""A fixed UNet's scores over 10 folds of CamVid. Choose on one model, and confirm on another."""
+"""How steady a fixed model's score is over folds. Choose on the UNet, and confirm on DINOv2."""
 
 import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
 
 import wdes_research as wdes
-from experiments.camvid import fixed_model
-from experiments.common import METHODS, RUNS, interval, publish, publish_figure, spread_rows, table
+from experiments.common import RUNS, interval, publish, publish_figure
+from experiments.models import SETTINGS, dataset, fixed_model, setting
 from wdes_research.metrics.confusion import class_scores
+from wdes_research.plot.style import COLOURS
 
-SEEDS, QUICK = 100, 0.1
-LABELS_ALONE = [
-    "balanced",
-    "lwd",
-    "lwd_relative",
-    "balanced(means=0, presence=0)",
-    "balanced(relative=4)",
-    "balanced(means=1)",
-    "share_error",
-]
+SEEDS, RANDOM_SEEDS, QUICK = 60, 300, 0.05
+# Each judged model, with the pilot of its own family and that of the other.
+PILOTS = {"UNet": ("small UNet", "ResNet"), "DINOv2": ("ResNet", "small UNet")}
+PLAIN = {
+    "WDES": "wdes",
+    "the default": {"effort": QUICK},
+    "energy": {"fitness": "energy", "effort": QUICK},
+}
 
 
-def with_pilot(data):
-    pilot = fixed_model("pilot")
-    facts = wdes.image_influence(data, pilot)
-    facts["own"] = np.nanmean(class_scores(pilot)["iou"], axis=1)
+@wdes.register_fitness("pilot_iou", on="totals", features=lambda problem: problem.metadata)
+def pilot_iou(totals, sizes):
+    """How far the pilot's IoU in each fold is from its IoU on all: by class, and in the mean."""
+    classes = totals.shape[1] // 3
+    right, union, true = totals[:, :classes], totals[:, classes:-classes], totals[:, -classes:]
+    iou, present = right / np.maximum(union, 1), true > 0
+    overall = right.sum(axis=0) / union.sum(axis=0)
+    means = (iou * present).sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+    by_class = ((iou - overall) ** 2 * present).sum() / classes**2
+    return np.sqrt(by_class + ((means - overall.mean()) ** 2).sum())
+
+
+def with_pilot(data, pilot):
+    right, true = pilot.diagonal(axis1=1, axis2=2), pilot.sum(axis=2)
+    errors = pd.DataFrame(np.hstack([right, true + pilot.sum(axis=1) - right, true]), data.index)
     return {
-        "the pilot's IoU of each image": {"metadata": facts, "balance": "own"},
-        "the pilot's influence": {"metadata": facts, "balance": "iou"},
-        "the pilot's influence alone": {
-            "metadata": facts,
-            "balance": "iou",
-            "fitness": "covariates",
-        },
+        "influence": {"metadata": wdes.image_influence(data, pilot), "balance": "iou"},
+        "class by class": {"metadata": errors.add_prefix("e"), "fitness": "balanced=1,pilot_iou=1"},
     }
 
 
-def compared(data, model, methods):
-    options = {"seeds": SEEDS, "out": RUNS / "stability"}
-    return wdes.compare_stability(data, fixed_model(model), 10, methods=methods, **options)
+def ratios(name):
+    """By model and method, the deviation of mean IoU over that of random splits."""
+    source, folds, together = setting(name)
+    data, methods = dataset(source), dict(PLAIN)
+    if "images" in together:  # found once, and not for each method
+        together = {"groups": wdes.find_duplicates(data, together["images"])["group"].to_numpy()}
+    for pilot in PILOTS["UNet"]:
+        own = with_pilot(data, fixed_model(name, pilot))
+        methods |= {
+            f"{pilot}: {kind}": options | {"effort": QUICK} for kind, options in own.items()
+        }
+    for model, (same, other) in PILOTS.items():
+        matrices, options = (
+            fixed_model(name, model),
+            {"out": RUNS / f"stability/{name}", **together},
+        )
+        parts = [
+            wdes.compare_stability(
+                data, matrices, folds, methods=own, seeds=seeds, **options
+            ).scores
+            for own, seeds in (({"Random": "random"}, RANDOM_SEEDS), (methods, SEEDS))
+        ]
+        table = wdes.Stability(pd.concat(parts)).compare()
+        table["method"] = table["method"].str.replace(f"{same}:", "pilot of its family:")
+        table["method"] = table["method"].str.replace(f"{other}:", "pilot of the other:")
+        share = from_rare_classes(data, matrices, folds, together)
+        yield table.assign(setting=name, model=model, rare=share, folds=folds)
+
+
+def from_rare_classes(data, matrices, folds, together):
+    """The share of random splits' variance that goes when the rarest fifth score alike in all."""
+    holders = pd.DataFrame({"images": (data.counts > 0).sum(0), "pixels": data.counts.sum(0)})
+    rare = holders.sort_values(["images", "pixels"]).index[: round(len(holders) / 5)]
+    overall, variances = class_scores(matrices.sum(axis=0, dtype=np.int64))["iou"], []
+    for seed in range(100):
+        split = wdes.split(data, folds, method="random", seed=seed, **together)
+        iou = wdes.score_folds(data, split, matrices).classes.to_numpy(copy=True)
+        before, iou[:, rare] = np.nanmean(iou, axis=1).var(), overall[rare]
+        variances.append([before, np.nanmean(iou, axis=1).var()])
+    before, after = np.mean(variances, axis=0)
+    return 1 - after / before
+
+
+def draw(found):
+    canvas = Figure((11, 3.6), layout="constrained")
+    axes, methods = (
+        canvas.subplots(1, len(SETTINGS), sharex=True, sharey=True),
+        found["method"].unique(),
+    )
+    for ax, name in zip(axes, SETTINGS, strict=True):
+        for n, model in enumerate(PILOTS):
+            own = (
+                found.query("setting == @name and model == @model").set_index("method").loc[methods]
+            )
+            reach = np.abs(own[["ratio_low", "ratio_high"]].to_numpy().T - own["ratio"].to_numpy())
+            rows = np.arange(len(methods)) + 0.3 * n - 0.15
+            ax.errorbar(
+                own["ratio"], rows, xerr=reach, fmt="os"[n], ms=4, c=COLOURS[n], label=model
+            )
+        ax.axvline(1, c="grey", lw=1)
+        ax.set_title(name, fontsize="medium")
+    axes[0].set_yticks(range(len(methods)), methods)
+    axes[0].invert_yaxis()
+    canvas.supxlabel(
+        "Deviation of mean IoU over folds, over that of random splits", fontsize="medium"
+    )
+    canvas.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    publish_figure("stability", canvas)
 
 
 if __name__ == "__main__":
-    data = table("camvid11")
-    kinds = [{name: {"fitness": name} for name in LABELS_ALONE}, with_pilot(data)]
-    tried = {name: {**own, "effort": QUICK} for kind in kinds for name, own in kind.items()}
-    ratios = {
-        model: compared(data, model, {"Random": "random", **tried}).compare().set_index("method")
-        for model in ("chooser", "confirmer")
-    }
-    rows = [
-        {"balanced on": name}
-        | {
-            model: interval(*own.loc[name, ["ratio", "ratio_low", "ratio_high"]])
-            for model, own in ratios.items()
-        }
-        for name in tried
-    ]
-    publish("stability-terms", rows)
-
-    best = ratios["chooser"].loc[list(kinds[1]), "ratio"].idxmin()
-    found = compared(data, "confirmer", {**METHODS, best: kinds[1][best]})
-    publish("stability", spread_rows(found))
-    publish_figure("stability", wdes.plot.stability(found)[0].figure)
+    found = pd.concat([table for name in SETTINGS for table in ratios(name)])
+    chance, found = found[found["method"] == "Random"], found[found["method"] != "Random"]
+    names = {"setting": "dataset", "mean": "mean IoU", "std": "its deviation"}
+    rows = chance[["setting", "folds", "model", "mean", "std"]].rename(columns=names)
+    rare = chance["rare"].map("{:.0%}".format).to_numpy()
+    publish(
+        "stability-random", rows.assign(**{"from the rarest fifth": rare}).reset_index(drop=True)
+    )
+    cells = [interval(*own) for own in found[["ratio", "ratio_low", "ratio_high"]].to_numpy()]
+    for model, own in found.assign(cell=cells).groupby("model", sort=False):
+        wide = own.pivot_table("cell", "method", "setting", aggfunc="first", sort=False)
+        publish(
+            f"stability-{model.lower()}",
+            wide.loc[found["method"].unique()].rename_axis("balanced by"),
+        )
+    draw(found)

@@ -1,9 +1,7 @@
 """`wdes` tuned on two tables and tried on two others; and whether a population beats annealing."""
 
-import sys
-
 import wdes_research as wdes
-from experiments.common import RUNS, publish, table
+from experiments.common import RUNS, asked, publish, table
 
 SPACE = {
     "population": (2, 100),
@@ -42,16 +40,22 @@ def paper_algorithm():
             rows.append({"table": name, "tuned on it": used, "the paper's settings": before})
             rows[-1] |= {"tuned": after, "change": f"{after / before - 1:+.0%}"}
     publish("tuned", rows)
-    publish("tuned-settings", [{"setting": k, "value": str(v)} for k, v in tuning.best.items()])
+    shown = {k: f"{v:.2f}" if isinstance(v, float) else str(v) for k, v in tuning.best.items()}
+    publish("tuned-settings", [{"setting": name, "value": own} for name, own in shown.items()])
 
 
 def populations():
     rows = []
     for case, (name, options) in CASES.items():
-        for effort, trials in ((1, 14), (10, 6)):
+        for effort, trials in ((1, 12), (10, 4)):
             own = {"method": "memetic", "fitness": "lwd", "effort": effort, **options}
             tuning = wdes.tune(
-                table(name), space=POPULATIONS, trials=trials, seeds=1, confirm=4, **own
+                table(name),
+                space=POPULATIONS,
+                trials=trials,
+                seeds=1,
+                confirm=3 if effort == 1 else 2,
+                **own,
             )
             alone, many = tuning.confirmation.summary().to_dict("records")
             rows.append(
@@ -64,6 +68,5 @@ def populations():
 
 
 if __name__ == "__main__":
-    for part in (paper_algorithm, populations):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    for part in asked(paper_algorithm, populations):
+        part()
