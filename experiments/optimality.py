@@ -7,8 +7,7 @@ from experiments.common import RUNS, TABLES, publish, table
 
 CONFIGS = {
     "default": {},
-    "--effort 10": {"effort": 10},
-    "--fitness lwd": {"fitness": "lwd"},
+    "--effort 3": {"effort": 3},
 }
 
 
@@ -35,7 +34,7 @@ def slack():
         counts = table(name).counts
         counts = counts[:, np.argsort(-counts.sum(axis=0))]
         rows.append({"table": name})
-        for classes in (1, 2, 3, 5, 8):
+        for classes in (1, 2, 4, 8):
             found = wdes.split(counts[:, :classes], 10, fitness="lwd", seed=0)
             rows[-1][str(classes)] = above(found.metrics["lwd"], found.bounds["lwd"])
         few = counts[np.linspace(0, len(counts) - 1, 16).astype(int)]

@@ -72,7 +72,7 @@ def studies():
     grid = {"crossover": ["uniform", "two_point", "aligned", "foldwise"]}
     grid["mutation"] = ["shuffle", "swap", "guided"]
     for jobs in (1, 2):
-        seconds, study = timed(wdes.ablate, data, 10, method="wdes", seeds=8, grid=grid, jobs=jobs)
+        seconds, study = timed(wdes.ablate, data, 10, method="wdes", seeds=5, grid=grid, jobs=jobs)
         rows.append({"workers": jobs, "runs": len(study.runs), "seconds": seconds})
         rows[-1] |= {
             "in baseline runs": seconds / baseline,

@@ -10,7 +10,7 @@ from experiments.models import SETTINGS, dataset, fixed_model, setting
 from wdes_research.metrics.confusion import class_scores
 from wdes_research.plot.style import COLOURS
 
-SEEDS, RANDOM_SEEDS, QUICK = 60, 300, 0.05
+SEEDS, RANDOM_SEEDS, QUICK = 40, 200, 0.05
 # Each judged model, with the pilot of its own family and that of the other.
 PILOTS = {"UNet": ("small UNet", "ResNet"), "DINOv2": ("ResNet", "small UNet")}
 PLAIN = {
@@ -75,7 +75,7 @@ def from_rare_classes(data, matrices, folds, together):
     holders = pd.DataFrame({"images": (data.counts > 0).sum(0), "pixels": data.counts.sum(0)})
     rare = holders.sort_values(["images", "pixels"]).index[: round(len(holders) / 5)]
     overall, variances = class_scores(matrices.sum(axis=0, dtype=np.int64))["iou"], []
-    for seed in range(100):
+    for seed in range(60):
         split = wdes.split(data, folds, method="random", seed=seed, **together)
         iou = wdes.score_folds(data, split, matrices).classes.to_numpy(copy=True)
         before, iou[:, rare] = np.nanmean(iou, axis=1).var(), overall[rare]

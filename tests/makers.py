@@ -1,5 +1,7 @@
 """Synthetic copies of the folder layouts that the docs speak of."""
 
+import shutil
+
 import numpy as np
 from scipy.io import savemat
 
@@ -30,3 +32,11 @@ def download_all(root):
             mask(n, 255 * (n % 2)),
         )
         savemat(clothes / f"{n}.mat", {"groundtruth": mask(n)})
+
+
+def with_photos(masks, root):
+    """The masks beside synthetic photos, of which the first two are alike."""
+    shutil.copytree(masks, root / "masks")
+    for n, path in enumerate(sorted(masks.glob("*.png"))):
+        coarse = np.random.default_rng(max(n, 1)).integers(256, size=(8, 8, 3), dtype=np.uint8)
+        write_mask(root / f"images/{path.stem}.jpg", coarse.repeat(8, 0).repeat(8, 1))

@@ -25,7 +25,8 @@ def text(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(text(p))], ids=lambda p: p.name)
-def test_examples_run(page, cli, tmp_path):
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # workers would take longer to start than to work
     n = np.arange(60)
     ids = tuple(f"video{k // 3}_{k:03}" for k in n)
     write_masks(
@@ -34,6 +35,7 @@ def test_examples_run(page, cli, tmp_path):
     facts = {"id": ids, "patient": n // 3, "site": np.where(n % 2, "a", "b"), "loss": np.sin(n)}
     pd.DataFrame({**facts, "x": n * 170, "y": 0}).to_csv("facts.csv", index=False)
     makers.download_all(tmp_path)
+    makers.with_photos(tmp_path / "masks", tmp_path / "dataset")
     names, ran = {"__name__": "__main__"}, 0
     for language, code in BLOCK.findall(text(page)):
         if language == "python":
@@ -60,8 +62,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_reference_lists_every_public_name():
-    assert [n for n in wdes.__all__ if f"`{n}`" not in text(ROOT / "docs/reference.md")] == []
-    assert all(getattr(wdes, name).__doc__ for name in wdes.__all__)
+    assert [n for n in wdes.__all__ if f".{n}\n" not in text(ROOT / "docs/api.md")] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)

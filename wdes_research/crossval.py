@@ -94,10 +94,34 @@ def _part_sizes(images: int, train_size: Any, test_size: Any) -> dict[str, int]:
 
 
 class SegmentationKFold(BaseCrossValidator):
-    """K stratified folds, repeated `n_repeats` times, with groups kept whole if there are any.
+    """A scikit-learn splitter with stratified folds. It keeps groups whole.
 
-    `counts` is a dataset, a table or masks, in the order of X; without it, `y` must be one of
-    these. `options` holds further keywords of `split`, such as `pin` or `balance`.
+    Parameters
+    ----------
+    n_splits : int, default 5
+        The number of folds.
+    counts : Dataset, table or masks, optional
+        The labels, in the order of X. Without it, `y` must be one of these.
+    n_repeats : int, default 1
+        The number of different splits.
+    random_state : int or RandomState, optional
+        The seed.
+    method : str, function or class, default "memetic"
+        The way of splitting. `wdes list` shows the names.
+    fitness : str, dict, list or function, optional
+        What to minimise: one fitness, a dict of weights for a sum, or a list of objectives. By
+        default it is the method's own.
+    effort : float, default 1.0
+        Scales the budget of the search.
+    options : dict, optional
+        Further keywords of `split`, such as `pin` or `sequence`.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> folds = wdes.SegmentationKFold(4, counts=data, random_state=0, effort=0.01)
+    >>> [len(held) for _, held in folds.split(np.zeros(40))]
+    [10, 10, 10, 10]
     """
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012
@@ -122,11 +146,41 @@ class SegmentationKFold(BaseCrossValidator):
         self.effort, self.options = effort, options
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of (train, test) pairs."""
+        """Count the rounds.
+
+        Parameters
+        ----------
+        X : array, optional
+            Not used.
+        y : array, optional
+            Not used.
+        groups : array, optional
+            Not used.
+
+        Returns
+        -------
+        int
+            The folds times the repeats.
+        """
         return self.n_splits * self.n_repeats
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        """Yield the positions of each training and test set."""
+        """Go through the folds.
+
+        Parameters
+        ----------
+        X : array
+            The samples. Only their number is used.
+        y : table or masks, optional
+            The labels, if `counts` was not given.
+        groups : array, optional
+            Each sample's group.
+
+        Yields
+        ------
+        (array, array)
+            The training and test positions.
+        """
         labels = self.counts if self.counts is not None else X if y is None else y
         if labels is X and not isinstance(X, Dataset):
             labels = None  # features that happen to be whole numbers are no pixel counts
@@ -159,10 +213,39 @@ def train_test_split(
     random_state: Any = None,
     **options: Any,
 ) -> list[Any]:
-    """Split arrays as scikit-learn's function does, stratified by `counts` (a table or masks).
+    """Split arrays as scikit-learn's function does, but stratified by pixel counts.
 
-    `test_size` and `train_size` are shares or numbers of images. With one of them, the other part
-    is the rest; with neither, a quarter is held out. Other keywords are those of `split`.
+    Parameters
+    ----------
+    *arrays
+        Sequences with an item for each image.
+    counts : Dataset, table or masks
+        The labels, in the same order.
+    test_size : float or int, optional
+        A share or a number of images. By default it is the rest beside `train_size`, or else a
+        quarter.
+    train_size : float or int, optional
+        The same for training. By default it is the rest.
+    shuffle : bool, default True
+        False is refused, since a stratified split must choose its images.
+    groups : array, optional
+        Each image's group.
+    random_state : int or RandomState, optional
+        The seed.
+    **options
+        Further keywords of `split`.
+
+    Returns
+    -------
+    list
+        The training and the test part of each array.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> train, test = wdes.train_test_split(data.ids, counts=data, random_state=0, effort=0.01)
+    >>> len(train), len(test)
+    (30, 10)
     """
     require("sklearn", "sklearn", "train_test_split")
     from sklearn.utils import _safe_indexing as take  # documented, despite its name

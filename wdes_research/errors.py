@@ -11,15 +11,42 @@ from types import FrameType, ModuleType
 
 
 class WdesError(ValueError):
-    """Bad input or an impossible request. The message gives the cause and the remedy."""
+    """Bad input or an impossible request. The message gives the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     wdes.load("nowhere")
+    ... except wdes.WdesError as error:
+    ...     print(error)
+    nowhere does not exist. Give a folder of labels or a count table.
+    """
 
 
 class PluginError(WdesError):
-    """A plug-in broke its contract."""
+    """A plug-in broke its contract. The message names it.
+
+    Examples
+    --------
+    >>> try:
+    ...     wdes.testing.check_fitness(lambda problem, assignment: np.nan)
+    ... except wdes.PluginError as error:
+    ...     "returned nan" in str(error)
+    True
+    """
 
 
 class WdesWarning(UserWarning):
-    """Something doubtful that did not stop the work."""
+    """Something doubtful that did not stop the work.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     problem = wdes.Problem([[1, 0], [2, 0]], folds=2)
+    >>> caught[0].category is wdes.WdesWarning
+    True
+    """
 
 
 def warn(message: str) -> None:

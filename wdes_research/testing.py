@@ -74,7 +74,21 @@ def _on_problems(kind: str, spec: Any, problem: Problem | None, call: Callable[.
 
 
 def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
-    """It returns one finite number, the same each time, and writes to nothing."""
+    """Check that a fitness returns one finite number, the same each time, and writes to nothing.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    fitness : str, function or class
+        The plug-in.
+    problem : Problem, optional
+        The problem to try it on. By default several small ones, also with groups and pins.
+
+    Examples
+    --------
+    >>> wdes.testing.check_fitness("lwd")
+    """
     plugin = FITNESS.resolve(fitness)
 
     def values(own: Problem, started: Component, rng: Rng) -> list[float]:
@@ -86,7 +100,21 @@ def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
 
 
 def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
-    """It returns two arrays of fold numbers, and draws only from `rng`."""
+    """Check that a crossover returns two arrays of folds, and draws only from `rng`.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    crossover : str, function or class
+        The plug-in.
+    problem : Problem, optional
+        The problem to try it on. By default several small ones, also with groups and pins.
+
+    Examples
+    --------
+    >>> wdes.testing.check_crossover("uniform")
+    """
 
     def children(own: Problem, plugin: Component, rng: Rng) -> Any:
         return contracts.crossed(plugin, own, own.random_genes(rng), own.random_genes(rng), rng)
@@ -95,7 +123,21 @@ def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
 
 
 def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
-    """It returns an array of fold numbers, and draws only from `rng`."""
+    """Check that a mutation returns an array of folds, and draws only from `rng`.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    mutation : str, function or class
+        The plug-in.
+    problem : Problem, optional
+        The problem to try it on. By default several small ones, also with groups and pins.
+
+    Examples
+    --------
+    >>> wdes.testing.check_mutation("swap")
+    """
 
     def mutant(own: Problem, plugin: Component, rng: Rng) -> Any:
         return contracts.mutated(plugin, own, own.random_genes(rng), rng)
@@ -104,7 +146,21 @@ def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
 
 
 def check_initial(initial: Any, problem: Problem | None = None) -> None:
-    """It returns an array of fold numbers, and draws only from `rng`."""
+    """Check that an initialiser returns an array of folds, and draws only from `rng`.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    initial : str, function or class
+        The plug-in.
+    problem : Problem, optional
+        The problem to try it on. By default several small ones, also with groups and pins.
+
+    Examples
+    --------
+    >>> wdes.testing.check_initial("random")
+    """
 
     def start(own: Problem, plugin: Component, rng: Rng) -> Any:
         return contracts.genes_from(plugin, own, plugin(own, rng))
@@ -113,7 +169,21 @@ def check_initial(initial: Any, problem: Problem | None = None) -> None:
 
 
 def check_local_search(local_search: Any, problem: Problem | None = None) -> None:
-    """It returns an array of fold numbers, draws only from `rng`, and does not climb."""
+    """Check that a local search returns folds, draws only from `rng`, and does not climb.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    local_search : str, function or class
+        The plug-in.
+    problem : Problem, optional
+        The problem to try it on. By default several small ones, also with groups and pins.
+
+    Examples
+    --------
+    >>> wdes.testing.check_local_search("hill_climb")
+    """
     plugin = OPERATORS["local_search"].resolve(local_search)
 
     def change(own: Problem, started: Component, rng: Rng) -> float:
@@ -139,7 +209,19 @@ def _chosen(scores: Array, k: int, plugin: Component, rng: Rng) -> Array:
 
 
 def check_selection(selection: Any) -> None:
-    """It returns `k` indices, also among ties and negative scores, and favours no high ones."""
+    """Check that a selection returns `k` indices, also among ties, and favours no high scores.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    selection : str, function or class
+        The plug-in.
+
+    Examples
+    --------
+    >>> wdes.testing.check_selection("tournament")
+    """
     plugin = OPERATORS["selection"].resolve(selection)
     _check_choice(plugin, 7, np.linspace(-1, 1, 20))
     ranks = np.random.default_rng(0).permutation(100) + 1.0
@@ -148,7 +230,21 @@ def check_selection(selection: Any) -> None:
 
 
 def check_survival(survival: Any, objectives: int = 1) -> None:
-    """It returns `k` indices for so many objectives, also among ties, and favours no high ones."""
+    """Check that a survival returns `k` indices, also among ties, and favours no high scores.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    survival : str, function or class
+        The plug-in.
+    objectives : int, default 1
+        The number of objectives to try it with.
+
+    Examples
+    --------
+    >>> wdes.testing.check_survival("best")
+    """
     plugin, rng = OPERATORS["survival"].resolve(survival), np.random.default_rng(0)
     ranks = (rng.permutation(100) + 1.0)[:, None] + rng.random((100, objectives))
     if _check_choice(plugin, 50, np.ones((60, objectives)), -ranks, ranks).mean() > 56:
@@ -156,7 +252,21 @@ def check_survival(survival: Any, objectives: int = 1) -> None:
 
 
 def check_method(method: Any, problem: Problem | None = None) -> None:
-    """It returns an array of fold numbers, and draws only from `rng`."""
+    """Check that a method returns an array of folds, and draws only from `rng`.
+
+    Raises `PluginError` if it does not.
+
+    Parameters
+    ----------
+    method : str, function or class
+        The plug-in.
+    problem : Problem, optional
+        The problem to try it on. By default several small ones, also with groups and pins.
+
+    Examples
+    --------
+    >>> wdes.testing.check_method("random")
+    """
     plugin = METHODS.resolve(method)
     plan = Plan.make(plugin, None, {"evaluations": 50})
     for own in _problems(problem):

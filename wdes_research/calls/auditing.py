@@ -137,10 +137,76 @@ def audit(
     progress: bool | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> Audit:
-    """Judge any split: a file, a folder of lists, a Series or a result.
+    """Judge any split: its balance, missing classes and leakage.
 
-    Without `split`, the dataset's own `train/`, `val/` and `test/` folders are judged. The other
-    options are those of `split` and `load`. With `strict`, leakage or a missing class is an error.
+    The options for parts say what sizes were wanted. Those for groups, photos and sequences say
+    what must not be parted.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    split : path, dict, Series, sequence or Result, optional
+        The split. By default it is the source's own `train/`, `val/` and `test/`.
+    folds : int or "groups", optional
+        The number of equal folds. Without it or `ratios` there are 5. With "groups", each group is
+        a fold of its own name.
+    ratios : dict or str, optional
+        Named parts in place of folds, such as `{"train": 70, "val": 15, "test": 15}`.
+    test : float, optional
+        The share of a held-out part beside the folds.
+    groups : str, array, Series or dict, optional
+        A metadata column, or each image's group. A group stays in one part.
+    group_pattern : str, optional
+        A regular expression. What it captures in an id is that image's group.
+    block : float, optional
+        The side of the squares on a map that form the groups.
+    coordinates : list of str, optional
+        The metadata columns for `block`. By default x and y, or lon and lat.
+    size_tolerance : float, optional
+        How far a part's size may be off, as a share of the dataset: 0.02 with groups, and else 0.
+    metadata : path or DataFrame, optional
+        A table of facts with a row for each image.
+    balance : str or list of str, optional
+        Metadata columns to balance too, or "folder".
+    duplicates : "warn", "group" or "off", optional
+        What to do about photos that look alike. By default they are checked if that is quick.
+    images : path, optional
+        The folder of the photos, if they are not in the source.
+    embeddings : array, DataFrame or path, optional
+        A vector for each image, to compare in place of the photos.
+    sequence : str or list of str, optional
+        A regular expression that captures an id's source and position, or two metadata columns.
+    stretch : int, optional
+        The images of a sequence that stay together. By default four stretches fill the smallest
+        part.
+    buffer : float, optional
+        The gap between training and held-out images: a number of images in a sequence, or a
+        distance on a map.
+    metrics : list, optional
+        Further fitness functions to report.
+    strict : bool, default False
+        Whether leakage or a missing class raises `WdesError`.
+    report : path, optional
+        An HTML page to write.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **reading
+        Options of `load`, if `data` is a path.
+
+    Returns
+    -------
+    Audit
+        The findings.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> audit = wdes.audit(data, np.arange(40) % 2, groups=np.arange(40) // 20)
+    >>> audit.ok, audit.cut_groups
+    (False, ['0', '1'])
     """
     known = [*list(inspect.signature(audit).parameters)[2:-1], *READ_OPTIONS]
     refuse_unknown("option", reading, known)

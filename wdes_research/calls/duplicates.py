@@ -40,7 +40,40 @@ def find_duplicates(
     progress: bool | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> pd.DataFrame:
-    """Group the images whose photos are copies or near-duplicates of each other."""
+    """Group the images whose photos are copies or near-duplicates of each other.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    images : path, optional
+        The folder of the photos, if they are not in the source.
+    embeddings : array, DataFrame or path, optional
+        A vector for each image, to compare in place of the photos.
+    threshold : float, optional
+        The mean similarity within a group: 0.85 for photos and 0.95 for embeddings.
+    out : path, optional
+        A file for the table.
+    report : path, optional
+        An HTML page to write.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **reading
+        Options of `load`, if `data` is a path.
+
+    Returns
+    -------
+    DataFrame
+        The columns `id` and `group`. A group is named after its first image.
+
+    Examples
+    --------
+    >>> data = wdes.from_counts(np.ones((3, 1), int), ids=["a", "b", "c"])
+    >>> wdes.find_duplicates(data, embeddings=[[1, 0], [0, 1], [2, 0]])["group"].tolist()
+    ['a', 'b', 'a']
+    """
     refuse_unknown("option", reading, ["threshold", "out", "report", *READ_OPTIONS])
     check_outputs(outputs := [(out, TABLE), (report, PAGE)], data)
     dataset = loaded(data, reading, jobs, progress)

@@ -28,10 +28,40 @@ def export(
     progress: bool | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> list[Path]:
-    """Write a split as `nnunet`, `mmseg`, `voc`, `yolo`, `monai`, `coco` or `folders` wants it.
+    """Write a split in the files that a trainer reads.
 
-    Returns the files. `force` replaces an earlier export, and `copy` makes `folders` copy the
-    files instead of linking them. Other keywords are those of `load`.
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    split : path, dict, Series, sequence or Result
+        A split: ours, a trainer's files, or a fold for each image.
+    to : str
+        "nnunet", "mmseg", "voc", "yolo", "monai", "coco" or "folders".
+    out : path
+        The folder to write in.
+    force : bool, default False
+        Whether to replace an earlier export.
+    copy : bool, default False
+        Whether "folders" copies the files. Otherwise it links them.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **reading
+        Options of `load`, if `data` is a path.
+
+    Returns
+    -------
+    list of Path
+        The files that were written.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, folds=4, method="random", seed=0)
+    >>> [path.name for path in wdes.export(data, result, to="nnunet", out="splits")]
+    ['splits_final.json']
     """
     refuse_unknown("option", reading, ["force", "copy", *READ_OPTIONS])
     exporter, out = EXPORTERS.resolve(to), Path(out)

@@ -31,9 +31,28 @@ def register_fitness(
 ) -> Callable[[F], F]:
     """Register `f(problem, assignment) -> float`, where lower is better.
 
-    With `on="totals"` it is `f(totals, sizes)`, of the K x C pixel totals and the K image counts.
-    That form is updated incrementally, and compiled where Numba can compile it. With
-    `features(problem)`, which gives N x F numbers, the totals are the K x F sums of those.
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+    on : "assignment" or "totals", default "assignment"
+        With "totals" it is `f(totals, sizes)`, of the pixels by fold and class and the folds'
+        sizes. That form is compiled where Numba can compile it.
+    features : function, optional
+        `features(problem)` gives a row of numbers for each image. The totals are then the sums of
+        those.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_fitness("even_totals", on="totals")
+    ... def even_totals(totals, sizes):
+    ...     return np.abs(totals - totals.sum(axis=0) / len(sizes)).sum()
+    >>> wdes.testing.check_fitness("even_totals")
     """
     if on not in FORMS:
         raise unknown("value of on:", on, FORMS)
@@ -43,29 +62,118 @@ def register_fitness(
 
 
 def register_crossover(name: str) -> Callable[[F], F]:
-    """Register `f(problem, a, b, rng) -> (a, b)`. The children are repaired afterwards."""
+    """Register `f(problem, a, b, rng) -> (a, b)`. The children are repaired afterwards.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_crossover("heads")
+    ... def heads(problem, a, b, rng):
+    ...     return np.r_[a[:2], b[2:]], np.r_[b[:2], a[2:]]
+    >>> wdes.testing.check_crossover("heads")
+    """
     return CROSSOVERS.register(name)
 
 
 def register_mutation(name: str) -> Callable[[F], F]:
-    """Register `f(problem, genes, rng) -> genes`. The mutant is repaired afterwards."""
+    """Register `f(problem, genes, rng) -> genes`. The mutant is repaired afterwards.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_mutation("roll")
+    ... def roll(problem, genes, rng):
+    ...     return np.roll(genes, 1)
+    >>> wdes.testing.check_mutation("roll")
+    """
     return MUTATIONS.register(name)
 
 
 def register_selection(name: str) -> Callable[[F], F]:
-    """Register `f(scores, k, rng) -> indices`, where lower scores are better."""
+    """Register `f(scores, k, rng) -> indices`, where lower scores are better.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_selection("top_two")
+    ... def top_two(scores, k, rng):
+    ...     return rng.choice(np.argsort(scores)[:2], k)
+    >>> wdes.testing.check_selection("top_two")
+    """
     return SELECTIONS.register(name)
 
 
 def register_initial(name: str) -> Callable[[F], F]:
-    """Register `f(problem, rng) -> genes`, for the setting `initial`."""
+    """Register `f(problem, rng) -> genes`, for the setting `initial`.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_initial("dealt")
+    ... def dealt(problem, rng):
+    ...     return np.arange(problem.n_units) % problem.n_folds
+    >>> wdes.testing.check_initial("dealt")
+    """
     return INITIALS.register(name)
 
 
 def register_local_search(name: str) -> Callable[[F], F]:
     """Register `f(problem, genes, fitness, budget, rng) -> genes`, for `local_search`.
 
-    `fitness(genes)` may be called `budget` times; a call beyond that ends this local search.
+    `fitness(genes)` may be called `budget` times. A call beyond that ends this local search.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_local_search("one_try")
+    ... def one_try(problem, genes, fitness, budget, rng):
+    ...     return min(genes, problem.random_genes(rng), key=fitness)
+    >>> wdes.testing.check_local_search("one_try")
     """
     return LOCAL_SEARCHES.register(name)
 
@@ -74,6 +182,23 @@ def register_survival(name: str) -> Callable[[F], F]:
     """Register `f(scores, k, rng) -> indices`, for the setting `survival`.
 
     `scores` has a row for each parent and offspring, and a column for each objective.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_survival("least_sum")
+    ... def least_sum(scores, k, rng):
+    ...     return np.argsort(scores.sum(axis=1))[:k]
+    >>> wdes.testing.check_survival("least_sum")
     """
     return SURVIVALS.register(name)
 
@@ -83,9 +208,29 @@ def register_method(
 ) -> Callable[[F], F]:
     """Register `f(problem, fitness, budget, rng) -> genes`.
 
-    `fitness(genes)` may be called `budget` times; a call beyond that ends the method. The option
-    `fitness` is its default fitness. `defaults` names the further settings that it takes, such as
-    `population`; a method that takes `generations` is ended by those instead.
+    `fitness(genes)` may be called `budget` times. A call beyond that ends the method.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+    fitness : str, dict, list or function, optional
+        Its default fitness; "lwd" if none is given. With a list, the run keeps a Pareto front.
+    defaults : dict, optional
+        The further settings that it takes, such as `population`. A method that takes `generations`
+        is ended by those.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_method("draws")
+    ... def draws(problem, fitness, budget, rng):
+    ...     return min((problem.random_genes(rng) for _ in range(budget)), key=fitness)
+    >>> wdes.testing.check_method("draws")
     """
     own = dict(defaults or {})
     refuse_unknown("setting", own, NAMES)
@@ -101,7 +246,26 @@ def register_method(
 def register_reader(name: str, detect: Callable[[Path], bool] | None = None) -> Callable[[F], F]:
     """Register `f(path)`, which returns a dataset or a table of counts.
 
-    It reads the sources that `detect(path)` accepts, or those given with `format=name`.
+    Parameters
+    ----------
+    name : str
+        The name for `format`.
+    detect : function, optional
+        `detect(path)` says whether it reads a source for which no format is named.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_reader("numbers", detect=lambda path: path.suffix == ".numbers")
+    ... def numbers(path):
+    ...     return np.loadtxt(path)
+    >>> np.savetxt("a.numbers", [[1, 2], [3, 4]])
+    >>> len(wdes.load("a.numbers"))
+    2
     """
     return READERS.register(name, detect=detect, arguments=("path",))
 

@@ -149,15 +149,34 @@ def judge_split(
 def score_folds(
     data: Any, split: Any, model: Any, *, absent: str = "skip", seed: int | None = None
 ) -> FoldScores:
-    """A model's macro accuracy, F1 and IoU on each fold of any split, and their spread.
+    """Score a model on each fold of any split.
 
-    `model` is a function `model(train, held)` of two arrays of positions in `data`, which trains
-    on the first and returns the confusion matrix of the second (or one for each of its images).
-    If it has a parameter `seed`, it gets `seed`: by default that of a `Result`, or else 0.
-    Or `model` is a fixed model's matrices: one an image, in the order of `data` or by id.
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    split : path, dict, Series, sequence or Result
+        A split: ours, a trainer's files, or a fold for each image.
+    model : function or array
+        `model(train, held)` trains on the first positions, and returns the confusion matrix of the
+        second or one for each image. If it has a parameter `seed`, it gets one. Or give a fixed
+        model's matrices, one for each image.
+    absent : "skip", "zero" or "error", default "skip"
+        What a class counts for in a fold that lacks it.
+    seed : int, optional
+        What the model gets. By default it is the seed of a `Result`, or else 0.
 
-    A class with no pixel in a fold is left out of that fold's means (`absent="skip"`), scores 0
-    there ("zero"), or stops the work ("error").
+    Returns
+    -------
+    FoldScores
+        Macro accuracy, F1 and IoU by fold.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> wdes.score_folds(data, np.arange(40) % 2, matrices).folds["iou"].tolist()
+    [1.0, 1.0]
     """
     check_absent(absent)
     seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
@@ -169,10 +188,29 @@ def score_folds(
 
 
 def image_influence(data: Any, matrices: Any) -> Table:
-    """How each image pulls a fixed model's macro accuracy, F1 and IoU: a row an image.
+    """Say how each image pulls a fixed model's macro accuracy, F1 and IoU.
 
-    To first order, a fold's score is the whole dataset's plus the mean influence of its images.
-    So `split(data, metadata=influence, balance="iou")` steadies the scores of similar models.
+    To first order, a fold's score is the whole dataset's plus the mean influence of its images. So
+    `split(data, metadata=influence, balance="iou")` steadies the scores of similar models.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    matrices : array or dict
+        A confusion matrix for each image, in the order of `data` or by id.
+
+    Returns
+    -------
+    DataFrame
+        A row for each image, and a column for each score.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> wdes.image_influence(data, matrices).shape
+    (40, 3)
     """
     dataset = as_dataset(data)
     found = _by_image(dataset, matrices)

@@ -67,19 +67,96 @@ def split(
     progress: bool | None = None,
     **settings: Unpack[SplitKeywords],
 ) -> Result:
-    """Split a dataset (or a path, or a table of counts) into stratified parts.
+    """Split a dataset into parts that each resemble the whole.
 
-    Parts: `folds` (5 by default), with a held-out `test` share if wanted, or named `ratios`.
-    Images that must stay together: `groups` (a column or an array), `group_pattern` (a regular
-    expression on the id) or `block` (a size, over `coordinates`); sizes are then kept within
-    `size_tolerance`. `pin` fixes the images of an earlier split. `balance` names columns of
-    `metadata` to balance too, and `class_weights` says which classes matter.
+    Ctrl-C returns the best split so far.
 
-    Search: `method`, `fitness`, `seed`, `effort` (scales the budget), `time_limit` (seconds),
-    `repeats`, and `pick` for a point of a Pareto front. Ctrl-C returns the best split so far.
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    folds : int or "groups", optional
+        The number of equal folds. Without it or `ratios` there are 5. With "groups", each group is
+        a fold of its own name.
+    ratios : dict or str, optional
+        Named parts in place of folds, such as `{"train": 70, "val": 15, "test": 15}`.
+    test : float, optional
+        The share of a held-out part beside the folds.
+    method : str, function or class, default "memetic"
+        The way of splitting. `wdes list` shows the names.
+    fitness : str, dict, list or function, optional
+        What to minimise: one fitness, a dict of weights for a sum, or a list of objectives. By
+        default it is the method's own.
+    seed : int, optional
+        Makes the split repeatable. Without it a seed is drawn and reported.
+    effort : float, optional
+        Scales the budget of the search; 1 if it is not given.
+    time_limit : float, optional
+        The most seconds to search. A search that it ends is not repeatable.
+    groups : str, array, Series or dict, optional
+        A metadata column, or each image's group. A group stays in one part.
+    group_pattern : str, optional
+        A regular expression. What it captures in an id is that image's group.
+    block : float, optional
+        The side of the squares on a map that form the groups.
+    coordinates : list of str, optional
+        The metadata columns for `block`. By default x and y, or lon and lat.
+    size_tolerance : float, optional
+        How far a part's size may be off, as a share of the dataset: 0.02 with groups, and else 0.
+    metadata : path or DataFrame, optional
+        A table of facts with a row for each image.
+    pin : path, dict, Series or Result, optional
+        An earlier split, whose images stay where they are.
+    balance : str or list of str, optional
+        Metadata columns to balance too, or "folder".
+    class_weights : dict, optional
+        How much each class matters; 1 for those not named.
+    duplicates : "warn", "group" or "off", optional
+        What to do about photos that look alike. By default they are checked if that is quick.
+    images : path, optional
+        The folder of the photos, if they are not in the source.
+    embeddings : array, DataFrame or path, optional
+        A vector for each image, to compare in place of the photos.
+    sequence : str or list of str, optional
+        A regular expression that captures an id's source and position, or two metadata columns.
+    stretch : int, optional
+        The images of a sequence that stay together. By default four stretches fill the smallest
+        part.
+    buffer : float, optional
+        The gap between training and held-out images: a number of images in a sequence, or a
+        distance on a map.
+    inner : int, optional
+        The number of inner folds within each fold's training set.
+    repeats : int, default 1
+        The number of different splits. They share one `test` part.
+    pick : str, int or dict, optional
+        The point of a Pareto front to return: a row or weights. By default it is the knee.
+    metrics : list, optional
+        Further fitness functions to report.
+    out : path, optional
+        A file for the split, as `id,fold`.
+    save : path, optional
+        A `.json` file for the whole result.
+    report : path, optional
+        An HTML page to write.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **settings
+        Settings of the method, such as `population` or `crossover`, and options of `load`.
 
-    Files: `out` (the split), `save` (the whole result, as JSON) and `report` (an HTML page).
-    Other keywords are the method's settings, such as `population`, or the options of `load`.
+    Returns
+    -------
+    Result
+        The split with its metrics and history.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, ratios={"train": 3, "val": 1}, seed=0, effort=0.01)
+    >>> result.sizes.to_dict()
+    {'train': 30, 'val': 10}
     """
     known = [*list(inspect.signature(split).parameters)[1:-1], *NAMES, *READ_OPTIONS]
     refuse_unknown("option", settings, known)

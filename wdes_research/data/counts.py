@@ -143,9 +143,27 @@ def read_counts(path: Path) -> Dataset:
 def from_counts(
     table: Any, *, ids: Sequence[Any] | None = None, classes: Sequence[str] | None = None
 ) -> Dataset:
-    """Make a dataset from a DataFrame or an N x C array of pixel counts.
+    """Make a dataset from a table of pixel counts.
 
-    A DataFrame's ids are its `id` column, or else its index; `group` and `void` are no classes.
+    Parameters
+    ----------
+    table : DataFrame or array
+        A row for each image and a column for each class. The columns `id`, `group` and `void` are
+        no classes.
+    ids : list, optional
+        The images' ids. By default they are the column `id`, the index, or the row numbers.
+    classes : list of str, optional
+        The classes' names. By default they are the columns.
+
+    Returns
+    -------
+    Dataset
+        The counts.
+
+    Examples
+    --------
+    >>> wdes.from_counts([[5, 0], [3, 2]], classes=["sky", "car"]).classes
+    ('sky', 'car')
     """
     rows = table.index if isinstance(table, pd.DataFrame) else None
     if rows is None:

@@ -46,7 +46,33 @@ def id_order(ids: Sequence[str]) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Pixel counts, a row an image and a column a class. Make one with `load` or `from_counts`."""
+    """Counts with a row for each image and a column for each class.
+
+    Make one with `load`, `from_counts` or `from_masks`.
+
+    Attributes
+    ----------
+    counts : array of int
+        Pixels or objects, by image and class. It is read-only.
+    ids : tuple of str
+        The images' ids.
+    classes : tuple of str
+        The classes' names.
+    void : array or None
+        Each image's ignored pixels.
+    metadata : DataFrame
+        Facts about each image, such as `group`.
+    name : str
+        What messages call it.
+    notes : tuple of str
+        What the reader detected and decided.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> len(data.subset(np.arange(10)).to_frame())
+    10
+    """
 
     counts: Array
     ids: tuple[str, ...]
@@ -104,7 +130,18 @@ class Dataset:
         return digest.hexdigest()
 
     def subset(self, rows: Any) -> "Dataset":
-        """The dataset of some images, given by their positions or by a boolean mask."""
+        """Take some of the images.
+
+        Parameters
+        ----------
+        rows : array
+            Their positions, or a boolean mask.
+
+        Returns
+        -------
+        Dataset
+            Those images, in that order.
+        """
         rows, origin = np.arange(len(self))[rows], self.origin
         layout = origin.layout and origin.layout.take(rows)
         frame = None if origin.rows is None else origin.rows[rows]
@@ -119,7 +156,13 @@ class Dataset:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """The count table, indexed by id: `group` if known, the classes, `void` if known."""
+        """Give the count table.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by id: `group` if known, the classes, and `void` if known.
+        """
         frame = pd.DataFrame(self.counts.copy(), index=self.index, columns=text_index(self.classes))
         if "group" in self.metadata:
             frame.insert(0, "group", self.metadata["group"])
@@ -128,13 +171,25 @@ class Dataset:
         return frame
 
     def explain(self) -> pd.DataFrame:
-        """Say what became of every file under the source."""
+        """Say what became of every file under the source.
+
+        Returns
+        -------
+        DataFrame
+            The columns `file`, `role` and `note`.
+        """
         if self.origin.ledger is None:
             raise WdesError(f"{self.name} was not read from files. Explain what load returns.")
         return pd.DataFrame(self.origin.ledger.rows(), columns=["file", "role", "note"])
 
     def save(self, path: PathLike) -> None:
-        """Write the count table as CSV, TSV, Parquet or `.xlsx`, by the suffix of `path`."""
+        """Write the count table.
+
+        Parameters
+        ----------
+        path : path
+            A `.csv`, `.tsv`, `.parquet` or `.xlsx` file.
+        """
         Guard(self.origin.inputs).check(path)
         frame = self.to_frame().reset_index(drop=True)
         frame.insert(0, "id", text_index(self.ids))

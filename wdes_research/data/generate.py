@@ -26,10 +26,34 @@ def synthetic(
 ) -> Dataset:
     """Generate a count table: a background, and classes that grow rarer and smaller.
 
-    `imbalance`: 0 gives every class the same typical area, and more shrinks the later ones.
-    `rarity`: the share of images that hold the rarest class.
-    `cooccurrence`: from 0 to 1, how strongly classes keep to the same kinds of scene.
-    `groups`: the number of sources of uneven size, whose images resemble each other.
+    Parameters
+    ----------
+    images : int, default 500
+        The number of images.
+    classes : int, default 8
+        The number of classes.
+    seed : int, default 0
+        The same seed gives the same table.
+    imbalance : float, default 1.0
+        0 gives every class the same typical area, and more shrinks the later ones.
+    rarity : float, default 0.02
+        The share of images that hold the rarest class.
+    cooccurrence : float, default 0.5
+        From 0 to 1, how strongly classes keep to the same kinds of scene.
+    groups : int, optional
+        The number of sources of uneven size, whose images resemble each other.
+    pixels : int, default 65536
+        The area of an image.
+
+    Returns
+    -------
+    Dataset
+        The synthetic counts.
+
+    Examples
+    --------
+    >>> wdes.synthetic(40, 3).counts.shape
+    (40, 3)
     """
     images, classes = whole("images", images, 1), whole("classes", classes, 1)
     number("imbalance", imbalance, 0)

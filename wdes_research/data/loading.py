@@ -109,7 +109,36 @@ def load(
     explain: bool = False,
     **options: Any,
 ) -> Dataset:
-    """Read a folder of labels, an annotation file, a zip archive or a count table."""
+    """Read a folder of labels, an annotation file, a zip archive or a count table.
+
+    Parameters
+    ----------
+    source : path or str
+        Where the dataset lies, or "dataset:NAME" for a public one.
+    ignore : int, str or list, optional
+        The void labels, or "none". By default 255 is void if the other labels are far below it.
+    classes : list, dict or path, optional
+        The names of the labels or colours.
+    explain : bool, default False
+        Whether to print what became of every file.
+    **options
+        `format`, `masks`, `layout`, `overlap`, `measure`, `remap`, `channel`, `key`, `snap`,
+        `physical`, `train_ids`, `image_size`, the `max_` limits, `cache`, `jobs`, `scheduler` and
+        `progress`. `docs/formats.md` describes each.
+
+    Returns
+    -------
+    Dataset
+        The counts.
+
+    Examples
+    --------
+    >>> Path("masks").mkdir()
+    >>> for name, side in (("a", 2), ("b", 3)):
+    ...     np.save(f"masks/{name}.npy", np.pad(np.ones((side, side), int), (0, 4 - side)))
+    >>> wdes.load("masks").counts.tolist()
+    [[12, 4], [7, 9]]
+    """
     names = [field.name for field in fields(ReadOptions)]
     refuse_unknown("option", options, [*names, "explain"])
     given = {name: value for name, value in options.items() if value is not None}

@@ -57,10 +57,37 @@ def from_masks(
     snap: bool | None = None,
     measure: str = "pixels",
 ) -> Dataset:
-    """Count masks, one at a time. The options are those of `load`.
+    """Count masks that are already in Python, one at a time.
 
-    Each item is an array, tensor or PIL image, an (image, mask) pair, or a dict with a `mask`
-    or `label`. A mapping from ids to such items works too.
+    Parameters
+    ----------
+    masks : iterable or dict
+        Arrays, tensors or PIL images; (image, mask) pairs; or dicts with a `mask` or `label`. A
+        dict from ids to such items works too.
+    ids : list, optional
+        The images' ids. By default they are their positions.
+    ignore : int, str or list, optional
+        The void labels, or "none". By default 255 is void if the other labels are far below it.
+    classes : list, dict or path, optional
+        The names of the labels or colours.
+    remap : dict or str, optional
+        Renames or merges labels, as in "7=road,8=road".
+    channel : int or str, optional
+        The channel that holds the labels, or "colour", "index", "each" or "slices".
+    snap : bool, optional
+        Whether to move lossy and blurred values to their classes. By default the masks decide.
+    measure : "pixels" or "objects", default "pixels"
+        What to count.
+
+    Returns
+    -------
+    Dataset
+        The counts, in the order of the masks.
+
+    Examples
+    --------
+    >>> wdes.from_masks([np.eye(3, dtype=int), np.ones((3, 3), int)]).counts.tolist()
+    [[6, 3], [0, 9]]
     """
     if isinstance(masks, str):
         raise WdesError(f"from_masks takes masks, not a path. Use load({masks!r}).")

@@ -23,10 +23,28 @@ def _labels(name: str, mask: Array, classes: int) -> Array:
 
 
 def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any = None) -> Array:
-    """Count pixels by true label (row) and predicted label (column).
+    """Count pixels by true and predicted label.
 
-    The masks are arrays or tensors of one shape, of one image or many, with labels from 0 to
-    `classes - 1`. Pixels whose true label is in `ignore` are left out.
+    Parameters
+    ----------
+    truth : array or tensor
+        The labels of one image or many, from 0 to `classes - 1`.
+    prediction : array or tensor
+        Labels of the same shape.
+    classes : int
+        The number of classes.
+    ignore : int or list, optional
+        True labels whose pixels are left out.
+
+    Returns
+    -------
+    array
+        Rows are the truth, and columns the prediction.
+
+    Examples
+    --------
+    >>> wdes.confusion_matrix([0, 1, 1, 255], [0, 1, 0, 0], 2, ignore=255).tolist()
+    [[1, 0], [1, 1]]
     """
     classes = whole("classes", classes, 1)
     truth, prediction = as_array(truth), as_array(prediction)

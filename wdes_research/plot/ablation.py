@@ -19,7 +19,31 @@ def _by_dataset(study: Study, metric: str, dataset: str | None) -> list[tuple[An
 def comparison(
     study: Study, metric: str = "lwd", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
-    """Each configuration's runs as points, over a box of their median and quartiles."""
+    """Draw each configuration's runs as points, over a box of their median and quartiles.
+
+    Parameters
+    ----------
+    study : Study
+        What `ablate` returned.
+    metric : str, default "lwd"
+        A column of the runs.
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> configs = {"chance": {"method": "best_of_random"}, "paper": {"method": "wdes"}}
+    >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
+    >>> wdes.plot.comparison(study).figure.savefig("figure.png")
+    """
     style.expect(study, "comparison", Study)
     groups = _by_dataset(study, metric, dataset)
     configs = list(study.runs["config"].unique())
@@ -45,7 +69,35 @@ def comparison(
 def heatmap(
     study: Study, x: str, y: str, metric: str = "lwd", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
-    """The median of a metric for each pair of levels of two factors."""
+    """Draw the median of a metric for each pair of levels of two factors.
+
+    Parameters
+    ----------
+    study : Study
+        What `ablate` returned.
+    x : str
+        The factor across.
+    y : str
+        The factor down.
+    metric : str, default "lwd"
+        A column of the runs.
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> grid = {"population": [4, 8], "mutation": ["swap", "shuffle"]}
+    >>> study = wdes.ablate(data, 2, method="wdes", grid=grid, generations=2, seeds=2, jobs=1)
+    >>> wdes.plot.heatmap(study, "population", "mutation").figure.savefig("figure.png")
+    """
     style.expect(study, "heatmap", Study)
     refuse_unknown("factor", (x, y), study.factors)
     groups = _by_dataset(study, metric, dataset)

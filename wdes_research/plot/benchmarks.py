@@ -19,7 +19,33 @@ TARGETS = 20
 def critical_difference(
     study: Study, metric: str = "lwd", *, alpha: float = 0.05, ax: Any = None
 ) -> Any:
-    """Mean ranks over the datasets. A bar joins those that Nemenyi's test cannot tell apart."""
+    """Draw mean ranks over the datasets. A bar joins those that Nemenyi's test cannot part.
+
+    This needs the `stats` extra.
+
+    Parameters
+    ----------
+    study : Study
+        What `ablate` returned.
+    metric : str, default "lwd"
+        A column of the runs.
+    alpha : float, default 0.05
+        The level of significance.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = {f"d{n}": wdes.synthetic(40, 3, seed=n) for n in range(3)}
+    >>> grid = {"method": ["random", "ips", "iterative_presence"]}
+    >>> study = wdes.ablate(data, 2, grid=grid, seeds=2, jobs=1)
+    >>> wdes.plot.critical_difference(study).figure.savefig("figure.png")
+    """
     style.expect(study, "critical_difference", Study)
     test, order = study.friedman(metric, alpha), list(study.runs["config"].unique())
     labels = {config: style.text(config) for config in order}
@@ -49,7 +75,35 @@ def ecdf(
     dataset: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """The share of runs and targets that have been reached, as a search goes on."""
+    """Draw the share of runs and targets that have been reached, as a search goes on.
+
+    Parameters
+    ----------
+    study : Study
+        What `ablate` returned.
+    metric : str, default "lwd"
+        A column of the runs.
+    x : str, default "evaluations"
+        The budget on the x axis: "generation", "evaluations", "seconds" or "deltas".
+    targets : list of float, optional
+        By default they are spread over the values that the runs went through.
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> configs = {"chance": {"method": "best_of_random"}, "paper": {"method": "wdes"}}
+    >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
+    >>> wdes.plot.ecdf(study).figure.savefig("figure.png")
+    """
     style.expect(study, "ecdf", Study)
     hits: dict[str, list[Any]] = {config: [] for config in study.runs["config"].unique()}
     groups = style.by_dataset(traces(study, metric, x), dataset)
@@ -78,7 +132,27 @@ def ecdf(
 
 
 def importance(tuning: Tuning, *, ax: Any = None) -> Any:
-    """How much each tuned setting matters."""
+    """Draw how much each tuned setting matters.
+
+    Parameters
+    ----------
+    tuning : Tuning
+        What `tune` returned.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "trials": 8, "seeds": 1, "confirm": 2, "jobs": 1}
+    >>> tuning = wdes.tune(data, 2, space={"population": (4, 20)}, **options)
+    >>> wdes.plot.importance(tuning).figure.savefig("figure.png")
+    """
     style.expect(tuning, "importance", Tuning)
     shares = tuning.importance()
     (own,) = style.panels(ax, 1, (6.0, 1.2 + 0.32 * len(shares)))

@@ -164,10 +164,32 @@ def convergence(
     dataset: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """The best fitness so far, of a study, a result, or a list or dict of results.
+    """Draw the course of searches, with the baselines and the lower bound.
 
-    `x` is "generation", "evaluations", "seconds" or "deltas". The baselines and the lower bound
-    are drawn as lines.
+    Parameters
+    ----------
+    source : Study, Result, Logbook, or a list or dict of them
+        The runs. Several of one configuration show as their median and quartiles.
+    x : str, default "evaluations"
+        The budget on the x axis: "generation", "evaluations", "seconds" or "deltas".
+    y : str, default "best"
+        Any column of the history.
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> configs = {"chance": {"method": "best_of_random"}, "paper": {"method": "wdes"}}
+    >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
+    >>> wdes.plot.convergence(study).figure.savefig("figure.png")
     """
     return _curves(source, "convergence", x, y, ax, dataset)
 
@@ -175,5 +197,29 @@ def convergence(
 def hypervolume(
     source: Any, x: str = "generation", *, dataset: str | None = None, ax: Any = None
 ) -> Any:
-    """The hypervolume of NSGA-II's archive; runs on one problem share their reference point."""
+    """Draw the hypervolume of each run's front. Runs on one problem share a reference point.
+
+    Parameters
+    ----------
+    source : Study, Result, or a list or dict of results
+        The runs to show.
+    x : str, default "generation"
+        The budget on the x axis: "generation", "evaluations", "seconds" or "deltas".
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "local_search": False, "seeds": 2, "jobs": 1}
+    >>> study = wdes.ablate(data, 2, method="nsga2", **options)
+    >>> wdes.plot.hypervolume(study).figure.savefig("figure.png")
+    """
     return _curves(source, "hypervolume", x, "hypervolume", ax, dataset)

@@ -30,9 +30,29 @@ def _title(split: Result | Audit) -> str:
 
 
 def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
-    """How far each class's share in each fold is from its share in the dataset.
+    """Draw how far each class's share in each fold is from its share in the dataset.
 
-    Colours saturate at `limit` (0.5 is 50%). Of more than 80 classes, the worst are shown.
+    Of more than 80 classes, the worst are shown.
+
+    Parameters
+    ----------
+    split : Result or Audit
+        The split.
+    limit : float, default 0.5
+        The relative error at which the colours saturate.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, folds=4, method="random", seed=0)
+    >>> wdes.plot.shares(result).figure.savefig("figure.png")
     """
     style.expect(split, "shares", Result, Audit)
     card, limit = split.scorecard, positive("limit", limit)
@@ -63,7 +83,28 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
 
 
 def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
-    """One class's pixel counts, cumulated by fold. LWD is the area between a fold and the whole."""
+    """Draw one class's pixel counts, cumulated by fold. LWD is the area between the curves.
+
+    Parameters
+    ----------
+    split : Result or Audit
+        The split.
+    name : str
+        The class.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, folds=4, method="random", seed=0)
+    >>> wdes.plot.distribution(result, data.classes[1]).figure.savefig("figure.png")
+    """
     style.expect(split, "distribution", Result, Audit)
     data, name = split.data, str(name)
     if data is None:

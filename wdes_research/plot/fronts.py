@@ -97,7 +97,35 @@ def pareto(
     dataset: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """A front with its knee and baselines; or the fronts of a study or of several results."""
+    """Draw a front with its knee and baselines, or several fronts together.
+
+    Three or more objectives are drawn in parallel coordinates.
+
+    Parameters
+    ----------
+    result : Study, Result, or a list or dict of results
+        The runs to show.
+    objectives : list of str, optional
+        The objectives to show; all by default.
+    baselines : dict of Result, optional
+        Further splits to mark.
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "local_search": False, "seeds": 2, "jobs": 1}
+    >>> study = wdes.ablate(data, 2, method="nsga2", **options)
+    >>> wdes.plot.pareto(study).figure.savefig("figure.png")
+    """
     if not isinstance(result, Result):
         if baselines:
             raise WdesError("baselines goes with one result. Put them among the results instead.")

@@ -10,9 +10,28 @@ from wdes_research.results.scores import Stability
 
 
 def stability(comparison: Stability, score: str | None = None, *, ax: Any = None) -> Any:
-    """A bar a method: a score's deviation over folds, with its 95% interval over seeds.
+    """Draw a bar for each method: a score's deviation over folds, with its 95% interval.
 
-    Accuracy, F1 and IoU get a panel each, unless `score` names one.
+    Parameters
+    ----------
+    comparison : Stability
+        What `compare_stability` returned.
+    score : "accuracy", "f1" or "iou", optional
+        The one score to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> found = wdes.compare_stability(data, matrices, 2, methods=["random"], seeds=3, jobs=1)
+    >>> wdes.plot.stability(found, "iou").figure.savefig("figure.png")
     """
     style.expect(comparison, "stability", Stability)
     tables = {name: comparison.compare(name) for name in ([score] if score else SCORES)}

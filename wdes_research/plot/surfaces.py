@@ -70,7 +70,33 @@ def attainment(
     dataset: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """The front that half of each configuration's runs reach, in a band from 25% to 75%."""
+    """Draw the front that half of each configuration's runs reach, in a band from 25% to 75%.
+
+    Parameters
+    ----------
+    source : Study, Result, or a list or dict of results
+        The runs to show.
+    objectives : list of str, optional
+        The objectives to show; all by default.
+    difference : (str, str), optional
+        Two configurations, to show where one reaches more often than the other.
+    dataset : str, optional
+        The one dataset to show. By default each gets a panel.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "local_search": False, "seeds": 2, "jobs": 1}
+    >>> study = wdes.ablate(data, 2, method="nsga2", **options)
+    >>> wdes.plot.attainment(study).figure.savefig("figure.png")
+    """
     points, names = points_of(source, "attainment")
     pair, order = chosen(names, objectives), list(points["config"].unique())
     if len(pair) != 2 or (difference is not None and len(difference) != 2):

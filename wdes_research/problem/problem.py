@@ -82,7 +82,60 @@ class Problem:
     """What a search must solve. It is read-only, and in the order of the caller's data.
 
     A *unit* is what moves: a group, or else an image. Each *gene* is the fold of one unit.
-    The options are those of `split`.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    folds : int or "groups", optional
+        The number of equal folds. Without it or `ratios` there are 5. With "groups", each group is
+        a fold of its own name.
+    ratios : dict or str, optional
+        Named parts in place of folds, such as `{"train": 70, "val": 15, "test": 15}`.
+    test : float, optional
+        The share of a held-out part beside the folds.
+    groups : str, array, Series or dict, optional
+        A metadata column, or each image's group. A group stays in one part.
+    group_pattern : str, optional
+        A regular expression. What it captures in an id is that image's group.
+    block : float, optional
+        The side of the squares on a map that form the groups.
+    coordinates : list of str, optional
+        The metadata columns for `block`. By default x and y, or lon and lat.
+    size_tolerance : float, optional
+        How far a part's size may be off, as a share of the dataset: 0.02 with groups, and else 0.
+    metadata : path or DataFrame, optional
+        A table of facts with a row for each image.
+    pin : path, dict, Series or Result, optional
+        An earlier split, whose images stay where they are.
+    balance : str or list of str, optional
+        Metadata columns to balance too, or "folder".
+    class_weights : dict, optional
+        How much each class matters; 1 for those not named.
+    duplicates : str, optional
+        "group" keeps photos that look alike together.
+    images : path, optional
+        The folder of the photos, if they are not in the source.
+    embeddings : array, DataFrame or path, optional
+        A vector for each image, to compare in place of the photos.
+    sequence : str or list of str, optional
+        A regular expression that captures an id's source and position, or two metadata columns.
+    stretch : int, optional
+        The images of a sequence that stay together. By default four stretches fill the smallest
+        part.
+    buffer : float, optional
+        The gap between training and held-out images: a number of images in a sequence, or a
+        distance on a map.
+    inner : int, optional
+        The number of inner folds within each fold's training set.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> problem = wdes.Problem(data, folds=2, groups=np.arange(40) // 4)
+    >>> genes = problem.random_genes(np.random.default_rng(0))
+    >>> len(genes), len(problem.expand(genes))
+    (10, 40)
     """
 
     data: Dataset
@@ -289,38 +342,130 @@ class Problem:
         return read_only(self.space.unit_counts[self._places]) if grouped else self.counts
 
     def expand(self, genes: Any) -> Array:
-        """From a fold per unit to a fold per image."""
+        """Turn a fold per unit into a fold per image.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+
+        Returns
+        -------
+        array
+            The assignment.
+        """
         genes = np.asarray(genes, dtype=GENE)
         return genes.copy() if self.groups is None else genes[self.units]
 
     def partition(self, genes: Any) -> Partition:
-        """The split that genes stand for, with its rounds."""
+        """Give the split that genes stand for.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+
+        Returns
+        -------
+        Partition
+            Its parts, buffers and rounds.
+        """
         return self.separation.apply(Partition(self.space.parts, self.expand(genes)))
 
     def encode(self, genes: Any) -> Array:
-        """A copy of genes in the order of `space`."""
+        """Bring genes to the id order of `space`.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+
+        Returns
+        -------
+        array
+            A copy of the genes.
+        """
         ordered = np.empty(self.n_units, GENE)
         ordered[self._places] = genes
         return ordered
 
     def decode(self, genes: Array) -> Array:
-        """Genes of `space` in this problem's order."""
+        """Bring genes from the id order of `space` to this problem's order.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+
+        Returns
+        -------
+        array
+            The genes.
+        """
         return genes[self._places]
 
     def random_genes(self, rng: Rng) -> Array:
-        """A random split that keeps the pins and the sizes."""
+        """Draw a random split.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of chance.
+
+        Returns
+        -------
+        array
+            Genes that keep the pins and the sizes.
+        """
         return self.decode(valid.random_genes(self.space, rng))
 
     def is_valid(self, genes: Any) -> bool:
-        """Whether genes keep the pins and the sizes."""
+        """Check genes.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+
+        Returns
+        -------
+        bool
+            Whether they keep the pins and the sizes.
+        """
         return valid.is_valid(self.space, self.encode(genes))
 
     def repair(self, genes: Any, rng: Rng) -> Array:
-        """Valid genes that differ little from these, and not at all if these are valid."""
+        """Make genes keep the pins and the sizes.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+        rng : numpy.random.Generator
+            The source of chance.
+
+        Returns
+        -------
+        array
+            Genes that differ little from these, and not at all if these are valid.
+        """
         return self.decode(valid.repair(self.space, self._checked(genes), rng))
 
     def breakdown(self, genes: Any, metric: str = "lwd") -> Array:
-        """A metric's terms by fold and class; NaN where undefined. It counts as no evaluation."""
+        """Measure a split by fold and class. This counts as no evaluation.
+
+        Parameters
+        ----------
+        genes : array of int
+            The fold of each unit.
+        metric : str, default "lwd"
+            A built-in metric.
+
+        Returns
+        -------
+        array
+            The metric's terms; NaN where one is undefined.
+        """
         return Profile.of(self.space, self._checked(genes)).table(metric)
 
     def _checked(self, genes: Any) -> Array:

@@ -44,7 +44,38 @@ class Solution(NamedTuple):
 
 
 class Result(Scored, wording.Summarised):
-    """What `split` returns: a split, how it was found and how good it is."""
+    """A split, how it was found and how good it is. `split` and `load_result` return one.
+
+    Attributes
+    ----------
+    method : str
+        The method's name.
+    objectives : list of str
+        What was minimised.
+    seed : int
+        The seed that repeats it.
+    settings : dict
+        The options that it was made with.
+    history : DataFrame
+        A row for each generation.
+    seconds : float
+        The time of the search.
+    stopped : str
+        What ended the search.
+    proof : dict or None
+        The exact solver's bound and gap.
+    warnings : list of str
+        What was doubtful.
+    data : Dataset or None
+        The counts.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, folds=4, method="random", seed=0)
+    >>> [(len(train), len(held)) for train, held in result.splits()][0]
+    (30, 10)
+    """
 
     method: str
     objectives: list[str]
@@ -83,7 +114,18 @@ class Result(Scored, wording.Summarised):
         return other
 
     def with_repeats(self, later: Sequence["Result"]) -> "Result":
-        """This result as the first of a repeated split."""
+        """Make this the first of a repeated split.
+
+        Parameters
+        ----------
+        later : list of Result
+            The other repeats.
+
+        Returns
+        -------
+        Result
+            A copy that has them.
+        """
         return self._changed(_later=list(later))
 
     @property
@@ -118,7 +160,18 @@ class Result(Scored, wording.Summarised):
         return pd.Series(names[self.partition.folds], index=self._index, name="fold")
 
     def indices(self, fold: int | str) -> Array:
-        """The positions, in the caller's data, of one fold's or part's images."""
+        """Find one part's images.
+
+        Parameters
+        ----------
+        fold : int or str
+            The name of a fold or part.
+
+        Returns
+        -------
+        array
+            Their positions in the caller's data.
+        """
         return self.partition.members(self._number(fold))
 
     def _number(self, fold: int | str) -> int:
@@ -128,14 +181,30 @@ class Result(Scored, wording.Summarised):
         return names.index(str(fold))
 
     def splits(self) -> Iterator[tuple[Array, Array]]:
-        """(train, held-out) positions: for each fold, or for each held-out named part.
+        """Go through the folds, or the held-out named parts.
 
-        Beside folds, a `test` part is in no pair: get it with `indices("test")`.
+        Training sets leave the buffer out. Beside folds, a `test` part is in no pair.
+
+        Yields
+        ------
+        (array, array)
+            The training and held-out positions.
         """
         return ((train, held) for _, train, held in self.partition.rounds())
 
     def inner(self, fold: int | str) -> list[tuple[Array, Array]]:
-        """The inner (train, held-out) positions within an outer fold's training set."""
+        """Give the inner rounds of an outer fold.
+
+        Parameters
+        ----------
+        fold : int or str
+            The name of a fold or part.
+
+        Returns
+        -------
+        list of (array, array)
+            The training and held-out positions of each.
+        """
         if (found := self.partition.inner.get(self._number(fold))) is None:
             raise WdesError(
                 f"The part {fold!r} has no inner folds. Split with folds=K and inner=N."
@@ -143,7 +212,18 @@ class Result(Scored, wording.Summarised):
         return [(train, held) for _, train, held in found.rounds()]
 
     def with_inner(self, inner: Mapping[int, Partition]) -> "Result":
-        """This result with inner folds, by the number of the outer fold."""
+        """Add inner folds.
+
+        Parameters
+        ----------
+        inner : dict
+            A partition by the number of its outer fold.
+
+        Returns
+        -------
+        Result
+            A copy that has them.
+        """
         partition = replace(self.partition, inner=inner)
         return self._changed(_solution=self._solution._replace(partition=partition))
 
@@ -175,9 +255,19 @@ class Result(Scored, wording.Summarised):
         )
 
     def pick(self, choice: Any = "knee", *, weights: Any = None) -> "Result":
-        """The result at a row of the front, at its knee, or where a weighted sum is least.
+        """Choose a point of the Pareto front. Each objective is first scaled from 0 to 1.
 
-        Each objective is first scaled to run from 0 to 1 over the front.
+        Parameters
+        ----------
+        choice : int or "knee", default "knee"
+            A row of `front`, or the point with the least sum.
+        weights : dict, optional
+            Weights by objective, to take the least weighted sum.
+
+        Returns
+        -------
+        Result
+            The result at that point.
         """
         if self._later:
             raise WdesError("Another point would not go with the other repeats. Pick from one run.")
@@ -253,9 +343,14 @@ class Result(Scored, wording.Summarised):
         return summary
 
     def save(self, path: PathLike) -> None:
-        """Write the split (`.csv`, `.tsv`, `.parquet`, `.xlsx`), or the whole result (`.json`).
+        """Write the split, or the whole result.
 
-        Further repeats of `split.csv` go to `split_2.csv` and so on.
+        Repeats of `split.csv` go to `split_2.csv` and so on.
+
+        Parameters
+        ----------
+        path : path
+            A `.csv`, `.tsv`, `.parquet` or `.xlsx` file for the split, or `.json` for all.
         """
         targets = repeat_paths(path, len(self.repeats))
         guard = Guard(self.data.origin.inputs if self.data is not None else ())

@@ -126,7 +126,18 @@ class Scored:
         return pd.Index(self.scorecard.fold_names, name="fold")
 
     def breakdown(self, metric: str = "lwd") -> Table:
-        """A metric's terms by fold and class (`sd`: by fold); NaN where undefined."""
+        """Give a metric's terms.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A built-in metric.
+
+        Returns
+        -------
+        DataFrame
+            By fold and class, or for `sd` by fold. An undefined term is NaN.
+        """
         card = self.scorecard
         ratios, sizes, totals, distance, whole = map(
             np.array, (card.ratios, card.sizes, card.totals, card.distance, card.whole)

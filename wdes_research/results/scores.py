@@ -14,7 +14,24 @@ from wdes_research.results.table import Table, figure
 
 @dataclass(repr=False, eq=False)
 class FoldScores(wording.Summarised):
-    """What `score_folds` returns. Scores are macro means: each class counts equally."""
+    """A model's scores by fold, in which each class counts equally. `score_folds` returns them.
+
+    Attributes
+    ----------
+    folds : DataFrame
+        For each fold: accuracy, F1, IoU and the number of absent classes.
+    classes : DataFrame
+        IoU by fold and class; NaN where the class is absent.
+    absent : str
+        What an absent class counted for.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> float(wdes.score_folds(data, np.arange(40) % 2, matrices).std["iou"])
+    0.0
+    """
 
     folds: Table  # a row a fold: accuracy, f1, iou, and the number of absent classes
     classes: Table  # IoU by fold and class; NaN where the class is absent
@@ -42,7 +59,21 @@ class FoldScores(wording.Summarised):
 
 @dataclass(repr=False, eq=False)
 class Stability(wording.Summarised):
-    """What `compare_stability` returns."""
+    """A model's scores under several ways of splitting. `compare_stability` returns them.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        A row for each method, seed and fold.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> found = wdes.compare_stability(data, matrices, 2, methods=["random"], seeds=3, jobs=1)
+    >>> found.spreads["iou"].tolist()
+    [0.0, 0.0, 0.0]
+    """
 
     scores: Table  # a row a method, seed and fold
 
@@ -54,10 +85,20 @@ class Stability(wording.Summarised):
         )
 
     def compare(self, score: str = "iou", baseline: str | None = None) -> Table:
-        """By method: the mean score, and its deviation over folds, averaged over seeds.
+        """Compare the methods by a score's deviation over folds, averaged over seeds.
 
-        `low` and `high` are a 95% t interval for `std`. `ratio` is `std` over the baseline's (the
-        first method's, unless named), with a 95% interval by Fieller's theorem.
+        Parameters
+        ----------
+        score : "accuracy", "f1" or "iou", default "iou"
+            The score.
+        baseline : str, optional
+            A method; the first by default.
+
+        Returns
+        -------
+        DataFrame
+            `low` and `high` are a 95% t interval for `std`. `ratio` is `std` over the baseline's,
+            with a 95% interval by Fieller's theorem.
         """
         if score not in SCORES:
             raise unknown("score", score, SCORES)

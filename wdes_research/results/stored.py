@@ -59,7 +59,28 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
 
 
 def load_result(path: PathLike, data: Any = None) -> Result:
-    """Open a result that was saved as `.json`. Give its `data` too, to plot distributions."""
+    """Open a result that was saved as `.json`.
+
+    Parameters
+    ----------
+    path : path
+        The file.
+    data : Dataset, path, DataFrame or array, optional
+        Its counts, which plots of distributions need.
+
+    Returns
+    -------
+    Result
+        The result, whole.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, folds=4, method="random", seed=0)
+    >>> result.save("result.json")
+    >>> wdes.load_result("result.json").seed
+    0
+    """
     record = read_record(path, records.KIND, records.FORMAT_VERSION)
     dataset = None if data is None else without_empty_classes(as_dataset(data))
     with reading_stored(path):

@@ -30,7 +30,27 @@ NO_SPLITS = (
 
 
 class Study(wording.Summarised):
-    """What `ablate` returns. Every run is scored on every metric, whatever it minimised."""
+    """Runs of several configurations, each scored on every metric. `ablate` returns one.
+
+    Attributes
+    ----------
+    runs : DataFrame
+        A row for each dataset, configuration and seed.
+    fronts : DataFrame
+        A row for each point of each run's Pareto front.
+    factors : list of str
+        The settings that were varied.
+    metrics : list of str
+        The usual metrics, and those that were added.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> configs = {"chance": {"method": "best_of_random"}, "paper": {"method": "wdes"}}
+    >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
+    >>> study.score("js").compare("js")["config"].tolist()
+    ['chance', 'paper']
+    """
 
     runs: Table  # a row for each dataset, configuration and seed
     fronts: Table  # a row for each run and point of its Pareto front
@@ -82,7 +102,18 @@ class Study(wording.Summarised):
         return self._problems(entry["problem"])
 
     def score(self, fitness: Any) -> "Study":
-        """Add a fitness (or a list of them) as a metric of every run, from the stored splits."""
+        """Add a metric to every run, from the stored splits.
+
+        Parameters
+        ----------
+        fitness : str, function or list
+            Any fitness, or several.
+
+        Returns
+        -------
+        Study
+            This study.
+        """
         for spec in metric_specs(fitness):
             name, goals = str(spec), {}
             if name in LABELS:
@@ -107,7 +138,22 @@ class Study(wording.Summarised):
     def result(
         self, config: Any = None, seed: int | None = None, dataset: str | None = None
     ) -> Result:
-        """One run as a whole result. `config` is a label, a method, or a dict of factors."""
+        """Give one run as a whole result.
+
+        Parameters
+        ----------
+        config : str or dict, optional
+            A label, a method, or a dict of factors. It is needed if there are several.
+        seed : int, optional
+            The run's seed; the first by default.
+        dataset : str, optional
+            It is needed if there are several.
+
+        Returns
+        -------
+        Result
+            With its split, history and front.
+        """
         if config is None and len(self._index["configs"]) > 1:
             raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
         label = self._baseline(config)
@@ -150,7 +196,18 @@ class Study(wording.Summarised):
         )
 
     def summary(self, metric: str = "lwd") -> Table:
-        """By dataset and configuration: the median with its 95% interval, the mean and spread."""
+        """Describe a metric by dataset and configuration.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A column of the runs.
+
+        Returns
+        -------
+        DataFrame
+            The median with its 95% interval, the mean and the standard deviation.
+        """
         rows = []
         for (dataset, config), runs in measures.scored(self, metric).groupby(
             ["dataset", "config"], sort=False
@@ -193,10 +250,22 @@ class Study(wording.Summarised):
         return str(configs["config"].iloc[0])
 
     def compare(self, metric: str = "lwd", baseline: Any = None, alpha: float = 0.05) -> Table:
-        """Each configuration against a baseline (the first, a label, or a dict of factors).
+        """Set each configuration against a baseline.
 
-        `p` is Mann-Whitney's, and `p_holm` is corrected within each dataset. `a12` is the chance
-        that a run beats one of the baseline's, with its 95% bootstrap interval.
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A column of the runs.
+        baseline : str or dict, optional
+            A label, or a dict of factors. By default it is the first configuration.
+        alpha : float, default 0.05
+            The level of significance.
+
+        Returns
+        -------
+        DataFrame
+            `p` is Mann-Whitney's, and `p_holm` is corrected within each dataset. `a12` is the
+            chance that a run beats one of the baseline's, with its 95% bootstrap interval.
         """
         base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
         pieces = []
@@ -228,7 +297,18 @@ class Study(wording.Summarised):
         return Table(result.replace([np.inf, -np.inf], np.nan))
 
     def ranks(self, metric: str = "lwd") -> Table:
-        """Each configuration's rank (1 is best) by its median on each dataset, and their mean."""
+        """Rank the configurations by their medians.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A column of the runs.
+
+        Returns
+        -------
+        DataFrame
+            The rank on each dataset, where 1 is best, and the mean rank.
+        """
         ranks = measures.medians(self, metric).rank(na_option="bottom")
         ranks.insert(0, "mean_rank", ranks.mean(axis=1))
         return Table(ranks.sort_values("mean_rank", kind="stable").reset_index(names="config"))
@@ -240,34 +320,82 @@ class Study(wording.Summarised):
         alpha: float = 0.05,
         statistic: str = "mean",
     ) -> Table:
-        """The table of a paper, for `to_latex` or `to_markdown`.
+        """Make the table of a paper, for `to_latex` or `to_markdown`.
 
-        Each cell has the mean (or the median) over seeds, and its spread. The best on each dataset
-        is bold, and + or - marks a significant difference from the baseline.
+        Parameters
+        ----------
+        metrics : list of str, default ("sd", "pld", "lwd")
+            A column each.
+        baseline : str or dict, optional
+            A label, or a dict of factors. By default it is the first configuration.
+        alpha : float, default 0.05
+            The level of significance.
+        statistic : "mean" or "median", default "mean"
+            What a cell shows, with its spread over seeds.
+
+        Returns
+        -------
+        DataFrame
+            The best on each dataset is bold, and + or - marks a significant difference from the
+            baseline.
         """
         names = [metrics] if isinstance(metrics, str) else list(metrics)
         base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
         return paper_table(self, names, base, alpha, statistic)
 
     def friedman(self, metric: str = "lwd", alpha: float = 0.05) -> Friedman:
-        """Friedman's test on each dataset's medians, with Nemenyi's test for each pair."""
+        """Compare the configurations over several datasets, by their medians.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A column of the runs.
+        alpha : float, default 0.05
+            The level of significance.
+
+        Returns
+        -------
+        Friedman
+            Friedman's test, the mean ranks, and Nemenyi's test for each pair.
+        """
         return friedman(measures.medians(self, metric), number("alpha", alpha, 1e-6, 0.5))
 
     def time_to_target(self, metric: str, target: Any, x: str = "evaluations") -> Table:
-        """How often and how soon runs reach a target: one number, or a dict by dataset.
+        """Say how often and how soon runs reach a target.
 
-        `ert`, the expected running time, is all that the runs spent over the number that got there.
-        `median` counts a miss as endless. A metric that a run did not minimise is known only at
-        its end, which `measured` says.
+        Parameters
+        ----------
+        metric : str
+            A column of the runs.
+        target : float or dict
+            One value, or one for each dataset.
+        x : str, default "evaluations"
+            The budget: "generation", "evaluations", "seconds" or "deltas".
+
+        Returns
+        -------
+        DataFrame
+            `ert`, the expected running time, is all that the runs spent over the number that got
+            there. `median` counts a miss as endless. A metric that a run did not minimise is known
+            only at its end, which `measured` says.
         """
         return time_to_target(self, metric, target, x)
 
     def effects(self, metric: str = "lwd") -> Table:
-        """The main effect of each factor: the mean change at each level, from its first level.
+        """Give each factor's main effect: the mean change at each level, from its first.
 
-        Only runs that agree in dataset, seed and every other factor are compared, so this is
-        sound for a grid and for one factor at a time. `low` and `high` are a 95% interval over
-        seeds. Changes are shares of the first level's mean on that dataset.
+        Only runs that agree in dataset, seed and every other factor are compared.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A column of the runs.
+
+        Returns
+        -------
+        DataFrame
+            Changes as shares of the first level's mean. `low` and `high` are a 95% interval over
+            seeds.
         """
         runs = measures.comparable(self, metric)
         runs = runs.assign(score=runs[metric].astype(float)).astype(

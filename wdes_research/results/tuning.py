@@ -15,7 +15,27 @@ UNTUNED, TUNED = "untuned", "tuned"
 
 @dataclass(repr=False, eq=False)
 class Tuning(wording.Summarised):
-    """What `tune` returns."""
+    """The outcome of a search for settings. `tune` returns one.
+
+    Attributes
+    ----------
+    best : dict
+        Keywords for `split`.
+    trials : DataFrame
+        `ratio` is the metric over the untuned one's, as a geometric mean over the datasets.
+    confirmation : Study
+        The untuned and the tuned settings, on seeds that no trial used.
+    metric : str
+        What was minimised.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "trials": 8, "seeds": 1, "confirm": 2, "jobs": 1}
+    >>> tuning = wdes.tune(data, 2, space={"population": (4, 20)}, **options)
+    >>> len(tuning.trials)
+    8
+    """
 
     best: dict[str, Any]  # keywords for `split`
     trials: Table  # `ratio` is the metric over the untuned one's, as a geometric mean over datasets
@@ -24,7 +44,13 @@ class Tuning(wording.Summarised):
     _importance: Callable[[], dict[str, float]]
 
     def importance(self) -> pd.Series:
-        """How much each setting matters for being among the best trials; they add up to 1."""
+        """Say how much each setting matters for being among the best trials.
+
+        Returns
+        -------
+        Series
+            Shares that add up to 1.
+        """
         return pd.Series(self._importance(), name="importance", dtype=float).rename_axis("setting")
 
     def _blocks(self) -> list[Any]:

@@ -18,7 +18,40 @@ PAYS_ERROR, PAYS_LOSS, SMALL_ERROR = 0.05, 0.1, 0.02
 
 @dataclass(repr=False, eq=False)
 class Audit(Scored, wording.Summarised):
-    """What `audit` returns."""
+    """The findings on a split. `audit` returns one.
+
+    Attributes
+    ----------
+    assignment : Series
+        Each image's part.
+    percentiles : dict
+        By metric, the percentage of random splits that do better.
+    cut_groups : list of str
+        Groups that lie in several parts.
+    duplicates : list or None
+        Sets of identical label files across parts; None if they were not compared.
+    look_alikes : list or None
+        Sets of near-duplicate photos across parts; None if they were not compared.
+    look_alike_share : float or None
+        The share of held-out images with a look-alike in training.
+    too_near : list of str
+        Training images within the buffer of a held-out one.
+    unassigned : list of str
+        Images in no part.
+    repeated : list of str
+        Images in two parts.
+    unknown : list of str
+        Listed names that match no image.
+    untrained : list of str
+        Classes that no training part holds.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, folds=4, method="random", seed=0)
+    >>> wdes.audit(data, result).problems
+    []
+    """
 
     assignment: pd.Series
     percentiles: dict[str, float | None]  # the share of random splits that are better, in percent

@@ -140,11 +140,48 @@ def ablate(
 ) -> Study:
     """Run every configuration on every dataset with the same seeds.
 
-    `data` is one dataset, or a list or dict of them. Configurations come from `grid` (every
-    combination), `vary` (one factor at a time from the base) and `configs` (a list); a key such
-    as "selection.size" sets a component's parameter. Other keywords are those of `split`, and
-    form the base. With `out`, each run is stored as it ends and never repeated. Runs use `jobs`
-    processes (all cores by default), or a Dask `scheduler` (an address or a client).
+    Parameters
+    ----------
+    data : Dataset, path, or a list or dict of them
+        The datasets.
+    folds : int, optional
+        The number of folds; 5 if no parts are given.
+    method : str, function or class, optional
+        The method of the configurations that name none.
+    seeds : int or list of int, default 30
+        How many seeds each configuration gets, or which.
+    grid : dict of lists, optional
+        Every combination of these values. A key such as "selection.size" sets a component's
+        parameter.
+    vary : dict of lists, optional
+        The base, and then one factor at a time.
+    configs : list or dict of dicts, optional
+        Configurations, with names if it is a dict.
+    metrics : list, optional
+        Further fitness functions on which every run is scored.
+    out : path, optional
+        A folder in which each run is stored as it ends, so that it is never repeated.
+    jobs : int, optional
+        The cores to use; all by default.
+    scheduler : str, Client or cluster, optional
+        A Dask cluster to run on, in place of `jobs`.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **options
+        Keywords of `split`, which form the base of every configuration.
+
+    Returns
+    -------
+    Study
+        The runs.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> configs = {"chance": {"method": "best_of_random"}, "paper": {"method": "wdes"}}
+    >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
+    >>> len(study.runs)
+    6
     """
     reading = {name: own for name, own in options.items() if name in READ_OPTIONS}
     base = {name: own for name, own in options.items() if name not in READ_OPTIONS}

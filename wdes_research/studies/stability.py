@@ -98,12 +98,47 @@ def compare_stability(
     progress: bool | None = None,
     **options: Any,
 ) -> Stability:
-    """Split by each method with each seed, and measure how a model's scores vary over the folds.
+    """Measure how a model's scores vary over the folds of several methods.
 
-    `model` and `absent` are those of `score_folds`. `methods` lists names, or maps labels to
-    options of `split`; other keywords are options that all share. Splits are made by `jobs`
-    processes, and trainings run here, one by one. With `out`, each is stored as it ends and never
-    repeated. A stored training is known by the function's code and values, or by `model_name`.
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    model : function or array
+        `model(train, held)` trains on the first positions, and returns the confusion matrix of the
+        second or one for each image. If it has a parameter `seed`, it gets one. Or give a fixed
+        model's matrices, one for each image.
+    folds : int, optional
+        The number of folds; 5 if no parts are given.
+    methods : list or dict, default ("random", "ips", "wdes", "memetic")
+        Names, or labels with keywords of `split`. The first is the baseline.
+    seeds : int or list of int, default 30
+        How many seeds each configuration gets, or which.
+    absent : "skip", "zero" or "error", default "skip"
+        What a class counts for in a fold that lacks it.
+    out : path, optional
+        A folder in which each split and training is stored as it ends.
+    model_name : str, optional
+        What stored trainings are filed under. By default it is the function's code and values.
+    jobs : int, optional
+        The processes that make splits; all cores by default. Trainings run here, one by one.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **options
+        Keywords of `split` that all methods share.
+
+    Returns
+    -------
+    Stability
+        The scores of every fold.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> found = wdes.compare_stability(data, matrices, 2, methods=["random"], seeds=3, jobs=1)
+    >>> len(found.scores)
+    6
     """
     check_absent(absent)
     if "method" in options:
@@ -156,7 +191,27 @@ def compare_stability(
 
 
 def load_stability(folder: PathLike) -> Stability:
-    """Open the last comparison that ended in a folder, without its model or data."""
+    """Open the last comparison that ended in a folder, without its model or data.
+
+    Parameters
+    ----------
+    folder : path
+        The `out` of `compare_stability`.
+
+    Returns
+    -------
+    Stability
+        Its scores.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> options = {"methods": ["random"], "seeds": 3, "jobs": 1}
+    >>> found = wdes.compare_stability(data, matrices, 2, out="scores", **options)
+    >>> len(wdes.load_stability("scores").scores)
+    6
+    """
     path = Path(folder, SUMMARY)
     if not path.exists() and Path(folder, "runs").is_dir():
         raise WdesError(f"No comparison has ended in {folder}. Run it again, and it resumes.")

@@ -99,7 +99,25 @@ class Store:
 
 
 def load_study(folder: PathLike) -> Study:
-    """Open a folder's last study, even unfinished; or an earlier, by its file in `designs/`."""
+    """Open a stored study, even an unfinished one.
+
+    Parameters
+    ----------
+    folder : path
+        Its folder, for the last design that ran there; or a file of `designs/`.
+
+    Returns
+    -------
+    Study
+        The runs that have ended.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> study = wdes.ablate(data, 2, method="random", seeds=2, jobs=1, out="study")
+    >>> len(wdes.load_study("study").runs)
+    2
+    """
     path = Path(folder).absolute()
     if not path.is_file():
         path /= "study.json"

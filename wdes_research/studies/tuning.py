@@ -133,7 +133,54 @@ def tune(
     progress: bool | None = None,
     **options: Unpack[StudyKeywords],
 ) -> Tuning:
-    """Search for the settings that minimise a metric on some datasets, at an equal budget."""
+    """Search for the settings that minimise a metric, at an equal budget.
+
+    This needs the `tune` extra.
+
+    Parameters
+    ----------
+    data : Dataset, path, or a list or dict of them
+        The datasets.
+    folds : int, optional
+        The number of folds; 5 if no parts are given.
+    space : dict
+        For each setting, a range `(low, high)` or a list of choices.
+    method : str, function or class, default "wdes"
+        The way of splitting. `wdes list` shows the names.
+    metric : str or function, default "lwd"
+        What a trial is judged by, as its ratio to the untuned settings.
+    trials : int, default 50
+        The number of trials in all, with those already stored.
+    seeds : int or list of int, default 3
+        The seeds of each trial.
+    confirm : int, default 10
+        The fresh seeds on which the best and the untuned settings are compared.
+    seed : int, default 0
+        The sampler's seed.
+    out : path, optional
+        A folder in which trials are stored, so that a second call resumes.
+    jobs : int, optional
+        The cores to use; all by default.
+    scheduler : str, Client or cluster, optional
+        A Dask cluster to run on, in place of `jobs`.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **options
+        Keywords of `split` that all trials share, such as `evaluations`.
+
+    Returns
+    -------
+    Tuning
+        The best settings, and the trials.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "trials": 8, "seeds": 1, "confirm": 2, "jobs": 1}
+    >>> tuning = wdes.tune(data, 2, space={"population": (4, 20)}, **options)
+    >>> 4 <= tuning.best["population"] <= 20
+    True
+    """
     optuna = require("optuna", "tune", "Tuning")
     if jobs is not None and scheduler is not None:
         raise WdesError("Give either jobs or scheduler, not both.")

@@ -19,9 +19,28 @@ in_forked_child(lambda: _LOCKS.append(threading.RLock()))
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for a block, then put their state back.
+    """Seed `random` and `numpy.random` for a block, and then put their state back.
 
     DEAP's own loops and operators draw from `random`. Blocks in different threads take turns.
+
+    Parameters
+    ----------
+    seed : int
+        The seed.
+
+    Yields
+    ------
+    None
+        Use it in a `with` statement.
+
+    Examples
+    --------
+    >>> import random
+    >>> with wdes.seeded(0):
+    ...     first = random.random()
+    >>> with wdes.seeded(0):
+    ...     random.random() == first
+    True
     """
     seed = whole("seed", seed, 0, most=None)
     with _LOCKS[-1]:

@@ -28,11 +28,44 @@ def make_toolbox(
     coverage: bool | None = None,
     seed: int | None = None,
 ) -> base.Toolbox:
-    """A DEAP toolbox with `individual`, `population`, `evaluate`, `mate`, `mutate`, `select` and
-    `improve`. The defaults are the paper's.
+    """Make a DEAP toolbox for a problem. The defaults are the paper's.
 
-    An individual holds a fold number a unit, in the order of the problem's data. A list of
-    fitness functions makes it multi-objective, with NSGA-II's selection.
+    An individual holds the fold of each unit, in the order of the problem's data.
+
+    Parameters
+    ----------
+    problem : Problem
+        What to solve.
+    fitness : str, dict, list or function, default "lwd"
+        What to minimise. A list makes the toolbox multi-objective.
+    selection : str, function or class, optional
+        By default a tournament, or NSGA-II's selection for several objectives.
+    crossover : str, function or class, default "uniform"
+        What `mate` does before the repair.
+    mutation : str, function or class, default "shuffle"
+        What `mutate` does before the repair.
+    initial : str, function or class, default "random"
+        How `individual` starts.
+    local_search : bool, str, function or class, default True
+        What `improve` does. True is the compiled annealing.
+    survival : str, function or class, optional
+        Who stays of parents and offspring.
+    coverage : bool, optional
+        Whether coverage of the classes ranks before the fitness. By default it does for "balanced".
+    seed : int, optional
+        Without it, the toolbox follows the global generator, as DEAP's checkpoints expect.
+
+    Returns
+    -------
+    deap.base.Toolbox
+        With `individual`, `population`, `evaluate`, `mate`, `mutate`, `select` and `improve`.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> toolbox = wdes.make_toolbox(wdes.Problem(data, folds=2), seed=0)
+    >>> len(toolbox.evaluate(toolbox.individual()))
+    1
     """
     if not isinstance(problem, Problem):
         raise WdesError("make_toolbox takes a Problem. Make one with Problem(data, folds=5).")

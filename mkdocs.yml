@@ -1,0 +1,47 @@
+site_name: wdes-research
+site_description: Balanced splits of image-segmentation datasets that do not leak
+strict: true
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  anchors: warn
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.highlight
+  - toc: { permalink: true, toc_depth: 3 }
+plugins:
+  - search
+  - mkdocs-jupyter: { include: ["*.ipynb"], include_source: true }
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warnings: false }
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            merge_init_into_class: false
+            heading_level: 3
+            filters: ["!^_"]
+nav:
+  - index.md
+  - Splitting a dataset: [splitting.md, leakage.md, formats.md, recipes.md]
+  - Research: [methods.md, extending.md, studies.md, datasets.md]
+  - Notebooks:
+      - notebooks/1_quick_start.ipynb
+      - notebooks/2_random_ips_wdes.ipynb
+      - notebooks/3_operator_ablation.ipynb
+      - notebooks/4_tuning.ipynb
+      - notebooks/5_new_fitness.ipynb
+      - notebooks/6_pareto_fronts.ipynb
+      - notebooks/7_deap_toolbox.ipynb
+      - notebooks/8_stateful_operators.ipynb
+      - notebooks/9_score_stability.ipynb
+  - Evidence: [results.md, stability.md, search.md, paper.md]
+  - Reference: [reference.md, api.md, upgrading.md, architecture.md]
