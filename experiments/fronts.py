@@ -22,7 +22,7 @@ def trial(data, seed):
 
 if __name__ == "__main__":
     rows = []
-    for name in ("camvid11", "voc2012_approx"):
+    for name in ("camvid11",):
         trials = pd.DataFrame([trial(table(name), seed) for seed in range(3)])
         rows.append(
             {"table": name, "fewest points": trials["points"].min()}

@@ -37,7 +37,7 @@ def beside_splitkit():
             ("--fitness share_error", ours, {"fitness": "share_error"}),
         ):
             runs = []
-            for seed in range(5):
+            for seed in range(3):
                 seconds, folds = timed(call, data, ratios, seed, **options)
                 audit = wdes.audit(data, folds, ratios=ratios, groups="group")
                 off = np.abs(audit.sizes / len(data) - np.array(list(ratios.values())) / 100).max()
@@ -66,10 +66,8 @@ def beside_optima():
         (f"{len(small)} images of camvid11, 3 folds", small, {"folds": 3}, "lwd"),
     ]
     for name, ratios, _ in CASES[1:]:
-        for fitness in ("share_error", "lwd"):
-            cases.append(
-                (label(name, ratios), table(name), {"ratios": ratios, "groups": "group"}, fitness)
-            )
+        parts = {"ratios": ratios, "groups": "group"}
+        cases.append((label(name, ratios), table(name), parts, "lwd"))
     rows = []
     for name, data, parts, fitness in cases:
         exact = wdes.split(data, **parts, fitness=fitness, method="milp", seed=0, time_limit=20)

@@ -3,7 +3,7 @@
 import numpy as np
 
 import wdes_research as wdes
-from experiments.common import RUNS, TABLES, publish, table
+from experiments.common import RUNS, publish, table
 
 CONFIGS = {
     "default": {},
@@ -16,7 +16,7 @@ def above(lwd, bound):
 
 
 def distances():
-    tables = {name: table(name) for name in TABLES}
+    tables = {name: table(name) for name in ("camvid11", "voc2012_approx", "cityscapes")}
     options = {"method": "memetic", "seeds": 1, "out": RUNS / "optimality"}
     runs = wdes.ablate(tables, 10, configs=list(CONFIGS.values()), **options).runs
     rows = []

@@ -18,7 +18,7 @@ PRINTED = {
     "IPS": (10.28, 7.33e-3, 533),
     "WDES": (0.42, 4.56e-3, 514),
 }
-SEEDS = {"Random": 30, "IPS": 5, "WDES": 5, "our default": 3}
+SEEDS = {"Random": 30, "IPS": 3, "WDES": 3, "our default": 1}
 IMBALANCES, SIZES, RARITIES = (0, 1, 3), (200, 1000, 5000), (0.5, 0.02)
 
 
@@ -110,7 +110,7 @@ def claims():
     made = {
         str(case): wdes.synthetic(case[0], 8, imbalance=case[1], rarity=case[2]) for case in cases
     }
-    swept = traits(made, runs(made, "sweep", [5], {"Random": 30, "WDES": 3, "our default": 1}))
+    swept = traits(made, runs(made, "sweep", [5], {"Random": 20, "WDES": 2, "our default": 1}))
     draw(swept.assign(rarity=[case[2] for case in cases]))
     publish(
         "paper-correlations",

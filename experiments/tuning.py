@@ -47,7 +47,7 @@ def paper_algorithm():
 def populations():
     rows = []
     for case, (name, options) in CASES.items():
-        for effort, trials in ((1, 12), (10, 4)):
+        for effort, trials in ((1, 10), (10, 3)):
             own = {"method": "memetic", "fitness": "lwd", "effort": effort, **options}
             tuning = wdes.tune(
                 table(name),

@@ -69,3 +69,30 @@ def test_an_export_can_be_read_and_replaced(stored):
     assert wdes.audit(data, stored / "export").metrics == wdes.audit(data, split).metrics
     wdes.export(data, split, to="mmseg", out=stored / "export", force=True)
     assert not (stored / "export/splits_final.json").exists()
+
+
+@pytest.fixture
+def second(tmp_path):
+    """Files in format version 2, with a buffer, inner folds and named folds."""
+    return Path(shutil.copytree(Path(__file__).parent / "stored/2", tmp_path / "stored"))
+
+
+def test_a_result_and_its_split_keep_their_rounds(second, tmp_path):
+    result, data = wdes.load_result(second / "result.json"), second / "counts.csv"
+    assert [len(train) for train, _ in result.splits()] == [10, 9, 11]
+    assert [len(train) for train, _ in result.inner(0)] == [1, 1]
+    assert result.metrics["lwd"] == pytest.approx(2575.935185) and result.metrics["js"] > 0
+    for path in wdes.export(data, second / "split.csv", to="nnunet", out=tmp_path / "out"):
+        assert (
+            path.read_text() == (second / "export" / path.relative_to(tmp_path / "out")).read_text()
+        )
+    assert wdes.audit(data, second / "groups.csv").sizes.to_dict() == {"Ulm": 14, "Valencia": 10}
+    wdes.export(data, result, to="mmseg", out=second / "export", force=True)
+    assert not (second / "export/splits_final.json").exists()
+
+
+def test_a_study_keeps_its_splits_and_added_metrics(second):
+    study, written = wdes.load_study(second / "study"), pd.read_csv(second / "study/runs.csv")
+    assert study.runs["js"].tolist() == pytest.approx(written["js"].tolist())
+    assert study.result("Paper", seed=1).metrics["lwd"] == pytest.approx(written["lwd"].iloc[-1])
+    assert study.score("energy").runs["energy"].gt(0).all()

@@ -16,7 +16,10 @@ from pycocotools import mask as rle
 
 import wdes_research as wdes
 from tests import samples
+from tests.data import test_headers as headers
+from tests.data import test_objects as boxes
 from tests.mangling import mangled
+from wdes_research.data import template
 from wdes_research.data.labels.legend import read_legend
 from wdes_research.data.splits.reading import pairs_of
 from wdes_research.fitness.objective import objectives
@@ -26,6 +29,7 @@ from wdes_research.studies.config import read_study
 
 STORED = Path(__file__).parent / "stored/1"
 DATA = wdes.from_counts([[5, 1], [4, 0], [3, 3], [1, 9]], ids=list("abcd"), classes=["sky", "car"])
+FRAMES = wdes.from_counts(np.ones((12, 2), int), ids=[f"v{n // 6}_{n}" for n in range(12)])
 COCO = samples.coco_content(range(2))
 RUNS = [
     {"size": [20, 20], "counts": rle.encode(np.asfortranarray(samples.mask(1)))["counts"].decode()},
@@ -96,6 +100,25 @@ FILES = {
         None,
     ),
     "cvat": ("t.xml", CVAT, load, None),
+    "cvat-video": ("a.xml", None, load, boxes.cvat_video),
+    "coco-boxes": ("a.json", None, load, boxes.coco),
+    "via": ("via.json", None, load, boxes.via),
+    "voc-boxes": ("Annotations/00.xml", None, load_folder, boxes.voc),
+    "ultralytics": ("data.yaml", None, load, headers.ultralytics),
+    "nnunet-cases": ("dataset.json", None, load_folder, headers.nnunet),
+    "split-yaml": ("t.yaml", "train: [a, b]\nval: [c]\ntest: [d]\n", audit, None),
+    "split-rounds": (
+        "t.csv",
+        "id,fold,role,buffer,inner_x\na,x,fold,y,\nb,y,fold,,0\nc,y,fold,,1\nd,x,fold,,\n",
+        lambda path: repr(wdes.audit(DATA, path)),
+        None,
+    ),
+    "study-problem": (
+        "study/study.json",
+        None,
+        lambda path: repr(wdes.load_study("study").result("Paper")),
+        lambda to: shutil.copytree(STORED.with_name("2") / "study", to / "study"),
+    ),
     "yolo": ("train/labels/00.txt", None, load_folder, samples.yolo),
     "yolo-yaml": ("data.yaml", None, lambda path: (load(path), pairs_of(path, DATA)), samples.yolo),
     "nnunet": (
@@ -169,6 +192,14 @@ OPTIONS = {
     "remap": (
         "0=road,1-=other,3=void,*=rest",
         lambda text: wdes.from_masks([[[0, 1], [2, 3]]], remap=text),
+    ),
+    "sequence": (
+        r"^(v\d)_(\d+)$",
+        lambda text: wdes.Problem(FRAMES, 2, sequence=text, stretch=2, buffer=1),
+    ),
+    "layout": (
+        "**/MT_{class}/{site}/{id}_?*.png",
+        lambda text: template.readings(text, ["a/MT_b/c/d_1_2.png", "a_" * 100]),
     ),
     "ignore": ("3,255", lambda text: wdes.from_masks([[[0, 1], [2, 3]]], ignore=text)),
 }
