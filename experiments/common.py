@@ -88,7 +88,7 @@ def interval(value: float, low: float, high: float, digits: int = 2) -> str:
 
 
 def spread_rows(found: wdes.Stability) -> list[dict]:
-    """A row a method: mean IoU, its deviation, and each score's deviation over the baseline's."""
+    """A row per method: mean IoU, its deviation, and each score's deviation over the baseline's."""
     tables = {label: found.compare(score) for score, label in SCORES.items()}
     return [
         {"method": row["method"], "mean IoU": row["mean"]}

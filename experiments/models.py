@@ -10,11 +10,12 @@ import wdes_research as wdes
 from experiments.common import RUNS, real
 from wdes_research.support.files import atomic, make_folder
 
-# Each has its void label, and the columns and rows of patches that suit its photos.
+# Each has its void label, and the columns and rows of patches that suit its photos. Many
+# classes make each pixel costly, so `ccp` has fewer.
 SOURCES = {
     "camvid11": (11, (14, 10)),
     "msrc": (255, (14, 10)),
-    "ccp": (255, (10, 14)),
+    "ccp": (255, (7, 10)),
     "magnetic_tile": (255, (12, 12)),
 }
 FRAMES = r"^([^_]+)_f?(\d+)$"

@@ -50,7 +50,7 @@ def voc():
 
 
 def traits(tables, found):
-    """What might foretell the gain, and each method's share error, a row a table."""
+    """What might foretell the gain, and each method's share error, a row per table."""
     errors = found.pivot_table("share_error", "dataset", "method", sort=False)
     rows = {
         name: {

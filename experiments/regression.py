@@ -46,7 +46,7 @@ def reading():
 
 
 def measure():
-    """A row a case. Times are in SciPy evaluations of one table. Noise only adds, so the
+    """A row per case. Times are in SciPy evaluations of one table. Noise only adds, so the
     best of each counts.
     """
     yardstick, rows = wdes.synthetic(2000, 20), {}

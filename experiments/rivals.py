@@ -44,7 +44,7 @@ def iterative_folds(data, folds, seed):
 
 
 def one_label(data):
-    """StratifiedKFold takes one label an image: here the class that it holds most unusually."""
+    """StratifiedKFold takes one label per image: here the class that it holds most unusually."""
     return (data.counts / data.counts.sum(axis=0)).argmax(axis=1)
 
 

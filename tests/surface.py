@@ -108,6 +108,7 @@ def stored():
 
 # A default that is now spelt otherwise, and still has the same effect: tests/test_crossval.py.
 RESPELT = {"train_test_split(test_size=0.25)"}
+RESPELT |= {"wdes count --out (required)"}  # it may now be left out beside --explain
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def laid(*patterns):
         (samples.ade20k, "cell", "ADE20K"),
         (samples.nnunet, "cell", "nnU-Net"),
         (samples.roboflow, "cell", "among their photos"),
-        (samples.per_class, "cell", "one binary file a class"),
+        (samples.per_class, "cell", "one binary file per class"),
         (samples.yolo, "cell", "YOLO"),
         (samples.coco, "cell", "COCO"),
         (samples.roboflow_coco, "cell", "COCO"),

@@ -74,7 +74,7 @@ def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
     rows = find_rows(data, map(str, matrices))
     by_row = dict(zip(rows, matrices.values(), strict=True))
     if lacking := [name for row, name in enumerate(data.ids) if row not in by_row]:
-        raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give one an image.")
+        raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give each one.")
     return [by_row[row] for row in range(len(data))]
 
 

@@ -100,7 +100,7 @@ def _from_frame(
         frame = frame.drop(columns=column)
     metadata = _set_aside(frame, source, by_name).assign(**groups)
     if not frame.shape[1]:
-        raise WdesError(f"{source} has no class column. Add one column of pixel counts a class.")
+        raise WdesError(f"{source} has no class column. Add one column of pixel counts per class.")
     counts = np.empty(frame.shape, np.int64)
     for position in range(frame.shape[1]):
         counts[:, position] = _column_counts(frame.iloc[:, position], ids, source)
@@ -173,7 +173,7 @@ def from_counts(
             raise WdesError("The rows of counts differ in length. Give an N x C table.") from error
         if array.ndim != 2:
             raise WdesError(
-                f"Counts must have a row an image and a column a class, not shape {array.shape}. "
+                f"Counts must have rows of images and columns of classes, not shape {array.shape}. "
                 "For masks, use from_masks."
             )
         table = pd.DataFrame(array, copy=False)

@@ -20,7 +20,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """A source, and an item an image."""
+    """A source, and an item per image."""
 
     format: str
     source: Path

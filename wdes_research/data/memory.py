@@ -102,7 +102,9 @@ def from_masks(
             raise WdesError(f"Mask {position}: {error}.") from error
     labels = pd.Index(range(len(readings)) if ids is None else list(ids))
     if len(labels) != len(readings):
-        raise WdesError(f"There are {len(labels)} ids for {len(readings)} masks. Give one a mask.")
+        raise WdesError(
+            f"There are {len(labels)} ids for {len(readings)} masks. Give one per mask."
+        )
     with recording() as read:
         data = assemble(readings, as_text(labels), "masks", options, read_legend(classes))
     numbered = pd.api.types.is_integer_dtype(labels)

@@ -59,7 +59,7 @@ def _find_header(text: str) -> tuple[str, str]:
 def _read_delimited(path: Path, text: str, is_text: IsText) -> pd.DataFrame:
     separator, text = _find_header(text)
     if not text.strip():
-        raise WdesError(f"{path} is empty. Give a table with a header and a row an image.")
+        raise WdesError(f"{path} is empty. Give a table with a header and a row per image.")
     try:
         first = next(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
         header = [name.strip() for name in first]
@@ -160,7 +160,7 @@ def read_table(path: PathLike, is_text: IsText = lambda position, name: True) ->
     else:
         frame = _tidy(_read_delimited(path, decoded(raw, path), is_text))
     if frame.columns.empty:
-        raise WdesError(f"{path} is empty. Give a table with a header and a row an image.")
+        raise WdesError(f"{path} is empty. Give a table with a header and a row per image.")
     if frame.columns.has_duplicates:
         twice = listing(map(repr, frame.columns[frame.columns.duplicated()].unique()))
         raise WdesError(f"{path}: the column {twice} occurs twice. Give each its own name.")

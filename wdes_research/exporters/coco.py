@@ -1,4 +1,4 @@
-"""Dividing COCO annotations into a file a part."""
+"""Dividing COCO annotations into a file per part."""
 
 import json
 import os
@@ -66,7 +66,7 @@ def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any
 
 @EXPORTERS.builtin("coco")
 def coco(request: ExportRequest) -> Files:
-    """A COCO file a part, with the source's ids, categories, info and licenses."""
+    """A COCO file per part, with the source's ids, categories, info and licenses."""
     if request.layout("COCO annotations").format != "coco":
         raise WdesError(
             "--to coco divides a COCO source; it converts no masks. Choose another --to."

@@ -1,4 +1,4 @@
-"""A dataset's own files, in a folder a part."""
+"""A dataset's own files, in a folder per part."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def folders(request: ExportRequest) -> Files:
     """PART/images and PART/masks (or labels), as links or copies."""
     layout = request.layout("the files")
     if not any(item.labels for item in layout.items):
-        raise WdesError("This source has no label file an image. Use --to coco, or a list format.")
+        raise WdesError("This source has no label file per image. Use --to coco, or a list format.")
     first = next(item.labels[0] for item in layout.items if item.labels)
     home = "masks" if RASTER.search(first.name) else "labels"
     files: Files = {}

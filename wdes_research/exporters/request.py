@@ -113,7 +113,7 @@ def fold_folder(name: int | str) -> str:
 
 
 def as_lines(names: list[str]) -> str:
-    """A name a line."""
+    """A name per line."""
     if broken := [name for name in names if len(name.splitlines()) != 1]:
         raise WdesError(f"The name {broken[0]!r} holds a line break. Rename the image.")
     return "".join(f"{name}\n" for name in names)

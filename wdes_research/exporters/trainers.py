@@ -85,7 +85,7 @@ def nnunet(request: ExportRequest) -> Files:
 
 @EXPORTERS.builtin("mmseg")
 def mmseg(request: ExportRequest) -> Files:
-    """A list a part, for MMSegmentation's ann_file."""
+    """A list per part, for MMSegmentation's ann_file."""
     _warn_of_roles(request)
     return {f"{place}.txt": _stems(request, rows) for place, rows in request.places()}
 
@@ -171,7 +171,7 @@ def monai(request: ExportRequest) -> Files:
     request.layout("the paths of the labels")
     if not all(item.labels and RASTER.search(item.labels[0].name) for item in request.items):
         raise WdesError(
-            "MONAI reads a mask file an image, which this source lacks. Choose another --to."
+            "MONAI reads a mask file per image, which this source lacks. Choose another --to."
         )
     if lone := [item.stem for item in request.items if not item.images]:
         warn(f"No image was found for {listing(lone, 3)}, so these entries have only a label.")

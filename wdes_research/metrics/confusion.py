@@ -51,7 +51,7 @@ def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any =
     if truth.shape != prediction.shape:
         raise WdesError(
             f"The truth has the shape {truth.shape} and the prediction {prediction.shape}. "
-            "Give one predicted label a pixel."
+            "Give one predicted label per pixel."
         )
     kept = ~np.isin(truth, [] if ignore is None else ignore)
     rows = _labels("truth", truth[kept], classes)

@@ -56,7 +56,7 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
     rows = rows[rows >= 0]
     if rows.duplicated().any():
         twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())
-        raise WdesError(f"{source} has several rows for {twice}. Keep one row an image.")
+        raise WdesError(f"{source} has several rows for {twice}. Keep one row per image.")
     if len(rows) < len(data):
         absent = [data.ids[row] for row in np.setdiff1d(np.arange(len(data)), rows)]
         raise WdesError(

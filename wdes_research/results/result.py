@@ -229,7 +229,7 @@ class Result(Scored, wording.Summarised):
 
     @property
     def front(self) -> Table:
-        """The Pareto front: a row a point, a column an objective."""
+        """The Pareto front: a row per point, a column per objective."""
         if not self._front:
             raise WdesError(f"The method {self.method!r} has no front. Use method='nsga2'.")
         return Table([point.values for point in self._front], columns=self.objectives)

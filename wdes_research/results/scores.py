@@ -33,7 +33,7 @@ class FoldScores(wording.Summarised):
     0.0
     """
 
-    folds: Table  # a row a fold: accuracy, f1, iou, and the number of absent classes
+    folds: Table  # a row per fold: accuracy, f1, iou, and the number of absent classes
     classes: Table  # IoU by fold and class; NaN where the class is absent
     absent: str
 
@@ -75,11 +75,11 @@ class Stability(wording.Summarised):
     [0.0, 0.0, 0.0]
     """
 
-    scores: Table  # a row a method, seed and fold
+    scores: Table  # a row per method, seed and fold
 
     @property
     def spreads(self) -> Table:
-        """A row a method and seed: each score's standard deviation over that split's folds."""
+        """A row per method and seed: each score's standard deviation over that split's folds."""
         return Table(
             self.scores.groupby(["method", "seed"], sort=False)[list(SCORES)].std().reset_index()
         )

@@ -239,7 +239,7 @@ class Study(wording.Summarised):
                     f"{baseline} picks {len(configs)} configurations. It must pick one."
                 )
         elif baseline is not None:
-            labels = {own.get("full_label"): own["label"] for own in self._index["configs"]}
+            labels = {str(own.get("full_label")): own["label"] for own in self._index["configs"]}
             named = configs[configs["config"] == baseline]
             if named.empty:
                 in_full = configs["config"] == labels.get(baseline)

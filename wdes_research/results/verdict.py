@@ -163,7 +163,7 @@ class Audit(Scored, wording.Summarised):
             )
         if self.duplicates is None:
             lines.append(
-                "Identical label files were not looked for: the source has no file an image."
+                "Identical label files were not looked for: the source has no file per image."
             )
         return lines
 

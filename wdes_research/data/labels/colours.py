@@ -295,5 +295,5 @@ def settle(
         _check_objects(readings)
     if not readings[0].colour:
         return readings
-    notes.append("a class a colour")
+    notes.append("a class per colour")
     return [rekeyed(r, lambda key: legend.colours.get(key, hex_name(key)), False) for r in readings]

@@ -182,6 +182,6 @@ def read_legend(classes: Any) -> Legend:
         raise
     except (ValueError, TypeError, RecursionError) as error:
         raise WdesError(
-            f"Cannot read the classes{f' in {classes}' * is_file}: {error}. Write one name a line "
-            "from label 0, or 'label,name' or 'R G B name' on every line."
+            f"Cannot read the classes{f' in {classes}' * is_file}: {error}. Write one name per "
+            "line from label 0, or 'label,name' or 'R G B name' on every line."
         ) from error

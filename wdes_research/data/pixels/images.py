@@ -95,7 +95,7 @@ def read_image(path: Path, options: ReadOptions) -> Reading:
         if image.format == "PNG" and image.mode[:3] == "RGB" and ";16" in str(image.tile[0][3]):
             raise WdesError("it has 16-bit colour, which is not read. Save the labels as grey")
         if image.format != "TIFF" and getattr(image, "is_animated", False):
-            raise WdesError("it is an animation. Save one mask a file, or a multi-page TIFF")
+            raise WdesError("it is an animation. Save one mask per file, or a multi-page TIFF")
         for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
             add_image(reading, page)
     return reading

@@ -16,7 +16,7 @@ MOST_COLOURS = 1024  # kept exactly; beyond it, those of edges are rounded
 MOST_VALUES = 1_000_000
 GREY = 0x010101
 NEARLY_WHOLE = 0.25  # how far from a whole number --snap takes a value for a label
-BY_CHANNEL = "a class a channel"
+BY_CHANNEL = "a class per channel"
 ROUNDED = "values are rounded to whole labels"
 INVERTED = "some TIFFs show 0 as white; stored values are counted"
 

@@ -23,7 +23,7 @@ def _is_labelme(path: Path) -> bool:
     rank=lambda source: LABELLED,
 )
 def _labelme(source: Source) -> Dataset:
-    """LabelMe: a JSON file an image. A photo without one is all background."""
+    """LabelMe: a JSON file per image. A photo without one is all background."""
     homes = {file.parent for file in source.samples(".json") if _is_labelme(file)}
     names = {bare(photo.name) for photo in source.rasters}
     # A damaged file no longer looks like LabelMe's, and must not be passed over.

@@ -183,7 +183,7 @@ def _is_per_class(source: Source) -> bool:
 
 @READERS.builtin("per-class", detect=_is_per_class, rank=lambda source: SPECIFIC)
 def _per_class(source: Source) -> Dataset:
-    """A folder a case, with one binary file a class: CASE/segmentations/liver.nii.gz."""
+    """A folder per case, with one binary file per class: CASE/segmentations/liver.nii.gz."""
     cases = _cases(source)
     files = [file for own in cases.values() for file in own]
     found = dict(zip(files, _count(source, files), strict=True))
@@ -194,7 +194,7 @@ def _per_class(source: Source) -> Dataset:
             tally, blank = found[file].tally, 255 << 24 if found[file].colour else 0
             if len(tally.keys() - {blank}) > 1:
                 raise WdesError(
-                    f"{source.name} looks like one binary file a class, but {file} has several "
+                    f"{source.name} looks like one binary file per class, but {file} has several "
                     "labels. Move that file out, or pass --format masks."
                 )
             if pixels := sum(tally.values()) - tally.get(blank, 0):
@@ -210,5 +210,5 @@ def _per_class(source: Source) -> Dataset:
         Item("/".join(path), part_of(path[:-1]), tuple(own), tuple(photos[case]))
         for path, (case, own) in zip(paths, cases.items(), strict=True)
     ]
-    notes = ["one binary file a class in each case's folder"]
+    notes = ["one binary file per class in each case's folder"]
     return source.dataset(notes, readings, make_ids(paths, list(cases)), items, Legend())

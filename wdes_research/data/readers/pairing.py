@@ -128,7 +128,7 @@ def _owners_by_tag(masks: list[Path]) -> dict[Path, str]:
 
 
 def check_one_each(source: Source, masks: list[Path], photos: list[Path]) -> None:
-    """Refuse what looks like several masks an image: they would be parted like separate images."""
+    """Refuse what looks like several masks per image: they would be parted like separate images."""
     if source.options.masks is not None:
         return
     if owners := _owners_by_photo(masks, photos) if photos else _owners_by_tag(masks):

@@ -179,7 +179,7 @@ def _parts_in(folder: Path) -> Lists:
 
 
 def from_folder(folder: Path) -> Lists:
-    """A list, COCO file or folder a part; or such a set in each of `fold0/`, `fold1/`, ..."""
+    """A list, COCO file or folder per part; or such a set in each of `fold0/`, `fold1/`, ..."""
     parts, found = _parts_in(folder), [*folder.glob("fold[0-9]*/"), *folder.glob("fold_*/")]
     folds = [fold for fold in sorted(found, key=lambda p: (len(p.name), p.name)) if fold.is_dir()]
     names = [re.sub("^fold_?", "", fold.name) for fold in folds]
@@ -192,7 +192,7 @@ def from_folder(folder: Path) -> Lists:
     else:
         parts |= {name: _names_in(fold) for name, fold in zip(names, folds, strict=True)}
     if not any(parts.values()):
-        raise WdesError(f"{folder} holds no split. Give a .txt file a part, with an id a line.")
+        raise WdesError(f"{folder} holds no split. Give a .txt file of ids for each part.")
     return parts
 
 
