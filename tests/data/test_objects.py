@@ -205,3 +205,8 @@ def test_options_that_cannot_apply_are_refused(tmp_path):
     with pytest.raises(wdes.WdesError, match="--key"):
         wdes.load(path)
     assert wdes.load(path, key="kind").classes[1:] == tuple(NAMES)
+
+
+def test_dense_instance_ids_are_counted_though_they_look_like_photos():
+    ids = np.arange(400, dtype=np.uint16).reshape(20, 20).repeat(3, 0).repeat(3, 1)
+    assert wdes.from_masks([ids], measure="objects", remap="1-=cell").counts.tolist() == [[399]]

@@ -110,6 +110,7 @@ def test_label_studio(tmp_path, by):
         (("masks/@_a1.png", "masks/@_b2.png", "images/@.png"), 4, 32),
         (("gt/dots/@.png", "gt/spots/@.png", "images/@.png"), 4, 32),
         (("dots/@_MA.png", "spots/@_HE.png"), 4, 32),
+        (("a/dots/@_MA.png", "a/spots/@_HE.png", "b/dots/@b_MA.png", "b/spots/@b_HE.png"), 8, 64),
         (("@/masks/left.png", "@/masks/left2.png", "@/images/@.png"), 4, 32),
     ],
 )

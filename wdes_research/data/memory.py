@@ -9,8 +9,8 @@ import pandas as pd
 from PIL import Image
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.assembling import assemble
 from wdes_research.data.labels.legend import read_legend
-from wdes_research.data.labels.naming import assemble
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import MASK_KEYS, read_array
 from wdes_research.data.pixels.images import add_image

@@ -69,12 +69,14 @@ def suggest(paths: Sequence[str], owners: Sequence[str]) -> str:
             ["**", row[-1]] if "{id}" in row[-1] else ["**", "{id}", "**", row[-1]] for row in rows
         ]
     steps: list[str] = []
-    for n, level in enumerate(map(sorted, map(set, zip(*rows, strict=False)))):
+    levels = [sorted(set(level)) for level in zip(*rows, strict=False)]
+    last_varying = max((n for n, level in enumerate(levels[:-1]) if level[1:]), default=0)
+    for n, level in enumerate(levels):
         if len(level) == 1:
             steps.append(level[0])
         elif n < len(rows[0]) - 1:
             parts = all(re.fullmatch(r"(?i)(train|val|test)\w*", name) for name in level)
-            steps.append("*" if parts or "{class}" in steps else "{class}")
+            steps.append("*" if parts or n < last_varying else "{class}")
         else:
             start = os.path.commonprefix(level)
             end = os.path.commonprefix([name[len(start) :][::-1] for name in level])[::-1]

@@ -266,12 +266,14 @@ def _snapped(
 
 
 def _check_objects(readings: list[Reading]) -> None:
-    """Lossy masks give only the regions of what is bright."""
+    """Refuse masks whose regions are unknown. Lossy ones give only those of what is bright."""
     for reading in readings:
         if reading.lossy and not reading.tally.keys() <= {0, 255}:
             raise WdesError(
                 "lossy compression has broken its regions. Use lossless masks, or count pixels"
             )
+        if reading.tally and not reading.objects and not reading.lossy and reading.patches:
+            raise WdesError("a mask has too many scattered values to find objects. Count pixels")
         if reading.lossy and reading.bright:
             reading.objects = {255: reading.bright}
 

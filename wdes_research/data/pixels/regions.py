@@ -3,8 +3,9 @@
 import numpy as np
 
 from wdes_research.data.pixels.reading import MOST_COLOURS, Reading, Tally, merge
-from wdes_research.errors import WdesError
 from wdes_research.support.arrays import Array
+
+MOST_SPREAD = 20
 
 
 def count_regions(held: Array) -> int:
@@ -14,17 +15,19 @@ def count_regions(held: Array) -> int:
     return int(ndimage.label(held, np.ones((3,) * held.ndim))[1])
 
 
-def _by_label(mask: Array) -> Tally:
+def _by_label(mask: Array, like_photo: bool) -> Tally:
+    """Nothing, for a photo. Its values lie all over it, while each of many instances is small."""
     from scipy import ndimage
 
     exact = np.rint(mask) if mask.dtype.kind == "f" else mask
     labels = np.unique(exact)
     numbers = np.searchsorted(labels, exact) + 1
+    boxes = ndimage.find_objects(numbers)
+    if like_photo and sum(numbers[box].size for box in boxes) > MOST_SPREAD * mask.size:
+        return {}
     return {
         int(label): count_regions(numbers[box] == number)
-        for number, (label, box) in enumerate(
-            zip(labels, ndimage.find_objects(numbers), strict=True), 1
-        )
+        for number, (label, box) in enumerate(zip(labels, boxes, strict=True), 1)
     }
 
 
@@ -42,13 +45,11 @@ def with_regions(reading: Reading) -> Reading:
     for name, array in arrays_of(reading):
         if name is not None:
             merge(reading.objects, {name: count_regions(array)})
-        elif not reading.is_photo:
-            if reading.colour and len(reading.tally) > MOST_COLOURS and not reading.lossy:
-                raise WdesError("it has too many colours to find its objects. Count its pixels")
-            # Compression scatters a region over many values, so those of one value mean nothing.
-            merge(reading.objects, {} if reading.lossy else _by_label(array))
-            if reading.lossy or reading.patches:
-                reading.bright += count_regions(
-                    (array >> 8 & 255 if reading.colour else array) > 127
-                )
+            continue
+        # Compression scatters a region over many values, so those of one value mean nothing.
+        if not reading.lossy and (not reading.colour or len(reading.tally) <= MOST_COLOURS):
+            merge(reading.objects, _by_label(array, reading.is_photo))
+        if reading.lossy or reading.patches:
+            grey = array >> 8 & 255 if reading.colour else array
+            reading.bright += count_regions(grey > 127)
     return reading

@@ -18,7 +18,7 @@ from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, report_unpair
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, warn
 
-FURTHER = re.compile(r"(?i)(.+[_.-](?:mask|label|seg|segmentation|gt))[_ -]\(?\d{1,3}\)?")
+FURTHER = re.compile(r"(?i)(.+[_.-](?:mask|label|seg|segmentation|gt))[_ -]?\(?\d{1,3}\)?")
 # Label Studio names the annotator by number or by address, and then the labelling tag.
 LABEL_STUDIO = re.compile(
     r"(task-\d+)-annotation-(\d+)-by-(?:\d+|[^@]+@.+?\.[a-z]+)-[^-]+-(.+)-\d+\.(?:png|npy)"
@@ -170,6 +170,8 @@ def _read(source: Source, found: Found, photos: list[Path], notes: list[str]) ->
     layered = bool(classes) or len(images) < len(found)
     numbered = not classes or all(map(is_label, classes.values()))
     legend = source.legend(notes) if numbered or source.options.classes is not None else Legend()
+    if several := sum(len(own) > 1 for own in images.values()):
+        notes.append(f"{several:,} images have several masks, which are counted together")
     if layered:
         named = {  # a class file gives a number its name
             own: legend.names.get(int(own), own) if is_label(own) else own

@@ -25,6 +25,7 @@ PHOTO_SUFFIX = re.compile(  # or prefix
     r"(?i)^(?:images?|img|volume)[_.-](?=\d)|(?:^|[_.-])(?:images?|img|imaging|sat|rgb|ct|mri?|"
     r"t[12](?:c|ce|gd|n|f|w)?|flair|adc|dwi|leftImg8bit|training|test)$"
 )
+LETTER = re.compile(r"[^\W\d_]")
 PICK = "Say which files are the masks, one per image, with a pattern such as --masks"
 
 
@@ -114,16 +115,14 @@ def _owners_by_tag(masks: list[Path]) -> dict[Path, str]:
     endings = {
         folder: _shared_ending([bare(mask.name) for mask in own])
         for folder, own in (folders.items() if len(folders) > 1 else ())
+        if len(own) > 1
     }
-    tags = {
-        own
-        for folder, own in endings.items()
-        if re.search("[^\\W\\d_]", own) and not part_of((folder.name,))
-    }
-    if len(tags) < max(2, len(endings)):
+    tagged = (LETTER.search(own) and not part_of((f.name,)) for f, own in endings.items())
+    if len(set(endings.values())) < 2 or not all(tagged):
         return {}
+    masks = [mask for mask in masks if mask.parent in endings]
     owners = {mask: bare(mask.name).removesuffix(endings[mask.parent]) for mask in masks}
-    named = all(re.search(r"[^\W\d_]", name) for name in owners.values())  # frames are numbers
+    named = all(LETTER.search(name) for name in owners.values())  # frames are numbers
     return owners if named and len(masks) >= 1.5 * len(set(owners.values())) else {}
 
 

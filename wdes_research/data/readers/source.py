@@ -12,8 +12,8 @@ from typing import Any
 from wdes_research.data import ledger
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.assembling import assemble
 from wdes_research.data.labels.legend import Legend, read_legend
-from wdes_research.data.labels.naming import assemble
 from wdes_research.data.layout import Item, Layout
 from wdes_research.data.ledger import Fate, Ledger
 from wdes_research.data.options import ReadOptions
