@@ -10,7 +10,7 @@ from experiments.models import SETTINGS, dataset, fixed_model, setting
 from wdes_research.metrics.confusion import class_scores
 from wdes_research.plot.style import COLOURS
 
-SEEDS, RANDOM_SEEDS, QUICK = 40, 200, 0.05
+SEEDS, RANDOM_SEEDS, QUICK = 32, 200, 0.05
 # Each judged model, with the pilot of its own family and that of the other.
 PILOTS = {"UNet": ("small UNet", "ResNet"), "DINOv2": ("ResNet", "small UNet")}
 PLAIN = {

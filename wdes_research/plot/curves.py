@@ -46,7 +46,7 @@ def _tidy(source: Any, plot: str) -> tuple[pd.DataFrame, References]:
         if isinstance(own, Logbook):
             keys = {"dataset": "", "fitness": "fitness", "config": str(name or "logbook")}
         else:
-            config = f"{own.method}/{own.fitness}" if name is None else str(name)
+            config = style.label_of(own) if name is None else str(name)
             keys = {"dataset": own.scorecard.dataset, "fitness": own.fitness, "config": config}
         history = _of_logbook(own) if isinstance(own, Logbook) else own.history
         frames.append(history.assign(**keys, seed=n))

@@ -24,9 +24,7 @@ def shares_size(split: Result | Audit) -> tuple[float, float]:
 
 
 def _title(split: Result | Audit) -> str:
-    return style.text(
-        f"{split.method}/{split.fitness}" if isinstance(split, Result) else "Audited split"
-    )
+    return style.text(style.label_of(split) if isinstance(split, Result) else "Audited split")
 
 
 def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:

@@ -26,7 +26,7 @@ def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:
     names = max((own.objectives for _, own in named), key=len)
     frames: list[pd.DataFrame] = []
     for name, own in named:
-        config = f"{own.method}/{own.fitness}" if name is None else str(name)
+        config = style.label_of(own) if name is None else str(name)
         known = {**own.metrics, **dict(zip(own.objectives, own.values, strict=True))}
         frame = pd.DataFrame(own.front) if len(own.objectives) > 1 else pd.DataFrame([known])
         if lacking := [goal for goal in names if goal not in frame.dropna(axis=1)]:

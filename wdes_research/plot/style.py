@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from wdes_research.errors import WdesError, unknown
+from wdes_research.methods import METHODS
 from wdes_research.results import wording
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -114,3 +115,10 @@ def by_dataset(table: Any, dataset: str | None) -> list[tuple[Any, Any]]:
     if dataset is not None and dataset not in set(table["dataset"]):
         raise unknown("dataset", dataset, table["dataset"].unique())
     return [pair for pair in table.groupby("dataset", sort=False) if dataset in (None, pair[0])]
+
+
+def label_of(result: Any) -> str:
+    """A result's method, and its fitness if it searched for one."""
+    method = METHODS.all().get(result.method)
+    blind = method is not None and method.traits.get("blind")
+    return str(result.method if blind else f"{result.method}/{result.fitness}")

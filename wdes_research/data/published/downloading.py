@@ -5,8 +5,6 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import pooch
-
 from wdes_research.data.published.catalogue import CATALOGUE
 from wdes_research.errors import WdesError
 from wdes_research.support.files import cache_folder
@@ -15,6 +13,8 @@ TIMEOUT = 20  # seconds without an answer
 
 
 def _download(url: str, output: str, owner: Any) -> None:
+    import pooch
+
     if "://" in url:
         pooch.HTTPDownloader(timeout=TIMEOUT)(url, output, owner)
     else:
@@ -23,6 +23,8 @@ def _download(url: str, output: str, owner: Any) -> None:
 
 def fetch(dataset: str, name: str) -> Path:
     """A file of a dataset, from the cache or else from its address, checked if it has a hash."""
+    import pooch
+
     entry, mirror = CATALOGUE[dataset], os.environ.get("WDES_DOWNLOADS")
     url = f"{mirror.rstrip('/')}/{dataset}/{name}" if mirror else f"{entry.address}/{name}"
     path, logger = cache_folder() / "datasets" / dataset / name, pooch.get_logger()
