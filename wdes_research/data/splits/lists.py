@@ -34,6 +34,7 @@ class LeftOut(NamedTuple):
     """The key of the images that a fold's round leaves out of training: its buffer."""
 
     name: str
+    is_fold: bool = True
 
 
 def from_rounds(rounds: Mapping[str, Mapping[Any, list[str]]]) -> Lists:
@@ -50,7 +51,8 @@ def from_rounds(rounds: Mapping[str, Mapping[Any, list[str]]]) -> Lists:
     parts.setdefault("test", []).extend(tested)
     for k, lists in rounds.items():
         parts[LeftOut(k)] = sorted(validated.difference(lists["train"], lists["val"]))
-    parts[LeftOut("test")] = sorted(validated.difference(trained))  # no round trains on these
+    if tested:  # no round trains on the buffer of the test part
+        parts[LeftOut("test", False)] = sorted(validated.difference(trained))
     return parts
 
 

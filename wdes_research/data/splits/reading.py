@@ -74,10 +74,9 @@ def _from_mapping(split: Mapping[Any, Any]) -> pd.DataFrame:
     rounds = {key.name: set(own) for key, own in split.items() if isinstance(key, lists.LeftOut)}
     listed = {part: own for part, own in split.items() if not isinstance(part, lists.LeftOut)}
     table = _table((str(name), str(part)) for part, names in listed.items() for name in names)
-    named = rounds.keys() - {"test"}
+    named = {key.name for key in split if isinstance(key, lists.LeftOut) and key.is_fold}
     if not all(map(str.isdecimal, named)):
         table["role"] = [FOLD * (part in named) for part in table["fold"]]
-    rounds = {part: own for part, own in rounds.items() if listed.get(part)}
     if any(rounds.values()):
         table["buffer"] = [
             list_cell([k for k in rounds if own in rounds[k]]) for own in table["id"]
