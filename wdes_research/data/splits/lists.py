@@ -51,7 +51,7 @@ def from_rounds(rounds: Mapping[str, Mapping[Any, list[str]]]) -> Lists:
     parts.setdefault("test", []).extend(tested)
     for k, lists in rounds.items():
         parts[LeftOut(k)] = sorted(validated.difference(lists["train"], lists["val"]))
-    if tested:  # no round trains on the buffer of the test part
+    if "test" not in rounds:  # no round trains on the buffer of a test part
         parts[LeftOut("test", False)] = sorted(validated.difference(trained))
     return parts
 

@@ -77,6 +77,7 @@ def _from_mapping(split: Mapping[Any, Any]) -> pd.DataFrame:
     named = {key.name for key in split if isinstance(key, lists.LeftOut) and key.is_fold}
     if not all(map(str.isdecimal, named)):
         table["role"] = [FOLD * (part in named) for part in table["fold"]]
+    rounds = {part: own for part, own in rounds.items() if listed.get(part)}
     if any(rounds.values()):
         table["buffer"] = [
             list_cell([k for k in rounds if own in rounds[k]]) for own in table["id"]
