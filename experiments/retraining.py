@@ -3,6 +3,7 @@
 import wdes_research as wdes
 from experiments.common import METHODS, RUNS, asked, publish, spread_rows
 from experiments.models import FRAMES, MODELS, dataset, look_alikes, retrained
+from wdes_research.results.table import Table
 
 MODEL = "DINOv2"
 
@@ -34,7 +35,7 @@ def leakage():
 
 
 def protocol():
-    publish("retraining", spread_rows(comparison("camvid11", METHODS, 4)))
+    print(Table(spread_rows(comparison("camvid11", METHODS, 8))).to_markdown())
 
 
 if __name__ == "__main__":
