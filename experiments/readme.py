@@ -1,15 +1,22 @@
 """The README's picture: its Python example, on CamVid."""
 
-from matplotlib.figure import Figure
+import io
+
+from PIL import Image
 
 import wdes_research as wdes
-from experiments.common import publish_figure, table
+from experiments.common import DOCS, table
 
 if __name__ == "__main__":
-    data, canvas = table("camvid11"), Figure((11, 3.8), layout="constrained")
-    left, right = canvas.subplots(1, 2)
+    data, pictures = table("camvid11"), []
     grid = {"crossover": ["uniform", "foldwise"], "mutation": ["shuffle", "swap"]}
-    wdes.plot.convergence(wdes.ablate(data, folds=5, method="wdes", grid=grid, seeds=3), ax=left)
+    left = wdes.plot.convergence(wdes.ablate(data, folds=5, method="wdes", grid=grid, seeds=3))
     front = wdes.split(data, folds=5, method="nsga2", fitness=["lwd", "pld"], seed=0)
-    wdes.plot.pareto(front, ax=right)
-    publish_figure("ablation", canvas)
+    for ax in (left, wdes.plot.pareto(front)):
+        ax.figure.savefig(png := io.BytesIO(), format="png", dpi=90)
+        pictures.append(Image.open(png))
+    first, second = pictures
+    both = Image.new("RGB", (first.width + second.width, max(first.height, second.height)), "white")
+    both.paste(first)
+    both.paste(second, (first.width, 0))
+    both.save(DOCS / "ablation.png")
