@@ -141,7 +141,8 @@ class Audit(Scored, wording.Summarised):
         return (
             f"{answer}: {spread}, and {self._random_loses:.0%} of random splits leave a class out "
             f"of a fold. The class shares are {even}, with an entropy of {self.entropy:.2f} of at "
-            f"most {most:.2f} bits."
+            f"most {most:.2f} bits. Balance steadies a score a little, and makes no model better; "
+            "look-alikes across parts can inflate a score far more."
         )
 
     @property
