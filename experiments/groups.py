@@ -66,18 +66,20 @@ def beside_optima():
         (f"{len(small)} images of camvid11, 3 folds", small, {"folds": 3}, "lwd"),
     ]
     for name, ratios, _ in CASES[1:]:
-        parts = {"ratios": ratios, "groups": "group"}
-        cases.append((label(name, ratios), table(name), parts, "lwd"))
+        for fitness in ("share_error", "lwd"):
+            cases.append(
+                (label(name, ratios), table(name), {"ratios": ratios, "groups": "group"}, fitness)
+            )
     rows = []
     for name, data, parts, fitness in cases:
-        exact = wdes.split(data, **parts, fitness=fitness, method="milp", seed=0, time_limit=20)
-        found = [wdes.split(data, **parts, fitness=fitness, seed=seed) for seed in range(3)]
+        exact = wdes.split(data, **parts, fitness=fitness, method="milp", seed=0)
+        found = [wdes.split(data, **parts, fitness=fitness, seed=seed) for seed in range(5)]
         worst = max(result.history["best"].iloc[-1] for result in found)
         proof = exact.proof
         rows.append(
             {"problem": name, "fitness": fitness, "milp": proof["value"], "seconds": exact.seconds}
             | {"proof": "optimal" if proof["optimal"] else f"gap {proof['gap']:.0%}"}
-            | {"default over milp, worst of 3": f"{round(worst / proof['value'] - 1, 6) + 0:+.1%}"}
+            | {"default over milp, worst of 5": f"{round(worst / proof['value'] - 1, 6) + 0:+.1%}"}
         )
     publish("optima", rows)
 

@@ -3,11 +3,13 @@
 import numpy as np
 
 import wdes_research as wdes
-from experiments.common import RUNS, publish, table
+from experiments.common import RUNS, TABLES, publish, table
 
 CONFIGS = {
     "default": {},
-    "--effort 3": {"effort": 3},
+    "--effort 10": {"effort": 10},
+    "--fitness lwd": {"fitness": "lwd"},
+    "both": {"fitness": "lwd", "effort": 10},
 }
 
 
@@ -16,8 +18,8 @@ def above(lwd, bound):
 
 
 def distances():
-    tables = {name: table(name) for name in ("camvid11", "voc2012_approx", "cityscapes")}
-    options = {"method": "memetic", "seeds": 1, "out": RUNS / "optimality"}
+    tables = {name: table(name) for name in TABLES}
+    options = {"method": "memetic", "seeds": 2, "out": RUNS / "optimality"}
     runs = wdes.ablate(tables, 10, configs=list(CONFIGS.values()), **options).runs
     rows = []
     for name, lwd in runs.pivot_table("lwd", "dataset", "config", sort=False).iterrows():
@@ -34,7 +36,7 @@ def slack():
         counts = table(name).counts
         counts = counts[:, np.argsort(-counts.sum(axis=0))]
         rows.append({"table": name})
-        for classes in (1, 2, 4, 8):
+        for classes in (1, 2, 3, 5, 8):
             found = wdes.split(counts[:, :classes], 10, fitness="lwd", seed=0)
             rows[-1][str(classes)] = above(found.metrics["lwd"], found.bounds["lwd"])
         few = counts[np.linspace(0, len(counts) - 1, 16).astype(int)]

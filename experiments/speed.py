@@ -1,6 +1,9 @@
 """Searches against SciPy, a fitness of totals against a plain one, and studies on two workers."""
 
+import itertools
+import json
 import os
+import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -72,7 +75,7 @@ def studies():
     grid = {"crossover": ["uniform", "two_point", "aligned", "foldwise"]}
     grid["mutation"] = ["shuffle", "swap", "guided"]
     for jobs in (1, 2):
-        seconds, study = timed(wdes.ablate, data, 10, method="wdes", seeds=5, grid=grid, jobs=jobs)
+        seconds, study = timed(wdes.ablate, data, 10, method="wdes", grid=grid, jobs=jobs)
         rows.append({"workers": jobs, "runs": len(study.runs), "seconds": seconds})
         rows[-1] |= {
             "in baseline runs": seconds / baseline,
@@ -89,15 +92,22 @@ def _opened(folder):
     return seconds, compared, peak_gigabytes()
 
 
+def _write_large(folder):
+    """A hundred short runs with the usual 50 generations, each filed under a hundred seeds."""
+    grid = {"mutation_prob": list(np.linspace(0.05, 1, 20))}
+    grid["crossover_prob"] = [0.2, 0.4, 0.6, 0.8, 1]
+    options = {"method": "wdes", "population": 2, "seeds": 1, "grid": grid}
+    wdes.ablate(wdes.synthetic(100, 4), 5, out=folder, **options)
+    index = json.loads((folder / "study.json").read_text())
+    for run, seed in itertools.product(list(index["runs"]), range(1, 100)):
+        key = f"{run['key'].rpartition('-')[0]}-{seed}"
+        shutil.copyfile(folder / f"runs/{run['key']}.json", folder / f"runs/{key}.json")
+        index["runs"].append(run | {"key": key, "seed": seed})
+    (folder / "study.json").write_text(json.dumps(index))
+
+
 def large_study():
-    """The runs are short, but their histories have the usual 50 generations."""
-    grid = {
-        "mutation_prob": list(np.linspace(0.05, 1, 20)),
-        "crossover_prob": [0.2, 0.4, 0.6, 0.8, 1],
-    }
-    options = {"method": "wdes", "population": 2, "seeds": 100, "grid": grid}
-    if not (RUNS / "large/runs.csv").exists():
-        wdes.ablate(wdes.synthetic(100, 4), 5, out=RUNS / "large", **options)
+    _write_large(RUNS / "large")
     unit, rows = scipy_evaluation(table("voc2012_approx")), []
     with tempfile.TemporaryDirectory() as cache:
         os.environ["WDES_CACHE"] = cache
