@@ -69,7 +69,7 @@ def test_the_reference_lists_every_public_name():
 def test_notebooks_run_on_synthetic_data(path, tmp_path, monkeypatch):
     monkeypatch.delenv("WDES_DATA", raising=False)
     monkeypatch.delenv("MPLBACKEND", raising=False)
-    monkeypatch.setenv("WDES_BUDGET", "0.03")
+    monkeypatch.setenv("WDES_BUDGET", "0.05")
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
