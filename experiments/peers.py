@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 
 import wdes_research as wdes
 from experiments import rivals
-from experiments.common import publish, publish_figure, table, timed
+from experiments.common import TABLES, publish, publish_figure, table, timed
 from wdes_research.metrics.profile import Profile
 from wdes_research.plot.style import COLOURS, log_if_wide
 
-TABLES = ("camvid11", "voc2012_approx", "cityscapes", "magnetic_tile_approx")
 FOLDS, SEEDS, BUDGETS = 10, range(3), (0.1, 0.4, 1.6)
 
 
@@ -83,7 +82,7 @@ def runs(name):
 def draw(medians):
     shown = {"LWD (pixels)": "splitkit"} | {own[1]: peer for peer, own in PEERS.items()}
     tables = medians.groupby("table", sort=False)
-    canvas = Figure((10, 8), layout="constrained")
+    canvas = Figure((15, 7.5), layout="constrained")
     grid = canvas.subplots(len(shown), len(tables), sharex=True)
     for column, (name, own) in zip(grid.T, tables, strict=True):
         for ax, (metric, peer) in zip(column, shown.items(), strict=True):
@@ -109,7 +108,7 @@ def draw(medians):
     for ax, metric in zip(grid[:, 0], shown, strict=True):
         ax.set_ylabel(metric)
     canvas.supxlabel("Seconds on one core", fontsize="medium")
-    canvas.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    canvas.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     publish_figure("peers", canvas)
 
 
