@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.data.labels.legend import Legend, hex_name
+from wdes_research.data.labels.legend import Legend
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import (
     BY_CHANNEL,
@@ -17,6 +17,7 @@ from wdes_research.data.pixels.reading import (
     Reading,
     Tally,
     channels,
+    hex_name,
     merge,
 )
 from wdes_research.errors import WdesError, listing, warn

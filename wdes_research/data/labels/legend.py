@@ -10,6 +10,7 @@ from typing import Any
 
 from wdes_research.data.headings import fold_name
 from wdes_research.data.pixels.matlab import read_names
+from wdes_research.data.pixels.reading import hex_name
 from wdes_research.data.tables import as_text, read_table
 from wdes_research.data.text import as_list, read_text
 from wdes_research.errors import WdesError
@@ -50,11 +51,6 @@ class Legend:
 def is_label(value: object) -> bool:
     """Whether a value is a whole number, or spells one."""
     return re.fullmatch(r"-?\d{1,18}", str(value).strip()) is not None
-
-
-def hex_name(colour: int) -> str:
-    """A packed colour as `#rrggbb`."""
-    return "#" + colour.to_bytes(3, "little").hex()
 
 
 def parse_colour(value: Any) -> int | None:

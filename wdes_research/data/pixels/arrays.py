@@ -97,11 +97,11 @@ def read_npy(path: Path, options: ReadOptions) -> Reading:
     return read_array(array, options)
 
 
-def chosen_key(keys: list[str], options: ReadOptions) -> str:
+def chosen_key(keys: list[str], asked: str | None) -> str:
     """Of a file's arrays, the one that was asked for, the only one, or that with a mask's name."""
     chosen = [key for key in keys if key in MASK_KEYS] if len(keys) > 1 else keys
     chosen = chosen or [key for key in keys if key.lower() in (*MASK_KEYS, *MATLAB_KEYS)]
-    chosen = chosen if options.key is None else [key for key in keys if key == options.key]
+    chosen = chosen if asked is None else [key for key in keys if key == asked]
     if len(chosen) != 1:
         raise WdesError(f"it holds the arrays {listing(keys)}. Name the labels with --key")
     return chosen[0]
@@ -111,7 +111,7 @@ def read_npz(path: Path, options: ReadOptions) -> Reading:
     """Count the labels in a `.npz` file: its only array, or the one with a mask's name."""
     with zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
-        with archive.open(f"{chosen_key(keys, options)}.npy") as file:
+        with archive.open(f"{chosen_key(keys, options.key)}.npy") as file:
             old = npy.read_magic(file) == (1, 0)
             header = npy.read_array_header_1_0(file) if old else npy.read_array_header_2_0(file)
             options.check_pixels(math.prod(header[0]))

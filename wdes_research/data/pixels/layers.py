@@ -10,7 +10,7 @@ import numpy as np
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.canvas import BACKGROUND, Canvas
 from wdes_research.data.pixels.jobs import decode
-from wdes_research.data.pixels.reading import GREY, Reading, merge
+from wdes_research.data.pixels.reading import GREY, Reading, hex_name, merge
 from wdes_research.data.pixels.regions import arrays_of, count_regions
 from wdes_research.errors import WdesError
 from wdes_research.support.arrays import Array
@@ -53,13 +53,14 @@ def _shapes(
         if greys and (reading.lossy or blurred or (soft and values != [255])):
             remarks.add(SOFT)
             yield name or 255, mask > 127
-        elif name or not values:
-            remarks.update([FAINT] * (greys and values != [255]))
+            continue
+        if greys and values != [255]:
+            remarks.add(FAINT)
+        if name or not values:
             yield name, mask != 0
         else:
-            remarks.update([FAINT] * (greys and values != [255]))
             for value in values:
-                yield "#" + value.to_bytes(3, "little").hex() if coloured else value, mask == value
+                yield hex_name(value) if coloured else value, mask == value
 
 
 def paint_masks(

@@ -59,7 +59,7 @@ def read_mat(path: Path, options: ReadOptions) -> Reading:
     if not masks:
         raise WdesError(f"it holds no matrix, only {listing(variables)}. Save the labels as one")
     name, _, inner = (options.key or "").partition(".")
-    name = chosen_key(masks, ReadOptions(key=name or None))
+    name = chosen_key(masks, name or None)
     options.check_pixels(math.prod(variables[name][0]))
     if _is_hdf5(path):
         with require("h5py", "matlab", "A MATLAB 7.3 file").File(path) as file:
@@ -69,7 +69,7 @@ def read_mat(path: Path, options: ReadOptions) -> Reading:
     found: Any = loadmat(path, variable_names=[name], simplify_cells=True)[name]
     if isinstance(found, dict):
         fields = [key for key, own in found.items() if np.ndim(own) > 1]
-        found = found[chosen_key(fields, ReadOptions(key=inner or None))]
+        found = found[chosen_key(fields, inner or None)]
     options.check_pixels(math.prod(np.shape(found)))
     return read_array(found.toarray() if hasattr(found, "toarray") else np.asarray(found), options)
 

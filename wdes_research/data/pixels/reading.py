@@ -133,6 +133,11 @@ def merge(tally: Tally, more: Tally) -> None:
         tally[key] = tally.get(key, 0) + n
 
 
+def hex_name(colour: int) -> str:
+    """A packed colour as `#rrggbb`."""
+    return "#" + colour.to_bytes(3, "little").hex()
+
+
 def channels(colours: Any) -> Array:
     """Packed colours as rows of R, G, B, A."""
     return np.asarray(colours, np.int64).reshape(-1, 1) >> np.arange(0, 32, 8) & 255

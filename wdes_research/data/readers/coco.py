@@ -79,13 +79,12 @@ def _jobs(
                 Job(label, count_panoptic, _panoptic_png(file, own[0]["file_name"]), (segments,)),
             )
         else:
-            kept = [a for a in own if a.get("segmentation") or (with_boxes and a.get("bbox"))]
-            shapes = [(names[a["category_id"]], a.get("segmentation"), a.get("bbox")) for a in kept]
-            boxes += [
-                a.get("id")
-                for a in own
-                if not a.get("segmentation") and not (with_boxes and a.get("bbox"))
-            ]
+            shapes = []
+            for a in own:
+                if a.get("segmentation") or (with_boxes and a.get("bbox")):
+                    shapes.append((names[a["category_id"]], a.get("segmentation"), a.get("bbox")))
+                else:
+                    boxes.append(a.get("id"))
             yield image, Job(label, paint_coco, None, ((image["width"], image["height"]), shapes))
 
 

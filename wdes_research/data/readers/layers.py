@@ -11,7 +11,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, is_label
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, make_ids, part_of, role_of
-from wdes_research.data.pixels.jobs import Job, mask_job
+from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.layers import FAINT, SOFT, paint_masks
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, report_unpaired
@@ -96,8 +96,9 @@ def _chosen(source: Source, readings: list[Found], photos: list[Path]) -> Found:
 
     if len(readings) == 1:
         return readings[0]
-    best, other = sorted(readings, key=doubt)
-    if doubt(best)[0] == doubt(other)[0]:
+    doubts = list(map(doubt, readings))
+    best, other = readings if doubts[0] <= doubts[1] else readings[::-1]
+    if doubts[0][0] == doubts[1][0]:
         file = next(file for file in best if best[file] != other[file])
         warn(
             f"The layout fits {source.relative(file)} in two ways. Its id is taken to be "
@@ -182,7 +183,7 @@ def _read(source: Source, found: Found, photos: list[Path], notes: list[str]) ->
         ]
         readings = count_layers(source, files)
     else:
-        readings = source.count([mask_job(own[0]) for own in images.values()])
+        readings = source.count_masks(own[0] for own in images.values())
     firsts, ids = [own[0] for own in images.values()], _ids(source, images)
     if any(image.photos for image in images):
         report_unpaired(source, notes, firsts, [image.photos for image in images], photos)

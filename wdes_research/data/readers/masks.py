@@ -18,7 +18,6 @@ from wdes_research.data.paths import (
     part_of,
     role_of,
 )
-from wdes_research.data.pixels.jobs import mask_job
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.readers.layers import (
     by_template,
@@ -46,10 +45,6 @@ def _without_suffix(path: tuple[str, ...]) -> tuple[str, ...]:
     return (*path[:-1], name) if name else path[:-1] or path
 
 
-def _count(source: Source, masks: list[Path]) -> list[Reading]:
-    return source.count(list(map(mask_job, masks)))
-
-
 def read_masks(
     source: Source,
     notes: list[str],
@@ -74,7 +69,7 @@ def read_masks(
         notes.append(f"{len(further):,} images have several masks, which are counted together")
         readings = count_layers(source, [[(file, None) for file in own] for own in labels])
     elif readings is None:
-        readings = _count(source, masks)
+        readings = source.count_masks(masks)
         masks, readings = _without_illustrations(source, masks, readings, notes)
         labels = [(mask,) for mask in masks]
     paths = [source.steps(mask) for mask in masks]
@@ -186,7 +181,7 @@ def _per_class(source: Source) -> Dataset:
     """A folder per case, with one binary file per class: CASE/segmentations/liver.nii.gz."""
     cases = _cases(source)
     files = [file for own in cases.values() for file in own]
-    found = dict(zip(files, _count(source, files), strict=True))
+    found = dict(zip(files, source.count_masks(files), strict=True))
     readings = []
     for own in cases.values():
         readings.append(Reading(voxel=found[own[0]].voxel))

@@ -11,7 +11,6 @@ from wdes_research.data.labels.legend import Legend, is_label, read_legend
 from wdes_research.data.layout import Item
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.documents import read_json
-from wdes_research.data.pixels.jobs import mask_job
 from wdes_research.data.readers.known import inside, specific
 from wdes_research.data.readers.masks import read_masks
 from wdes_research.data.readers.source import READERS, Source, sniff
@@ -88,7 +87,7 @@ def _nnunet(source: Source) -> Dataset:
         source = replace(source, options=replace(source.options, channel="slices"))
 
     def count(files: list[Path]) -> list[Any]:
-        readings = source.count(list(map(mask_job, files)))
+        readings = source.count_masks(files)
         for file, reading in zip(files, readings, strict=True) if stacks else ():
             reading.voxel = _voxel(file, source.options)
         return readings

@@ -49,9 +49,10 @@ def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
     if len(kinds) == 1:
         return source.rasters, []
     inside = [file for file in source.rasters if roles[file.parent][0] == "photos"]
-    if not wanted and 2 * len(inside) > len(source.rasters) and _by_name(inside)[1]:
+    if not wanted and 2 * len(inside) > len(source.rasters):
+        among, paired = _by_name(inside)
         outside = [file for file in source.rasters if roles[file.parent][0] != "photos"]
-        if len(outside) < len(_by_name(inside)[0]) / 2:  # the masks lie among their photos
+        if paired and len(outside) < len(among) / 2:  # the masks lie among their photos
             source.pass_over(outside, "a picture outside the folders of photos and masks")
             return inside, []
     masks = [file for file in source.rasters if roles[file.parent][0] == wanted]
@@ -104,7 +105,7 @@ def _owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
         for own in (name, *starts[::-1], mask.parent.name, mask.parent.parent.name):
             if own in names:
                 owners.setdefault(mask, own)
-    return owners if photos and len(owners) >= 1.5 * len(photos) else {}
+    return owners if len(owners) >= 1.5 * len(photos) else {}
 
 
 def _owners_by_tag(masks: list[Path]) -> dict[Path, str]:

@@ -19,7 +19,7 @@ from wdes_research.data.ledger import Fate, Ledger
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import LEGENDS, RASTER, bare, list_files, role_of
 from wdes_research.data.pixels.counting import count_all
-from wdes_research.data.pixels.jobs import Job, read_mask
+from wdes_research.data.pixels.jobs import Job, mask_job, read_mask
 from wdes_research.data.pixels.matlab import holds_no_matrix
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError, listing, warn
@@ -178,6 +178,10 @@ class Source:
         note_read(path for job in jobs for path in job.arguments if isinstance(path, Path))
         note_read(job.path for job in jobs if job.path and job.function is not read_mask)
         return count_all(jobs, self.path, self.options)
+
+    def count_masks(self, files: Iterable[Path]) -> list[Reading]:
+        """Count mask files, each by itself."""
+        return self.count(list(map(mask_job, files)))
 
     def dataset(
         self,

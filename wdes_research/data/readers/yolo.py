@@ -15,7 +15,7 @@ from wdes_research.data.layout import Item
 from wdes_research.data.matching import match_names
 from wdes_research.data.paths import LEGENDS, YOLO_PHOTO, below_role, list_files, make_ids, part_of
 from wdes_research.data.pixels.documents import read_yaml
-from wdes_research.data.pixels.jobs import Job, mask_job
+from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.pixels.shapes import BOXES, POLYGONS, paint_yolo
 from wdes_research.data.readers.pairing import has_masks
@@ -235,7 +235,7 @@ def _yolo(source: Source) -> Dataset:
             [masks[photo] for photo in photos],
             _mapping(file, description.get("label_mapping", {})),
         )
-        readings = source.count(list(map(mask_job, labels)))
+        readings = source.count_masks(labels)
         if mapping:
             readings = [rekeyed(r, lambda v: mapping.get(v, v), r.colour) for r in readings]
         elif len(legend.names) == 1:  # one class is what is set in a binary mask
