@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import wasserstein_distance
 
 import wdes_research as wdes
 from tests import plain
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.kernels.columns import _measure
+from wdes_research.kernels.columns import _measure_few, measure, sort_columns
+from wdes_research.kernels.lanes import LANES
 from wdes_research.kernels.sizes import fit_sizes
-from wdes_research.kernels.swaps import anneal_swaps
+from wdes_research.kernels.swaps import _anneal
 from wdes_research.kernels.walk import walk
 from wdes_research.metrics.coverage import shortfall
 from wdes_research.metrics.profile import Profile
@@ -94,4 +96,18 @@ def test_merged_levels_still_lead_downhill(monkeypatch):
 @given(plain.requests(), st.sampled_from(["memetic", "wdes", "ips"]))
 def test_no_input_makes_a_kernel_compile_again(request, method):
     wdes.split(request[0], **request[1], method=method, effort=0.02, seed=0)
-    assert max(len(k.signatures) for k in (_measure, fit_sizes, anneal_swaps, walk)) == 1
+    assert max(len(k.signatures) for k in (_measure_few, fit_sizes, _anneal, walk)) == 1
+
+
+@given(
+    plain.tables(LANES + 3, 60), st.sampled_from([2, 7, LANES, LANES + 1, LANES + 3]), plain.seeds
+)
+def test_few_folds_and_many_are_measured_as_scipy_does(counts, n_folds, seed):
+    rng = np.random.default_rng(seed)
+    folds = rng.permutation(np.r_[:n_folds, rng.integers(n_folds, size=len(counts) - n_folds)])
+    sizes, distance, totals, present = measure(sort_columns(counts.T), folds, n_folds)
+    for k in range(n_folds):
+        own = counts[folds == k]
+        expected = list(map(wasserstein_distance, own.T, counts.T))
+        assert distance[k] == pytest.approx(expected, rel=1e-9, abs=1e-12 * counts.max())
+        assert (sizes[k], *totals[k], *present[k]) == (len(own), *own.sum(0), *(own > 0).sum(0))

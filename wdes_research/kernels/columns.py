@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wdes_research.kernels import lanes
 from wdes_research.kernels.jit import leaf
 from wdes_research.support.arrays import Array
 
@@ -49,17 +50,58 @@ def steps(columns: Columns, c: int) -> tuple[Array, Array]:
 def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array, Array, Array]:
     """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
     sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
-    scratch = (
-        np.empty((n_folds, 4)),
-        np.empty((n_folds, 2), np.uint64),
-        np.empty(len(folds) + 2 * n_folds),
-    )
-    _measure(*columns, np.array(folds, np.uint32), sizes, tables, *scratch)
+    own = np.array(folds, np.uint32)
+    if n_folds <= lanes.LANES:
+        _measure_few(*columns[:-1], own, sizes, tables, np.zeros((n_folds + 3, lanes.LANES)))
+    else:
+        state, cursor = np.empty((n_folds, 4)), np.empty((n_folds, 2), np.uint64)
+        _measure_many(*columns, own, sizes, tables, state, cursor, np.empty(len(own) + 2 * n_folds))
     return sizes, tables[0], tables[1], tables[2]
 
 
 @leaf
-def _measure(
+def _measure_few(
+    n: int,
+    least: Array,
+    start: Array,
+    rows: Array,
+    values: Array,
+    folds: Array,
+    sizes: Array,
+    tables: Array,
+    scratch: Array,
+) -> None:
+    """W1 is the area between two distribution functions, summed here for all folds at once.
+
+    Entries are taken from the top down. A fold's `gap` is its share of images above a value less
+    the dataset's, scaled by images * size to stay whole. An image of fold k adds `steps[k]` to it.
+    """
+    steps, areas, gaps, totals = scratch[3:], scratch[0], scratch[1], scratch[2]
+    for fold in folds:
+        sizes[fold] += 1
+    for fold in range(len(sizes)):
+        for k in range(len(sizes)):
+            steps[fold, k] = n * (k == fold) - sizes[k]
+    for c in range(len(least)):
+        area, gap, higher = lanes.zeros(), lanes.zeros(), 0.0
+        lanes.store(totals, gap)
+        for t in range(start[c + 1] - 1, start[c] - 1, -1):
+            e = np.uint64(t)  # unsigned, so that it is not checked for its sign
+            fold, x = folds[rows[e]], values[e]
+            area = lanes.plus_area(area, higher - x, gap)
+            gap, higher = lanes.plus(gap, steps[fold]), x
+            totals[fold] += x
+        lanes.store(areas, lanes.plus_area(area, higher, gap))
+        lanes.store(gaps, gap)
+        for k in range(len(sizes)):
+            size, count = sizes[k], start[c + 1] - start[c]
+            tables[0, k, c] = areas[k] / (n * max(size, 1))
+            tables[1, k, c] = totals[k] + least[c] * size
+            tables[2, k, c] = size if least[c] > 0 else (gaps[k] + size * count) / n
+
+
+@leaf
+def _measure_many(
     n: int,
     least: Array,
     start: Array,
@@ -73,9 +115,11 @@ def _measure(
     cursor: Array,
     areas: Array,
 ) -> None:
-    """W1 is the area between two quantile functions. A fold's r-th value x spans the quantiles from
-    r / size to (r + 1) / size, and the whole column's function crosses x at x's own position, so
-    each entry costs O(1). Quantiles are scaled by images * size to stay whole numbers.
+    """The same at O(1) for each entry, however many folds there are.
+
+    W1 is also the area between two quantile functions. A fold's r-th value x spans the quantiles
+    from r / size to (r + 1) / size, and the whole column's function crosses x at x's own position.
+    Quantiles are scaled by images * size to stay whole numbers.
 
     Entries are taken from the top down. A fold's `state` is its size, the lower end of its last
     entry's span, its W1 and its total. `areas` holds the whole column's area up to the end of each

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wdes_research.kernels.coverage import Coverage, coverage_change
-from wdes_research.kernels.jit import below, inner, kernel, tolerated
+from wdes_research.kernels.jit import below, inner, leaf, tolerated
 from wdes_research.kernels.pricing import commit_all, price_all
 from wdes_research.support.arrays import Array
 
@@ -76,21 +76,44 @@ class Pair(NamedTuple):
     base: Array  # by partner: the sum of `alone`
 
 
-@kernel
+class Scratch(NamedTuple):
+    """Working space. The first four are by partner."""
+
+    delta: Array
+    cost: Array
+    gaps: Array
+    units: Array
+    own: Array  # by class: the pixels of the image that is on offer
+    scarce: Array
+    stale: Array  # by column: the range of levels whose errors have changed, or -1
+    asked: Array
+    pick: Array  # the unit that leaves, and the one that arrives
+
+
 def _survey(tables: SwapTables, training: Array, genes: Array, names: Array) -> Folds:
-    first, column, level, value = tables.first, tables.column, tables.level, tables.value
     n, classes = len(names), len(tables.mean)
     slot = np.full(len(training), -1, np.int64)
-    for k in range(n):
-        slot[names[k]] = k
-    size, movable = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    for fold in genes:
-        if slot[fold] >= 0:
-            size[slot[fold]] += 1
-    members = np.zeros((n, size.max()), np.int64)
-    error = np.zeros((n, len(tables.width)), np.float32)
-    totals, present = np.zeros((n, classes)), np.zeros((n, classes), np.int64)
-    trained = np.zeros(classes, np.int64)
+    slot[names] = np.arange(n)
+    size = np.bincount(genes, minlength=len(training))[names].astype(np.int64)
+    folds = Folds(
+        names,
+        size,
+        np.zeros((n, size.max()), np.int64),
+        np.zeros(n, np.int64),
+        np.zeros((n, len(tables.width)), np.float32),
+        np.zeros((n, classes)),
+        np.zeros((n, classes), np.int64),
+        np.zeros(classes, np.int64),
+    )
+    _fill(tables, folds, training, genes, slot)
+    return folds
+
+
+@leaf
+def _fill(tables: SwapTables, folds: Folds, training: Array, genes: Array, slot: Array) -> None:
+    first, column, level, value = tables.first, tables.column, tables.level, tables.value
+    _, size, members, movable, error, totals, present, trained = folds
+    classes = len(tables.mean)
     for image, fold in enumerate(genes):
         k = slot[fold]
         if k >= 0 and tables.unit[image] >= 0:
@@ -106,14 +129,13 @@ def _survey(tables: SwapTables, training: Array, genes: Array, names: Array) -> 
                     totals[k, c] += value[e]
                     present[k, c] += 1
     above = tables.above
-    for k in range(n):
+    for k in range(len(size)):
         for c in range(len(tables.start) - 1):
             higher = 0.0
             for g in range(tables.start[c + 1] - 1, tables.start[c] - 1, -1):
                 here = error[k, g]
                 error[k, g] = higher - size[k] * above[g]
                 higher += here
-    return Folds(names, size, members, movable, error, totals, present, trained)
 
 
 @inner
@@ -206,7 +228,6 @@ def _shuffle_front(members: Array, front: int, stream: Array) -> None:
         members[n], members[other] = members[other], members[n]
 
 
-@kernel
 def anneal_swaps(
     tables: SwapTables,
     pricing: Pricing,
@@ -229,26 +250,47 @@ def anneal_swaps(
     that the other terms dislike by less than this may still pay.
     """
     folds = _survey(tables, coverage.training, before, names)
-    first, column, start = tables.first, tables.column, tables.start
-    columns, classes, levels = len(start) - 1, len(tables.mean), len(tables.width)
-    block = (columns, max(1, min(partners, folds.movable.max())))
-    pair = Pair(
-        np.zeros(levels, np.int32),
-        np.zeros(levels, np.int32),
-        np.zeros(levels, np.int32),
-        np.zeros(levels, np.int32),
-        np.zeros(block, np.uint32),
-        np.zeros(block),
-        np.zeros(block, np.float32),
-        np.zeros(block, np.int32),
-        np.zeros(block, np.int32),
-        np.zeros(block, np.int32),
-        np.zeros(block[1], np.int32),
+    columns, classes, levels = len(tables.start) - 1, len(tables.mean), len(tables.width)
+    seats = max(1, min(partners, folds.movable.max()))
+    kinds = np.uint32, np.float64, np.float32, np.int32, np.int32, np.int32
+    # Allocated here, since a kernel that allocates takes far longer to compile.
+    by_level = [np.zeros(levels, np.int32) for _ in range(4)]
+    by_column = [np.zeros((columns, seats), kind) for kind in kinds]
+    pair = Pair._make([*by_level, *by_column, np.zeros(seats, np.int32)])
+    scratch = Scratch(
+        delta=np.zeros(seats, np.int32),
+        cost=np.zeros(seats),
+        gaps=np.zeros(seats),
+        units=np.zeros(seats, np.int64),
+        own=np.zeros(classes),
+        scarce=np.zeros(classes, np.int64),
+        stale=np.zeros((columns, 2), np.int64),
+        asked=np.zeros(1),
+        pick=np.zeros(2, np.int64),
     )
-    scratch, cost = np.zeros(block[1], np.int32), np.zeros(block[1])
-    own, gaps, asked = np.zeros(classes), np.zeros(block[1]), np.zeros(1)
-    scarce, changed = np.zeros(classes, np.int64), np.zeros(columns, np.bool_)
-    units, pick = np.zeros(block[1], np.int64), np.zeros(2, np.int64)
+    state = tables, pricing, coverage, folds, pair, scratch, genes
+    return _anneal(*state, temperature, work, rows, partners, hope, stream)
+
+
+@leaf
+def _anneal(
+    tables: SwapTables,
+    pricing: Pricing,
+    coverage: Coverage,
+    folds: Folds,
+    pair: Pair,
+    scratch: Scratch,
+    genes: Array,
+    temperature: float,
+    work: float,
+    rows: int,
+    partners: int,
+    hope: Array,
+    stream: Array,
+) -> tuple[int, float]:
+    first, column, start, names = tables.first, tables.column, tables.start, folds.name
+    columns, classes, levels = len(start) - 1, len(tables.mean), len(tables.width)
+    deltas, cost, gaps, units, own, scarce, stale, asked, pick = scratch
     priced, change, asks = 0, 0.0, pricing.asks
     while work > 0 and asks > 0:
         a = below(stream, len(names))
@@ -260,22 +302,32 @@ def anneal_swaps(
             continue
         _shuffle_front(mine, min(rows, len(mine)), stream)
         _shuffle_front(theirs, width, stream)
-        delta, unit = scratch[:width], 1 / _scale(tables, folds, a, b)
+        delta, unit = deltas[:width], 1 / _scale(tables, folds, a, b)
         sides = np.int64(names[a]), np.int64(names[b]), folds.size[a], folds.size[b]
         offer = (*sides, pick[:1], pick[:0])
         for c in range(columns):
-            pair.level[c].fill(start[c])
-        pair.value.fill(0)
-        pair.weighted.fill(0)
+            stale[c, 0], stale[c, 1] = start[c], start[c + 1] - 1
+            level, value, weighted, lowest = (
+                pair.level[c],
+                pair.value[c],
+                pair.weighted[c],
+                start[c],
+            )
+            for j in range(width):
+                level[j], value[j], weighted[j] = lowest, 0, 0
         for j in range(width):
             _seat(tables, pair, theirs[j], j)
             units[j] = tables.unit[theirs[j]]
-        for c in range(columns):
-            _renew(tables, folds, pair, a, b, c, start[c], start[c + 1] - 1)
-            _gather(tables, folds, pair, a, b, c, delta)
-        n_scarce = _find_scarce(folds, coverage, a, b, scarce)
 
+        n_scarce = -1  # until the sums are up to date
         for row in range(min(rows, len(mine))):
+            if n_scarce < 0:
+                for c in range(columns):
+                    if stale[c, 0] >= 0:
+                        _renew(tables, folds, pair, a, b, c, stale[c, 0], stale[c, 1])
+                        _gather(tables, folds, pair, a, b, c, delta)
+                        stale[c, 0] = -1
+                n_scarce = _find_scarce(folds, coverage, a, b, scarce)
             image = mine[row]
             base = pair.base
             for j in range(width):
@@ -290,7 +342,8 @@ def anneal_swaps(
             price_all(pricing.pricers, offer, units[:width], cost[:width])
             work -= pricing.work[0] + pricing.work[1] * width
             if n_scarce:
-                own.fill(0)
+                for c in range(classes):
+                    own[c] = 0
                 for e in range(first[image], first[image + 1]):
                     if column[e] < classes:
                         own[column[e]] = tables.value[e]
@@ -321,12 +374,11 @@ def anneal_swaps(
             change += cost[j]
             mine[row], theirs[j] = theirs[j], image
             genes[mine[row]], genes[image] = names[a], names[b]
-            work -= _swap(tables, folds, pair, coverage, a, b, mine[row], image, j, changed)
+            work -= _swap(tables, folds, pair, coverage, a, b, mine[row], image, j, stale)
             for c in range(columns):
-                if changed[c]:
-                    _gather(tables, folds, pair, a, b, c, delta)
+                if stale[c, 0] >= 0:
                     work -= 40 + 1.2 * width
-            n_scarce = _find_scarce(folds, coverage, a, b, scarce)
+            n_scarce = -1
     return priced, change
 
 
@@ -368,7 +420,8 @@ def _add_coverage(
     out: Array,
 ) -> None:
     """The change in coverage by partner, apart from the fitness, which it would round away."""
-    out.fill(0)
+    for j in range(len(out)):
+        out[j] = 0
     for c in scarce:
         holds, value = own[c] > 0, pair.value[c]
         state = folds.present[a, c], folds.present[b, c], folds.trained[c]
@@ -390,16 +443,15 @@ def _swap(
     arrives: int,
     leaves: int,
     j: int,
-    changed: Array,
+    stale: Array,
 ) -> float:
     """`arrives` joins fold a and `leaves` takes its seat j in fold b. Returns the work done."""
     first, column, classes = tables.first, tables.column, len(tables.mean)
     trains = coverage.training[folds.name[a]] - coverage.training[folds.name[b]]
     coming, going, work = first[arrives], first[leaves], 100.0
-    changed.fill(False)
     while coming < first[arrives + 1] or going < first[leaves + 1]:
-        next_coming = np.int64(column[coming]) if coming < first[arrives + 1] else len(changed)
-        next_going = np.int64(column[going]) if going < first[leaves + 1] else len(changed)
+        next_coming = np.int64(column[coming]) if coming < first[arrives + 1] else len(stale)
+        next_going = np.int64(column[going]) if going < first[leaves + 1] else len(stale)
         c = min(next_coming, next_going)
         new = old = tables.start[c]
         gain, moved = 0.0, 0
@@ -410,7 +462,6 @@ def _swap(
             old, gain, moved = np.int64(tables.level[going]), gain - tables.value[going], moved - 1
             going += 1
         pair.level[c, j], pair.value[c, j], pair.weighted[c, j] = tables.start[c], 0, 0
-        changed[c] = True
         if c < classes:
             folds.totals[a, c] += gain
             folds.totals[b, c] -= gain
@@ -422,7 +473,7 @@ def _swap(
         for g in range(high - low):
             in_a[g] += step
             in_b[g] -= step
-        _renew(tables, folds, pair, a, b, c, low, high)
+        stale[c, 0], stale[c, 1] = low, high
         work += 100 + 0.8 * (high - low) + 0.05 * (tables.start[c + 1] - high)
     _seat(tables, pair, leaves, j)
     return work
