@@ -9,6 +9,7 @@ import pandas as pd
 
 import wdes_research as wdes
 from tests import samples
+from wdes_research.support.progress import bar, reach
 
 UNGUARDED = """import multiprocessing
 import wdes_research as wdes
@@ -83,3 +84,10 @@ def test_a_split_written_on_windows_is_understood(tmp_path):
     frame = pd.DataFrame({"path": names, "fold": [0, 1, 1] * 4})
     frame.to_csv(tmp_path / "s.csv", index=False, lineterminator="\r\n", encoding="utf-16")
     assert wdes.audit(data, tmp_path / "s.csv").assignment.tolist() == [0, 1, 1] * 4
+
+
+def test_the_time_left_does_not_count_a_pause_for_compiling(capsys):
+    with bar("Searching", 1.0, True) as shown:
+        shown.start_t, shown.mininterval = shown.start_t - 600, 0
+        reach(shown, 0.5, 2)
+    assert "00:02 left" in capsys.readouterr().err

@@ -191,3 +191,23 @@ def test_any_template_is_read_or_refused(tokens):
     except wdes.WdesError:
         return
     assert all(fields["id"] for own in found for fields in own.values())
+
+
+@pytest.mark.parametrize("first", ["a", "z"])
+def test_a_warning_on_one_image_hides_no_error_on_another(tmp_path, first):
+    lay(tmp_path, {"train/one/@.png": square(2), "train/two/@.png": square(3)}, first)
+    lay(tmp_path, {"train/one/@.png": square(2), "val/one/@.png": square(3)}, "m")
+    with pytest.raises(wdes.WdesError, match="masks of 'm' in train, val"):
+        wdes.load(tmp_path, layout="*/{site}/{id}.png")
+
+
+@pytest.mark.parametrize("changed", ["liver", "spleen"])
+def test_the_cache_watches_the_data_file_of_every_layer(tmp_path, changed):
+    import SimpleITK as itk
+
+    for name, at in (("liver", 0), ("spleen", 10)):
+        (tmp_path / name).mkdir()
+        itk.WriteImage(itk.GetImageFromArray(square(2, at, 1)), str(tmp_path / name / "a.mhd"))
+    assert totals(wdes.load(tmp_path, layout="{class}/{id}.mhd"))[changed] == 4
+    (tmp_path / changed / "a.raw").write_bytes(square(3, 15, 1).tobytes())
+    assert totals(wdes.load(tmp_path, layout="{class}/{id}.mhd"))[changed] == 9

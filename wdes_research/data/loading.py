@@ -1,7 +1,7 @@
 """`load`: choosing the reader for a source."""
 
 import os
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, with_inputs
 from wdes_research.data.labels.naming import relabel
 from wdes_research.data.ledger import ANNOTATIONS, Ledger
-from wdes_research.data.options import READ_OPTIONS, ReadOptions
+from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.support.component import Component
@@ -139,7 +139,7 @@ def load(
     >>> wdes.load("masks").counts.tolist()
     [[12, 4], [7, 9]]
     """
-    names = [field.name for field in fields(ReadOptions)]
+    names = LOAD_OPTIONS
     refuse_unknown("option", options, [*names, "explain"])
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, str) and source.startswith("dataset:"):

@@ -38,6 +38,7 @@ class ReadOptions:
     overlap: str | None = None
     measure: str = "pixels"
     max_archive_mb: float = 20_000
+    keep_pixels: bool = False  # set by a reader that goes on to use a mask, and never by a user
 
     def __post_init__(self) -> None:
         cores(self.jobs)
@@ -65,17 +66,23 @@ class ReadOptions:
 
     @property
     def counts_objects(self) -> bool:
-        """Whether objects are counted. Masks are then read whole, since a region spans pieces."""
+        """Whether objects are counted, and not pixels."""
         return self.measure == "objects"
+
+    @property
+    def reads_whole(self) -> bool:
+        """Whether masks are read in one piece and kept. Objects need that, as they span pieces."""
+        return self.keep_pixels or self.counts_objects
 
     def check_pixels(self, pixels: float, in_pieces: bool = False) -> None:
         """Refuse a mask that is too large. One that is read in pieces may be 1,000 times larger."""
-        if pixels > self.max_pixels * (1000 if in_pieces and not self.counts_objects else 1):
+        if pixels > self.max_pixels * (1000 if in_pieces and not self.reads_whole else 1):
             raise WdesError(f"it has {pixels:,.0f} pixels, over the limit. Raise --max-pixels")
 
 
+LOAD_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "keep_pixels")
 # Those that `split`, `audit`, `export` and `ablate` pass on; they have jobs of their own.
-READ_OPTIONS = tuple(f.name for f in fields(ReadOptions) if f.name not in ("jobs", "progress"))
+READ_OPTIONS = tuple(name for name in LOAD_OPTIONS if name not in ("jobs", "progress"))
 
 
 class ReadKeywords(TypedDict, total=False):

@@ -19,7 +19,7 @@ from wdes_research.problem.problem import Problem, problem_of
 from wdes_research.search.meter import Meter, Stopped
 from wdes_research.support.arrays import Rng
 from wdes_research.support.component import Component
-from wdes_research.support.progress import bar
+from wdes_research.support.progress import bar, reach
 from wdes_research.support.seeding import seeded
 from wdes_research.toolbox.contracts import genes_from
 from wdes_research.toolbox.evaluator import Evaluator
@@ -125,6 +125,6 @@ def execute(
         operators = Operators(searched, problem, evaluator, settings, rng, jobs)
         run = Run(method, operators, History(evaluator, settings, problem))
         with bar("Searching", 1.0, progress, counted=False) as shown, _gentle_interrupt(meter):
-            meter.on_progress = lambda done: shown.update(max(0.0, min(done, 0.999) - shown.n))
+            meter.on_progress = lambda done: reach(shown, min(done, 0.999), meter.seconds)
             _search(run, method, rng)
     return run

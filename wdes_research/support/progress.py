@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from typing import Any
 
 from tqdm import tqdm
@@ -37,3 +38,9 @@ def bar(label: str, total: float, shown: bool | None, counted: bool = True) -> A
         smoothing=0,
         bar_format="{desc} {percentage:3.0f}%|{bar:20}|" + count + " {remaining} left",
     )
+
+
+def reach(shown: Any, done: float, seconds: float) -> None:
+    """Move a bar on. The time left follows from `seconds` of work, which leave out compiling."""
+    shown.start_t = time.time() - seconds
+    shown.update(max(0.0, done - shown.n))

@@ -50,10 +50,14 @@ def read_mask(path: Path, options: ReadOptions, *beside: Path) -> Reading:
     return reading if reading.kept is None else with_regions(reading)
 
 
+def files_beside(path: Path) -> tuple[Path, ...]:
+    """The files that hold the data of a mask which is only a header."""
+    return data_files(path) if path.name[-4:].lower() == ".mhd" else ()
+
+
 def mask_job(path: Path) -> Job:
     """The job that counts a mask."""
-    name = str(path)
-    return Job(name, read_mask, path, data_files(path) if name[-4:].lower() == ".mhd" else ())
+    return Job(str(path), read_mask, path, files_beside(path))
 
 
 def run_jobs(jobs: list[Job], options: ReadOptions) -> list[Reading | str]:

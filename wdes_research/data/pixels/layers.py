@@ -69,12 +69,13 @@ def paint_masks(
     """Count an image's masks together. A file with a name in `names` is that class where it is set.
 
     `soft` says that other masks of the dataset have soft edges, so that faint greys are no labels.
+    `others` are the further masks, and then any files that hold their data, for the cache to watch.
     """
     canvas, shape, voxel, remarks = None, None, None, set[str]()
     objects: dict[Any, int] = {}
     for file, name in zip((path, *others), names, strict=False):
         try:
-            reading = decode(file, replace(options, measure="objects"))
+            reading = decode(file, replace(options, keep_pixels=True))
         except (OSError, ValueError, SyntaxError) as error:
             raise WdesError(
                 f"{file.name}: {str(error).rstrip('.')}. Replace or remove it"

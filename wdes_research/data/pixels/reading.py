@@ -49,7 +49,7 @@ class Reading:
     @classmethod
     def begin(cls, options: ReadOptions, **known: Any) -> "Reading":
         """An empty reading, to which a file's pixels are added."""
-        return cls(rounds=bool(options.snap), kept=[] if options.counts_objects else None, **known)
+        return cls(rounds=bool(options.snap), kept=[] if options.reads_whole else None, **known)
 
     def add_class(self, name: Any, held: Array) -> None:
         """Count a layer that is set where one class is."""

@@ -48,7 +48,7 @@ def _locate(reading: Reading, page: Any) -> None:
 def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
     """Rows x columns x samples, without the padding of edge tiles."""
     planes, _, height, width, samples = page.shaped
-    if planes > 1 or page.size <= PIECE or options.counts_objects:
+    if planes > 1 or page.size <= PIECE or options.reads_whole:
         options.check_pixels(height * width)
         whole = page.asarray().reshape(page.shaped)
         yield np.moveaxis(whole, 0, -1).reshape(-1, width, planes * samples)
@@ -113,7 +113,7 @@ def _stored(path: Path, page: Any, options: ReadOptions, nodata: float | None) -
 
 def _whole_page(path: Path, page: Any, options: ReadOptions) -> Array:
     options.check_pixels(page.size)
-    return next(_stored(path, page, replace(options, measure="objects"), None))
+    return next(_stored(path, page, replace(options, keep_pixels=True), None))
 
 
 def _is_overview(page: Any, first: Any) -> bool:
@@ -193,7 +193,7 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
             array, kept = (_whole_page(path, page, options) for page in (first, valid[0]))
             outside = kept[..., 0] == 0
             reading.masked = int(outside.sum())
-            if options.counts_objects:
+            if options.reads_whole:
                 _add(reading, np.where(outside[..., None], 0, array), nodata, channel)
             elif not outside.all():
                 _add(reading, array[~outside][None], nodata, channel)

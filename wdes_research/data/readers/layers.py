@@ -11,7 +11,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, is_label
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, make_ids, part_of, role_of
-from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.jobs import Job, files_beside
 from wdes_research.data.pixels.layers import FAINT, SOFT, paint_masks
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, report_unpaired
@@ -37,7 +37,8 @@ def count_layers(source: Source, images: list[list[tuple[Path, str | None]]]) ->
 
     def job(files: list[tuple[Path, str | None]], soft: bool) -> Job:
         paths, names = zip(*files, strict=True)
-        return Job(str(paths[0]), paint_masks, paths[0], (names, soft, *paths[1:]))
+        beside = [file for path in paths for file in files_beside(path)]
+        return Job(str(paths[0]), paint_masks, paths[0], (names, soft, *paths[1:], *beside))
 
     readings = source.count([job(files, False) for files in images])
     if any(SOFT in reading.remarks for reading in readings):
@@ -133,17 +134,15 @@ def _by_image(source: Source, found: Found, photos: list[Path]) -> dict[_Image, 
         facts = tuple(pair for pair in fields.items() if pair[0] not in ("id", "class"))
         images[_Image(fields["id"], facts, own)].append(mask)
     claims = Counter((image.name, image.photos) for image in images)
+    if shared := [image for image in images if claims[image.name, image.photos] > 1]:
+        image = max(shared, key=lambda own: bool(own.photos))
+        varying = listing(f"{{{name}}}" for name, _ in image.facts)
+        message = f"{source.name}: the masks of {image.name!r} differ in {varying}"
+        remedy = "If they are one image's, write * in its place, or {class} if it is their class."
+        if image.photos:
+            raise WdesError(f"{message}, but share a photo. {remedy}")
+        warn(f"{message}, so they count as different images. {remedy}")
     for image, masks in images.items():
-        if claims[image.name, image.photos] > 1:
-            varying = listing(f"{{{name}}}" for name, _ in image.facts)
-            message = f"{source.name}: the masks of {image.name!r} differ in {varying}"
-            remedy = (
-                "If they are one image's, write * in its place, or {class} if it is their class."
-            )
-            if image.photos:
-                raise WdesError(f"{message}, but share a photo. {remedy}")
-            warn(f"{message}, so they count as different images. {remedy}")
-            break
         if len(parts := {part_of(source.steps(mask)[:-1]) for mask in masks}) > 1:
             raise WdesError(
                 f"{source.name} has masks of {image.name!r} in {listing(sorted(parts))}. If these "
