@@ -237,10 +237,11 @@ def test_mmseg_lists_hold_the_name_that_photo_and_mask_share(tmp_path):
 # The tests below run only where a trainer is installed.
 
 
-def test_ultralytics_lists_the_same_photos(tmp_path):
+def test_ultralytics_lists_the_same_photos(tmp_path, monkeypatch):
     utils = pytest.importorskip("ultralytics.data.utils", reason="needs Ultralytics")
     from ultralytics.data.base import BaseDataset
 
+    monkeypatch.setattr(utils, "check_font", lambda *_: None)  # it would download one
     loader, path = object.__new__(BaseDataset), ultralytics(tmp_path)
     loader.prefix, loader.fraction = "", 1.0
     parts = utils.check_det_dataset(str(path), autodownload=False)
