@@ -9,6 +9,19 @@ import warnings
 from collections.abc import Iterable
 from types import FrameType, ModuleType
 
+# What DEAP, pymoo and scikit-learn call our options.
+ALIASES = {
+    "cxpb": "crossover_prob",
+    "mutpb": "mutation_prob",
+    "ngen": "generations",
+    "mu": "population",
+    "pop_size": "population",
+    "lambda_": "offspring",
+    "n_splits": "folds",
+    "n_jobs": "jobs",
+    "random_state": "seed",
+}
+
 
 class WdesError(ValueError):
     """Bad input or an impossible request. The message gives the cause and the remedy.
@@ -68,7 +81,8 @@ def listing(items: Iterable[object], most: int = 5) -> str:
 def unknown(kind: str, name: object, valid: Iterable[object]) -> WdesError:
     """The error for a wrong name, with the nearest valid one and the rest."""
     names = [str(item) for item in valid]
-    near = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
+    meant = ALIASES[str(name)] if ALIASES.get(str(name)) in names else str(name)
+    near = difflib.get_close_matches(meant, names, n=1, cutoff=0.5)
     hint = f" Did you mean {near[0]!r}?" if near else ""
     return WdesError(f"Unknown {kind} {name!r}.{hint} Valid names: {listing(names, 40) or 'none'}.")
 

@@ -239,7 +239,7 @@ def check_survival(survival: Any, objectives: int = 1) -> None:
     survival : str, function or class
         The plug-in.
     objectives : int, default 1
-        The number of objectives to try it with.
+        The number of objectives to try it with. Give 2 or more for a multi-objective survival.
 
     Examples
     --------
@@ -249,6 +249,10 @@ def check_survival(survival: Any, objectives: int = 1) -> None:
     ranks = (rng.permutation(100) + 1.0)[:, None] + rng.random((100, objectives))
     if _check_choice(plugin, 50, np.ones((60, objectives)), -ranks, ranks).mean() > 56:
         raise plugin.fault("favours high scores. Lower scores are better")
+    unrelated = np.column_stack([rng.permutation(100) + 1.0 for _ in range(objectives)])
+    means = _check_choice(plugin, 50, unrelated).mean(axis=(0, 1))
+    if means.max() > 60:
+        raise plugin.fault(f"favours high scores in column {means.argmax()}. Lower is better")
 
 
 def check_method(method: Any, problem: Problem | None = None) -> None:

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist, jensenshannon
 
 import wdes_research as wdes
 from tests import plain
+from wdes_research.errors import ALIASES
 
 SHORT = {"method": "wdes", "population": 6, "generations": 3, "seed": 0}
 
@@ -177,3 +178,77 @@ def test_a_pool_evaluates_under_spawn(data):
     population = toolbox.population(n=3)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.map(toolbox.evaluate, population) == list(map(toolbox.evaluate, population))
+
+
+def test_a_study_says_when_compiled_searches_differ_in_moves(data):
+    wdes.register_fitness("spread_totals", on="totals")(lambda totals, sizes: totals[:, 1].max())
+    grid, options = {"fitness": ["lwd", "spread_totals"]}, {"effort": 0.05, "seeds": 1, "jobs": 1}
+    study = wdes.ablate(wdes.synthetic(600, 4), 3, method="anneal", grid=grid, **options)
+    assert "as many moves with lwd as with spread_totals" in study.notes[0]
+
+
+@pytest.mark.parametrize("method", ["wdes", "best_of_random"])
+@pytest.mark.parametrize("effort", [0.05, 1])
+def test_a_study_says_when_no_operator_ran(data, method, effort):
+    study = wdes.ablate(data, 3, method=method, evaluations=300, effort=effort, seeds=1, jobs=1)
+    assert ("No operator ran" in str(study)) == (method == "wdes" and effort < 1)
+
+
+@pytest.mark.parametrize("seeds", [3, 4])
+def test_a_table_says_when_seeds_are_too_few_for_its_test(data, seeds):
+    study = wdes.ablate(data, 3, grid={"method": ["random", "ips"]}, seeds=seeds, jobs=1)
+    assert ("too weak" in study.table().to_latex()) == (seeds == 3)
+
+
+@pytest.mark.parametrize(
+    ("loop", "sizes"), [("eaSimple", ()), ("eaMuPlusLambda", (8, 8)), ("eaMuCommaLambda", (8, 12))]
+)
+def test_deaps_loops_update_a_plug_in_once_a_generation(data, loop, sizes):
+    heard = []
+
+    class Listener:
+        def __call__(self, problem, genes, rng):
+            return rng.permutation(genes)
+
+        def update(self, state):
+            heard.append(state)
+
+    toolbox = wdes.make_toolbox(wdes.Problem(data, 3), mutation=Listener)
+    with wdes.seeded(0):
+        getattr(algorithms, loop)(toolbox.population(8), toolbox, *sizes, 0, 1, 5, verbose=False)
+    assert [state.generation for state in heard] == [1, 2, 3, 4, 5][: 5 if sizes else 4]
+    assert all(state.applied >= 8 and 0 <= state.success_rate <= 1 for state in heard)
+
+
+def test_a_success_rate_is_nan_without_offspring_and_reaches_schedules(data):
+    heard = []
+    schedule = lambda state: heard.append(state) or state.generation % 2  # noqa: E731
+    options = {"crossover": "none", "population": 4, "generations": 6, "seed": 0}
+    wdes.split(data, 3, method="wdes", mutation_prob=schedule, **options)
+    assert [state.applied for state in heard] == [0, 0, 4, 0, 4, 0]
+    assert all(np.isnan(state.success_rate) == (state.applied == 0) for state in heard)
+
+
+@pytest.mark.parametrize("signs", [(1, -1), (-1, 1)])
+def test_a_survival_that_maximises_one_objective_fails_its_check(signs):
+    with pytest.raises(wdes.PluginError, match="favours high"):
+        wdes.testing.check_survival(lambda scores, k, rng: np.argsort(scores @ signs)[:k], 2)
+    wdes.testing.check_survival(lambda scores, k, rng: np.argsort(scores @ np.abs(signs))[:k], 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "hint"),
+    [
+        ({"mutation": lambda genes, problem, rng: genes}, "Check their order"),
+        ({"fitness": lambda totals, sizes: totals.sum()}, 'on="totals"'),
+    ],
+)
+def test_arguments_that_are_named_for_another_contract_get_a_hint(data, options, hint):
+    with pytest.warns(wdes.WdesWarning, match=hint), pytest.raises(wdes.PluginError):
+        wdes.split(data, 3, method="wdes", seed=0, **options)
+
+
+@pytest.mark.parametrize(("theirs", "ours"), ALIASES.items())
+def test_other_libraries_names_point_to_ours(data, theirs, ours):
+    with pytest.raises(wdes.WdesError, match=f"Did you mean '{ours}'"):
+        wdes.split(data, **{theirs: 2})

@@ -9,7 +9,7 @@ from deap import base
 
 from wdes_research.methods.history import History, diversity
 from wdes_research.search.meter import Stopped
-from wdes_research.support.arrays import Array, read_only
+from wdes_research.support.arrays import Array
 from wdes_research.support.component import Component
 from wdes_research.toolbox.contracts import genes_from
 from wdes_research.toolbox.individual import Individual, Score
@@ -136,9 +136,8 @@ class Run:
         scores = np.array([individual.fitness.values for individual in population])
         assert self.operators.successes is not None
         generation, rates = len(self.history.rows), self.operators.successes.summary()
-        planned = max(self.state.generations, generation)
-        shown = read_only(scores[:, 0] if scores.shape[1] == 1 else scores)
-        self.state = State(generation, planned, self._meter.evaluations, shown)
+        state = State.after(generation, self.state.generations, self._meter.evaluations, scores)
+        self.state = self.operators.successes.told(state)
         if generation:
             self.operators.update(self.state)
             self._method.update(self.state)

@@ -49,7 +49,7 @@ def critical_difference(
     style.expect(study, "critical_difference", Study)
     test, order = study.friedman(metric, alpha), list(study.runs["config"].unique())
     labels = {config: style.text(config) for config in order}
-    size = (5 + 0.12 * max(map(len, labels.values())), 1.3 + 0.17 * len(order))
+    size = (5 + 0.12 * max(map(len, labels.values())), 1.5 + 0.17 * len(order))
     (own,) = style.panels(ax, 1, size)
     require("scikit_posthocs", "stats", "This plot").critical_difference_diagram(
         test.ranks.rename(labels),
@@ -59,8 +59,8 @@ def critical_difference(
     )
     own.spines["top"].set_visible(True)
     own.set_title(
-        f"Mean rank by {style.metric_label(metric)} on {study.runs['dataset'].nunique()} datasets "
-        f"(Friedman p = {figure(test.p)}, critical difference {test.critical_difference:.2f})",
+        f"Mean rank by {style.metric_label(metric)} on {study.runs['dataset'].nunique()} datasets"
+        f"\n(Friedman p = {figure(test.p)}, critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
     return own

@@ -70,10 +70,12 @@ def _draw(ax: Axes, runs: pd.DataFrame, x: str, y: str, order: list[str]) -> lis
     curves = {str(c): _quartiles(own, x, y) for c, own in runs.groupby("config", sort=False)}
     for config, curve in curves.items():
         look, marker = style.line(order.index(config)), "o" if len(curve) == 1 else None
-        ax.plot(curve.index, curve["mid"], label=style.text(config), marker=marker, **look)
-        ax.fill_between(
-            curve.index, curve["low"], curve["high"], color=look["color"], alpha=0.15, lw=0
-        )
+        # The best so far holds until the next record; a slope would show gains before they came.
+        step: Any = "post" if y in ("best", "hypervolume") else None
+        look |= {"marker": marker, "drawstyle": "steps-post" if step else "default"}
+        ax.plot(curve.index, curve["mid"], label=style.text(config), **look)
+        band = curve["low"], curve["high"]
+        ax.fill_between(curve.index, *band, step=step, color=look["color"], alpha=0.15, lw=0)
     ax.set_xlabel(x.capitalize())
     ax.locator_params(axis="x", integer=x != "seconds")
     shown = [own for own in curves.values() if len(own) > 1] or curves.values()

@@ -124,6 +124,14 @@ def _cells(
     }
 
 
+def too_few_seeds(study: "Study", alpha: float) -> str:
+    """A sentence, if even samples that lie wholly apart would not differ significantly."""
+    seeds, tests = study.runs["seed"].nunique(), study.runs["config"].nunique() - 1
+    if tests * statistics.rank_test(np.arange(seeds), np.arange(seeds) + seeds) < alpha:
+        return ""
+    return f"With only {wording.counted(seeds, 'seed')}, the test is too weak to show a difference."
+
+
 def paper_table(
     study: "Study", metrics: list[str], base: str, alpha: float, statistic: str
 ) -> PaperTable:
@@ -139,9 +147,12 @@ def paper_table(
     rows = [[d, c, *(cells.get((m, d), {}).get(c) for m in metrics)] for d, c in pairs]
     table = PaperTable(rows, columns=["dataset", "config", *metrics], dtype=object)
     failed = len(study.failures)
-    table.attrs["note"] = (
+    sentences = [
         f"{STATISTICS[statistic]} over {wording.counted(study.runs['seed'].nunique(), 'seed')}; "
         f"the best is bold. + or -: better or worse than {base} (Mann-Whitney with Holm's "
-        f"correction, p < {alpha:g})." + (f" {failed} failed runs are left out." if failed else "")
-    )
+        f"correction, p < {alpha:g}).",
+        too_few_seeds(study, alpha),
+        f"{failed} failed runs are left out." if failed else "",
+    ]
+    table.attrs["note"] = " ".join(filter(None, sentences))
     return table

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.errors import WdesError, listing, number, unknown
+from wdes_research.errors import WdesError, listing, number, unknown, warn
 from wdes_research.fitness.objective import objective
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.metrics.profile import LABELS, Profile
@@ -15,9 +15,10 @@ from wdes_research.partition.stored import read_partition
 from wdes_research.problem.problem import Problem
 from wdes_research.results import measures, statistics, wording
 from wdes_research.results import runs as tables
+from wdes_research.results.caveats import caveats
 from wdes_research.results.friedman import Friedman, friedman
 from wdes_research.results.packing import unpack
-from wdes_research.results.paper import paper_table
+from wdes_research.results.paper import paper_table, too_few_seeds
 from wdes_research.results.result import References, Result, Solution, solution_of
 from wdes_research.results.runs import Record
 from wdes_research.results.table import Table
@@ -83,18 +84,8 @@ class Study(wording.Summarised):
     @property
     def notes(self) -> list[str]:
         """What a reader of the comparisons must know."""
-        slow = {
-            row["config"]: own["in_python"] for _, row, own in self._ended if "in_python" in own
-        }
-        searched = {config: own for config, own in slow.items() if own is not None}
         notes = [NO_SPLITS] * any("problem" not in entry for entry in self._index["runs"])
-        if len(set(searched.values())) > 1:
-            notes.append(
-                f"The budgets differ: the fitness of {listing(c for c in searched if searched[c])} "
-                "runs as Python, so its local search tries far fewer moves than a compiled one. "
-                'Register it with on="totals" and features=, or give every run a time_limit.'
-            )
-        return notes
+        return [*notes, *caveats(self._ended)]
 
     def _problem(self, entry: Record) -> Problem:
         if "problem" not in entry:
@@ -293,6 +284,8 @@ class Study(wording.Summarised):
             )
             pieces.append(table)
         result = Table(pd.concat(pieces, ignore_index=True))
+        if doubt := too_few_seeds(self, alpha):
+            warn(doubt)
         result["median"] *= measures.sign(metric)
         return Table(result.replace([np.inf, -np.inf], np.nan))
 
@@ -436,6 +429,7 @@ class Study(wording.Summarised):
             return [head]
         shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :], "seconds"]
         runs = measures.scored(self, "lwd")
+        shown += [name for name in ("evaluations", "deltas") if runs[name].any()]
         medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
         table = medians.map(wording.figure).reset_index()
         return [[*head, *self.notes, "Medians over seeds:"], table[["config", *shown, "dataset"]]]

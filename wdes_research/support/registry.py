@@ -150,3 +150,11 @@ def _bind(component: Component, function: Callable[..., Any], arguments: tuple[s
     except TypeError as error:
         first = f"({', '.join(arguments)}) and then " if arguments else ""
         raise component.fault(f"must take {first}its own parameters: {error}") from error
+    names = list(signature.parameters)[: len(arguments)]
+    if component.builtin or not arguments:
+        return
+    called = f"The {component.kind} {component.name!r} is called with ({', '.join(arguments)})"
+    if any(name in arguments and name != arguments[n] for n, name in enumerate(names)):
+        warn(f"{called}, but takes ({', '.join(names)}). Check their order.")
+    elif names[0] == "totals" != arguments[0]:
+        warn(f'{called}. To give it the totals, register it with on="totals".')

@@ -1,5 +1,6 @@
 """`make_toolbox`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,30 @@ from wdes_research.fitness.specs import fitness_specs
 from wdes_research.problem.problem import Problem
 from wdes_research.search.meter import Meter
 from wdes_research.toolbox.evaluator import Evaluator
+from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.operators import Operators
 from wdes_research.toolbox.settings import Settings
+from wdes_research.toolbox.state import State, Successes
+
+
+class _Generations:
+    """DEAP's loops have no hook for the end of a generation, but each one calls `select`."""
+
+    def __init__(self, operators: Operators) -> None:
+        self._operators, self._ended = operators, 0
+        operators.successes = Successes()
+
+    def select(self, individuals: Sequence[Individual], k: int) -> list[Individual]:
+        """Update the plug-ins if offspring have been evaluated since the last time, and select."""
+        operators = self._operators
+        if operators.successes and operators.successes.outcomes():
+            self._ended += 1
+            scores = np.array([individual.fitness.values for individual in individuals])
+            operators.update(
+                State.after(self._ended, 0, operators.evaluator.meter.evaluations, scores)
+            )
+            operators.successes = Successes()
+        return operators.select(individuals, k)
 
 
 def make_toolbox(
@@ -58,7 +81,8 @@ def make_toolbox(
     Returns
     -------
     deap.base.Toolbox
-        With `individual`, `population`, `evaluate`, `mate`, `mutate`, `select` and `improve`.
+        With `individual`, `population`, `evaluate`, `mate`, `mutate`, `select`, `survive` and
+        `improve`.
 
     Examples
     --------
@@ -84,4 +108,8 @@ def make_toolbox(
     )
     covered = any(goal.coverage for goal in goals) if coverage is None else coverage
     rng = None if seed is None else np.random.default_rng(whole("seed", seed, 0, most=None))
-    return Operators(problem, problem, Evaluator(goals, covered, Meter()), settings, rng).toolbox()
+    operators = Operators(problem, problem, Evaluator(goals, covered, Meter()), settings, rng)
+    toolbox = operators.toolbox()
+    if operators.learners:
+        toolbox.register("select", _Generations(operators).select)
+    return toolbox

@@ -3,7 +3,6 @@
 import random
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import moocore
@@ -21,6 +20,7 @@ from wdes_research.search.neighbourhoods import PYTHON_EVALUATIONS
 from wdes_research.search.schedule import Schedule
 from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.component import Component
 from wdes_research.toolbox import contracts
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.improving import LocalFitness
@@ -32,7 +32,7 @@ SCATTER = 0.01  # the shuffling that makes a population out of one starting spli
 FRONT_EFFORT = 3.0  # the default searches that a run on several objectives gets
 TOOLS = (
     *("individual", "population", "evaluate", "mate", "mutate"),
-    *("improve", "select", "survive", "update"),
+    *("improve", "select", "survive"),
 )
 
 
@@ -257,13 +257,15 @@ class Operators:
             self.annealers[weights].forget()
         return self.annealers[weights]
 
-    def update(self, state: State) -> None:
-        """Tell the plug-ins that are classes how a generation went."""
+    @property
+    def learners(self) -> list[tuple[str, Component]]:
+        """The plug-ins that want to hear of each generation, each with its kind."""
         terms = [term.plugin for goal in self.evaluator.objectives for _, term in goal.plugins]
-        for name, own in [*self.components.items(), *(("fitness", term) for term in terms)]:
-            if own.learns and self.successes:
-                outcomes = self.successes.outcomes(name if name in VARIATIONS else None)
-                rate = sum(outcomes) / max(1, len(outcomes))
-                own.update(replace(state, success_rate=rate, applied=len(outcomes)))
-            elif own.learns:
-                own.update(state)
+        known = [*self.components.items(), *(("fitness", term) for term in terms)]
+        return [(name, own) for name, own in known if own.learns]
+
+    def update(self, state: State) -> None:
+        """Tell them how a generation went."""
+        successes = self.successes or Successes()
+        for name, own in self.learners:
+            own.update(successes.told(state, name if name in VARIATIONS else None))

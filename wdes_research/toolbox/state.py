@@ -1,11 +1,11 @@
 """What a plug-in hears of a search, and the count of each operator's successes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wdes_research.support.arrays import Array
+from wdes_research.support.arrays import Array, read_only
 from wdes_research.toolbox.individual import Fitness, Individual
 
 VARIATIONS = ("crossover", "mutation", "local_search")
@@ -19,8 +19,14 @@ class State:
     generations: int  # those planned; an estimate, where only a budget of evaluations ends the run
     evaluations: int
     scores: Array  # of the population; with several objectives, a column for each
-    success_rate: float = 0.0  # of the offspring that the operator touched, those that improved
+    success_rate: float = np.nan  # of the offspring that the operator touched, those that improved
     applied: int = 0  # the offspring that it touched
+
+    @classmethod
+    def after(cls, generation: int, planned: int, evaluations: int, scores: Array) -> "State":
+        """The state when a generation has ended with these scores, by individual and objective."""
+        shown = read_only(scores[:, 0] if scores.shape[1] == 1 else scores)
+        return cls(generation, max(planned, generation), evaluations, shown)
 
     @property
     def progress(self) -> float:
@@ -50,6 +56,12 @@ class Successes:
             for own, to_beat, operators in self._touched.values()
             if own.fitness.valid and (operator is None or operator in operators)
         ]
+
+    def told(self, state: State, operator: str | None = None) -> State:
+        """The state with the record of an operator, or of all. If none ran, the rate is NaN."""
+        outcomes = self.outcomes(operator)
+        rate = sum(outcomes) / len(outcomes) if outcomes else np.nan
+        return replace(state, success_rate=rate, applied=len(outcomes))
 
     def summary(self) -> dict[str, float]:
         """The columns of the history."""
