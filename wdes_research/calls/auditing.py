@@ -23,7 +23,13 @@ from wdes_research.partition.buffers import Nearness
 from wdes_research.partition.parts import Parts
 from wdes_research.partition.rounds import NOWHERE, Partition
 from wdes_research.problem.advice import ungrouped_advice
-from wdes_research.problem.groups import find_groups, groups_cut, joined, look_alike_groups
+from wdes_research.problem.groups import (
+    find_groups,
+    groups_cut,
+    joined,
+    look_alike_groups,
+    misspelt_groups,
+)
 from wdes_research.problem.metadata import with_metadata
 from wdes_research.problem.problem import Problem, genes_of
 from wdes_research.problem.separation import BY_GROUP, nearness_of
@@ -216,11 +222,11 @@ def audit(
     asked |= {"sequence": sequence, "stretch": stretch, "buffer": buffer}
     settings = describe({**reading, **asked})
     check_outputs([(report, PAGE)], data, split, metadata)
-    whole = with_metadata(loaded(data, reading, jobs, progress), metadata)
+    whole = with_metadata(loaded(data, reading, jobs, progress), metadata, group_pattern)
     check_metadata_is_used(metadata, groups, block, balance, sequence)
     sequences = find_sequences(whole, sequence)
-    labels = find_groups(whole, groups, group_pattern, block, coordinates)
-    labels = joined(labels, stretches(sequences, stretch))
+    named = find_groups(whole, groups, group_pattern, block, coordinates)
+    labels = joined(named, stretches(sequences, stretch))
     nearness = nearness_of(whole, sequences, block, coordinates, buffer)
     if sequences is not None and labels is None and buffer is None:
         nearness = nearness_of(whole, sequences, None, None, 1)  # or nothing would be checked
@@ -260,7 +266,7 @@ def audit(
     problem = Problem(
         dataset,
         ratios={name: 1 if samples else sizes[name] for name in numbers},
-        groups=labels[rows] if labels is not None and grouped else None,
+        groups=pd.factorize(labels[rows])[0] if labels is not None and grouped else None,
         size_tolerance=size_tolerance if grouped else None,
         balance=balance,
     )
@@ -317,6 +323,8 @@ def audit(
         settings=settings,
         data=problem.data,
         scorecard=Scorecard.of(profile, randoms, more),
+        _misspelt=[] if named is None or block else misspelt_groups(named[rows], assigned),
+        _unlike=labels is None and (sequences is not None or bool(partition.buffer)),
         _groups_given=declared,
         _groups_suspected=bool(advice and advice.leaks),
         _looked_at=["the groups"] * (labels is not None)

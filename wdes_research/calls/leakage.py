@@ -15,7 +15,7 @@ from wdes_research.partition.rounds import Partition
 from wdes_research.problem.groups import look_alike_groups
 from wdes_research.problem.maps import extents
 from wdes_research.problem.problem import Problem
-from wdes_research.results.wording import counted
+from wdes_research.results.wording import chain, counted
 from wdes_research.support.arrays import Array
 
 
@@ -62,7 +62,9 @@ def copies_apart(data: Dataset, folds: Array) -> list[str]:
     )
 
 
-def look_alikes_apart(data: Dataset, partition: Partition, checked: Check) -> tuple[str, list[str]]:
+def look_alikes_apart(
+    data: Dataset, partition: Partition, checked: Check, grouped: bool
+) -> tuple[str, list[str]]:
     """What comparing the photos found, and the warnings for a new split."""
     if checked.found is None:
         return "", [checked.note] * checked.skipped
@@ -73,9 +75,9 @@ def look_alikes_apart(data: Dataset, partition: Partition, checked: Check) -> tu
     said, leaks = f"Compared {checked.found.looked_at}: {found}.", leaks_of(labels, partition)
     if not leaks.sets:
         return said + " None is on both sides of the split." * bool(len(sizes)), []
-    shown = listing(
-        (listing((data.ids[row] for row in own), 2).replace(", ", " ~ ") for own in leaks.sets), 3
-    )
+    if grouped:
+        return f"{said} The pins keep {len(leaks.sets):,} of them on both sides of the split.", []
+    shown = listing((chain([data.ids[row] for row in own], 2) for own in leaks.sets), 3)
     return said, [
         f"The split parts {counted(len(leaks.sets), 'set')} of look-alikes "
         f"({sum(map(len, leaks.sets)):,} photos: {shown}). Near-duplicates on both sides of a "

@@ -196,7 +196,7 @@ def split(
             raise WdesError("A Problem already has its parts and constraints. Leave them out here.")
         problem, checked = data, Check(None)
     else:
-        dataset = with_metadata(loaded(data, reading, jobs, progress), metadata)
+        dataset = with_metadata(loaded(data, reading, jobs, progress), metadata, group_pattern)
         comparing = photo_options(reading, jobs, progress)
         with recording() as read:
             checked = check(dataset, duplicates, images, embeddings, comparing)
@@ -210,7 +210,7 @@ def split(
         check_training(result.partition)
     result = nested(result, problem, plan, jobs, progress)
     result.warnings += copies_apart(problem.data, result.partition.folds)
-    said, doubts = look_alikes_apart(problem.data, result.partition, checked)
+    said, doubts = look_alikes_apart(problem.data, result.partition, checked, duplicates == "group")
     result.warnings += doubts + tiles_apart(problem, result.partition, block)
     for repeat in result.repeats:
         repeat.settings.update(describe({**reading, **options, **photos, "pick": pick}))

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, MASK_SUFFIX, PART_FOLDERS, bare
+from wdes_research.errors import WdesError
 
 NOWHERE, SEVERAL = -1, -2
 
@@ -66,3 +67,18 @@ def match_names(
         return by_file.get(_without_roles(plain), NOWHERE)
 
     return [exact[name] if name in exact else find(name) for name in names]
+
+
+def matched(ids: Sequence[str], pattern: str) -> list[str]:
+    """What a group pattern captures in each id; blank where it does not match."""
+    try:
+        search = re.compile(pattern).search
+    except (re.error, TypeError) as error:
+        raise WdesError(
+            f"The group pattern '{pattern}' is no regular expression: {error}."
+        ) from None
+    found = [search(name) for name in ids]
+    return [
+        "" if m is None else "|".join(filter(None, m.groups())) if m.groups() else m[0]
+        for m in found
+    ]

@@ -7,12 +7,19 @@ from collections.abc import Iterable
 
 from wdes_research.errors import listing, warn
 
+MARKS = r"[\s_-]+(?!\d)|\s|\.+$"
 
-def alike(names: Iterable[str], ignored: str = r"[\s_-]+(?!\d)|\s|\.+$") -> list[str]:
-    """The names that share a spelling with another, but for case and the `ignored` marks."""
+
+def spelling(name: str, ignored: str = MARKS) -> str:
+    """A name without its case and the `ignored` marks."""
+    return re.sub(ignored, "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def alike(names: Iterable[str], ignored: str = MARKS) -> list[str]:
+    """The names that share a spelling with another."""
     spellings = defaultdict(list)
     for name in sorted(set(names)):
-        spellings[re.sub(ignored, "", unicodedata.normalize("NFKC", name).casefold())].append(name)
+        spellings[spelling(name, ignored)].append(name)
     return [name for own in spellings.values() if len(own) > 1 for name in own]
 
 

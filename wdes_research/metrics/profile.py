@@ -37,7 +37,8 @@ def terms_of(
     `whole` holds the dataset's pixels by class, and `images` its size.
     """
     if name == "sd":
-        return np.abs(sizes - ratios * sizes.sum())
+        gaps = np.abs(sizes - ratios * sizes.sum())
+        return np.where(gaps < 1e-9, 0.0, gaps)  # or rounding would show as 4.74e-15
     own = totals.sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         match name:
@@ -122,15 +123,15 @@ class Profile:
         held = np.count_nonzero(self.totals, axis=1)
         if (held == 0).any():
             return (
-                "pld, lwd_cumulative and share_error are undefined: fold "
-                f"{names[held.argmin()]} has no labelled pixel."
+                f"The fold {names[held.argmin()]} has no labelled pixel, so pld, lwd_cumulative "
+                "and share_error are undefined."
             )
         if len(classes) == 1:
             return f"pld is undefined: the dataset has one class, {classes[0]!r}."
         if (held == 1).any():
             fold = held.argmin()
             only = classes[self.totals[fold].argmax()]
-            return f"pld is undefined: fold {names[fold]} holds only the class {only!r}."
+            return f"The fold {names[fold]} holds only the class {only!r}, so pld is undefined."
         return None
 
 

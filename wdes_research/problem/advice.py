@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset, id_order
+from wdes_research.data.matching import matched
 from wdes_research.errors import listing
 from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.partition.parts import Parts, apportion
-from wdes_research.problem.groups import groups_cut, matched
+from wdes_research.problem.groups import groups_cut
 from wdes_research.space.limits import FREE, pack
 from wdes_research.support.arrays import GENE, Array
 

@@ -1,7 +1,6 @@
 """Which images must share a fold."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import pandas as pd
 
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.spellings import warn_of_alike
+from wdes_research.data.matching import matched
+from wdes_research.data.spellings import alike, spelling, warn_of_alike
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError, listing, positive
 from wdes_research.lookalikes.checking import augmented
@@ -17,21 +17,6 @@ from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.problem.maps import blocks
 from wdes_research.problem.metadata import column_of
 from wdes_research.support.arrays import Array
-
-
-def matched(ids: Sequence[str], pattern: str) -> list[str]:
-    """What a group pattern captures in each id; blank where it does not match."""
-    try:
-        search = re.compile(pattern).search
-    except (re.error, TypeError) as error:
-        raise WdesError(
-            f"The group pattern {pattern!r} is no regular expression: {error}."
-        ) from None
-    found = [search(name) for name in ids]
-    return [
-        "" if m is None else "|".join(filter(None, m.groups())) if m.groups() else m[0]
-        for m in found
-    ]
 
 
 def _given(data: Dataset, groups: Any) -> list[str]:
@@ -77,7 +62,7 @@ def find_groups(
     if lost := [name for name, label in zip(data.ids, labels, strict=True) if not label]:
         if pattern is not None:
             raise WdesError(
-                f"The group pattern {pattern!r} does not match {listing(lost)}. Widen it to "
+                f"The group pattern '{pattern}' does not match {listing(lost)}. Widen it to "
                 "match every id."
             )
         raise WdesError(f"There is no group for {listing(lost)}. Give every image a group.")
@@ -88,6 +73,14 @@ def groups_cut(groups: Any, folds: Array) -> list[str]:
     """The groups that lie in more than one fold."""
     spread = pd.Series(folds).groupby(np.asarray(groups)).nunique()
     return [str(group) for group in spread.index[spread > 1]]
+
+
+def misspelt_groups(groups: Array, folds: Array) -> list[str]:
+    """Names that are probably one group's, and that lie in different folds."""
+    found = pd.DataFrame({"name": groups, "fold": folds}).drop_duplicates()
+    found = found[found["name"].isin(alike(found["name"]))]
+    sets = (own for _, own in found.groupby(found["name"].map(spelling)))
+    return [" ~ ".join(sorted(set(own["name"]))) for own in sets if own["fold"].nunique() > 1]
 
 
 def joined(first: Array | None, second: Array | None) -> Array | None:

@@ -11,6 +11,7 @@ import pandas as pd
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows, with_inputs
 from wdes_research.data.headings import ID_COLUMNS, fold_name
+from wdes_research.data.matching import matched
 from wdes_research.data.numbers import read_numbers
 from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
@@ -33,8 +34,37 @@ def _is_labelled(metadata: Any) -> bool:
     return _is_pandas(metadata) or any(isinstance(own, pd.Series | Mapping) for own in columns)
 
 
-def with_metadata(data: Dataset, metadata: Any) -> Dataset:
-    """The dataset with the columns of a table or file, matched to its images by id."""
+def _rows_of_groups(names: list[str], groups: list[str], source: object) -> list[int] | None:
+    """Each image's row, if the table has a row for each group, as a sheet of patients has."""
+    listed, wanted = pd.Index(names), set(groups)
+    if wanted.isdisjoint(names):
+        return None
+    if absent := sorted(wanted.difference(names)):
+        raise WdesError(f"{source} has no row for the group {listing(absent)}. Add one for each.")
+    if twice := sorted(wanted.intersection(listed[listed.duplicated()])):
+        raise WdesError(f"{source} has several rows for {listing(twice)}. Keep one row per group.")
+    return list(map({name: row for row, name in enumerate(names)}.__getitem__, groups))
+
+
+def _rows_of_images(names: list[str], data: Dataset, source: object) -> list[int]:
+    rows = pd.Series(find_rows(data, names))
+    rows = rows[rows >= 0]
+    if rows.duplicated().any():
+        twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())
+        raise WdesError(f"{source} has several rows for {twice}. Keep one row per image.")
+    if len(rows) < len(data):
+        absent = [data.ids[row] for row in np.setdiff1d(np.arange(len(data)), rows)]
+        remedy = f"Add one for every image; its ids look like {listing(names, 2)}."
+        if absent[0].isdecimal() and (bare := absent[0].lstrip("0") or "0") in names:
+            remedy = f"It has {bare}: a spreadsheet drops leading zeros. Format the ids as text."
+        elif rows.empty:
+            remedy += " A row per patient needs a --group-pattern that captures these names."
+        raise WdesError(f"{source} has no row for {listing(absent)}. {remedy}")
+    return rows.sort_values().index.tolist()
+
+
+def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None) -> Dataset:
+    """The dataset with the columns of a table or file, matched by id, or else by group."""
     if metadata is None:
         return data
     is_file = isinstance(metadata, str | os.PathLike)
@@ -52,18 +82,11 @@ def with_metadata(data: Dataset, metadata: Any) -> Dataset:
         names = as_text(frame.index)
     else:
         names = names_of(frame.index, data, "metadata")
-    rows = pd.Series(find_rows(data, names))
-    rows = rows[rows >= 0]
-    if rows.duplicated().any():
-        twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())
-        raise WdesError(f"{source} has several rows for {twice}. Keep one row per image.")
-    if len(rows) < len(data):
-        absent = [data.ids[row] for row in np.setdiff1d(np.arange(len(data)), rows)]
-        raise WdesError(
-            f"{source} has no row for {listing(absent)}. Add one for every image; its ids look "
-            f"like {listing(names, 2)}."
-        )
-    frame = frame.iloc[rows.sort_values().index].set_axis(data.index).rename(columns=str)
+    rows = None
+    if group_pattern is not None and max(find_rows(data, names), default=-1) < 0:
+        rows = _rows_of_groups(names, matched(data.ids, group_pattern), source)
+    rows = rows or _rows_of_images(names, data, source)
+    frame = frame.iloc[rows].set_axis(data.index).rename(columns=str)
     kept = data.metadata.drop(columns=list(frame.columns), errors="ignore")
     return with_inputs(replace(data, metadata=pd.concat([kept, frame], axis=1)), read)
 
@@ -93,11 +116,15 @@ def as_numbers(column: pd.Series) -> Array | None:
     words = text[values.isna() & ~blank]
     # A few codes beside words are categories; measurements beside words are a mistake.
     measured = values.nunique() > 10 or (values.dropna() % 1 != 0).any()
-    if measured and 0 < len(words) <= values.count():
-        raise WdesError(
+    if 0 < len(words) <= values.count():
+        odd = (
             f"The column {column.name!r} holds numbers, but {column.index[words.index[0]]!r} has "
-            f"{words.iloc[0]!r}. Correct that cell, or balance {column.name}:category."
+            f"{words.iloc[0]!r}."
         )
+        remedy = f"Correct that cell, or balance {column.name}:category."
+        if measured:
+            raise WdesError(f"{odd} {remedy}")
+        warn(f"{odd} So each value counts as a category. {remedy}")
     return None if len(words) or blank.all() else values.to_numpy(dtype=float, na_value=np.nan)
 
 

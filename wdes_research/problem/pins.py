@@ -9,37 +9,47 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
-from wdes_research.data.matching import SEVERAL
-from wdes_research.data.splits.reading import Pairs, is_own_split, pairs_of, table_of
+from wdes_research.data.matching import SEVERAL, matched
+from wdes_research.data.splits.reading import is_own_split, table_of
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.partition.parts import Parts
-from wdes_research.problem.groups import matched
 from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import GENE, Array
 from wdes_research.support.inputs import recording
 
 
-def _pairs(pin: Any, data: Dataset) -> Pairs:
+def _table(pin: Any, data: Dataset) -> pd.DataFrame:
     """A split file of our own may be grown in place, so it alone does not count as an input."""
     with recording() as read:
-        pairs = pairs_of(pin, data)
+        table = table_of(pin, data)
         if isinstance(pin, str | os.PathLike) and is_own_split(Path(pin).expanduser()):
             read.clear()
-    return pairs
+    return table
 
 
 def pinned_images(
-    pin: Any, data: Dataset, names: Sequence[object], pattern: str | None = None
+    pin: Any,
+    data: Dataset,
+    names: Sequence[object],
+    pattern: str | None = None,
+    buffered: bool = True,
 ) -> Array:
     """Each image's pinned fold, or FREE. An image listed with a blank fold is free.
 
     An image that is gone still pins its group, where a group `pattern` tells which that is.
+    `buffered` says whether the new split keeps a buffer.
     """
     ids = data.ids
     pinned = np.full(len(ids), FREE, GENE)
     if pin is None:
         return pinned
-    pairs = [(name, fold) for name, fold in _pairs(pin, data) if fold]
+    table = _table(pin, data)
+    if not buffered and "buffer" in table and table["buffer"].any():
+        warn(
+            "The pinned split has a buffer, and this one will have none. To keep it, pass --buffer "
+            "again, with --sequence or --block."
+        )
+    pairs = [(name, fold) for name, fold in zip(table["id"], table["fold"], strict=True) if fold]
     if not pairs:
         raise WdesError("The pins list no image. Give a split with the columns id and fold.")
     numbers = {str(name): k for k, name in enumerate(names)}
@@ -78,6 +88,29 @@ def pinned_images(
             if group in owed and group not in placed:
                 pinned[row] = numbers[str(owed[group])]
     return pinned
+
+
+def parted_by_pins(labels: Array | None, pins: Array, order: Array, what: str) -> Array | None:
+    """Groups of our own making, divided where the pins have already put them in several folds.
+
+    A free member goes with the pinned one before it in `order`, or else with the one after it.
+    """
+    if labels is None or (pins == FREE).all():
+        return labels
+    names = pd.Series(labels[order])
+    folds = pd.Series(pins[order]).where(pins[order] != FREE).groupby(names).ffill()
+    folds = folds.groupby(names).bfill()
+    cut = folds.groupby(names).transform("nunique") > 1
+    if not cut.any():
+        return labels
+    warn(
+        f"The pins already part {names[cut].nunique():,} of the {what}: "
+        f"{listing(names[cut].unique(), 3)}. Pinned images stay where they are, and new ones join "
+        "them. To keep each whole, drop its pins."
+    )
+    parted = labels.copy()
+    parted[order[cut]] = names[cut] + ", piece " + (folds[cut] + 1).astype(int).astype(str)
+    return parted
 
 
 def inner_pins(pin: Any, data: Dataset, parts: Parts, inner: int) -> dict[int, Array]:

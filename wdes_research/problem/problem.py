@@ -18,7 +18,7 @@ from wdes_research.partition.parts import Parts, named_numbers
 from wdes_research.partition.rounds import Partition
 from wdes_research.problem.groups import find_groups, joined, look_alike_groups
 from wdes_research.problem.metadata import covariates, with_metadata
-from wdes_research.problem.pins import inner_pins, pinned_images
+from wdes_research.problem.pins import inner_pins, parted_by_pins, pinned_images
 from wdes_research.problem.separation import (
     BY_GROUP,
     Separation,
@@ -105,7 +105,7 @@ class Problem:
     size_tolerance : float, optional
         How far a part's size may be off, as a share of the dataset: 0.02 with groups, and else 0.
     metadata : path or DataFrame, optional
-        A table of facts with a row for each image.
+        A table of facts with a row for each image, or for each group of `group_pattern`.
     pin : path, dict, Series or Result, optional
         An earlier split, whose images stay where they are.
     balance : str or list of str, optional
@@ -166,7 +166,7 @@ class Problem:
         buffer: float | None = None,
         inner: int | None = None,
     ) -> None:
-        given = with_metadata(as_dataset(data), metadata)
+        given = with_metadata(as_dataset(data), metadata, group_pattern)
         data, by_group = without_empty_classes(given), isinstance(folds, str) and folds == BY_GROUP
         parts = None if by_group else Parts.asked(len(data), folds, ratios, test)
         labels = find_groups(data, groups, group_pattern, block, coordinates)
@@ -179,7 +179,8 @@ class Problem:
                 parts, pins = folds_of_groups(labels, unused)
                 nearness = nearness if alike is None else with_look_alikes(nearness, alike)
             else:
-                pins = pinned_images(pin, data, parts.names, group_pattern)
+                buffered = nearness is not None or buffer is not None
+                pins = pinned_images(pin, data, parts.names, group_pattern, buffered)
             inner = None if inner is None else whole("inner", inner, 2)
             within = {} if inner is None else inner_pins(pin, data, parts, inner)
         if inner is not None and not parts.folds:
@@ -188,10 +189,16 @@ class Problem:
             )
         if sequences is not None and stretch is None and labels is None:
             stretch = default_stretch(sequences, parts)
-        labels = joined(labels, stretches(sequences, stretch))
+        pieces, rows = stretches(sequences, stretch), id_order(data.ids)
+        if sequences is not None and not by_group:
+            pieces = parted_by_pins(
+                pieces, pins, rows[np.argsort(sequences.places[rows], kind="stable")], "stretches"
+            )
+        labels = joined(labels, pieces)
         separation = Separation(nearness, inner, within, labels is not None, by_group, stretch)
-        labels = labels if by_group else joined(labels, alike)
-        data, rows = with_inputs(data, read), id_order(data.ids)
+        if not by_group:
+            labels = joined(labels, parted_by_pins(alike, pins, rows, "sets of look-alikes"))
+        data = with_inputs(data, read)
         if size_tolerance is None:
             size_tolerance = 0 if by_group else _tolerance(labels, separation.declared, parts)
         ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)

@@ -30,16 +30,16 @@ def _captured(data: Dataset, pattern: Any) -> tuple[list[str], Array]:
     try:
         compiled = re.compile(pattern)
     except (re.error, TypeError, OverflowError, RecursionError) as error:
-        raise WdesError(f"The sequence {pattern!r} is no regular expression: {error}.") from None
+        raise WdesError(f"The sequence '{pattern}' is no regular expression: {error}.") from None
     if compiled.groups != 2:
         raise WdesError(
-            f"The sequence pattern {pattern!r} needs two captures, the source and the position, "
+            f"The sequence pattern '{pattern}' needs two captures, the source and the position, "
             f"as in {EXAMPLE}. Or name two columns of --metadata, as in video,frame."
         )
     found = [compiled.search(name) for name in data.ids]
     if lost := [name for name, own in zip(data.ids, found, strict=True) if not own or not own[2]]:
         raise WdesError(
-            f"The sequence pattern {pattern!r} does not match {listing(lost)}. Widen it to match "
+            f"The sequence pattern '{pattern}' does not match {listing(lost)}. Widen it to match "
             "every id."
         )
     positions = pd.to_numeric(pd.Series([own[2] for own in found if own]), errors="coerce")

@@ -325,7 +325,12 @@ class Result(Scored, wording.Summarised):
     def _blocks(self) -> list[Any]:
         card = self.scorecard
         return [
-            [wording.dataset_line(card), *self.remarks, wording.sizes_line(card)],
+            [
+                wording.dataset_line(card),
+                *wording.labels_lines(card),
+                *self.remarks,
+                wording.sizes_line(card),
+            ],
             wording.metrics_table(card),
             [wording.bound_line(card), *wording.coverage_lines(card)],
         ]

@@ -68,6 +68,8 @@ class Audit(Scored, wording.Summarised):
     settings: dict[str, Any]
     data: Dataset
     scorecard: Scorecard
+    _misspelt: list[str]  # groups in different parts whose names are nearly the same
+    _unlike: bool  # whether the random splits lack the groups that this one was made with
     _groups_given: bool
     _groups_suspected: bool
     _looked_at: list[str]
@@ -81,11 +83,16 @@ class Audit(Scored, wording.Summarised):
         findings = (
             (self.cut_groups, "Leakage: groups in more than one part"),
             (
+                self._misspelt,
+                "Leakage, unless they are different groups (then rename them): names that differ "
+                "only in case or spaces, in different parts",
+            ),
+            (
                 [" = ".join(same) for same in self.duplicates or ()],
                 "Leakage: identical label files",
             ),
             (
-                [listing(own, 3).replace(", ", " ~ ") for own in self.look_alikes or ()],
+                [wording.chain(own, 3) for own in self.look_alikes or ()],
                 f"Leakage: {self.look_alike_share or 0:.1%} of the held-out images have a "
                 "look-alike in training. Sets of look-alikes in more than one part",
             ),
@@ -120,7 +127,11 @@ class Audit(Scored, wording.Summarised):
         if self._groups_suspected:
             start = "No class is missing, but groups" if self.ok else f"{sound} Groups"
             sound = f"{start} that were not declared may leak: see the warning."
-        return f"By LWD (pixels), this split {balance}. {sound}"
+        unlike = (
+            " Those part neighbouring images, and so would leak. For a fair comparison, pass the "
+            "split's --stretch or its groups."
+        )
+        return f"By LWD (pixels), this split {balance}.{unlike * self._unlike} {sound}"
 
     @property
     def advice(self) -> str:

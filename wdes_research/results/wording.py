@@ -35,6 +35,21 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
+def chain(names: list[str], most: int) -> str:
+    """The members of a set of look-alikes, as one item of a list."""
+    return " ~ ".join(names[:most] + ["..."] * (len(names) > most))
+
+
+def labels_lines(card: Scorecard) -> list[str]:
+    """Bare numbers say nothing of which label is void, so they are listed."""
+    if not all(name.isdecimal() for name in card.classes):
+        return []
+    names = (
+        card.classes if len(card.classes) <= 24 else [*card.classes[:3], "...", *card.classes[-3:]]
+    )
+    return [f"The labels are {', '.join(names)}. If one is void, pass it to --ignore."]
+
+
 def dataset_line(card: Scorecard) -> str:
     """What was read."""
     facts = [counted(card.images, "image"), counted(len(card.classes), "class")]
@@ -112,7 +127,10 @@ def _short_line(short: dict[str, Any]) -> str:
     found = counted(short["images"], "image")
     found += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
     why = ", too few for every fold" if short["too_rare"] else ""
-    return f"{short['class']}: in {found}{why}; absent from {listing(short['absent_from'], 10)}"
+    name, parts = short["class"], short["absent_from"]
+    folds = ("folds " if len(parts) > 1 else "fold ") * str(parts[0]).isdecimal()
+    name = f"class {name}" if name.isdecimal() else name
+    return f"{name}: in {found}{why}; absent from {folds}{listing(parts, 10)}"
 
 
 def coverage_lines(card: Scorecard, most: int = 12) -> list[str]:

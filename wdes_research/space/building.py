@@ -1,5 +1,7 @@
 """Making a space: its units, its target sizes and their limits."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -16,16 +18,18 @@ def number_units(groups: Array | None, images: int) -> Array:
     return np.arange(images) if groups is None else pd.factorize(groups)[0].astype(np.int64)
 
 
-def _pinned_units(pinned: Array, units: Array, groups: Array | None) -> Array:
+def _pinned_units(pinned: Array, units: Array, groups: Array | None, ids: Sequence[str]) -> Array:
     """One pinned image pins its whole group."""
     rows = np.flatnonzero(pinned != FREE)
     result = np.full(units.max() + 1, FREE, GENE)
     result[units[rows]] = pinned[rows]
     cut = rows[result[units[rows]] != pinned[rows]]
     if len(cut) and groups is not None:
+        other = rows[(units[rows] == units[cut[0]]) & (pinned[rows] != pinned[cut[0]])][0]
         raise WdesError(
-            f"The pins cut the group {listing(sorted(set(groups[cut])))} across folds. Pin each "
-            "group to one fold, or drop the pins of these groups."
+            f"The pins cut the group {listing(sorted(set(groups[cut])))} across folds: for one, "
+            f"{ids[cut[0]]!r} and {ids[other]!r} belong together. Pin each group to one fold, or "
+            "drop the pins of these groups."
         )
     return result
 
@@ -74,7 +78,10 @@ def make_space(
 ) -> Space:
     """The space of a dataset that is in id order. `pins` holds each image's fold, or FREE."""
     units, slack = number_units(groups, len(data)), tolerance * len(data)
-    pinned, unit_sizes = _pinned_units(pins, units, groups), np.bincount(units).astype(np.int64)
+    pinned, unit_sizes = (
+        _pinned_units(pins, units, groups, data.ids),
+        np.bincount(units).astype(np.int64),
+    )
     sizes = _target_sizes(parts, unit_sizes, pinned, slack, "image" if groups is None else "group")
     ideal = np.array(parts.ratios) * len(data)
     if (np.abs(sizes - ideal) > max(slack, 1)).any():  # pins moved the targets
