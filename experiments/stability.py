@@ -1,4 +1,9 @@
-"""How steady a fixed model's score is over folds. Choose on the UNet, and confirm on DINOv2."""
+"""How steady a fixed model's score is over folds. Choose on the UNet, and confirm on the others.
+
+Models that are named on the command line are the only ones judged.
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -12,7 +17,12 @@ from wdes_research.plot.style import COLOURS
 
 SEEDS, RANDOM_SEEDS, QUICK = 32, 200, 0.05
 # Each judged model, with the pilot of its own family and that of the other.
-PILOTS = {"UNet": ("small UNet", "ResNet"), "DINOv2": ("ResNet", "small UNet")}
+PILOTS = {
+    "UNet": ("small UNet", "ResNet"),
+    "DINOv2": ("ResNet", "small UNet"),
+    "large UNet": ("small UNet", "ResNet"),
+}
+JUDGED = sys.argv[1:] or list(PILOTS)
 PLAIN = {
     "WDES": "wdes",
     "the default": {"effort": QUICK},
@@ -52,7 +62,8 @@ def ratios(name):
         methods |= {
             f"{pilot}: {kind}": options | {"effort": QUICK} for kind, options in own.items()
         }
-    for model, (same, other) in PILOTS.items():
+    for model in JUDGED:
+        same, other = PILOTS[model]
         matrices, options = (
             fixed_model(name, model),
             {"out": RUNS / f"stability/{name}", **together},
@@ -85,20 +96,20 @@ def from_rare_classes(data, matrices, folds, together):
 
 
 def draw(found):
-    canvas = Figure((11, 3.6), layout="constrained")
+    canvas = Figure((11, 4.2), layout="constrained")
     axes, methods = (
         canvas.subplots(1, len(SETTINGS), sharex=True, sharey=True),
         found["method"].unique(),
     )
     for ax, name in zip(axes, SETTINGS, strict=True):
-        for n, model in enumerate(PILOTS):
+        for n, model in enumerate(JUDGED):
             own = (
                 found.query("setting == @name and model == @model").set_index("method").loc[methods]
             )
             reach = np.abs(own[["ratio_low", "ratio_high"]].to_numpy().T - own["ratio"].to_numpy())
-            rows = np.arange(len(methods)) + 0.3 * n - 0.15
+            rows = np.arange(len(methods)) + 0.25 * (n - 1)
             ax.errorbar(
-                own["ratio"], rows, xerr=reach, fmt="os"[n], ms=4, c=COLOURS[n], label=model
+                own["ratio"], rows, xerr=reach, fmt="os^"[n], ms=4, c=COLOURS[n], label=model
             )
         ax.axvline(1, c="grey", lw=1)
         ax.set_title(name, fontsize="medium")
@@ -107,7 +118,7 @@ def draw(found):
     canvas.supxlabel(
         "Deviation of mean IoU over folds, over that of random splits", fontsize="medium"
     )
-    canvas.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    canvas.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     publish_figure("stability", canvas)
 
 
@@ -124,7 +135,7 @@ if __name__ == "__main__":
     for model, own in found.assign(cell=cells).groupby("model", sort=False):
         wide = own.pivot_table("cell", "method", "setting", aggfunc="first", sort=False)
         publish(
-            f"stability-{model.lower()}",
+            f"stability-{model.lower().replace(' ', '-')}",
             wide.loc[found["method"].unique()].rename_axis("balanced by"),
         )
     draw(found)

@@ -40,7 +40,7 @@ class UNet(nn.Module):
         return nn.functional.pixel_shuffle(self.head(x), 2).contiguous()
 
 
-def fit(net, inputs, masks, unseen, classes, steps, seed, mirror=True, batch=BATCH, rarity=0.5):
+def fit(net, inputs, masks, unseen, classes, steps, seed, mirror=True, batch=BATCH):
     """Train `net` on inputs (N x C x H x W) and masks, and label `unseen`."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_num_threads(1)  # runs go side by side instead, and a seed then repeats exactly
@@ -48,7 +48,7 @@ def fit(net, inputs, masks, unseen, classes, steps, seed, mirror=True, batch=BAT
     x, new = (torch.as_tensor(own, device=device) for own in (inputs, unseen))
     y = torch.tensor(masks, device=device).long()
     # Without weights a short training never predicts the small classes.
-    weights = (1 + torch.bincount(y.ravel(), minlength=classes)[:classes]) ** -rarity
+    weights = (1 + torch.bincount(y.ravel(), minlength=classes)[:classes]) ** -0.5
     net = net.to(device, memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(net.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, total_steps=steps)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import wdes_research as wdes
 from wdes_research.cli.parser import commands
-from wdes_research.data.options import ReadOptions
+from wdes_research.data.options import LOAD_OPTIONS
 from wdes_research.data.readers import READERS
 from wdes_research.exporters import EXPORTERS
 from wdes_research.fitness import FITNESS
@@ -54,7 +54,7 @@ def python():
                 yield from members(name, value)
             if inspect.isfunction(value) or name in MADE_BY_USERS:
                 yield from parameters(prefix + name, value)
-    yield from (f"load option {name}" for name in inspect.signature(ReadOptions).parameters)
+    yield from (f"load option {name}" for name in LOAD_OPTIONS)
 
 
 def command_line():

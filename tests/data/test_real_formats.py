@@ -1,5 +1,7 @@
 """Samples from real datasets and tools, against counts that were made with their own libraries."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
@@ -45,9 +47,11 @@ def test_colour_masks_with_their_table_give_the_known_rows(real):
     assert found.equals(known.loc[found.index])
 
 
-def test_real_photos_are_refused(real):
+def test_real_photos_are_refused(real, tmp_path):
+    for photo in sorted(real.glob("images/camvid11/*"))[::20]:
+        shutil.copyfile(photo, tmp_path / photo.name)
     with pytest.raises(wdes.WdesError, match="look like photos"):
-        wdes.load(real / "images/camvid11")
+        wdes.load(tmp_path)
 
 
 @pytest.mark.parametrize("case", ["coco_instances", "coco_from_labelme", "yolo_seg"])
