@@ -35,9 +35,11 @@ def searches():
     for name in ("voc2012_approx", "cityscapes"):
         data = table(name)
         for label, options in SEARCHES.items():
-            baseline = PAPER_EVALUATIONS * scipy_evaluation(data)
-            runs = [timed(wdes.split, data, 10, seed=seed, **options) for seed in range(5)]
-            seconds = np.median([seconds for seconds, _ in runs])
+            runs, baselines = [], []
+            for seed in range(5):  # in turns, since a shared machine's speed drifts
+                baselines.append(PAPER_EVALUATIONS * scipy_evaluation(data, trials=10))
+                runs.append(timed(wdes.split, data, 10, seed=seed, **options))
+            seconds, baseline = np.median([seconds for seconds, _ in runs]), np.median(baselines)
             rows.append(
                 {"table": name, "search": label, "seconds": seconds, "baseline seconds": baseline}
                 | {"times faster": baseline / seconds}

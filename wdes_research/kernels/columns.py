@@ -7,6 +7,7 @@ import numpy as np
 
 from wdes_research.kernels import lanes
 from wdes_research.kernels.jit import leaf
+from wdes_research.kernels.lanes import LANES
 from wdes_research.support.arrays import Array
 
 
@@ -51,8 +52,8 @@ def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array,
     """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
     sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
     own = np.array(folds, np.uint32)
-    if n_folds <= lanes.LANES:
-        _measure_few(*columns[:-1], own, sizes, tables, np.zeros((n_folds + 3, lanes.LANES)))
+    if n_folds <= LANES:
+        _measure_few(*columns[:-1], own, sizes, tables, np.zeros((n_folds + 4) * LANES))
     else:
         state, cursor = np.empty((n_folds, 4)), np.empty((n_folds, 2), np.uint64)
         _measure_many(*columns, own, sizes, tables, state, cursor, np.empty(len(own) + 2 * n_folds))
@@ -74,14 +75,20 @@ def _measure_few(
     """W1 is the area between two distribution functions, summed here for all folds at once.
 
     Entries are taken from the top down. A fold's `gap` is its share of images above a value less
-    the dataset's, scaled by images * size to stay whole. An image of fold k adds `steps[k]` to it.
+    the dataset's, scaled by images * size to stay whole. An image of fold k adds row k of `steps`.
     """
-    steps, areas, gaps, totals = scratch[3:], scratch[0], scratch[1], scratch[2]
+    aligned = scratch[(8 - np.int64(scratch.ctypes.data) // 8 % 8) :]  # to a cache line
+    areas, gaps, totals, steps = (
+        aligned,
+        aligned[LANES:],
+        aligned[2 * LANES :],
+        aligned[3 * LANES :],
+    )
     for fold in folds:
         sizes[fold] += 1
     for fold in range(len(sizes)):
         for k in range(len(sizes)):
-            steps[fold, k] = n * (k == fold) - sizes[k]
+            steps[fold * LANES + k] = n * (k == fold) - sizes[k]
     for c in range(len(least)):
         area, gap, higher = lanes.zeros(), lanes.zeros(), 0.0
         lanes.store(totals, gap)
@@ -89,7 +96,7 @@ def _measure_few(
             e = np.uint64(t)  # unsigned, so that it is not checked for its sign
             fold, x = folds[rows[e]], values[e]
             area = lanes.plus_area(area, higher - x, gap)
-            gap, higher = lanes.plus(gap, steps[fold]), x
+            gap, higher = lanes.plus(gap, steps, fold), x
             totals[fold] += x
         lanes.store(areas, lanes.plus_area(area, higher, gap))
         lanes.store(gaps, gap)

@@ -36,14 +36,14 @@ def zeros(typing: Any) -> Any:
 
 
 @intrinsic
-def plus(typing: Any, lanes: Any, row: Any) -> Any:
-    """`lanes + row`, for a contiguous array of LANES floats."""
+def plus(typing: Any, lanes: Any, rows: Any, n: Any) -> Any:
+    """`lanes` plus the n-th run of LANES floats in a contiguous array."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        own = builder.load(_address(context, builder, row, values[1]), align=8)
-        return builder.fadd(values[0], own)
+        row = builder.gep(_address(context, builder, rows, values[1]), [values[2]])
+        return builder.fadd(values[0], builder.load(row, align=8))
 
-    return _KIND(lanes, row), generate
+    return _KIND(lanes, rows, types.int64), generate
 
 
 @intrinsic
@@ -62,7 +62,7 @@ def plus_area(typing: Any, lanes: Any, width: Any, heights: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, row: Any, lanes: Any) -> Any:
-    """`row[:] = lanes`, for a contiguous array of LANES floats."""
+    """`row[:LANES] = lanes`, for a contiguous array."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         builder.store(values[1], _address(context, builder, row, values[0]), align=8)

@@ -104,6 +104,8 @@ def _remedy(ids: list[str], labels: Array, option: str, cost: tuple[str, bool]) 
 
 def _candidates(ids: list[str]) -> Iterator[tuple[str, str, Array]]:
     for pattern, kind in PATTERNS:
+        if not re.search(pattern, ids[0]):  # most fail at once
+            continue
         sources = pd.Series(matched(ids, pattern), dtype=object)
         fits = sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5
         if fits and not sources.str.fullmatch(NO_SOURCE).all():

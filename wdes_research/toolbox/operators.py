@@ -18,6 +18,7 @@ from wdes_research.search.annealer import Annealer
 from wdes_research.search.meter import Stopped
 from wdes_research.search.neighbourhoods import PYTHON_EVALUATIONS
 from wdes_research.search.schedule import Schedule
+from wdes_research.space.genes import is_valid
 from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import Array, Rng
 from wdes_research.support.component import Component
@@ -125,19 +126,18 @@ class Operators:
         """The fitness values. An individual that a foreign operator broke is repaired first."""
         genes, problem = np.asarray(individual), self.problem
         whole = genes.shape == (problem.n_units,) and genes.dtype.kind in "iu"
-        if not (whole and genes.itemsize <= 4 and problem.is_valid(genes)):
-            if not whole or genes.min() < 0 or genes.max() >= problem.n_folds:
-                raise WdesError(
-                    f"An individual must hold {problem.n_units} fold numbers from 0 to "
-                    f"{problem.n_folds - 1}. Check the operator that made it."
-                )
-            if isinstance(individual, Individual):
-                # Seeded by the genes, so that a pool's worker repairs its copy as we would.
-                self._accept(individual, genes, np.random.default_rng(zlib.crc32(individual)))
-            elif np.bincount(genes, minlength=problem.n_folds).min() == 0:
-                raise WdesError(
-                    "A split with an empty fold has no fitness. Give each fold an image."
-                )
+        if whole and genes.itemsize <= 4 and is_valid(problem.space, own := problem.encode(genes)):
+            return self.evaluator(own)
+        if not whole or genes.min() < 0 or genes.max() >= problem.n_folds:
+            raise WdesError(
+                f"An individual must hold {problem.n_units} fold numbers from 0 to "
+                f"{problem.n_folds - 1}. Check the operator that made it."
+            )
+        if isinstance(individual, Individual):
+            # Seeded by the genes, so that a pool's worker repairs its copy as we would.
+            self._accept(individual, genes, np.random.default_rng(zlib.crc32(individual)))
+        elif np.bincount(genes, minlength=problem.n_folds).min() == 0:
+            raise WdesError("A split with an empty fold has no fitness. Give each fold an image.")
         return self.evaluator(problem.encode(genes))
 
     def _accept(self, individual: Individual, genes: Array, rng: Rng) -> Individual:
