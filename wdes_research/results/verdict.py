@@ -128,8 +128,8 @@ class Audit(Scored, wording.Summarised):
             start = "No class is missing, but groups" if self.ok else f"{sound} Groups"
             sound = f"{start} that were not declared may leak: see the warning."
         unlike = (
-            " Those part neighbouring images, and so would leak. For a fair comparison, pass the "
-            "split's --stretch or its groups."
+            " The random splits part neighbouring images, and so would leak. For a fair "
+            "comparison, pass the split's --stretch or its groups."
         )
         return f"By LWD (pixels), this split {balance}.{unlike * self._unlike} {sound}"
 

@@ -128,7 +128,7 @@ def _short_line(short: dict[str, Any]) -> str:
     found += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
     why = ", too few for every fold" if short["too_rare"] else ""
     name, parts = short["class"], short["absent_from"]
-    folds = ("folds " if len(parts) > 1 else "fold ") * str(parts[0]).isdecimal()
+    folds = ("folds " if len(parts) > 1 else "fold ") * all(str(k).isdecimal() for k in parts)
     name = f"class {name}" if name.isdecimal() else name
     return f"{name}: in {found}{why}; absent from {folds}{listing(parts, 10)}"
 
