@@ -50,7 +50,7 @@ def wdes(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
     return evolve(fitness, rng, 50)
 
 
-# At equal time no population has beaten one individual: see docs/results.md.
+# At equal time no population has beaten one individual: see docs/search.md.
 ALONE = {"population": 1, "crossover": "none", "mutation": "none", "local_search": True}
 COVERING = {"fitness": "balanced", "covers": True}
 
