@@ -139,8 +139,7 @@ def load(
     >>> wdes.load("masks").counts.tolist()
     [[12, 4], [7, 9]]
     """
-    names = LOAD_OPTIONS
-    refuse_unknown("option", options, [*names, "explain"])
+    refuse_unknown("option", options, [*LOAD_OPTIONS, "explain"])
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, str) and source.startswith("dataset:"):
         from wdes_research.data.published.tables import published

@@ -46,9 +46,8 @@ def _rows_of_groups(names: list[str], groups: list[str], source: object) -> list
     return list(map({name: row for row, name in enumerate(names)}.__getitem__, groups))
 
 
-def _rows_of_images(names: list[str], data: Dataset, source: object) -> list[int]:
-    rows = pd.Series(find_rows(data, names))
-    rows = rows[rows >= 0]
+def _rows_of_images(rows: pd.Series, names: list[str], data: Dataset, source: object) -> list[int]:
+    """Each image's row of the table. `rows` holds the image of each row that names one."""
     if rows.duplicated().any():
         twice = listing(data.ids[row] for row in rows[rows.duplicated()].unique())
         raise WdesError(f"{source} has several rows for {twice}. Keep one row per image.")
@@ -82,10 +81,11 @@ def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None
         names = as_text(frame.index)
     else:
         names = names_of(frame.index, data, "metadata")
-    rows = None
-    if group_pattern is not None and max(find_rows(data, names), default=-1) < 0:
+    found, rows = pd.Series(find_rows(data, names)), None
+    found = found[found >= 0]
+    if group_pattern is not None and found.empty:
         rows = _rows_of_groups(names, matched(data.ids, group_pattern), source)
-    rows = rows or _rows_of_images(names, data, source)
+    rows = rows or _rows_of_images(found, names, data, source)
     frame = frame.iloc[rows].set_axis(data.index).rename(columns=str)
     kept = data.metadata.drop(columns=list(frame.columns), errors="ignore")
     return with_inputs(replace(data, metadata=pd.concat([kept, frame], axis=1)), read)

@@ -78,10 +78,8 @@ def make_space(
 ) -> Space:
     """The space of a dataset that is in id order. `pins` holds each image's fold, or FREE."""
     units, slack = number_units(groups, len(data)), tolerance * len(data)
-    pinned, unit_sizes = (
-        _pinned_units(pins, units, groups, data.ids),
-        np.bincount(units).astype(np.int64),
-    )
+    pinned = _pinned_units(pins, units, groups, data.ids)
+    unit_sizes = np.bincount(units).astype(np.int64)
     sizes = _target_sizes(parts, unit_sizes, pinned, slack, "image" if groups is None else "group")
     ideal = np.array(parts.ratios) * len(data)
     if (np.abs(sizes - ideal) > max(slack, 1)).any():  # pins moved the targets
