@@ -1,5 +1,7 @@
 """Overlapping shapes, boxes, and counting objects."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -210,3 +212,16 @@ def test_options_that_cannot_apply_are_refused(tmp_path):
 def test_dense_instance_ids_are_counted_though_they_look_like_photos():
     ids = np.arange(400, dtype=np.uint16).reshape(20, 20).repeat(3, 0).repeat(3, 1)
     assert wdes.from_masks([ids], measure="objects", remap="1-=cell").counts.tolist() == [[399]]
+
+
+@pytest.mark.parametrize(("measure", "other"), [("objects", "pixel"), ("pixels", "(objects)")])
+def test_summaries_and_reports_name_what_was_counted(tmp_path, measure, other):
+    coco(tmp_path / "d")
+    data = wdes.load(tmp_path / "d", measure=measure)
+    result = wdes.split(data, 2, method="random", report=tmp_path / "split.html")
+    audit = wdes.audit(data, result, report=tmp_path / "audit.html")
+    pages = [re.sub('base64,[^"]*', "", page.read_text()) for page in tmp_path.glob("*.html")]
+    for text in (repr(result), repr(audit), *pages):
+        text = " ".join(text.split()).replace("objects, not pixels", "")
+        assert f"LWD ({measure})" in text and other not in text
+    assert wdes.plot.distribution(result, "cup").get_xlabel().startswith(measure.title())

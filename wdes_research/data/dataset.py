@@ -22,6 +22,7 @@ from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import Guard
 
 RESERVED = ("id", "group", "void")
+OBJECTS_NOTE = "counts are objects, not pixels, and the background is left out"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,6 +10,7 @@ from wdes_research.errors import WdesError, positive, unknown
 from wdes_research.plot import style
 from wdes_research.results.result import Result
 from wdes_research.results.verdict import Audit
+from wdes_research.results.wording import unit
 
 MOST_CLASSES = 80
 LABELLED_FOLDS = 12
@@ -117,10 +118,10 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
         own.ecdf(pixels[assignment == fold], lw=1, label=label, **style.line(n))
     own.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
     own.set(
-        xlabel=f"Pixels of {style.text(name)} in an image",
+        xlabel=f"{unit(split.scorecard).capitalize()}s of {style.text(name)} in an image",
         ylabel="Share of images with at most this",
     )
-    own.set_ylim(max(0.0, float((pixels == pixels.min()).mean()) * 1.3 - 0.3), 1)
+    own.set_ylim(np.clip((pixels == pixels.min()).mean() * 1.3 - 0.3, 0, 0.999), 1)
     own.set_title(_title(split), fontsize="medium")
     own.legend(fontsize="small", ncols=2, frameon=False, loc="lower right")
     return own

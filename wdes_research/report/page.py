@@ -39,15 +39,15 @@ def _picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) 
 
 
 def _worst_classes(split: Result | Audit) -> pd.DataFrame:
-    error = split.breakdown("share_error").fillna(1.0)
-    totals = pd.Series(split.scorecard.whole, error.columns)
+    card, error = split.scorecard, split.breakdown("share_error").fillna(1.0)
+    totals = pd.Series(card.whole, error.columns)
     relative, lwd = split.breakdown("lwd_relative").mean(), split.breakdown("lwd").mean()
     rows = [
         {
             "Class": name,
-            "share of the pixels": f"{100 * totals[name] / totals.sum():.3g}%",
+            f"share of the {wording.unit(card)}s": f"{100 * totals[name] / totals.sum():.3g}%",
             "mean share error": f"{mean:.1%}",
-            "LWD (pixels)": figure(lwd[name]),
+            wording.metric_label("lwd", card): figure(lwd[name]),
             "LWD (relative)": figure(relative[name]),
             "worst fold": f"{error[name].idxmax()} (off by {error[name].max():.1%})",
         }
@@ -64,7 +64,8 @@ def _of_result(result: Result) -> dict[str, Any]:
         standing = (
             f"{1 - own / typical:.0%} closer to the whole dataset than a typical random split"
         )
-    verdict = f"By LWD (pixels), this split is {standing}. {wording.coverage_lines(card)[0]}"
+    name = wording.metric_label("lwd", card)
+    verdict = f"By {name}, this split is {standing}. {wording.coverage_lines(card)[0]}"
     by_generation = functools.partial(plot.convergence, x="generation")
     how = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
     return {
@@ -134,6 +135,7 @@ def write_report(split: Result | Audit, path: PathLike, photos: Evidence | None 
         path,
         **content,
         shares=_picture(plot.shares, split, shares_size(split)),
+        unit=wording.unit(split.scorecard),
         worst=_worst_classes(split),
         holders=_holders(split),
         objects=split.data is not None and split.data.origin.objects is not None,

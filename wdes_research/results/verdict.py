@@ -131,7 +131,8 @@ class Audit(Scored, wording.Summarised):
             " The random splits part neighbouring images, and so would leak. For a fair "
             "comparison, pass the split's --stretch or its groups."
         )
-        return f"By LWD (pixels), this split {balance}.{unlike * self._unlike} {sound}"
+        name = wording.metric_label("lwd", self.scorecard)
+        return f"By {name}, this split {balance}.{unlike * self._unlike} {sound}"
 
     @property
     def advice(self) -> str:

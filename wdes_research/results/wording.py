@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from wdes_research.data.dataset import OBJECTS_NOTE
 from wdes_research.errors import listing
 from wdes_research.fitness import FITNESS
 from wdes_research.metrics.profile import LABELS
@@ -14,7 +15,7 @@ from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.table import Table, figure
 
 MEANINGS = {
-    "lwd": "class areas per image, fold against dataset",
+    "lwd": "class pixels per image, fold against dataset",
     "lwd_relative": "the same, with every class counting equally",
     "lwd_cumulative": "class shares, added up in class order",
     "pld": "each class's pixels against the rest",
@@ -24,10 +25,17 @@ MEANINGS = {
 }
 
 
-def metric_label(name: str) -> str:
+def unit(card: Scorecard | None) -> str:
+    """What was counted."""
+    return "object" if card and OBJECTS_NOTE in card.notes else "pixel"
+
+
+def metric_label(name: str, card: Scorecard | None = None) -> str:
     """What a metric or a fitness is called in tables and plots."""
+    if name in LABELS:
+        return LABELS[name].replace("pixel", unit(card))
     known = FITNESS.all().get(name)
-    return LABELS.get(name) or (known.traits.get("metric", name) if known else name)
+    return str(known.traits.get("metric", name)) if known else name
 
 
 def counted(number: int, noun: str) -> str:
@@ -97,8 +105,9 @@ def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None =
     """Each metric beside that of random splits, as text."""
     rows = []
     for name in dict.fromkeys([*MEANINGS, *card.metrics]):
-        meaning = MEANINGS.get(name, "")
-        row = {"Lower is better": metric_label(name), "this split": figure(card.metrics[name])}
+        meaning = MEANINGS.get(name, "").replace("pixel", unit(card))
+        row = {"Lower is better": metric_label(name, card)}
+        row["this split"] = figure(card.metrics[name])
         row["random (median)"] = figure(card.random[name]) if name in card.random else ""
         if percentiles is not None:
             rank = percentiles.get(name)
@@ -114,7 +123,8 @@ def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None =
 def bound_line(card: Scorecard) -> str:
     """The lower bound, and the distance to it."""
     value, bound = card.metrics["lwd"] or 0.0, card.bounds["lwd"]
-    line = f"Lower bound: no split with these fold sizes has an LWD (pixels) below {figure(bound)}."
+    name = metric_label("lwd", card)
+    line = f"Lower bound: no split with these fold sizes has an {name} below {figure(bound)}."
     if value <= bound * (1 + 1e-9) + 1e-9:
         return f"{line} This split reaches it."
     if card.groups or card.pinned:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset, Origin
+from wdes_research.data.dataset import OBJECTS_NOTE, Dataset, Origin
 from wdes_research.data.labels.colours import settle
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID, class_names
@@ -135,7 +135,7 @@ def _as_objects(data: Dataset) -> Dataset:
         counts=objects[:, kept],
         classes=tuple(compress(data.classes, kept)),
         void=None,
-        notes=(*data.notes, "counts are objects, not pixels, and the background is left out"),
+        notes=(*data.notes, OBJECTS_NOTE),
         origin=replace(data.origin, objects=objects[:, kept]),
     )
 
