@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from sklearn.metrics import adjusted_rand_score
 
 import wdes_research as wdes
 from tests import plain
@@ -154,6 +155,14 @@ def test_diversity_ignores_fold_labels():
     same, other = (genes + 1) % 3, np.random.default_rng(0).permutation(genes)
     pairs = [[Individual(g, Fitness()) for g in (genes, second)] for second in (same, other)]
     assert list(map(diversity, pairs)) == pytest.approx([0, 1], abs=0.02)
+
+
+@pytest.mark.parametrize("folds", [2, 10, 256, 257])
+def test_diversity_is_one_less_the_adjusted_rand_index(folds):
+    rng, genes = np.random.default_rng(0), np.arange(900) % folds
+    other = np.r_[rng.permutation(genes[:400]), genes[400:]]
+    pair = [Individual(own, Fitness()) for own in (genes, other)]
+    assert diversity(pair) == pytest.approx(1 - adjusted_rand_score(genes, other))
 
 
 @pytest.mark.parametrize(

@@ -167,3 +167,16 @@ def test_sizes_meet_the_tolerance_whenever_the_groups_allow(sizes):
     assert np.abs(reached - ideal).max() <= (
         slack if least <= slack and slack >= 1 else least * 1.2 + 1
     )
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(60) // 3}, {"size_tolerance": 0.1}])
+@pytest.mark.parametrize("stray", [-1, 3, 2**31 - 1])
+@pytest.mark.parametrize("place", [0, 7, -1])
+def test_a_gene_that_is_no_fold_reaches_no_kernel(options, stray, place):
+    problem, rng = wdes.Problem(wdes.synthetic(60, 3), 3, **options), np.random.default_rng(0)
+    genes = problem.random_genes(rng)
+    genes[place] = stray
+    assert not problem.is_valid(genes)
+    for call in (lambda: problem.repair(genes, rng), lambda: problem.breakdown(genes)):
+        with pytest.raises(wdes.WdesError, match="fold numbers from 0 to 2"):
+            call()

@@ -6,15 +6,14 @@ from wdes_research.kernels.jit import below, inner, kernel, leaf, tolerated
 from wdes_research.support.arrays import Array
 
 
-def keeps_limits(genes: Array, pinned: Array, units: Array, low: Array, high: Array) -> bool:
-    """Whether genes are fold numbers that keep the pins and the size limits."""
-    return _keeps_limits(genes, pinned, units, low, high, np.zeros(len(low), np.int64))
-
-
 @leaf
-def _keeps_limits(
+def keeps_limits(
     genes: Array, pinned: Array, units: Array, low: Array, high: Array, sizes: Array
 ) -> bool:
+    """Whether genes are fold numbers that keep the pins and the size limits.
+
+    It counts the folds' images into `sizes`, up to the first gene that is no fold or breaks a pin.
+    """
     for u in range(len(genes)):
         fold = np.uint32(genes[u])
         if fold >= len(sizes) or (pinned[u] >= 0 and pinned[u] != genes[u]):
@@ -26,13 +25,10 @@ def _keeps_limits(
     return fits
 
 
-@kernel
-def even_out(genes: Array, free: Array, sizes: Array, stream: Array) -> None:
+@leaf
+def even_out(genes: Array, free: Array, surplus: Array, stream: Array) -> None:
     """Move random free images from the folds that have too many to those that have too few."""
-    surplus = -sizes
-    for fold in genes:
-        surplus[np.uint32(fold)] += 1
-    for k in range(len(sizes)):
+    for k in range(len(surplus)):
         while surplus[k] < 0:
             image = free[below(stream, len(free))]
             if surplus[genes[image]] > 0:

@@ -19,10 +19,20 @@ from wdes_research.toolbox.settings import Settings
 PAIRS = 12  # sampled for the diversity
 
 
-def _pairs_within(labels: Array) -> float:
-    few = labels.max() < 65536
-    counts = np.bincount(labels) if few else np.unique(labels, return_counts=True)[1]
+def _pairs_within(counts: Array) -> float:
     return float(counts @ (counts - 1)) / 2
+
+
+def _pairs(a: Array, b: Array) -> list[float]:
+    """The pairs of units that share a fold in `a`, in `b`, and in both."""
+    width = int(b.max()) + 1
+    cells = a * np.int64(width) + b
+    if width > 256:  # a table of fold against fold would be mostly empty
+        counts = np.bincount(a), np.bincount(b), np.unique(cells, return_counts=True)[1]
+    else:
+        table = np.bincount(cells, minlength=width**2).reshape(-1, width)
+        counts = table.sum(axis=1), table.sum(axis=0), table.ravel()
+    return list(map(_pairs_within, counts))
 
 
 def diversity(population: Sequence[Individual]) -> float:
@@ -30,9 +40,8 @@ def diversity(population: Sequence[Individual]) -> float:
     distances = []
     half = len(population) // 2
     for first, second in zip(population[: min(half, PAIRS)], population[half:], strict=False):
-        a, b = first.genes.astype(np.int64), second.genes
-        in_a, in_b, both = _pairs_within(a), _pairs_within(b), _pairs_within(a * (b.max() + 1) + b)
-        most, chance = (in_a + in_b) / 2, in_a * in_b / math.comb(len(a), 2)
+        in_a, in_b, both = _pairs(first.genes, second.genes)
+        most, chance = (in_a + in_b) / 2, in_a * in_b / math.comb(len(first), 2)
         distances.append((most - both) / (most - chance) if most > chance else 0.0)
     return float(np.mean(distances)) if distances else 0.0
 

@@ -82,15 +82,18 @@ class Run:
         return toolbox
 
     def evaluated(self, individuals: Iterable[Individual]) -> list[Individual]:
-        """Those that have a fitness, after evaluating as many as the budget allows."""
-        done = []
+        """Those that have a fitness, after evaluating as many as the budget allows.
+
+        They come from the run's operators, which have repaired them, so they are not checked again.
+        """
+        done, problem = [], self.operators.problem
         for individual in individuals:
             if not individual.fitness.valid:
                 if self._meter.stop and self.evaluator.best is not None:
                     if isinstance(individuals, Iterator):  # it would go on making them
                         break
                     continue
-                individual.fitness.values = self.operators.evaluate(individual)
+                individual.fitness.values = self.evaluator(problem.encode(individual.genes))
             done.append(individual)
         return done
 

@@ -14,9 +14,11 @@ CANDIDATES = 32
 
 
 @leaf
-def _swap_in_turn(genes: Array, first: Array, second: Array) -> None:
-    for n in range(len(first)):
-        genes[first[n]], genes[second[n]] = genes[second[n]], genes[first[n]]
+def _swap_in_turn(genes: Array, free: Array, chosen: Array, offsets: Array) -> None:
+    for n in range(len(chosen)):
+        other = chosen[n] + offsets[n]
+        i, j = free[chosen[n]], free[other - len(free) * (other >= len(free))]
+        genes[i], genes[j] = genes[j], genes[i]
 
 
 @MUTATIONS.builtin("shuffle")
@@ -25,8 +27,7 @@ def shuffle(problem: Problem, genes: Array, rng: Rng, gene_prob: float = 0.2) ->
     free = problem.free
     if len(free) > 1:
         chosen = np.flatnonzero(rng.random(len(free)) < number("gene_prob", gene_prob, 0, 1))
-        others = (chosen + rng.integers(1, len(free), size=len(chosen))) % len(free)
-        _swap_in_turn(genes, free[chosen], free[others])
+        _swap_in_turn(genes, free, chosen, rng.integers(1, len(free), size=len(chosen)))
     return genes
 
 

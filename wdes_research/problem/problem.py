@@ -456,7 +456,7 @@ class Problem:
         array
             Genes that differ little from these, and not at all if these are valid.
         """
-        return self.decode(valid.repair(self.space, self._checked(genes), rng))
+        return self.decode(valid.repair(self.space, self.encode(genes), rng))
 
     def breakdown(self, genes: Any, metric: str = "lwd") -> Array:
         """Measure a split by fold and class. This counts as no evaluation.
@@ -473,14 +473,10 @@ class Problem:
         array
             The metric's terms; NaN where one is undefined.
         """
-        return Profile.of(self.space, self._checked(genes)).table(metric)
-
-    def _checked(self, genes: Any) -> Array:
-        """Encoded genes. The kernels trust that they are fold numbers."""
         ordered = self.encode(genes)
         if ordered.view(np.uint32).max() >= self.n_folds:
-            raise WdesError(f"Genes must be fold numbers from 0 to {self.n_folds - 1}.")
-        return ordered
+            raise valid.no_fold_numbers(self.space)
+        return Profile.of(self.space, ordered).table(metric)
 
 
 def problem_of(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from wdes_research.errors import WdesError
 from wdes_research.kernels.jit import new_stream
 from wdes_research.kernels.sizes import even_out, fit_sizes, keeps_limits
 from wdes_research.space.limits import FREE
@@ -16,8 +17,13 @@ def _pins(space: Space) -> Array:
 
 def is_valid(space: Space, genes: Array) -> bool:
     """Whether genes are fold numbers that keep the pins and the size limits."""
-    own, limits = np.array(genes, GENE), space.limits
-    return keeps_limits(own, _pins(space), space.unit_sizes, limits.low, limits.high)
+    own, limits, sizes = np.array(genes, GENE), space.limits, np.zeros(space.n_folds, np.int64)
+    return keeps_limits(own, _pins(space), space.unit_sizes, limits.low, limits.high, sizes)
+
+
+def no_fold_numbers(space: Space) -> WdesError:
+    """The error for genes that the kernels must not get."""
+    return WdesError(f"Genes must be fold numbers from 0 to {space.n_folds - 1}.")
 
 
 def repair(space: Space, genes: Array, rng: Rng) -> Array:
@@ -25,10 +31,13 @@ def repair(space: Space, genes: Array, rng: Rng) -> Array:
     if len(space.free) < space.n_units:
         genes = np.where(space.pinned == FREE, genes, space.pinned)
     genes, free, (low, high, example, _) = np.array(genes, GENE), space.free, space.limits
-    if keeps_limits(genes, _pins(space), space.unit_sizes, low, high):
+    sizes = np.zeros(len(low), np.int64)
+    if keeps_limits(genes, _pins(space), space.unit_sizes, low, high, sizes):
         return genes
+    if sum(sizes.tolist()) < space.n_images:
+        raise no_fold_numbers(space)
     if space.exact and space.n_units == space.n_images:
-        even_out(genes, free, low, np.array([rng.bit_generator.random_raw()], np.uint64))
+        even_out(genes, free, sizes - low, np.array([rng.bit_generator.random_raw()], np.uint64))
         return genes
     steps = 8 * (2000 + 20 * len(free))
     if fit_sizes(genes, space.unit_sizes, free, low, high, steps, new_stream(rng)):

@@ -78,7 +78,7 @@ class Individual(array.array):
     @property
     def genes(self) -> Array:
         """A NumPy view of the genes."""
-        return np.frombuffer(self, dtype=GENE)
+        return np.frombuffer(self, GENE)
 
     def __deepcopy__(self, memo: Any) -> "Individual":
         other = Individual(self.tobytes(), self.fitness.__deepcopy__(memo))
