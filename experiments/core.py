@@ -33,7 +33,9 @@ CASES = {
 
 
 def median(data, metric, **options):
-    return np.median([wdes.split(data, 10, seed=s, **options).metrics[metric] for s in SEEDS])
+    return np.median(
+        [wdes.split(data, 10, groups="none", seed=s, **options).metrics[metric] for s in SEEDS]
+    )
 
 
 def handicaps():
@@ -52,10 +54,14 @@ def energy():
     for name in ("camvid11", "ccp", "magnetic_tile_approx", "voc2012_approx"):
         data, row = table(name), {"table": name}
         tools = {
-            "random": lambda d, k, seed: wdes.split(d, k, method="random", seed=seed),
+            "random": lambda d, k, seed: wdes.split(
+                d, k, groups="none", method="random", seed=seed
+            ),
             "twinning": rivals.twinning_folds,
             "exchange": rivals.exchange_folds,
-            "--fitness energy": lambda d, k, seed: wdes.split(d, k, fitness="energy", seed=seed),
+            "--fitness energy": lambda d, k, seed: wdes.split(
+                d, k, groups="none", fitness="energy", seed=seed
+            ),
         }
         for tool, call in tools.items():
             runs = [timed(call, data, 10, seed) for seed in SEEDS]
@@ -68,7 +74,7 @@ def energy():
 
 def large_energy():
     data = wdes.synthetic(100_000, 20)
-    seconds, result = timed(wdes.split, data, 10, fitness="energy", seed=0)
+    seconds, result = timed(wdes.split, data, 10, groups="none", fitness="energy", seed=0)
     peak = peak_gigabytes()
     row = {"synthetic images": f"{len(data):,}", "seconds": seconds, "peak GB": peak}
     ratio = result.metrics["energy"] / result.random_metrics["energy"]

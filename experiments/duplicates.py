@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import cv2
 import imagehash
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 import wdes_research as wdes
 from experiments.common import asked, peak_gigabytes, publish, real, timed
+from wdes_research.lookalikes.features import CONTRAST, KEYPOINTS
 
 BITS = 6  # of pHash's 64, a usual limit
 # Model-labelled, from a search by thumbnails.
@@ -20,26 +22,50 @@ COPIES = {
 }
 
 
-def cropped(photo, rng):
-    left, top = 0.15 * rng.random(2) * photo.size
-    return photo.crop((left, top, left + 0.85 * photo.width, top + 0.85 * photo.height))
+def cropped(photo, rng, kept=0.85):
+    left, top = (1 - kept) * rng.random(2) * photo.size
+    return photo.crop((left, top, left + kept * photo.width, top + kept * photo.height))
+
+
+def sheared(photo, rng):
+    across, down = rng.uniform(-0.18, 0.18, 2)
+    matrix = (1, across, -across * photo.height / 2, down, 1, -down * photo.width / 2)
+    return photo.transform(photo.size, Image.AFFINE, matrix, Image.BILINEAR)
+
+
+def letterboxed(photo, rng):
+    return ImageOps.pad(photo, (256, 256), color=(int(rng.choice([0, 114, 255])),) * 3)
 
 
 CHANGES = {
-    "recompressed": lambda photo, rng: photo,
-    "resized": lambda photo, rng: photo.reduce(2),
-    "relit": lambda photo, rng: ImageEnhance.Brightness(photo).enhance(rng.choice([0.6, 1.3])),
-    "mirrored": lambda photo, rng: ImageOps.mirror(photo),
-    "quarter-turned": lambda photo, rng: photo.rotate(90, expand=True),
     "cropped by 15%": cropped,
+    "cropped to 70%": lambda photo, rng: cropped(photo, rng, 0.7),
+    "sheared": sheared,
     "turned by 10 degrees": lambda photo, rng: photo.rotate(rng.choice([-10, 10]), Image.BILINEAR),
+    "quarter-turned": lambda photo, rng: photo.rotate(90, expand=True),
+    "mirrored": lambda photo, rng: ImageOps.mirror(photo),
+    "relit": lambda photo, rng: ImageEnhance.Brightness(photo).enhance(rng.choice([0.6, 1.3])),
+    "resized": lambda photo, rng: photo.reduce(2),
+    "letterboxed": letterboxed,
 }
+COMBINED = "two or three of these"
 
 
-def ours(folder):
+def changed(photo, kind, rng):
+    if kind == COMBINED:
+        kinds = list(CHANGES)[1:]
+        for number in sorted(rng.choice(len(kinds), rng.integers(2, 4), replace=False)):
+            photo = CHANGES[kinds[number]](photo, rng)
+        return photo
+    return photo if kind == "recompressed" else CHANGES[kind](photo, rng)
+
+
+def ours(folder, jobs=None):
     ids = sorted(path.stem for path in folder.iterdir())
     data = wdes.from_counts(np.ones((len(ids), 1), int), ids=ids)
-    return wdes.find_duplicates(data, folder, cache=False, progress=False).set_index("id")["group"]
+    return wdes.find_duplicates(data, folder, cache=False, jobs=jobs, progress=False).set_index(
+        "id"
+    )["group"]
 
 
 def phash(folder):
@@ -47,6 +73,13 @@ def phash(folder):
     bits = np.array([imagehash.phash(Image.open(path)).hash.ravel() for path in paths], np.float32)
     near = bits @ (1 - bits).T + (1 - bits) @ bits.T <= BITS
     return pd.Series(connected_components(near)[1], [path.stem for path in paths])
+
+
+def sift_alone(paths):
+    """Seconds to decode these photos and find SIFT's features in them, on one core."""
+    sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=CONTRAST)
+    cv2.setNumThreads(1)
+    return timed(lambda: [sift.detectAndCompute(cv2.imread(p, 0), None) and 0 for p in paths])[0]
 
 
 TOOLS = {"ours": ours, "pHash": phash}
@@ -62,34 +95,47 @@ def known_pairs():
     rows = []
     for name, own in pairs.items():
         for tool, call in TOOLS.items():
-            seconds, groups = timed(call, real() / "images" / name)
+            groups = call(real() / "images" / name)
             rows.append(
                 {"photos": name, "tool": tool, "listed pairs found": f"{together(groups, own):.1%}"}
                 | {"photos grouped": f"{groups.duplicated(keep=False).mean():.1%}"}
-                | {"largest group": groups.value_counts().max(), "seconds": seconds}
+                | {"largest group": groups.value_counts().max()}
             )
     publish("duplicates-known", rows)
 
 
-def planted(each=60):
-    rng, found = np.random.default_rng(0), {tool: {kind: [] for kind in CHANGES} for tool in TOOLS}
+def planted():
+    kinds = {"recompressed": 60, **dict.fromkeys(CHANGES, 60), COMBINED: 250}
+    rng, found = np.random.default_rng(0), {tool: {kind: [] for kind in kinds} for tool in TOOLS}
     for name in COPIES:
         photos = sorted((real() / "images" / name).iterdir())
         with tempfile.TemporaryDirectory() as place:
-            folder, pairs = Path(place), {kind: [] for kind in CHANGES}
+            folder, pairs = Path(place), {kind: [] for kind in kinds}
             for path in photos:
                 (folder / path.name).symlink_to(path.absolute())
-            for n, (kind, change) in enumerate(CHANGES.items()):
-                for path in rng.choice(photos, each, replace=False):
-                    copy = change(Image.open(path).convert("RGB"), rng)
+            for n, (kind, count) in enumerate(kinds.items()):
+                for path in rng.choice(photos, count, replace=False):
+                    copy = changed(Image.open(path).convert("RGB"), kind, rng)
                     copy.save(folder / f"{path.stem}-{n}.jpg", quality=85 if n else 30)
                     pairs[kind].append((path.stem, f"{path.stem}-{n}"))
             for tool, call in TOOLS.items():
                 groups = call(folder)
-                for kind, own in pairs.items():
-                    found[tool][kind].append(together(groups, own))
-    shares = pd.DataFrame(found).map(lambda own: f"{np.mean(own):.1%}")
+                for kind in kinds:
+                    found[tool][kind].append(together(groups, pairs[kind]))
+    shares = pd.DataFrame(found).map(lambda values: f"{np.mean(values):.1%}")
     publish("duplicates-planted", shares.rename_axis("the copy is"))
+
+
+def cost():
+    rows = []
+    for name in ("ccp", "msrc", "magnetic_tile", "camvid11"):
+        folder = real() / "images" / name
+        sift = sift_alone(list(folder.iterdir()))
+        one, two = (timed(ours, folder, jobs)[0] for jobs in (1, 2))
+        rows.append(
+            {"photos": name, "over SIFT alone": one / sift, "speed-up on two cores": one / two}
+        )
+    publish("duplicates-cost", rows)
 
 
 def scale():
@@ -98,28 +144,42 @@ def scale():
         folder = Path(place)
         for count in (10_000, 100_000):
             for n in range(written, written := count):
-                coarse = Image.fromarray(rng.integers(256, size=(12, 16, 3), dtype=np.uint8))
-                coarse.resize((160, 120), Image.BILINEAR).save(folder / f"{n}.jpg")
-            decoding = timed(lambda: [Image.open(p).load() and 0 for p in folder.iterdir()])[0]
+                coarse = Image.fromarray(rng.integers(256, size=(30, 40), dtype=np.uint8))
+                coarse.resize((200, 150), Image.BICUBIC).save(folder / f"{n}.jpg")
             seconds = timed(ours, folder)[0]
             rows.append({"synthetic photos": f"{count:,}", "seconds": seconds})
-            rows[-1] |= {"over the first": seconds / rows[0]["seconds"]}
-            rows[-1] |= {"over decoding alone": seconds / decoding}
-            rows[-1] |= {"peak GB": peak_gigabytes()}
+            rows[-1] |= {
+                "over the first": seconds / rows[0]["seconds"],
+                "peak GB": peak_gigabytes(),
+            }
     publish("duplicates-scale", rows)
 
 
-def stretches():
-    data, rows = wdes.datasets.load("camvid11"), []
-    options = {"sequence": r"^([^_]+)_f?(\d+)$", "stretch": 35, "buffer": 3}
-    for method in ("random", "memetic"):
-        results = [wdes.split(data, 5, method=method, seed=seed, **options) for seed in range(5)]
-        kept = [len(train) / (len(data) - len(held)) for r in results for train, held in r.splits()]
-        rows.append({"method": method, "lwd": np.median([r.metrics["lwd"] for r in results])})
-        rows[-1] |= {"least of a training set kept": f"{min(kept):.1%}"}
-    publish("stretches", rows)
+def defaults():
+    """What a split with no option but the photos' folder keeps, and what that costs."""
+    rows = []
+    for name, ignore in (("magnetic_tile", None), ("camvid11", 11)):
+        data, photos = wdes.load(real() / "masks" / name, ignore=ignore), real() / "images" / name
+        safe, free = (
+            wdes.split(data, images=photos, seed=0),
+            wdes.split(data, duplicates="off", seed=0),
+        )
+        for label, result in (("by default", safe), ("--duplicates off", free)):
+            share = wdes.audit(data, result, images=photos).look_alike_share
+            rows.append(
+                {
+                    "photos": name,
+                    "split": label,
+                    "held-out images with a look-alike": f"{share:.1%}",
+                }
+                | {
+                    "lwd": result.metrics["lwd"],
+                    "training kept": f"{min(result.partition.kept()):.0%}",
+                }
+            )
+    publish("duplicates-defaults", rows)
 
 
 if __name__ == "__main__":
-    for part in asked(known_pairs, planted, stretches, scale):
+    for part in asked(known_pairs, planted, cost, defaults, scale):
         part()

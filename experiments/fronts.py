@@ -9,10 +9,16 @@ GOALS = ["lwd", "pld"]
 
 
 def trial(data, seed):
-    result = wdes.split(data, 10, method="nsga2", fitness=GOALS, seed=seed)
+    result = wdes.split(data, 10, groups="none", method="nsga2", fitness=GOALS, seed=seed)
     front = result.front
-    others = [wdes.split(data, 10, method=m, seed=seed).metrics for m in ("wdes", "ips", "random")]
-    alone = {goal: wdes.split(data, 10, fitness=goal, seed=seed).metrics[goal] for goal in GOALS}
+    others = [
+        wdes.split(data, 10, groups="none", method=m, seed=seed).metrics
+        for m in ("wdes", "ips", "random")
+    ]
+    alone = {
+        goal: wdes.split(data, 10, groups="none", fitness=goal, seed=seed).metrics[goal]
+        for goal in GOALS
+    }
     return {
         "points": len(front),
         "dominates": all((front < [o[g] for g in GOALS]).all(axis=1).any() for o in others),

@@ -38,7 +38,7 @@ def setting(name):
     """A setting's source, its number of folds, and what every split of it must keep together."""
     return {
         "CamVid": ("camvid11", 10, {}),
-        "CamVid in stretches": ("camvid11", 5, {"sequence": FRAMES, "stretch": 35}),
+        "CamVid in stretches": ("camvid11", 5, {"sequence": FRAMES, "stretch": 35, "buffer": 0}),
         "MSRC": ("msrc", 5, {}),
         "Clothing": ("ccp", 5, {}),
         "Tiles by look-alikes": ("magnetic_tile", 5, look_alikes("magnetic_tile")),

@@ -20,10 +20,10 @@ def above(lwd, bound):
 def distances():
     tables = {name: table(name) for name in TABLES}
     options = {"method": "memetic", "seeds": 2, "out": RUNS / "optimality"}
-    runs = wdes.ablate(tables, 10, configs=list(CONFIGS.values()), **options).runs
+    runs = wdes.ablate(tables, 10, groups="none", configs=list(CONFIGS.values()), **options).runs
     rows = []
     for name, lwd in runs.pivot_table("lwd", "dataset", "config", sort=False).iterrows():
-        bound = wdes.split(tables[name], 10, method="random").bounds["lwd"]
+        bound = wdes.split(tables[name], 10, groups="none", method="random").bounds["lwd"]
         rows.append(
             {"table": name} | {k: above(v, bound) for k, v in zip(CONFIGS, lwd, strict=True)}
         )

@@ -24,7 +24,7 @@ IMBALANCES, SIZES, RARITIES = (0, 1, 3), (200, 1000, 5000), (0.5, 0.02)
 
 def runs(tables, name, folds, seeds):
     """Each method's runs, under its label."""
-    options = {"grid": {"folds": folds}, "out": RUNS / name}
+    options = {"grid": {"folds": folds}, "groups": "none", "out": RUNS / name}
     return pd.concat(
         wdes.ablate(tables, method=METHODS[label], seeds=n, **options).runs.assign(method=label)
         for label, n in seeds.items()

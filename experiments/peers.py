@@ -17,7 +17,7 @@ FOLDS, SEEDS, BUDGETS = 10, range(3), (0.1, 0.4, 1.6)
 
 def ours(data, folds, seed, time_budget, aim=lambda data: {}):
     limits = {"time_limit": time_budget, "effort": 10, "jobs": 1}
-    return wdes.split(data, folds, seed=seed, **limits, **aim(data)).assignment
+    return wdes.split(data, folds, groups="none", seed=seed, **limits, **aim(data)).assignment
 
 
 def splitkit(data, folds, seed, time_budget):
@@ -58,7 +58,7 @@ PEERS = {
 
 def runs(name):
     data = table(name)
-    problem = wdes.Problem(data, FOLDS)
+    problem = wdes.Problem(data, FOLDS, groups="none")
     tools = {"our default": ours} | {peer: own[0] for peer, own in PEERS.items()}
     tools |= {f"ours, aimed at {peer}": partial(ours, aim=own[3]) for peer, own in PEERS.items()}
     for tool, call in tools.items():

@@ -8,13 +8,15 @@ def quality():
     fitnesses = ["balanced", "lwd", "share_error"]
     tables = {name: table(name) for name in TARGETS.index}
     grid = {"fitness": fitnesses}
-    study = wdes.ablate(tables, 10, method="memetic", seeds=5, grid=grid, out=RUNS / "quality")
+    study = wdes.ablate(
+        tables, 10, groups="none", method="memetic", seeds=5, grid=grid, out=RUNS / "quality"
+    )
     medians = study.runs.groupby(["dataset", "fitness"]).median(numeric_only=True)
     headline, rows = [], []
     for name, target in TARGETS.iterrows():
         own = medians.loc[name]
         best = own.loc["balanced"]
-        chance = wdes.split(tables[name], 10, method="random")
+        chance = wdes.split(tables[name], 10, groups="none", method="random")
         floor = chance.metrics["sd"]
         headline.append(
             {"dataset": name, "random": chance.random_metrics["lwd"]}

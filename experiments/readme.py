@@ -10,8 +10,10 @@ from experiments.common import DOCS, table
 if __name__ == "__main__":
     data, pictures = table("camvid11"), []
     grid = {"crossover": ["uniform", "foldwise"], "mutation": ["shuffle", "swap"]}
-    left = wdes.plot.convergence(wdes.ablate(data, folds=5, method="wdes", grid=grid, seeds=3))
-    front = wdes.split(data, folds=5, method="nsga2", fitness=["lwd", "pld"], seed=0)
+    left = wdes.plot.convergence(
+        wdes.ablate(data, folds=5, groups="none", method="wdes", grid=grid, seeds=3)
+    )
+    front = wdes.split(data, folds=5, groups="none", method="nsga2", fitness=["lwd", "pld"], seed=0)
     for ax in (left, wdes.plot.pareto(front)):
         ax.figure.savefig(png := io.BytesIO(), format="png", dpi=90)
         pictures.append(Image.open(png))

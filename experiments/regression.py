@@ -52,7 +52,8 @@ def measure():
     yardstick, rows = wdes.synthetic(2000, 20), {}
     units = []
     wdes.split(yardstick, effort=0.01)  # loads the kernels
-    for name, data, options, metric in searches():
+    for name, data, settings, metric in searches():
+        options = {"groups": "none", **settings}
         units += [scipy_evaluation(yardstick, trials=1) for _ in range(10)]
         runs = [
             timed(wdes.split, data, 10, seed=s, jobs=1, progress=False, **options) for s in SEEDS

@@ -24,7 +24,7 @@ def leakage():
     }
     rows = []
     for source, options in apart.items():
-        methods = {"random": "random", "the default": "memetic", "leak-proof": options}
+        methods = {"random": "random", "balanced": "memetic", "leak-proof": options}
         means = comparison(source, methods, 3).scores.groupby(["method", "seed"])["iou"].mean()
         cells = {
             m: f"{means[m].mean():.3f} ({means[m].min():.3f} to {means[m].max():.3f})"

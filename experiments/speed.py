@@ -38,7 +38,7 @@ def searches():
             runs, baselines = [], []
             for seed in range(5):  # in turns, since a shared machine's speed drifts
                 baselines.append(PAPER_EVALUATIONS * scipy_evaluation(data, trials=10))
-                runs.append(timed(wdes.split, data, 10, seed=seed, **options))
+                runs.append(timed(wdes.split, data, 10, groups="none", seed=seed, **options))
             seconds, baseline = np.median([seconds for seconds, _ in runs]), np.median(baselines)
             rows.append(
                 {"table": name, "search": label, "seconds": seconds, "baseline seconds": baseline}
@@ -62,9 +62,9 @@ def worst_share_plain(problem, assignment):
 
 def plugins():
     data, rows = table("cityscapes"), []
-    wdes.split(data, 10, fitness="worst_share", effort=0.01)  # compiles it
+    wdes.split(data, 10, groups="none", fitness="worst_share", effort=0.01)  # compiles it
     for fitness in ("worst_share_plain", "worst_share"):
-        last = wdes.split(data, 10, fitness=fitness, seed=0).history.iloc[-1]
+        last = wdes.split(data, 10, groups="none", fitness=fitness, seed=0).history.iloc[-1]
         rate = (last["evaluations"] + last["deltas"]) / last["seconds"]
         rows.append({"fitness": fitness, "seconds": last["seconds"], "swaps a second": rate})
         rows[-1] |= {"ratio": rate / rows[0]["swaps a second"], "value": last["best"]}

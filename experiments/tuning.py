@@ -29,10 +29,10 @@ CASES = {
 def paper_algorithm():
     seen = {name: table(name) for name in ("camvid11", "ccp")}
     options = {"space": SPACE, "evaluations": 3000, "trials": 60, "seeds": 2}
-    tuning = wdes.tune(seen, 10, method="wdes", out=RUNS / "tuning", **options)
+    tuning = wdes.tune(seen, 10, groups="none", method="wdes", out=RUNS / "tuning", **options)
     unseen = {name: table(name) for name in ("voc2012_approx", "cityscapes")}
     configs = {"paper": {"method": "wdes"}, "tuned": tuning.best}
-    study = wdes.ablate(unseen, 10, evaluations=3000, seeds=10, configs=configs)
+    study = wdes.ablate(unseen, 10, groups="none", evaluations=3000, seeds=10, configs=configs)
     rows = []
     for used, found in (("yes", tuning.confirmation), ("no", study)):
         for name, own in found.compare().groupby("dataset", sort=False):

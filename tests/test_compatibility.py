@@ -59,6 +59,7 @@ def test_scores_open_and_trainings_are_reused(stored):
         lambda *_: pytest.fail("trained"),
         2,
         out=stored / "stability",
+        groups="none",
         **options,
     )
     assert again.scores["iou"].tolist() == expected

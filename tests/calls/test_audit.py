@@ -98,10 +98,10 @@ def test_a_split_that_cannot_be_judged_is_refused(data, split, options, message)
         wdes.audit(data, split, **options)
 
 
-@pytest.mark.parametrize("name", ["img{}_jpg.rf.a{}", "pat{:03}_scan{}", "sub-{}_ses-{}_T1w"])
+@pytest.mark.parametrize("name", ["img{}_aug{}", "pat{:03}_scan{}", "sub-{}_ses-{}_T1w"])
 def test_ids_that_look_grouped_are_suspected_only_where_the_split_cuts_them(name):
     ids = [name.format(n // 3, n) for n in range(24)]
     data = wdes.from_counts(np.ones((24, 2), int), ids=ids)
     whole, cut = (wdes.audit(data, np.arange(24) // step % 2) for step in (3, 1))
-    assert not whole.warnings and "No leakage" in whole.verdict
+    assert not whole.warnings and "may leak" not in whole.verdict
     assert "of 8 sources" in cut.warnings[0] and "may leak" in cut.verdict

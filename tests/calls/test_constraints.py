@@ -46,11 +46,6 @@ def test_a_group_that_is_too_large_is_blamed(data):
     assert result.sizes.max() == 30 and result.sizes.min() >= 9
 
 
-def test_an_unused_group_column_is_pointed_out(grouped):
-    with pytest.warns(wdes.WdesWarning, match=r"\d+ of its 30 groups are cut"):
-        wdes.split(grouped, method="random", seed=0)
-
-
 def test_a_grown_dataset_keeps_its_old_images_in_place(data, tmp_path):
     frame, path = data.to_frame(), tmp_path / "split.csv"
     old = wdes.split(frame[:40], 3, test=0.25, seed=0, out=path).assignment
@@ -66,10 +61,16 @@ def test_pins_that_overfill_a_fold_give_the_nearest_sizes(data):
     assert result.sizes.to_dict() == {0: 15, 1: 15, "test": 30}
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(120) // 10])
+@pytest.mark.parametrize("groups", ["none", np.arange(120) // 10])
 def test_repeats_differ_but_share_the_test_part(grouped, groups, tmp_path):
     result = wdes.split(
-        grouped, 3, test=0.25, groups=groups, repeats=3, seed=0, out=tmp_path / "s.csv"
+        wdes.from_counts(grouped.counts),
+        3,
+        test=0.25,
+        groups=groups,
+        repeats=3,
+        seed=0,
+        out=tmp_path / "s.csv",
     )
     tests = {tuple(repeat.indices("test")) for repeat in result.repeats}
     assert len(tests) == 1 and len(result.repeats) == 3

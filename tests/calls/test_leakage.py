@@ -19,9 +19,9 @@ def test_an_image_that_is_gone_still_pins_its_group(seed):
 
 
 @pytest.mark.parametrize("other", ["p1", "P 1", "P\uff11"])
-def test_two_spellings_of_a_group_are_pointed_out(data, other):
+def test_two_spellings_of_a_group_are_one_group(data, other):
     with pytest.warns(wdes.WdesWarning, match="differ only in case or spaces"):
-        wdes.Problem(data, 2, groups=["P1", other, "P2"] * 20)
+        assert wdes.Problem(data, 2, groups=["P1", other, "P2"] * 20).n_units == 2
 
 
 def test_metadata_that_nothing_uses_is_pointed_out(data):
@@ -32,13 +32,21 @@ def test_metadata_that_nothing_uses_is_pointed_out(data):
         assert "No groups were given" in repr(wdes.audit(data, result, metadata=facts))
 
 
-def test_split_warns_of_the_copies_that_audit_would_find(tmp_path):
+def test_identical_label_files_stay_together_and_those_that_are_gone_are_unchecked(tmp_path):
     samples.put(samples.lay_out(tmp_path, "{n}.png") / "copy.png", samples.mask(3))
-    with pytest.warns(wdes.WdesWarning, match="03 = copy"):
-        wdes.split(tmp_path, 2, method="random", pin={"03": 0, "copy": 1})
+    for seed in range(5):
+        result = wdes.split(tmp_path, 3, method="random", seed=seed)
+        assert result.assignment["03"] == result.assignment["copy"]
     data = wdes.load(tmp_path)
     (tmp_path / "copy.png").unlink()
-    assert not wdes.split(data, 2, method="random", pin={"03": 0, "copy": 1}).warnings
+    with pytest.raises(wdes.WdesError, match="Not checked: The label files of copy"):
+        wdes.audit(data, result, strict=True)
+
+
+def test_one_label_file_for_most_images_is_a_template(tmp_path):
+    for n in range(9):
+        samples.put(tmp_path / f"{n}.png", samples.mask(max(n, 6)))
+    assert wdes.split(tmp_path, 3, method="random").sizes.tolist() == [3, 3, 3]
 
 
 @pytest.mark.parametrize("prefix", ["", "./", "/gone/", "{root}/"])

@@ -89,8 +89,8 @@ def test_geotiff_tiles_that_overlap_get_a_buffer_unasked(tmp_path, step, overlap
         tifffile.imwrite(tmp_path / f"{n}.tif", samples.mask(n), extratags=tags)
     options = {"folds": 2, "method": "random", "seed": 0}
     assert ("buffer leaves out" in repr(wdes.split(tmp_path, block=60, **options))) == overlap
-    assert "buffer" not in repr(wdes.split(tmp_path, block=60, buffer=0, **options))
-    assert ("tiles overlap" in str(wdes.split(tmp_path, **options).warnings)) == overlap
+    assert not wdes.split(tmp_path, block=60, buffer=0, **options).partition.buffer
+    assert ("overlapping tiles" in repr(wdes.split(tmp_path, **options))) == overlap
 
 
 def trained_on(data, split):
@@ -123,7 +123,7 @@ def test_every_form_of_a_split_keeps_its_buffer(tmp_path, name):
 
 def test_a_plain_split_file_has_two_columns_and_a_resaved_one_reads_back(tmp_path):
     data, path = video(), tmp_path / "s.csv"
-    wdes.split(data, 3, sequence=FRAMES, method="random", out=path)
+    wdes.split(data, 3, method="random", out=path)
     assert list(pd.read_csv(path)) == ["id", "fold"]
     result = wdes.split(data, 3, sequence=FRAMES, buffer=1, inner=2, method="random", out=path)
     pd.read_csv(path).sample(frac=1, random_state=0).to_csv(path, sep=";", index=False)

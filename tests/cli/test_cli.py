@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -20,7 +21,10 @@ WDES = [sys.executable, "-m", "wdes_research"]
 @pytest.fixture
 def masks(tmp_path):
     for n, name in enumerate(["007", "NA", *"abcdefghij"]):
-        write_mask(tmp_path / "masks" / f"{name}.png", [[0, n % 3, 9], [0, n % 2, 9]])
+        write_mask(
+            tmp_path / "masks" / f"{name}.png",
+            np.roll(np.uint8([[0, n % 3, 9], [0, n % 2, 9]]), n // 6, 1),
+        )
 
 
 def test_from_masks_to_a_split_and_its_audit(cli, masks, tmp_path):
@@ -45,8 +49,9 @@ def test_from_masks_to_a_split_and_its_audit(cli, masks, tmp_path):
     assert (tmp_path / "s.csv").read_text() == (tmp_path / "t.csv").read_text()
     status, output, _ = cli("audit", "c.csv", "--json", "s.csv", "--strict")
     assert status == 0 and json.loads(output)["metrics"] == printed["metrics"]
-    leaky = ("audit", "masks", "s.csv", "--group-pattern", "^[a-e]?()|.")
-    assert [cli(*leaky[:3], *flags)[0] for flags in ([], ["--strict"])] == [0, 1]
+    leaky = ("audit", "masks", "s.csv", "--sequence", "all,row", "--metadata", "m.csv")
+    split.assign(all="v", row=range(12)).to_csv("m.csv", index=False)
+    assert [cli(*leaky, *flags)[0] for flags in ([], ["--strict"])] == [0, 1]
 
 
 def test_an_undefined_metric_is_null_in_json(cli, masks):

@@ -93,7 +93,7 @@ def test_a_tiff_counts_the_same_with_and_without_codecs(tmp_path, monkeypatch, k
         tmp_path / "a.tif", mask(0).astype(kind), compression="zlib", photometric=photometric
     )
     assert row(tmp_path) == ROW
-    monkeypatch.setattr(tiffs, "_can_decode", lambda page: False)
+    monkeypatch.setattr(tiffs, "can_decode", lambda page: False)
     assert row(tmp_path) == ROW
 
 

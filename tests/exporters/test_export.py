@@ -39,7 +39,7 @@ def exported(tmp_path, make, to, **parts):
 @pytest.mark.parametrize("parts", PARTS)
 def test_an_audit_reads_each_export_back_to_the_same_split(tmp_path, make, to, parts):
     before = snapshot(make(tmp_path / "source"))
-    result = wdes.split(tmp_path / "source", **parts, method="random", seed=0)
+    result = wdes.split(tmp_path / "source", **parts, method="random", seed=0, groups="none")
     wdes.export(tmp_path / "source", result, to=to, out=tmp_path / "out")
     audit = wdes.audit(tmp_path / "source", tmp_path / "out")
     assert audit.assignment.to_dict() == result.assignment.to_dict()

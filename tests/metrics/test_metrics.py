@@ -41,7 +41,9 @@ def test_metrics_and_bound_agree_with_the_referee(real, table):
     spec.loader.exec_module(referee := importlib.util.module_from_spec(spec))
     data = wdes.load(real / f"counts/{table}.csv")
     for ratios in ([1] * 10, [70, 15, 15]):
-        result = wdes.split(data, ratios=dict(enumerate(ratios)), seed=0, effort=0.01)
+        result = wdes.split(
+            data, ratios=dict(enumerate(ratios)), seed=0, effort=0.01, groups="none"
+        )
         folds = result.assignment.astype(int).to_numpy()
         assert result.metrics == pytest.approx(
             referee.score(1.0 * data.counts, folds, ratios), rel=1e-9

@@ -103,6 +103,10 @@ def test_reports_are_self_contained_and_keep_names_as_text(awkward, tmp_path):
     for name, outcome in (("split", result), ("audit", audit)):
         page = Page((tmp_path / f"{name}.html").read_text(encoding="utf-8"))
         assert all(name in page.text for name in NAMES) and outcome.scorecard.hash in page.text
-        assert page.text.index("this split is") < page.text.index("Class shares by fold")
+        assert (
+            page.text.index("Leakage was not")
+            < page.text.index("By LWD")
+            < page.text.index("Class shares by fold")
+        )
         assert page.links and all(link.startswith("data:image/png") for link in page.links)
         assert not {"script", "i", "link"} & (page.tags | Page(outcome._repr_html_()).tags)

@@ -53,10 +53,4 @@ def test_a_word_among_a_few_numbers_is_named(word):
 def test_two_spellings_of_a_group_fail_an_audit_if_they_lie_apart(other, apart):
     groups = np.repeat(["Ann", other, "Bo", "Cy"], 3)
     audit = wdes.audit(DATA, np.repeat([0, int(apart), 0, 1], 3), groups=groups)
-    assert audit.ok != apart and ("No leakage" in audit.verdict) != apart
-
-
-@pytest.mark.parametrize("stretch", [None, 2])
-def test_an_audit_says_when_its_random_splits_would_leak(stretch):
-    audit = wdes.audit(DATA, np.arange(12) // 6, sequence=r"(P)\d_(\d+)", stretch=stretch)
-    assert ("would leak" in audit.verdict) == (stretch is None)
+    assert audit.ok != apart and ("No leak" in audit.verdict) != apart

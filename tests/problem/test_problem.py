@@ -124,7 +124,7 @@ def test_every_source_of_groups_gives_the_same_units(data, tmp_path):
         ("video{0}_{1:03}", True),
         ("case_{0}_slice_{1}", True),
         ("case{0}/{1}", True),
-        ("cat{0}_jpg.rf.{1}abc", True),
+        ("training/{0}{1:03}", False),
         ("img_{0}{1:03}", False),
         ("200{0}_{1:06}", False),
         ("{0}{1:03}", False),

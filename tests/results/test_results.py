@@ -28,7 +28,7 @@ def test_a_result_of_another_format_or_dataset_is_refused(data, tmp_path):
     with pytest.raises(wdes.WdesError, match="other counts"):
         wdes.load_result(path, wdes.synthetic())
     for change, message in (
-        ({"format_version": 3}, "Upgrade"),
+        ({"format_version": 99}, "Upgrade"),
         ({"format_version": 1, "folds": []}, "damaged"),
     ):
         path.write_text(json.dumps({**json.loads(path.read_text()), **change}))

@@ -88,8 +88,18 @@ def test_a_split_that_every_seed_repeats_is_trained_anew_with_each(data, tmp_pat
     assert stored.scores.equals(wdes.load_stability(tmp_path).scores)
 
 
-def test_cut_groups_and_unlike_folds_are_pointed_out(grouped):
+def test_a_model_is_trained_on_whole_groups(grouped):
+    groups = grouped.metadata["group"].to_numpy()
+
+    def model(train, held):
+        assert set(groups[train]).isdisjoint(groups[held])
+        return np.diag(grouped.counts[held].sum(axis=0))
+
+    assert len(wdes.compare_stability(grouped, model, 3, methods="random", seeds=1).scores) == 3
+
+
+def test_unlike_folds_are_pointed_out(grouped):
     methods = {"a": "random", "b": {"method": "random", "folds": 3}}
     with pytest.warns(wdes.WdesWarning) as caught:
         wdes.compare_stability(grouped, confusions(grouped), methods=methods, seeds=1, jobs=1)
-    assert "other parts" in str(caught[0].message) and "--groups" in str(caught[1].message)
+    assert "other parts" in str(caught[0].message)

@@ -2,16 +2,20 @@
 
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs
+from wdes_research.data.dataset import id_order
 from wdes_research.data.exact import write_table
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS, ReadKeywords, ReadOptions
 from wdes_research.errors import listing, refuse_unknown, warn
-from wdes_research.lookalikes.finding import find
-from wdes_research.problem.groups import look_alike_groups
-from wdes_research.support.files import PathLike
+from wdes_research.lookalikes.finding import find, no_photos
+from wdes_research.options import PhotoKeywords, takes
+from wdes_research.problem.copies import look_alike_links
+from wdes_research.problem.groups import components
+from wdes_research.support.files import PathLike, together
 from wdes_research.support.inputs import recording
 
 
@@ -28,6 +32,7 @@ def loaded(data: Any, reading: Any, jobs: int | None, progress: bool | None) -> 
     return as_dataset(data, jobs=jobs, progress=progress, **own)
 
 
+@takes(PhotoKeywords, others=True)
 def find_duplicates(
     data: Any,
     images: PathLike | None = None,
@@ -46,12 +51,8 @@ def find_duplicates(
     ----------
     data : Dataset, path, DataFrame or array
         The dataset, a source that `load` reads, or a table of counts.
-    images : path, optional
-        The folder of the photos, if they are not in the source.
-    embeddings : array, DataFrame or path, optional
-        A vector for each image, to compare in place of the photos.
     threshold : float, optional
-        The mean similarity within a group: 0.85 for photos and 0.95 for embeddings.
+        The similarity that links two images: 0.55 for photos and 0.95 for embeddings.
     out : path, optional
         A file for the table.
     report : path, optional
@@ -79,17 +80,23 @@ def find_duplicates(
     dataset = loaded(data, reading, jobs, progress)
     with recording() as read:
         found = find(dataset, images, embeddings, photo_options(reading, jobs, progress), threshold)
+    if found is None:
+        raise no_photos(dataset)
+    found.require_readable()
     check_outputs(outputs, *dataset.origin.inputs, *read)
-    lone = [name for name, own in zip(dataset.ids, found.photos, strict=True) if not own]
-    if lone and embeddings is None:
+    if lone := found.without_photo:
         warn(f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}.")
-    labels = look_alike_groups(dataset, found)
-    assert labels is not None
-    if out is not None:
-        write_table(out, pd.DataFrame({"id": dataset.ids, "group": labels}, dtype=object))
-    if report is not None:
-        from wdes_research.report.page import write_duplicates
+    links = look_alike_links(dataset, found)
+    assert links is not None
+    sets, order = components(len(dataset), [links.edges()]), id_order(dataset.ids)
+    leaders = order[np.unique(sets[order], return_index=True)[1]][sets]
+    with together():
+        if out is not None:
+            ids = np.array(dataset.ids, object)
+            write_table(out, pd.DataFrame({"id": ids, "group": ids[leaders]}, dtype=object))
+        if report is not None:
+            from wdes_research.report.page import write_duplicates
 
-        write_duplicates(dataset, found, labels, report)
-    leaders = pd.Index(dataset.ids, dtype=object).get_indexer(labels)
+            sizes = pd.Series(sets).value_counts()
+            write_duplicates(dataset, found, sizes[sizes > 1], report)
     return pd.DataFrame({"id": dataset.index, "group": dataset.index[leaders]})

@@ -8,12 +8,25 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS, ReadKeywords
 from wdes_research.data.splits.placing import partition_of
-from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.errors import WdesError, listing, refuse_unknown
 from wdes_research.exporters import EXPORTERS
 from wdes_research.exporters.request import ExportRequest, file_name
 from wdes_research.exporters.writing import write_files
+from wdes_research.partition.rounds import Partition
+from wdes_research.problem.account import Account
+from wdes_research.problem.leaks import leaks_of
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import Guard, recording
+
+
+def _check_groups(partition: Partition) -> None:
+    """A split that was edited must still keep the groups that it records."""
+    if partition.groups is not None and (leaks := leaks_of(Account(), partition)):
+        names = listing(partition.groups[rows[0]] for rows in leaks[0].sets)
+        raise WdesError(
+            f"The split parts groups of its own column 'group' ({names}), so it would leak. Put "
+            "each in one part, or take that column out if it means something else."
+        )
 
 
 def export(
@@ -84,6 +97,7 @@ def export(
         copy = copy or layout.archive is not None  # a link would outlive the unpacked file
     with recording() as read:
         partition = partition_of(dataset, split, "exported")
+        _check_groups(partition)
         files = exporter(ExportRequest(dataset, partition, exporter.name, out))
         for k, inner in partition.inner.items():
             folder = f"inner_{file_name(partition.parts.names[k])}"

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.options import ReadOptions
 from wdes_research.errors import listing
 from wdes_research.fitness.objective import Objective, as_metrics
 from wdes_research.fitness.specs import FitnessSpec
-from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
@@ -21,9 +22,8 @@ from wdes_research.metrics.profile import Profile, random_profiles
 from wdes_research.operators.iterative import stratify
 from wdes_research.partition.parts import TEST
 from wdes_research.partition.rounds import NOWHERE, Partition
-from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.posing import pose
 from wdes_research.problem.problem import (
-    GROUP_TOLERANCE,
     Problem,
     genes_of,
     inner_problem,
@@ -31,6 +31,7 @@ from wdes_research.problem.problem import (
 )
 from wdes_research.problem.separation import check_training
 from wdes_research.results.result import References, Result, solution_of
+from wdes_research.space.building import GROUP_TOLERANCE
 from wdes_research.space.genes import is_valid, partition_key
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array
@@ -47,12 +48,18 @@ def versions() -> dict[str, str]:
     return {"wdes-research": __version__, "python": platform.python_version(), **libraries}
 
 
-def make_problem(data: Any, plan: Plan, options: dict[str, Any]) -> Problem:
-    """The caller's problem. With `sd` among several objectives, sizes must be free to trade."""
+def with_room_for_sizes(plan: Plan, options: dict[str, Any]) -> dict[str, Any]:
+    """A problem's options. With `sd` among several objectives, sizes must be free to trade."""
     trades_sizes = len(plan.fitness) > 1 and any(spec.uses("sd") for spec in plan.fitness)
     if trades_sizes and options.get("size_tolerance") is None:
-        options = {**options, "size_tolerance": GROUP_TOLERANCE}
-    return Problem(data, **options)
+        return {**options, "size_tolerance": GROUP_TOLERANCE}
+    return options
+
+
+def make_problem(data: Dataset, plan: Plan, options: dict[str, Any], uses_all: bool) -> Problem:
+    """The problem of a study's configuration."""
+    posed = pose(data, with_room_for_sizes(plan, options), ReadOptions(), uses_all)
+    return problem_of(posed.space, posed.data, posed.separation)
 
 
 def _ips(space: Space) -> Profile:
@@ -80,7 +87,7 @@ def _size_warning(profile: Profile) -> str | None:
         return None
     unit = space.unit_sizes.argmax()
     return (
-        f"The groups do not allow sizes within {100 * space.tolerance:g}% of the dataset: the "
+        f"The groups do not allow sizes within {100 * space.tolerance:.3g}% of the dataset: the "
         f"nearest found are {sizes}. The largest group, {space.groups[space.units == unit][0]!r}, "
         f"has {space.unit_sizes[unit]:,} images. Use finer groups, fewer folds or a larger "
         "--size-tolerance."
@@ -101,16 +108,12 @@ def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
     return None
 
 
-def _warnings(problem: Problem, result: Result, found: LookAlikes | None) -> list[str]:
+def _warnings(problem: Problem, result: Result) -> list[str]:
     profile, partition = Profile.of(problem.space, genes_in(result, problem)), result.partition
     texts = [profile.why_undefined(), _size_warning(profile)]
     if partition.buffer:
         check_training(partition)
         texts.append(_buffer_warning(problem, partition))
-    if not problem.separation.declared:
-        balanced = "folder" in problem.space.covariates.names
-        advice = ungrouped_advice(problem.data, partition.folds, partition.parts, found, balanced)
-        texts.append(advice and advice.text)
     return [text for text in texts if text]
 
 
@@ -132,7 +135,6 @@ def result_of(
     plan: Plan,
     seed: int,
     metrics: Sequence[FitnessSpec] = (),
-    found: LookAlikes | None = None,
 ) -> Result:
     """`problem` is the one that was asked for; the run's may have its test part closed."""
     evaluator, space = run.evaluator, problem.space
@@ -142,8 +144,8 @@ def result_of(
     assert evaluator.best is not None
     best = None if front else solution_of(problem, evaluator.best, evaluator.best_rank[1:], more)
     settings = {**plan.describe(), "size_tolerance": space.tolerance}
-    if problem.separation.stretch:
-        settings["stretch"] = int(problem.separation.stretch)
+    if stretch := problem.separation.account.stretch:
+        settings["stretch"] = int(stretch)
     if "coverage" in settings:
         settings["coverage"] = evaluator.coverage
     how = {
@@ -161,7 +163,7 @@ def result_of(
     references = functools.partial(_references, space, evaluator.objectives, bounds)
     history = pd.DataFrame(run.history.rows)
     result = Result(how, history, problem.data, problem.data.index, best, front, references)
-    result.warnings = _warnings(problem, result, found)
+    result.warnings = _warnings(problem, result)
     return result
 
 
@@ -173,7 +175,6 @@ def solve(
     jobs: int = 1,
     progress: bool | None = False,
     metrics: Sequence[FitnessSpec] = (),
-    found: LookAlikes | None = None,
 ) -> Result:
     """Search `repeats` times. Later repeats keep the first's test part and avoid earlier splits."""
     searched, parts = problem, problem.space.parts
@@ -182,7 +183,7 @@ def solve(
     for repeat in range(repeats):
         own = int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
         run = execute(searched, plan, own, jobs, progress, frozenset(seen))
-        results.append(result := result_of(run, problem, plan, seed, metrics, found))
+        results.append(result := result_of(run, problem, plan, seed, metrics))
         genes = genes_in(result, problem)
         seen.append(partition_key(genes))
         if run.evaluator.meter.interrupted:

@@ -6,57 +6,70 @@ from typing import Any, Unpack
 
 from wdes_research.calls.duplicates import loaded, photo_options
 from wdes_research.calls.keywords import SplitKeywords
-from wdes_research.calls.leakage import (
-    check_metadata_is_used,
-    copies_apart,
-    look_alikes_apart,
-    tiles_apart,
-)
 from wdes_research.calls.outputs import PAGE, TABLE, check_outputs, describe
-from wdes_research.calls.solving import make_problem, nested, solve
-from wdes_research.data.dataset import with_inputs
+from wdes_research.calls.solving import nested, solve, with_room_for_sizes
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.lookalikes.checking import Check, check
 from wdes_research.methods.plan import Plan
-from wdes_research.problem.metadata import with_metadata
-from wdes_research.problem.problem import Problem
+from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, given, takes
+from wdes_research.problem.account import SOURCE_GROUPS
+from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.leaks import kept_together, leakage_sentence, leaks_of
+from wdes_research.problem.metadata import check_metadata_is_used
+from wdes_research.problem.posing import pose
+from wdes_research.problem.problem import Problem, problem_of
 from wdes_research.problem.separation import check_training
-from wdes_research.results.result import STOPS, Result, repeat_paths
+from wdes_research.results.result import STOPS, Result, check_repeat_paths, repeat_paths
 from wdes_research.support.cluster import cores
-from wdes_research.support.files import PathLike
-from wdes_research.support.inputs import recording
+from wdes_research.support.files import PathLike, together
 from wdes_research.toolbox.settings import NAMES
 
 
+def _say_what_leaks(result: Result, problem: Problem) -> Result:
+    """Check every repeat as an audit would, and put the outcome first in its summary."""
+    account, repeats = problem.separation.account, result.repeats
+    for repeat in repeats:
+        leaks = leaks_of(account, repeat.partition)
+        repeat.leakage = leakage_sentence(account, leaks, repeat.partition)
+        repeat.settings.update(describe({"kept_together": kept_together(account)}))
+        if leaks:
+            remedy = "Drop the pins that part them."
+            if account.only_reported:
+                remedy = "To keep copies together, leave out --duplicates warn."
+            repeats[0].warnings.append(f"{repeat.leakage} {remedy}")
+    first = repeats[0].with_repeats(repeats[1:])
+    advice = ungrouped_advice(
+        problem.data, first.partition, account, problem.space.covariates.names
+    )
+    first.warnings += [*account.unchecked, *([advice.text] if advice else [])]
+    if SOURCE_GROUPS in account.left_out and account.is_declared:
+        first.warnings.append("The groups that were given take the place of the source's own.")
+    return first
+
+
+def _write(result: Result, problem: Problem, out: Any, save: Any, report: Any) -> None:
+    with together():
+        for path in filter(None, (out, save)):
+            result.save(path)
+        if report is not None:
+            from wdes_research.report.page import write_report
+            from wdes_research.report.photos import look_alike_sets
+
+            found = problem.separation.account.look_alikes
+            write_report(result, report, look_alike_sets(problem.data, found, result.partition))
+
+
+@takes(PartKeywords, ProblemKeywords, others=True)
 def split(
     data: Any,
     folds: int | str | None = None,
     *,
-    ratios: Any = None,
-    test: float | None = None,
     method: Any = "memetic",
     fitness: Any = None,
     seed: int | None = None,
     effort: float | None = None,
     time_limit: float | None = None,
-    groups: Any = None,
-    group_pattern: str | None = None,
-    block: float | None = None,
-    coordinates: Any = None,
-    size_tolerance: float | None = None,
-    metadata: Any = None,
-    pin: Any = None,
-    balance: Any = None,
-    class_weights: Any = None,
-    duplicates: str | None = None,
-    images: PathLike | None = None,
-    embeddings: Any = None,
-    sequence: Any = None,
-    stretch: int | None = None,
-    buffer: float | None = None,
-    inner: int | None = None,
     repeats: int = 1,
     pick: Any = None,
     metrics: Any = None,
@@ -69,19 +82,14 @@ def split(
 ) -> Result:
     """Split a dataset into parts that each resemble the whole.
 
-    Ctrl-C returns the best split so far.
+    All that is known to belong together is kept off the two sides of every round: groups,
+    look-alikes, identical files, overlapping tiles and neighbouring frames. Ctrl-C returns
+    the best split so far.
 
     Parameters
     ----------
     data : Dataset, path, DataFrame or array
         The dataset, a source that `load` reads, or a table of counts.
-    folds : int or "groups", optional
-        The number of equal folds. Without it or `ratios` there are 5. With "groups", each group is
-        a fold of its own name.
-    ratios : dict or str, optional
-        Named parts in place of folds, such as `{"train": 70, "val": 15, "test": 15}`.
-    test : float, optional
-        The share of a held-out part beside the folds.
     method : str, function or class, default "memetic"
         The way of splitting. `wdes list` shows the names.
     fitness : str, dict, list or function, optional
@@ -93,40 +101,6 @@ def split(
         Scales the budget of the search; 1 if it is not given.
     time_limit : float, optional
         The most seconds to search. A search that it ends is not repeatable.
-    groups : str, array, Series or dict, optional
-        A metadata column, or each image's group. A group stays in one part.
-    group_pattern : str, optional
-        A regular expression. What it captures in an id is that image's group.
-    block : float, optional
-        The side of the squares on a map that form the groups.
-    coordinates : list of str, optional
-        The metadata columns for `block`. By default x and y, or lon and lat.
-    size_tolerance : float, optional
-        How far a part's size may be off, as a share of the dataset: 0.02 with groups, and else 0.
-    metadata : path or DataFrame, optional
-        A table of facts with a row for each image.
-    pin : path, dict, Series or Result, optional
-        An earlier split, whose images stay where they are.
-    balance : str or list of str, optional
-        Metadata columns to balance too, or "folder".
-    class_weights : dict, optional
-        How much each class matters; 1 for those not named.
-    duplicates : "warn", "group" or "off", optional
-        What to do about photos that look alike. By default they are checked if that is quick.
-    images : path, optional
-        The folder of the photos, if they are not in the source.
-    embeddings : array, DataFrame or path, optional
-        A vector for each image, to compare in place of the photos.
-    sequence : str or list of str, optional
-        A regular expression that captures an id's source and position, or two metadata columns.
-    stretch : int, optional
-        The images of a sequence that stay together. By default four stretches fill the smallest
-        part.
-    buffer : float, optional
-        The gap between training and held-out images: a number of images in a sequence, or a
-        distance on a map.
-    inner : int, optional
-        The number of inner folds within each fold's training set.
     repeats : int, default 1
         The number of different splits. They share one `test` part.
     pick : str, int or dict, optional
@@ -160,27 +134,11 @@ def split(
     """
     known = [*list(inspect.signature(split).parameters)[1:-1], *NAMES, *READ_OPTIONS]
     refuse_unknown("option", settings, known)
-    options = {
-        "folds": folds,
-        "ratios": ratios,
-        "test": test,
-        "groups": groups,
-        "group_pattern": group_pattern,
-        "block": block,
-        "coordinates": coordinates,
-        "size_tolerance": size_tolerance,
-        "metadata": metadata,
-        "pin": pin,
-        "balance": balance,
-        "class_weights": class_weights,
-        "sequence": sequence,
-        "stretch": stretch,
-        "buffer": buffer,
-        "inner": inner,
-    }
-    photos = {"duplicates": duplicates, "images": images, "embeddings": embeddings}
-    reading: dict[str, Any] = {k: own for k, own in settings.items() if k in READ_OPTIONS}
-    search = {k: own for k, own in settings.items() if k not in READ_OPTIONS}
+    options = given({"folds": folds, **settings}, PROBLEM_OPTIONS)
+    reading, search = (
+        given(settings, READ_OPTIONS),
+        {k: v for k, v in settings.items() if k in NAMES},
+    )
     plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, most=None)
     repeats = whole("repeats", repeats, 1)
@@ -189,39 +147,35 @@ def split(
         raise WdesError("pick chooses a point of one Pareto front. Use it with one run of nsga2.")
     splits = [(path, (*TABLE, ".json")) for path in repeat_paths(out, repeats)] if out else []
     outputs, reported = [*splits, (save, (".json",)), (report, PAGE)], metric_specs(metrics)
-    check_outputs(outputs, data, metadata, *reading.values())
+    check_outputs(outputs, data, options.get("metadata"), *reading.values())
+    if out:
+        check_repeat_paths(out, repeats)
 
     if isinstance(data, Problem):
-        if describe(options | reading | photos):
+        if options or reading:
             raise WdesError("A Problem already has its parts and constraints. Leave them out here.")
-        problem, checked = data, Check(None)
+        problem = data
     else:
-        dataset = with_metadata(loaded(data, reading, jobs, progress), metadata, group_pattern)
-        comparing = photo_options(reading, jobs, progress)
-        with recording() as read:
-            checked = check(dataset, duplicates, images, embeddings, comparing)
-        together = {"metadata": None, "duplicates": checked if duplicates == "group" else None}
-        problem = make_problem(with_inputs(dataset, read), plan, options | together)
-        check_metadata_is_used(metadata, groups, block, balance, sequence, plan.plugins or None)
+        source, comparing = (
+            loaded(data, reading, jobs, progress),
+            photo_options(reading, jobs, progress),
+        )
+        posed = pose(source, with_room_for_sizes(plan, options), comparing, uses_all=True)
+        problem, options = problem_of(posed.space, posed.data, posed.separation), posed.options
+        if not plan.plugins:
+            check_metadata_is_used(options, problem.data)
     check_outputs(outputs, *problem.data.origin.inputs)
-    result = solve(problem, plan, seed, repeats, jobs, progress, reported, checked.found)
+    result = solve(problem, plan, seed, repeats, jobs, progress, reported)
     if pick is not None:
         result = result.pick(pick)
         check_training(result.partition)
-    result = nested(result, problem, plan, jobs, progress)
-    result.warnings += copies_apart(problem.data, result.partition.folds)
-    said, doubts = look_alikes_apart(problem.data, result.partition, checked, duplicates == "group")
-    result.warnings += doubts + tiles_apart(problem, result.partition, block)
+    result = _say_what_leaks(nested(result, problem, plan, jobs, progress), problem)
     for repeat in result.repeats:
-        repeat.settings.update(describe({**reading, **options, **photos, "pick": pick}))
+        repeat.settings.update(describe({**reading, **options, "pick": pick}))
         repeat.settings.update({"repeats": repeats} if repeats > 1 else {})
-        repeat.settings.update({"look_alikes": said} if said else {})
-    for path in filter(None, (out, save)):
-        result.save(path)
-    if report is not None:
-        from wdes_research.report.page import write_report
-
-        write_report(result, report)
-    for text in result.warnings + [STOPS["interrupted"]] * (result.stopped == "interrupted"):
+    _write(result, problem, out, save, report)
+    for text in result.warnings:
         warn(text)
+    if result.stopped == "interrupted":
+        warn(STOPS["interrupted"])
     return result

@@ -4,10 +4,11 @@ import argparse
 import difflib
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import wdes_research.options as options
 from wdes_research.version import __version__
 
 SWITCH = argparse.BooleanOptionalAction
@@ -18,16 +19,12 @@ EXAMPLES = """examples:
 """
 
 
-def _folds(word: str) -> int | str:
-    try:
-        return word if word == "groups" else int(word)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"give a whole number or 'groups', not {word!r}") from None
-
-
-def _photos(add: Callable[..., Any]) -> None:
-    add("--images", metavar="DIR", help="the folder of the photos, if they are not in SOURCE")
-    add("--embeddings", metavar="FILE", help="a .npy file with a row per image, to compare instead")
+def _flags(command: argparse.ArgumentParser, *sections: type) -> None:
+    for section in sections:
+        add = command.add_argument_group((section.__doc__ or "").lower().rstrip(".")).add_argument
+        for name, option in options.declared(section).items():
+            text = option.text.replace("`", "").replace("%", "%%")
+            add(f"--{name.replace('_', '-')}", metavar=option.metavar, type=option.parse, help=text)
 
 
 def _source(command: argparse.ArgumentParser) -> None:
@@ -60,36 +57,12 @@ def _source(command: argparse.ArgumentParser) -> None:
 
 
 def _parts(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("parts").add_argument
-    add(
-        "--folds",
-        metavar="K",
-        type=_folds,
-        help="K equal folds (default: 5), or 'groups': one each",
-    )
-    add("--test", metavar="SHARE", type=float, help="a held-out part beside the folds, such as 0.2")
-    add("--ratios", metavar="NAME=N,...", help="named parts, such as train=70,val=15,test=15")
-    add = command.add_argument_group("groups and covariates").add_argument
-    add("--groups", metavar="COLUMN", help="keep images with one value of this column together")
-    add("--group-pattern", metavar="REGEX", help="the same, by what the pattern captures in the id")
-    add("--block", metavar="SIZE", type=float, help="the same, by square blocks of coordinates")
-    add("--coordinates", metavar="X,Y", help="the columns for --block (default: x,y or lon,lat)")
-    add("--size-tolerance", metavar="SHARE", type=float, help="of the dataset (with groups: 0.02)")
-    add("--metadata", metavar="FILE", help="a table with an id column and facts about each image")
-    add("--balance", metavar="COLUMN,...", help="metadata columns to balance too, or 'folder'")
-    add = command.add_argument_group("look-alikes, sequences and buffers").add_argument
-    add("--duplicates", metavar="WHAT", help="near-duplicate photos: warn (default), group or off")
-    _photos(add)
-    add("--sequence", metavar="REGEX", help="captures the source and the position; or two columns")
-    add("--stretch", metavar="N", type=int, help="images of a sequence that stay together")
-    add("--buffer", metavar="N", type=float, help="the gap to held-out images: images or distance")
+    _flags(command, options.PartKeywords, options.LeakageKeywords, options.CovariateKeywords)
 
 
 def _search(command: argparse.ArgumentParser) -> None:
+    _flags(command, options.PlacingKeywords)
     add = command.add_argument_group("search").add_argument
-    add("--pin", metavar="SPLIT", help="keep the images of this split where they are")
-    add("--inner", metavar="K", type=int, help="inner folds within each fold's training set")
-    add("--class-weights", metavar="NAME=W,...", help="how much each class matters (default: 1)")
     add("--repeats", metavar="N", type=int, help="N different splits: split.csv, split_2.csv, ...")
     add("--seed", metavar="N", type=int, help="default: drawn, and reported")
     add("--effort", metavar="X", type=float, help="scales the budget (default: 1)")
@@ -158,7 +131,7 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     audit = command("audit", "judge any split: balance, missing classes and leakage")
     _source(audit)
     audit.add_argument("split", metavar="SPLIT", nargs="?", help="default: SOURCE's own folders")
-    audit.add_argument("--strict", action="store_true", help="exit 1 on leakage or a missing class")
+    audit.add_argument("--strict", action="store_true", help="exit 1 on any problem that it lists")
     _output(audit)
     _parts(audit)
 
@@ -167,7 +140,7 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     add("--out", metavar="FILE", help="id,group for every image")
     add("--report", metavar="FILE", help="an HTML page that shows the pictures")
     add("--threshold", metavar="X", type=float, help="the similarity, up to 1, that makes a set")
-    _photos(add)
+    _flags(duplicates, options.PhotoKeywords)
     _source(duplicates)
 
     export = command("export", "write a split in the files that a trainer reads")
@@ -209,7 +182,7 @@ def parse(words: Sequence[str] | None) -> dict[str, Any]:
         parser.exit(2, f"error: wdes {found.command} does not take {strange[0]}.{hint}\n")
     if found.command == "count" and found.out is None and not found.explain:
         own["count"].error("the following arguments are required: --out")
-    options = {name: value for name, value in vars(found).items() if value is not None}
-    if "ignore" in options:
-        options["ignore"] = ",".join(options["ignore"])
-    return options
+    given = options.given(vars(found), vars(found))
+    if "ignore" in given:
+        given["ignore"] = ",".join(given["ignore"])
+    return given

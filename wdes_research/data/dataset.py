@@ -36,6 +36,7 @@ class Origin:
     objects: Array | None = None  # by image and class, where they are known
     contested: bool = False  # whether shapes overlap, and the format's own rule settled that
     ledger: Ledger | None = None
+    sequence: str | None = None  # captures the video and the frame, where ids are known to be such
 
 
 def id_order(ids: Sequence[str]) -> Array:

@@ -16,6 +16,7 @@ class Item(NamedTuple):
     record: Any = None  # COCO's file and the image's id there; nnU-Net's name for the case
     extent: tuple[float, ...] = ()  # on a map: left, bottom, right, top
     classes: tuple[str, ...] = ()  # of its label files, where their paths give them
+    other_parts: tuple[str, ...] = ()  # further parts whose files list it too
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Layout:
     description: Path | None = None  # a YOLO dataset's YAML file
     layered: bool = False  # whether an image's labels may lie in several masks
     archive: Any = None  # the zip file that was unpacked to `source`, which lasts as long as this
+
+    @property
+    def has_photos(self) -> bool:
+        """Whether any image has its photo."""
+        return any(item.images for item in self.items)
 
     def take(self, rows: Iterable[int]) -> "Layout":
         """The layout of some rows."""

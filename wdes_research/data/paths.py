@@ -12,6 +12,13 @@ PART_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "test
 RASTER = re.compile(
     r"\.(png|jpe?g|tiff?|bmp|gif|webp|np[yz]|nii(\.gz)?|(seg\.)?nrrd|mat|mh[ad])$", re.I
 )
+# With the kinds that hold photos, but no masks.
+PICTURE = re.compile(
+    RASTER.pattern
+    + r"|\.(avif|jp[2cefx]|j2[ck]|jfif|mpo|p[bgpnf]m|tga|pcx|qoi|sgi|psd|dds|dib|apng"
+    r"|fits|hei[cf]|dng)$",
+    re.I,
+)
 # What Ultralytics takes for a photo.
 YOLO_PHOTO = re.compile(r"\.(avif|bmp|dng|hei[cf]|jp2|jpe?g|mpo|png|tiff?|webp)$", re.I)
 LEGENDS = (
@@ -35,7 +42,12 @@ MASK_SUFFIX = re.compile(  # or prefix
 
 def bare(name: str) -> str:
     """A file name without its suffix, also where that is `.nii.gz`."""
-    return RASTER.sub("", name)
+    return PICTURE.sub("", name)
+
+
+def is_photo(path: Path) -> bool:
+    """Whether a file is of a kind that photos or scans may have."""
+    return bool(PICTURE.search(path.name))
 
 
 def list_files(folder: Path) -> list[Path]:

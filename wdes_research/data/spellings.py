@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from wdes_research.errors import listing, warn
 
-MARKS = r"[\s_-]+(?!\d)|\s|\.+$"
+MARKS = r"[\s_-]+(?!\d)|[\s\u200b-\u200d\ufeff]|\.+$"
 
 
 def spelling(name: str, ignored: str = MARKS) -> str:
@@ -30,3 +30,15 @@ def warn_of_alike(names: Iterable[str], what: str, same: str) -> None:
             f"The {what} {listing(found, 4)} differ only in case or spaces, and count as "
             f"different. If they are one {same}, spell them alike."
         )
+
+
+def unified(names: list[str], what: str) -> list[str]:
+    """Names with one spelling for those that differ only in case, spaces or Unicode form."""
+    firsts: dict[str, str] = {}
+    meant = {name: firsts.setdefault(spelling(name), name) for name in sorted(set(names) - {""})}
+    if changed := [f"{name!r} as {first!r}" for name, first in meant.items() if name != first]:
+        warn(
+            f"Some {what} differ only in case or spaces, and count as one: {listing(changed, 3)}. "
+            "If they are different, rename them."
+        )
+    return [meant.get(name, name) for name in names]

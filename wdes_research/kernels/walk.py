@@ -17,6 +17,7 @@ from wdes_research.support.arrays import Array
 
 MOST_MOVED = 5
 FEW_UNITS = 64  # with so few, the size limits block most single moves and swaps
+TIGHT = 4  # images between a fold's least and greatest size
 
 
 class WalkTables(NamedTuple):
@@ -31,6 +32,28 @@ class WalkTables(NamedTuple):
     high: Array
     ideal: Array  # unrounded fold sizes
     sd: float
+
+
+@inner
+def _even_up(
+    tables: WalkTables, genes: Array, moving: Array, count: int, a: int, b: int, stream: Array
+) -> int:
+    """Add units until as many images go each way, or tight sizes would let only equals trade."""
+    surplus = 0
+    for u in moving[:count]:
+        surplus += tables.images[u] if genes[u] == a else -tables.images[u]
+    for _ in range(4 * len(tables.low)):
+        if surplus == 0 or count == MOST_MOVED:
+            break
+        u = tables.free[below(stream, len(tables.free))]
+        fresh = genes[u] == (b if surplus > 0 else a) and tables.images[u] < 2 * abs(surplus)
+        for n in range(count):
+            fresh &= moving[n] != u
+        if fresh:
+            surplus += tables.images[u] if genes[u] == a else -tables.images[u]
+            moving[count] = u
+            count += 1
+    return count
 
 
 @inner
@@ -52,6 +75,8 @@ def _propose(
             if fresh and count < MOST_MOVED:
                 moving[count] = u
                 count += 1
+    if a != b and tables.high[a] - tables.low[a] <= TIGHT:
+        count = _even_up(tables, genes, moving, count, a, b, stream)
     return a, b, count
 
 
@@ -114,7 +139,8 @@ def walk(
         cost[k] = _fold_cost(tables, k, _norms(sums[k], sums[k], gain)[0], sizes[k])
 
     priced = 0
-    for _ in range(20 * steps if len(tables.free) else 0):
+    tries = 3 if tables.high[0] - tables.low[0] <= TIGHT else 20  # evening up is dearer
+    for _ in range(tries * steps if len(tables.free) else 0):
         if priced == steps:
             break
         b, a, count = _propose(tables, genes, moving, stream)  # so at least one unit arrives in a

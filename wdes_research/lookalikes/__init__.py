@@ -1,1 +1,1 @@
-"""Near-duplicate photos: thumbnails, candidates by retrieval, verification, and groups."""
+"""Near-duplicate photos: retrieved by their keypoints, and verified by their geometry."""

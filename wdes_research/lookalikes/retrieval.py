@@ -1,131 +1,118 @@
-"""Candidate pairs: each photo's coarse picture, looked up as it would be once cropped or turned."""
+"""Which photos are worth verifying: those that share keypoints, or look alike at a glance."""
 
-import functools
-import itertools
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from scipy import fft
+from scipy import sparse
 
-from wdes_research.lookalikes.similarity import SMALL, grid, halved, turned
+from wdes_research.lookalikes.features import EVEN, WAVES, Features
 from wdes_research.support.arrays import Array
 
-WINDOW = 0.75  # the middle of a photo that is described
-WAVES = 8  # cosine terms along each side
-EXACT = 4000  # points; more get an approximate index
-BLOCK = 2000
-# Each view is a zoom, an angle in degrees, and a shift down and to the right.
-VIEWS = (
-    *((0.85, 0, y, x) for y, x in itertools.product((-0.06, 0, 0.06), repeat=2)),
-    *((zoom, 0, 0, 0) for zoom in (0.93, 0.77, 0.7)),
-    *((zoom, angle, 0, 0) for zoom in (1, 0.83) for angle in (-10, 10)),
-    *((0.97, angle, 0, 0) for angle in (-5, 5)),
-)
-Lookup = Callable[[Array, int], tuple[Array, Array]]
+CELL, BRANCHES, TREES = 1024, 16, 2  # vectors that are searched exactly; how more are divided
+NEIGHBOURS = 6
+MOST_CANDIDATES, GLANCES = 40, 3  # for each photo: by keypoints, and at a glance
+LIKE_AT_A_GLANCE = 0.8  # a cosine
+BLOCK = 1 << 16
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+# All vectors hold small whole numbers. Their products are then exact in any order of summing, so
+# the outcome is the same on any number of cores.
 
 
-def warp_of(view: int, aspect: float) -> Array:
-    """Where a view's points lie in the photo. A thumbnail is square, so a turn also shears it."""
-    zoom, angle, y, x = VIEWS[view]
-    cos, sin = zoom * math.cos(math.radians(angle)), zoom * math.sin(math.radians(angle))
-    return np.array([[cos, sin * aspect, y], [-sin / aspect, cos, x], [0, 0, 1]])
+def _nearest_centre(vectors: Array, centres: Array) -> Array:
+    half_norms = np.square(centres).sum(axis=1) / 2
+    return (vectors.astype(np.float32) @ centres.T - half_norms).argmax(axis=1)
 
 
-@functools.cache
-def _waves() -> Array:
-    """Cosine terms, weighted so that the fine ones count as much as the coarse ones."""
-    basis = fft.dct(np.eye(SMALL), norm="ortho", axis=0)[:WAVES]
-    weights = np.hypot(*np.indices((WAVES, WAVES))).ravel()
-    return np.kron(basis, basis).T * weights
+def _cells(vectors: Array, rows: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """The leaves of a tree of k-means clusters."""
+    if len(rows) <= CELL:
+        yield rows
+        return
+    count = min(BRANCHES, 1 + 2 * len(rows) // CELL)
+    sample = vectors[rng.choice(rows, 64 * count, replace=False)].astype(np.float32)
+    centres = sample[:count]
+    for _ in range(3):
+        members = np.eye(count, dtype=np.float32)[_nearest_centre(sample, centres)].T
+        centres = np.round(members @ sample / members.sum(axis=1, keepdims=True).clip(1))
+    blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
+    branches = np.concatenate([_nearest_centre(vectors[block], centres) for block in blocks])
+    if np.bincount(branches).max() > 0.95 * len(rows):  # they are nearly all equal
+        branches = rng.integers(count, size=len(rows))
+    for branch in np.unique(branches):
+        yield from _cells(vectors, rows[branches == branch], rng)
 
 
-def _projection(warp: Array) -> Array:
-    """The matrix that takes a flattened thumbnail to the descriptor of one of its views."""
-    places = np.clip((warp[:2] @ grid(SMALL, WINDOW) + 0.5) * SMALL - 0.5, 0, SMALL - 1)
-    rows, columns = np.maximum(0, 1 - np.abs(places[:, None] - np.arange(SMALL)[:, None]))
-    return ((rows[:, None] * columns).reshape(SMALL * SMALL, -1) @ _waves()).astype(np.float32)
+def neighbours(vectors: Array, count: int, mapper: Mapper) -> Iterator[tuple[Array, Array, Array]]:
+    """Batches of rows, with the rows near each and their squared distances, the nearest first.
 
-
-@functools.lru_cache(32)
-def _views(aspect: float) -> Array:
-    return np.hstack([_projection(warp_of(view, aspect)) for view in range(len(VIEWS))])
-
-
-def unit(vectors: Array) -> Array:
-    """Vectors of length 1."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.ascontiguousarray(vectors / np.maximum(lengths, 1e-12), np.float32)
-
-
-def index_of(points: Array) -> Lookup:
-    """A function that gives each query's nearest points by inner product: values and positions."""
-
-    def exact(queries: Array, count: int) -> tuple[Array, Array]:
-        found, count = [], min(count, len(points))
-        for start in range(0, len(queries), BLOCK):
-            values = queries[start : start + BLOCK] @ points.T
-            nearest = np.argpartition(values, -count, axis=1)[:, -count:]
-            found.append((np.take_along_axis(values, nearest, axis=1), nearest))
-        return np.vstack([own[0] for own in found]), np.vstack([own[1] for own in found])
-
-    if len(points) <= EXACT:
-        return exact
+    The search is approximate, and takes time in proportion to the number of vectors.
+    """
     import faiss
 
-    index = faiss.IndexHNSWFlat(points.shape[1], 24, faiss.METRIC_INNER_PRODUCT)
-    index.hnsw.efSearch, threads = 24, faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)  # or the graph, and with it the groups, would differ between runs
-    try:
-        index.add(points)
-    finally:
-        faiss.omp_set_num_threads(threads)
-    return lambda queries, count: index.search(queries, count)
+    def search(rows: Array) -> tuple[Array, Array, Array]:
+        faiss.omp_set_num_threads(1)
+        cell = vectors[rows].astype(np.float32)
+        distances, places = faiss.knn(cell, cell, min(count + 1, len(rows)))
+        return rows, rows[places], distances
+
+    everything = np.arange(len(vectors), dtype=np.int32)
+    for tree in range(TREES if len(vectors) > CELL else 1):
+        yield from mapper(search, list(_cells(vectors, everything, np.random.default_rng(tree))))
 
 
-def _blocks(count: int) -> Iterator[slice]:
-    return (slice(start, start + BLOCK) for start in range(0, count, BLOCK))
+def _best_of_each(scores: sparse.csr_array, most: int) -> list[Array]:
+    """Each row's columns with the highest scores, the highest first."""
+    best = []
+    for start, end in zip(scores.indptr[:-1], scores.indptr[1:], strict=True):
+        order = np.argsort(-scores.data[start:end], kind="stable")
+        best.append(scores.indices[start:end][order[:most]])
+    return best
 
 
-def _hits(lookup: Lookup, queries: Array, rows: Array, count: int, least: float) -> Array:
-    """Rows of a query's photo, the photo found, its view, and the value."""
-    values, found = lookup(unit(queries.reshape(-1, WAVES**2)), count)
-    query, rank = np.nonzero((values >= least) & (found >= 0))
-    photo, view = np.divmod(query, queries.shape[1])
-    hits = np.column_stack([rows[photo], found[query, rank], view, values[query, rank]])
-    return hits[hits[:, 0] != hits[:, 1]]
+def by_keypoints(photos: Sequence[Features], mapper: Mapper) -> list[Array]:
+    """For each photo, those that its keypoints vote for, with the most votes first."""
+    vectors = np.concatenate([photo.descriptors[:, :EVEN] for photo in photos])
+    owners = np.repeat(np.arange(len(photos), dtype=np.int32), [len(p.points) for p in photos])
+    votes, shape = [], (len(photos), len(photos))
+    for rows, near, distances in neighbours(vectors, NEIGHBOURS, mapper) if len(vectors) else ():
+        # A vote counts for as much as its keypoint stands out from the last of the neighbours.
+        weights = np.square(1 - (distances + 100) / (distances[:, -1:] + 200))
+        voters, voted = np.broadcast_to(owners[rows, None], near.shape), owners[near]
+        counts = (voters != voted) & (weights > 0.05)
+        votes.append((weights[counts], voters[counts], voted[counts]))
+    if not votes:
+        return [np.empty(0, int)] * len(photos)
+    weights, voters, voted = map(np.concatenate, zip(*votes, strict=True))
+    scores = sparse.csr_array((weights, (voters, voted)), shape=shape)
+    return _best_of_each(scores + scores.T, MOST_CANDIDATES)
 
 
-def _best(hits: list[Array], most: int) -> Array:
-    """Each pair once, and for each photo its `most` best."""
-    table = np.vstack(hits)
-    table = table[np.lexsort((-table[:, 3], table[:, 0]))]
-    table = table[np.sort(np.unique(table[:, :2], axis=0, return_index=True)[1])]
-    rank = np.arange(len(table)) - np.searchsorted(table[:, 0], table[:, 0])
-    return table[rank < most, :3].astype(np.int64)
+def turned(glances: Array, turn: int) -> Array:
+    """Glances after a flip or turn: bit 1 flips left and right, 2 up and down, and 4 transposes."""
+    signs = (-1) ** np.arange(WAVES, dtype=np.int8)
+    glances = glances * (signs if turn & 1 else 1) * (signs[:, None] if turn & 2 else 1)
+    return glances.swapaxes(-1, -2) if turn & 4 else glances
 
 
-def candidates(pixels: Array, aspects: Array) -> tuple[Array, Array]:
-    """Pairs that may be alike as they lie; and (whole, part, view) for those that need aligning."""
-    straight, rows = _projection(np.eye(3)), np.arange(len(pixels))
-    points = [halved(pixels[own]).reshape(-1, SMALL**2) @ straight for own in _blocks(len(pixels))]
-    lookup, flat, warped = index_of(unit(np.vstack(points))), [], []
-    for block in _blocks(len(pixels)):
-        small = halved(pixels[block])
-        turns = np.stack([turned(small, t).reshape(len(small), -1) @ straight for t in range(8)], 1)
-        flat.append(
-            _best(
-                [
-                    _hits(lookup, turns[:, :1], rows[block], 12, 0.5),
-                    _hits(lookup, turns[:, 1:], rows[block], 3, 0.7),
-                ],
-                12,
-            )
-        )
-        shapes = np.exp(np.round(np.clip(np.log(aspects[block]), -1.5, 1.5) / 0.15) * 0.15)
-        views = np.empty((len(small), len(VIEWS) * WAVES**2), np.float32)
-        for shape in np.unique(shapes):
-            views[shapes == shape] = small[shapes == shape].reshape(-1, SMALL**2) @ _views(shape)
-        queries = views.reshape(len(small), len(VIEWS), -1)
-        warped.append(_best([_hits(lookup, queries, rows[block], 3, 0.75)], 4))
-    return np.vstack(flat)[:, :2], np.vstack(warped)
+def at_a_glance(photos: Sequence[Features], mapper: Mapper) -> list[dict[int, int]]:
+    """For each photo, those whose whole frame is like its own, each with the turn that it needs.
+
+    This finds copies with too little texture for keypoints, and those stretched to another shape.
+    """
+    glances = np.array([photo.glance for photo in photos])
+    views = np.stack([turned(glances, turn) for turn in range(8)], axis=1)
+    vectors = views.reshape(8 * len(photos), -1)
+    hits: list[tuple[float, int, int]] = []
+    for rows, near, distances in neighbours(vectors, GLANCES, mapper):
+        is_like = distances < 2 * 127**2 * (1 - LIKE_AT_A_GLANCE)
+        is_like &= (rows[:, None] % 8 == 0) & (near // 8 != rows[:, None] // 8)
+        queries, ranks = np.nonzero(is_like)
+        hits += zip(distances[is_like], rows[queries] // 8, near[queries, ranks], strict=True)
+    candidates: list[dict[int, int]] = [{} for _ in photos]
+    for _, photo, view in sorted(hits):
+        other, turn = divmod(int(view), 8)
+        if len(candidates[photo]) < GLANCES:
+            candidates[photo].setdefault(other, turn)
+    return candidates

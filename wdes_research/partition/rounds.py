@@ -30,6 +30,7 @@ class Partition:
     buffer: Mapping[int, Array] = field(default_factory=dict)
     # By outer fold, the split of its training set into inner folds.
     inner: Mapping[int, "Partition"] = field(default_factory=dict)
+    groups: Array | None = None  # by image, the name of those that were kept together with it
 
     def kept(self) -> list[float]:
         """The share of each round's training set that the buffer leaves."""
@@ -62,4 +63,5 @@ class Partition:
         place[rows] = np.arange(len(rows))
         buffer = {k: np.sort(place[own][place[own] >= 0]) for k, own in self.buffer.items()}
         inner = {k: own.reordered(rows) for k, own in self.inner.items()}
-        return Partition(self.parts, self.folds[rows], buffer, inner)
+        groups = None if self.groups is None else self.groups[rows]
+        return Partition(self.parts, self.folds[rows], buffer, inner, groups)

@@ -22,11 +22,12 @@ def write_partition(partition: Partition) -> dict[str, Any]:
     }
 
 
-def read_partition(record: dict[str, Any]) -> Partition:
-    """A stored split."""
+def read_partition(record: dict[str, Any], groups: list[str] | None = None) -> Partition:
+    """A stored split. Its `groups` are stored beside it, since a front's splits share them."""
     return Partition(
         Parts(tuple(record["names"]), tuple(record["ratios"]), tuple(record["roles"])),
         np.array(record["folds"], GENE),
         {int(k): np.array(own, int) for k, own in record["buffer"].items()},
         {int(k): read_partition(own) for k, own in record["inner"].items()},
+        None if groups is None else np.array(groups, object),
     )

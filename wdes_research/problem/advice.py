@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.matching import matched
+from wdes_research.data.text import as_list
 from wdes_research.errors import listing
-from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.partition.parts import Parts, apportion
+from wdes_research.partition.rounds import NOWHERE, Partition
+from wdes_research.problem.account import SOURCE_GROUPS, Account
 from wdes_research.problem.groups import groups_cut
 from wdes_research.space.limits import FREE, pack
 from wdes_research.support.arrays import GENE, Array
@@ -19,7 +21,6 @@ from wdes_research.support.arrays import GENE, Array
 FOLDER = r"^(.+)/"
 # From the most telling to the most general: the first that fits is suggested.
 PATTERNS = (
-    (r"^(.+)\.rf\.", "augmented copies"),
     (r"(?i)^(.+?)(?:[_-](?:aug|[hv]?flip|rot|crop|copy)\w*)*$", "augmented copies"),
     (r"(?i)^((?:pat|patient|sub|subject|case)[_-]?\d+)\D", "scans"),
     (FOLDER, "images"),
@@ -28,7 +29,8 @@ PATTERNS = (
     (r"^(.+)[_-]\D{0,3}\d+$", "frames or slices"),
 )
 SEQUENCES = (r"^([^_]+)_\D*(\d+)\D*$", r"^(.+)/\D*(\d+)\D*$", r"^(.+)[_-]\D*(\d+)\D*$")
-NO_SOURCE = r"(?i)(19|20)\d\d|(\w+_)?(train|val|valid|test)"  # a year, as in VOC, or a part
+# A year, as in VOC, or a part.
+NO_SOURCE = r"(?i)(19|20)\d\d|(.*[_/-])?(train|val|valid|test)(ing|ation)?[_-]?(set|data|\d{4})?"
 WHY = "Near-identical images on both sides of a split inflate scores."
 MOST_IDS, MOST_PHOTOS, PROBES = 50_000, 4000, 300
 OFF_SIZE = 0.25  # groups that move a part this far off its size are too few
@@ -54,14 +56,14 @@ def _go_with_classes(data: Dataset, rows: Array, labels: Array) -> bool:
     return told >= 0.9 and 2 < len(names) <= len(data.classes) + 1
 
 
-def _look_alike(found: LookAlikes, rows: Array, labels: Array) -> bool:
+def _look_alike(vectors: Array, rows: Array, labels: Array) -> bool:
     """Whether a photo's most similar photo is mostly in its own group, and truly similar."""
-    inside = np.flatnonzero(np.isin(rows, found.compared))[:MOST_PHOTOS]
+    inside = np.flatnonzero(vectors[rows].any(axis=1))[:MOST_PHOTOS]
     rows, codes = rows[inside], pd.factorize(labels[inside])[0]
     if len(rows) < 4 or not codes.any():  # volumes are not compared, so the names must do
         return True
     probes = np.unique(np.linspace(0, len(rows) - 1, PROBES).astype(int))
-    similar = found.between(rows[probes], rows)
+    similar = vectors[rows[probes]] @ vectors[rows].T
     similar[np.arange(len(probes)), probes] = -1
     same = codes[probes, None] == codes
     chance = (same.sum(axis=1) - 1).mean() / (len(rows) - 1)
@@ -97,52 +99,61 @@ def _remedy(ids: list[str], labels: Array, option: str, cost: tuple[str, bool]) 
         found = [re.search(pattern, name) for name in ids]
         sources = np.array([own[1] for own in found if own], dtype=object)
         if np.array_equal(pd.factorize(sources)[0], codes):
-            how = f'--sequence "{pattern}" --buffer 3'
+            how = f'--sequence "{pattern}"'
     stretches = f"If they are videos or stacks of slices, keep stretches together with {how}."
-    return f"{cost[0]} {stretches}" + f" {whole}" * ("too few" not in cost[0])
+    return f"{cost[0]} {stretches}" + ("" if "too few" in cost[0] else f" {whole}")
 
 
-def _candidates(ids: list[str]) -> Iterator[tuple[str, str, Array]]:
-    for pattern, kind in PATTERNS:
+def _numbered_copies(ids: list[str]) -> Array:
+    """Pairs of an id and another that only adds a number to it, as `a-7` and `a-7_1`."""
+    rows = {name: row for row, name in enumerate(ids)}
+    originals = (rows.get(re.sub(r"[_-]\d+$", "", name), row) for row, name in enumerate(ids))
+    pairs = np.array([list(originals), range(len(ids))]).T
+    return pairs[pairs[:, 0] != pairs[:, 1]]
+
+
+def _candidates(ids: list[str], linked: Array) -> Iterator[tuple[str, str, Array]]:
+    """The patterns that fit the ids, and keep every known pair together."""
+    copies, patterns = _numbered_copies(ids), list(PATTERNS)
+    if len(copies):
+        fields = min(len(re.findall("[_-]", ids[row])) for row in copies[:, 0])
+        patterns.insert(0, (f"^([^_-]*(?:[_-][^_-]*){{{fields}}})", "augmented copies"))
+    pairs = np.vstack([linked, copies])
+    for pattern, kind in patterns:
         if not re.search(pattern, ids[0]):  # most fail at once
             continue
         sources = pd.Series(matched(ids, pattern), dtype=object)
         fits = sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5
-        if fits and not sources.str.fullmatch(NO_SOURCE).all():
-            yield pattern, kind, sources.to_numpy()
+        labels = sources.to_numpy()
+        if fits and not sources.str.fullmatch(NO_SOURCE).all() and np.equal(*labels[pairs].T).all():
+            yield pattern, kind, labels
 
 
 def ungrouped_advice(
-    data: Dataset,
-    folds: Array,
-    parts: Parts,
-    found: LookAlikes | None = None,
-    balanced: bool = False,
+    data: Dataset, partition: Partition, account: Account, balance: Any = None
 ) -> Advice | None:
-    """A warning for a split without groups, if the data seem to have some."""
-    rows = id_order(data.ids)[: None if "group" in data.metadata else MOST_IDS]
-    ids = [data.ids[row] for row in rows]
-    if "group" in data.metadata:
-        labels = data.metadata["group"].astype(str).to_numpy(object, na_value="")[rows]
-        if not (cut := groups_cut(labels, folds[rows])):
-            return None
-        remedy = _remedy(ids, labels, "--groups group", _cost(data, rows, labels, parts))
-        return Advice(
-            f"The 'group' column was not used, and {len(cut):,} of its {len(set(labels)):,} groups "
-            f"are cut across folds. {WHY} {remedy}"
-        )
-    kinds = None
-    for pattern, kind, labels in _candidates(ids):
+    """A warning for a split without groups, if the ids seem to name some."""
+    parts, order = partition.parts, id_order(data.ids)
+    is_named = any(isinstance(parts.names[k], str) for k in parts.folds)
+    is_buffered = bool(partition.buffer) and not account.links  # made with options that we lack
+    if account.is_settled or is_named or is_buffered or SOURCE_GROUPS in account.left_out:
+        return None
+    rows = order[partition.folds[order] != NOWHERE][:MOST_IDS]
+    ids, kinds = [data.ids[row] for row in rows], None
+    # Other links hold whatever the pattern is.
+    linked = [links.take(rows).edges() for links in account.only_reported]
+    for pattern, kind, labels in _candidates(ids, np.vstack([np.zeros((0, 2), int), *linked])):
         names, telling = pd.unique(labels), kind in ("augmented copies", "scans")
+        found = account.look_alikes
         if not telling and _go_with_classes(data, rows, labels):
-            if pattern == FOLDER and not balanced:
+            if pattern == FOLDER and "folder" not in as_list(balance):
                 kinds = Advice(
                     f"The folders ({listing(names, 3)}) go with the classes, so every part should "
                     "hold some of each. To balance them, pass --balance folder.",
                     leaks=False,
                 )
-        elif telling or found is None or _look_alike(found, rows, labels):
-            if not (cut := groups_cut(labels, folds[rows])):
+        elif telling or found is None or _look_alike(found.vectors, rows, labels):
+            if not (cut := groups_cut(labels, partition.folds[rows])):
                 return kinds
             option, cost = f'--group-pattern "{pattern}"', _cost(data, rows, labels, parts)
             return Advice(

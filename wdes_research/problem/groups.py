@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.matching import matched
-from wdes_research.data.spellings import alike, spelling, warn_of_alike
-from wdes_research.data.tables import as_text
+from wdes_research.data.spellings import unified
+from wdes_research.data.tables import as_text, find_column
 from wdes_research.errors import WdesError, listing, positive
-from wdes_research.lookalikes.checking import augmented
-from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.problem.maps import blocks
 from wdes_research.problem.metadata import column_of
+from wdes_research.problem.pins import LINKED
 from wdes_research.support.arrays import Array
 
 
@@ -52,11 +53,9 @@ def find_groups(
     if block is not None:
         labels = blocks(data, positive("block", block), coordinates)
     elif pattern is not None:
-        labels = matched(data.ids, pattern)
-        warn_of_alike(labels, "groups", "patient or video")
+        labels = unified(matched(data.ids, pattern), "groups")
     elif groups is not None:
-        labels = _given(data, groups)
-        warn_of_alike(labels, "groups", "patient or video")
+        labels = unified(_given(data, groups), "groups")
     else:
         return None
     if lost := [name for name, label in zip(data.ids, labels, strict=True) if not label]:
@@ -69,35 +68,43 @@ def find_groups(
     return np.array(labels, dtype=object)
 
 
+def declines_groups(groups: Any) -> bool:
+    """Whether the option says to leave out the source's own groups."""
+    return isinstance(groups, str) and groups.lower() == "none"
+
+
+def source_groups(data: Dataset) -> Array | None:
+    """The source's `group` column. An image with a blank cell is a group of its own."""
+    if (column := find_column(data.metadata, "group")) is None:
+        return None
+    names = unified(as_text(data.metadata[column]), "groups")
+    labels = [name or LINKED + image for name, image in zip(names, data.ids, strict=True)]
+    return np.array(labels, object) if any(names) else None
+
+
 def groups_cut(groups: Any, folds: Array) -> list[str]:
     """The groups that lie in more than one fold."""
     spread = pd.Series(folds).groupby(np.asarray(groups)).nunique()
     return [str(group) for group in spread.index[spread > 1]]
 
 
-def misspelt_groups(groups: Array, folds: Array) -> list[str]:
-    """Names that are probably one group's, and that lie in different folds."""
-    found = pd.DataFrame({"name": groups, "fold": folds}).drop_duplicates()
-    found = found[found["name"].isin(alike(found["name"]))]
-    sets = (own for _, own in found.groupby(found["name"].map(spelling)))
-    return [" ~ ".join(sorted(set(own["name"]))) for own in sets if own["fold"].nunique() > 1]
+def graph_of(size: int, edges: list[Array]) -> sparse.csr_array:
+    """The graph of so many nodes, with some lists of pairs as its edges."""
+    ends = np.vstack([np.zeros((0, 2), np.int32), *edges]).T.astype(np.int32)
+    return sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(size, size))
+
+
+def components(size: int, edges: list[Array]) -> Array:
+    """A number for each node, shared by those that the edges connect."""
+    return csgraph.connected_components(graph_of(size, edges), directed=False)[1]
 
 
 def joined(first: Array | None, second: Array | None) -> Array | None:
     """The groups that keep both groupings whole, each named after its first member by name."""
     if first is None or second is None:
         return second if first is None else first
-    from scipy.sparse import coo_array, csgraph
-
     (ours, names), theirs = pd.factorize(first, sort=True), pd.factorize(second)[0]
-    size = len(names) + theirs.max() + 1
-    links = coo_array((np.ones(len(ours)), (ours, len(names) + theirs)), shape=(size, size))
-    sets = csgraph.connected_components(links, directed=False)[1][: len(names)]
-    leaders = np.unique(sets, return_index=True, return_inverse=True)
-    return np.asarray(names, dtype=object)[leaders[1][leaders[2]]][ours]
-
-
-def look_alike_groups(data: Dataset, found: LookAlikes | None) -> Array | None:
-    """Each image's set of look-alikes, by its photo and by Roboflow's names for copies."""
-    by_photo = None if found is None else np.array(data.ids, dtype=object)[found.groups]
-    return joined(by_photo, augmented(data))
+    edges = np.column_stack([ours, len(names) + theirs])
+    sets = components(len(names) + theirs.max() + 1, [edges])[: len(names)]
+    _, leaders, inverse = np.unique(sets, return_index=True, return_inverse=True)
+    return np.asarray(names, dtype=object)[leaders[inverse]][ours]

@@ -1,14 +1,18 @@
-"""Images on a map: their coordinates, the square blocks that they lie in, and their extents."""
+"""Images on a map: their coordinates, their square blocks, and the ground that they share."""
 
-from typing import Any
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.layout import Item
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, warn
+from wdes_research.errors import WdesError, require, warn
+from wdes_research.partition.buffers import overlaps
 from wdes_research.problem.metadata import as_numbers, column_of
 from wdes_research.support.arrays import Array
 
@@ -18,11 +22,27 @@ BOUNDS = (
     ("minx", "miny", "maxx", "maxy"),
     ("left", "bottom", "right", "top"),
 )
+DEGREES, GEOCENTRIC = "4326", "4978"  # EPSG's codes
+UNNAMED = ("", "32767")  # GeoTIFF's code for a system of the file's own
+
+
+class Tiles(NamedTuple):
+    """By image, its left, bottom, right and top, or NaN; and its reference system."""
+
+    bounds: Array
+    systems: Array
+
+    @property
+    def is_placed(self) -> Array:
+        """Whether each tile can be set against the others."""
+        is_known = np.isfinite(self.bounds).all(axis=1)
+        is_alone = len(set(self.systems[is_known])) == 1
+        return is_known & (is_alone | ~np.isin(self.systems, UNNAMED))
 
 
 def _usual(data: Dataset, choices: tuple[tuple[str, ...], ...]) -> list[Any]:
-    found = ([find_column(data.metadata, name) for name in names] for names in choices)
-    return next((own for own in found if None not in own), [])
+    columns = ([find_column(data.metadata, name) for name in names] for names in choices)
+    return next((names for names in columns if None not in names), [])
 
 
 def _numbers(data: Dataset, names: list[Any]) -> Array:
@@ -33,45 +53,136 @@ def _numbers(data: Dataset, names: list[Any]) -> Array:
     return np.array(columns).T
 
 
-def systems(data: Dataset) -> Array:
-    """A number for each image's reference system."""
-    known = as_text(data.metadata["crs"]) if "crs" in data.metadata else [""] * len(data)
-    return pd.factorize(np.array(known), sort=True)[0]
+def _systems(data: Dataset, default: str = "") -> Array:
+    column = find_column(data.metadata, "crs", "epsg")
+    names = [default] * len(data) if column is None else as_text(data.metadata[column])
+    return np.array([re.sub(r"(?i)^epsg:", "", name) for name in names], object)
 
 
-def centres(data: Dataset, coordinates: Any) -> Array:
-    """Each image's place."""
+def _transformed(places: Array, source: str, target: str) -> Array:
+    """Places in another reference system; infinite where it does not reach."""
+    pyproj = require("pyproj", "maps", "A map in degrees or in several reference systems")
+    try:
+        names = [f"EPSG:{name}" if name.isdecimal() else name for name in (source, target)]
+        transformer = pyproj.Transformer.from_crs(*names, always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise WdesError(
+            f"The reference system {source!r} is unknown, so its images cannot be set against the "
+            "others. Give each image's EPSG code in a metadata column crs, or pass --buffer 0."
+        ) from error
+    heights = [np.zeros(len(places))] if target == GEOCENTRIC else []
+    return np.column_stack(transformer.transform(*places.T, *heights))
+
+
+def _of_photo(item: Item) -> tuple[list[float], str]:
+    """Where a GeoTIFF photo lies. The finder names one that cannot be read."""
+    if item.images and item.images[0].suffix.lower() in (".tif", ".tiff"):
+        import tifffile
+
+        from wdes_research.data.pixels.tiffs import locate
+
+        with suppress(Exception), tifffile.TiffFile(item.images[0]) as file:
+            return locate(file.pages.first)
+    return [], ""
+
+
+def tiles_of(data: Dataset) -> Tiles | None:
+    """The extents that the labels, the photos or the metadata give, if any do."""
+    items, systems = data.origin.layout.items if data.origin.layout else (), _systems(data)
+    places = [
+        (item.extent, systems[n]) if item.extent else _of_photo(item)
+        for n, item in enumerate(items)
+    ]
+    if any(extent for extent, _ in places):
+        bounds = np.array([extent or [np.nan] * 4 for extent, _ in places])
+        return Tiles(bounds, np.array([system for _, system in places], object))
+    if names := _usual(data, BOUNDS):
+        corners = _numbers(data, names).reshape(-1, 2, 2)
+        return Tiles(np.sort(corners, axis=1).reshape(-1, 4), systems)
+    return None
+
+
+def shared_ground(tiles: Tiles) -> tuple[Array, Array]:
+    """Each image's tile, which those of one extent share, and the pairs of tiles that overlap."""
+    rows, sets = np.flatnonzero(tiles.is_placed), np.arange(len(tiles.bounds))
+    codes, systems = pd.factorize(tiles.systems[rows], sort=True)
+    keys = np.column_stack([codes, tiles.bounds[rows]])
+    _, firsts, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    sets[rows], codes, rows = rows[firsts][inverse.ravel()], codes[firsts], rows[firsts]
+    corners = tiles.bounds[rows][:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 4, 2)
+    for code, system in enumerate(systems if len(systems) > 1 else ()):
+        here = corners[codes == code].reshape(-1, 2)
+        corners[codes == code] = _transformed(here, system, DEGREES).reshape(-1, 4, 2)
+    pairs = [np.zeros((0, 2), int)]
+    for code, system in enumerate(systems):
+        ours, others, bounds = rows[codes == code], rows[codes >= code], tiles.bounds.copy()
+        if (codes > code).any():
+            seen = _transformed(corners[codes > code].reshape(-1, 2), DEGREES, system).reshape(
+                -1, 4, 2
+            )
+            bounds[rows[codes > code]] = np.hstack([seen.min(axis=1), seen.max(axis=1)])
+            others = others[np.isfinite(bounds[others]).all(axis=1)]
+        one, other = overlaps(bounds[ours], bounds[others]).T
+        is_new = (ours[one] < others[other]) | ~np.isin(others[other], ours)
+        pairs.append(np.column_stack([ours[one], others[other]])[is_new])
+    return sets, np.vstack(pairs)
+
+
+def _centres(data: Dataset, coordinates: Any) -> tuple[Array, Array]:
+    """Each image's place, and its reference system."""
     if names := as_list(coordinates) or _usual(data, COORDINATES):
-        return _numbers(data, names)
-    if (boxes := extents(data)) is not None:
-        return boxes[:, :2]
-    raise WdesError(
-        "Blocks need coordinates: give --metadata with the columns x and y (or lon and lat), "
-        "or name the columns with --coordinates."
-    )
+        axes = [str(name).lower()[:3] for name in names]
+        if sorted(axes) == ["lat", "lon"]:
+            names = names[::-1] if axes[0] == "lat" else names
+            return _numbers(data, names), np.full(len(data), DEGREES, object)
+        return _numbers(data, names), _systems(data)
+    tiles = tiles_of(data)
+    if tiles is None or np.isnan(tiles.bounds).any():
+        raise WdesError(
+            "Blocks need coordinates: give --metadata with the columns x and y (or lon and lat), "
+            "or name the columns with --coordinates."
+        )
+    return (tiles.bounds[:, :2] + tiles.bounds[:, 2:]) / 2, tiles.systems
 
 
-def extents(data: Dataset) -> Array | None:
-    """Each tile's centre, reference system, width and height, if they are known for all."""
-    items = data.origin.layout.items if data.origin.layout else ()
-    if items and all(item.extent for item in items):
-        bounds = np.array([item.extent for item in items])
-    elif names := _usual(data, BOUNDS):
-        bounds = _numbers(data, names)
-    else:
-        return None
-    sides = np.abs(bounds[:, 2:] - bounds[:, :2])
-    middles = (bounds[:, 2:] + bounds[:, :2]) / 2
-    return np.column_stack([middles, systems(data) * 2 * (sides.max() + 1), sides])
+def _needs_metres(places: Array, systems: Array, name: str, length: float) -> Array:
+    """The images in degrees, if a length is too large to be in degrees too."""
+    is_degrees = np.array([bool(re.fullmatch(r"4\d{3}|.*CRS84", name)) for name in systems])
+    is_degrees &= (np.abs(places[:, :2]) <= [360, 90]).all(axis=1) & (places.shape[1] == 2)
+    if is_degrees.all():
+        if length <= np.clip(np.ptp(places, axis=0).max(), 1, 45):
+            return ~is_degrees
+        warn(
+            f"The coordinates are degrees, which {length:g} cannot be, so the {name} is in metres."
+        )
+    return is_degrees
+
+
+def points(data: Dataset, coordinates: Any, buffer: float) -> Array:
+    """Each image's place, in a space where distances are in the unit of `buffer`."""
+    places, systems = _centres(data, coordinates)
+    if len(set(systems)) == 1 and not _needs_metres(places, systems, "buffer", buffer).any():
+        return places
+    in_space = np.empty((len(data), 3))
+    for system in set(systems):
+        in_space[systems == system] = _transformed(places[systems == system], system, GEOCENTRIC)
+    if not np.isfinite(in_space).all():
+        raise WdesError("A coordinate lies outside its reference system. Check it.")
+    return in_space
 
 
 def blocks(data: Dataset, size: float, coordinates: Any) -> list[str]:
-    """The name of each image's block."""
-    places = centres(data, coordinates)
+    """The name of each image's block. Degrees are first projected to their UTM zone, if need be."""
+    places, systems = _centres(data, coordinates)
+    places, systems = places.copy(), systems.copy()
+    rows = np.flatnonzero(_needs_metres(places, systems, "block", size))
+    zones = 32601 + ((places[rows, 0] + 180) % 360 // 6).astype(int)
+    for zone in np.unique(zones):
+        here = rows[zones == zone]
+        places[here], systems[here] = _transformed(places[here], DEGREES, str(zone)), str(zone)
     if np.abs(places).max() > 1e15 * size:
         raise WdesError("A coordinate is too large for such blocks. Check it.")
     cells = np.floor(np.round(places / size, 9)).astype(np.int64).T.tolist()
-    if systems(data).any():
-        warn("The rasters have several reference systems. Each gets blocks of its own.")
-        cells.append(as_text(data.metadata["crs"]))
+    if len(set(systems)) > 1:
+        cells.append(systems.tolist())
     return ["block " + ",".join(map(str, cell)) for cell in zip(*cells, strict=True)]

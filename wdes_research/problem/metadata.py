@@ -16,6 +16,7 @@ from wdes_research.data.numbers import read_numbers
 from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
+from wdes_research.options import given
 from wdes_research.space.space import Covariates
 from wdes_research.support.arrays import Array
 from wdes_research.support.inputs import recording
@@ -155,3 +156,11 @@ def covariates(data: Dataset, names: list[str]) -> Covariates:
         owners += [owner] * len(own)
     table = np.array(columns, dtype=float).reshape(-1, len(data)).T
     return Covariates(tuple(names), table, np.array(owners, dtype=int))
+
+
+def check_metadata_is_used(options: Mapping[str, Any], data: Dataset) -> None:
+    """Whoever gives a table of patients may believe that this alone keeps them together."""
+    users = given(options, ("groups", "block", "balance", "sequence"))
+    known = find_column(data.metadata, "group", "xmin", "minx", "left")
+    if options.get("metadata") is not None and not users and known is None:
+        warn("No column of the metadata is used. Name one with --groups or --balance.")

@@ -3,53 +3,63 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.matching import SEVERAL, matched
-from wdes_research.data.splits.reading import is_own_split, table_of
+from wdes_research.data.splits.reading import is_own_split, settings_of, table_of
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.partition.parts import Parts
 from wdes_research.space.limits import FREE
 from wdes_research.support.arrays import GENE, Array
 from wdes_research.support.inputs import recording
 
+LINKED = "like "  # starts the name of a unit that links made, which its first member ends
 
-def _table(pin: Any, data: Dataset) -> pd.DataFrame:
+
+class Pins(NamedTuple):
+    """An earlier split, set against the dataset in hand."""
+
+    table: pd.DataFrame  # its lines that name a fold
+    rows: Array  # the image of each line; negative if there is none
+    ids: Array  # the dataset's
+    settings: dict[str, Any]  # what it was made with, if it is a whole result
+
+    @property
+    def has_new_images(self) -> bool:
+        """Whether any image is left to place."""
+        return len(set(self.rows[self.rows >= 0].tolist())) < len(self.ids)
+
+
+def read_pins(pin: Any, data: Dataset) -> Pins | None:
     """A split file of our own may be grown in place, so it alone does not count as an input."""
+    if pin is None:
+        return None
     with recording() as read:
-        table = table_of(pin, data)
+        table, settings = table_of(pin, data), settings_of(pin)
         if isinstance(pin, str | os.PathLike) and is_own_split(Path(pin).expanduser()):
             read.clear()
-    return table
+    table = table[table["fold"] != ""]
+    rows = np.array(find_rows(data, table["id"]), int)
+    return Pins(table, rows, np.array(data.ids, object), settings)
 
 
 def pinned_images(
-    pin: Any,
-    data: Dataset,
-    names: Sequence[object],
-    pattern: str | None = None,
-    buffered: bool = True,
+    pins: Pins | None, data: Dataset, names: Sequence[object], pattern: str | None
 ) -> Array:
-    """Each image's pinned fold, or FREE. An image listed with a blank fold is free.
+    """Each image's pinned fold, or FREE.
 
     An image that is gone still pins its group, where a group `pattern` tells which that is.
-    `buffered` says whether the new split keeps a buffer.
     """
     ids = data.ids
     pinned = np.full(len(ids), FREE, GENE)
-    if pin is None:
+    if pins is None:
         return pinned
-    table = _table(pin, data)
-    if not buffered and "buffer" in table and table["buffer"].any():
-        warn(
-            "The pinned split has a buffer, and this one will have none. To keep it, pass --buffer "
-            "again, with --sequence or --block."
-        )
-    pairs = [(name, fold) for name, fold in zip(table["id"], table["fold"], strict=True) if fold]
+    table, rows = pins.table, pins.rows.tolist()
+    pairs = list(zip(table["id"], table["fold"], strict=True))
     if not pairs:
         raise WdesError("The pins list no image. Give a split with the columns id and fold.")
     numbers = {str(name): k for k, name in enumerate(names)}
@@ -59,7 +69,6 @@ def pinned_images(
             f"{listing(numbers, 12)}. Ask for the same parts (--folds, --test or --ratios), or "
             "drop those pins."
         )
-    rows = find_rows(data, [name for name, _ in pairs])
     if vague := [name for (name, _), row in zip(pairs, rows, strict=True) if row == SEVERAL]:
         raise WdesError(
             f"The pin {listing(map(repr, vague))} now fits several images. Rename the new files, "
@@ -90,12 +99,12 @@ def pinned_images(
     return pinned
 
 
-def parted_by_pins(labels: Array | None, pins: Array, order: Array, what: str) -> Array | None:
+def parted_by_pins(labels: Array, pins: Array, order: Array, what: str) -> Array:
     """Groups of our own making, divided where the pins have already put them in several folds.
 
     A free member goes with the pinned one before it in `order`, or else with the one after it.
     """
-    if labels is None or (pins == FREE).all():
+    if (pins == FREE).all():
         return labels
     names = pd.Series(labels[order])
     folds = pd.Series(pins[order]).where(pins[order] != FREE).groupby(names).ffill()
@@ -105,28 +114,25 @@ def parted_by_pins(labels: Array | None, pins: Array, order: Array, what: str) -
         return labels
     warn(
         f"The pins already part {names[cut].nunique():,} of the {what}: "
-        f"{listing(names[cut].unique(), 3)}. Pinned images stay where they are, and new ones join "
-        "them. To keep each whole, drop its pins."
+        f"{listing(names[cut].unique(), 3)}. Pinned images stay where they are, new ones join "
+        "them, and the buffer answers for the rest. To keep each whole, drop its pins."
     )
     parted = labels.copy()
     parted[order[cut]] = names[cut] + ", piece " + (folds[cut] + 1).astype(int).astype(str)
     return parted
 
 
-def inner_pins(pin: Any, data: Dataset, parts: Parts, inner: int) -> dict[int, Array]:
+def inner_pins(pins: Pins | None, images: int, parts: Parts, inner: int) -> dict[int, Array]:
     """By outer fold, each image's pinned inner fold, if the earlier split had as many."""
-    if pin is None:
-        return {}
-    with recording() as read:
-        table = table_of(pin, data)
-        read.clear()
-    rows, found = np.array(find_rows(data, table["id"])), {}
+    pinned: dict[int, Array] = {}
+    if pins is None:
+        return pinned
     for k in parts.folds:
-        cells = table.get(f"inner_{parts.names[k]}", pd.Series(dtype=object))
+        cells = pins.table.get(f"inner_{parts.names[k]}", pd.Series(dtype=object))
         if set(cells) - {""} == set(map(str, range(inner))):
-            known = (cells != "").to_numpy() & (rows >= 0)
-            found[k] = np.full(len(data), FREE, GENE)
-            found[k][rows[known]] = cells[known].astype(int)
+            known = (cells != "").to_numpy() & (pins.rows >= 0)
+            pinned[k] = np.full(images, FREE, GENE)
+            pinned[k][pins.rows[known]] = cells[known].astype(int)
         elif len(cells):
             warn(f"The pins have other inner folds than the {inner} asked for, so these are new.")
-    return found
+    return pinned

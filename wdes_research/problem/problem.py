@@ -1,133 +1,55 @@
 """`Problem`: a dataset with the parts and constraints of the split that is wanted."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset, id_order, with_inputs
+from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole
-from wdes_research.lookalikes.checking import MODES, Check, check
+from wdes_research.errors import WdesError, listing, refuse_unknown, warn
 from wdes_research.metrics.profile import Profile
-from wdes_research.partition.parts import Parts, named_numbers
+from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, takes
+from wdes_research.partition.parts import Parts
 from wdes_research.partition.rounds import Partition
-from wdes_research.problem.groups import find_groups, joined, look_alike_groups
-from wdes_research.problem.metadata import covariates, with_metadata
-from wdes_research.problem.pins import inner_pins, parted_by_pins, pinned_images
-from wdes_research.problem.separation import (
-    BY_GROUP,
-    Separation,
-    folds_of_groups,
-    nearness_of,
-    with_look_alikes,
-)
-from wdes_research.problem.sequences import default_stretch, find_sequences, stretches
+from wdes_research.problem.posing import pose
+from wdes_research.problem.separation import Separation
+from wdes_research.problem.units import units_of
 from wdes_research.space import genes as valid
 from wdes_research.space.building import make_space, number_units
 from wdes_research.space.limits import FREE
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array, Rng, read_only
-from wdes_research.support.inputs import recording
-
-GROUP_TOLERANCE = 0.02
 
 
-def without_empty_classes(data: Dataset) -> Dataset:
-    """The dataset less the classes that have no pixel."""
-    used = data.counts.any(axis=0)
-    if used.all():
-        return data
-    names = np.array(data.classes, dtype=object)
-    warn(f"No image has a pixel of {listing(names[~used])}, so it is left out.")
-    objects = data.origin.objects
-    origin = replace(data.origin, objects=None if objects is None else objects[:, used])
-    return replace(data, counts=data.counts[:, used], classes=tuple(names[used]), origin=origin)
+def say_left_out(problems: Iterable["Problem"]) -> None:
+    """Tell a researcher, once, what a split to train on would have kept together."""
+    accounts = (problem.separation.account for problem in problems)
+    if left_out := dict.fromkeys(what for account in accounts for what in account.left_out):
+        warn(
+            f"Only what is declared is kept together here, which leaves out {listing(left_out)}. "
+            "To use or decline them, pass groups='group' or 'none', duplicates='group' or 'off', "
+            "or a block."
+        )
 
 
-def _class_weights(spec: Any, known: tuple[str, ...], used: tuple[str, ...]) -> Array:
-    given = {} if spec is None else named_numbers("class_weights", spec)
-    refuse_unknown("class in class_weights:", given, known)
-    weights = np.array([number(f"The weight of {n!r}", given.get(n, 1), 0) for n in used])
-    if not weights.any():
-        raise WdesError("Every class has weight 0. Give at least one a weight above 0.")
-    return weights / weights.mean()
-
-
-def _look_alikes(data: Dataset, duplicates: Any, images: Any, embeddings: Any) -> Array | None:
-    """The groups of look-alikes, if they are to stay together and there are any."""
-    if not isinstance(duplicates, Check):  # `split` has already compared the photos
-        refuse_unknown("choice for duplicates:", [] if duplicates is None else [duplicates], MODES)
-        if duplicates != "group":
-            return None
-        duplicates = check(data, duplicates, images, embeddings, ReadOptions())
-    labels = look_alike_groups(data, duplicates.found)
-    return None if labels is None or len(set(labels)) == len(labels) else labels
-
-
-def _tolerance(labels: Array | None, declared: bool, parts: Parts) -> float:
-    """A few small sets of look-alikes among single images still allow exact sizes."""
-    if labels is None:
-        return 0
-    sizes = pd.Series(labels).value_counts()
-    few = 2 * (sizes == 1).sum() >= len(labels) and sizes.max() <= min(parts.ratios) * len(labels)
-    return 0 if few and not declared else GROUP_TOLERANCE
-
-
+@takes(PartKeywords, ProblemKeywords)
 class Problem:
     """What a search must solve. It is read-only, and in the order of the caller's data.
 
     A *unit* is what moves: a group, or else an image. Each *gene* is the fold of one unit.
 
+    A problem is for studying a search, so it keeps together only what is declared, and says what
+    that leaves out. `split` uses all that is known.
+
     Parameters
     ----------
     data : Dataset, path, DataFrame or array
         The dataset, a source that `load` reads, or a table of counts.
-    folds : int or "groups", optional
-        The number of equal folds. Without it or `ratios` there are 5. With "groups", each group is
-        a fold of its own name.
-    ratios : dict or str, optional
-        Named parts in place of folds, such as `{"train": 70, "val": 15, "test": 15}`.
-    test : float, optional
-        The share of a held-out part beside the folds.
-    groups : str, array, Series or dict, optional
-        A metadata column, or each image's group. A group stays in one part.
-    group_pattern : str, optional
-        A regular expression. What it captures in an id is that image's group.
-    block : float, optional
-        The side of the squares on a map that form the groups.
-    coordinates : list of str, optional
-        The metadata columns for `block`. By default x and y, or lon and lat.
-    size_tolerance : float, optional
-        How far a part's size may be off, as a share of the dataset: 0.02 with groups, and else 0.
-    metadata : path or DataFrame, optional
-        A table of facts with a row for each image, or for each group of `group_pattern`.
-    pin : path, dict, Series or Result, optional
-        An earlier split, whose images stay where they are.
-    balance : str or list of str, optional
-        Metadata columns to balance too, or "folder".
-    class_weights : dict, optional
-        How much each class matters; 1 for those not named.
-    duplicates : str, optional
-        "group" keeps photos that look alike together.
-    images : path, optional
-        The folder of the photos, if they are not in the source.
-    embeddings : array, DataFrame or path, optional
-        A vector for each image, to compare in place of the photos.
-    sequence : str or list of str, optional
-        A regular expression that captures an id's source and position, or two metadata columns.
-    stretch : int, optional
-        The images of a sequence that stay together. By default four stretches fill the smallest
-        part.
-    buffer : float, optional
-        The gap between training and held-out images: a number of images in a sequence, or a
-        distance on a map.
-    inner : int, optional
-        The number of inner folds within each fold's training set.
 
     Examples
     --------
@@ -143,75 +65,12 @@ class Problem:
     separation: Separation  # its buffer and its inner folds
 
     def __init__(
-        self,
-        data: Any,
-        folds: int | str | None = None,
-        *,
-        ratios: Any = None,
-        test: float | None = None,
-        groups: Any = None,
-        group_pattern: str | None = None,
-        block: float | None = None,
-        coordinates: Any = None,
-        size_tolerance: float | None = None,
-        metadata: Any = None,
-        pin: Any = None,
-        balance: Any = None,
-        class_weights: Any = None,
-        duplicates: Any = None,
-        images: Any = None,
-        embeddings: Any = None,
-        sequence: Any = None,
-        stretch: int | None = None,
-        buffer: float | None = None,
-        inner: int | None = None,
+        self, data: Any, folds: int | str | None = None, **options: Unpack[ProblemKeywords]
     ) -> None:
-        given = with_metadata(as_dataset(data), metadata, group_pattern)
-        data, by_group = without_empty_classes(given), isinstance(folds, str) and folds == BY_GROUP
-        parts = None if by_group else Parts.asked(len(data), folds, ratios, test)
-        labels = find_groups(data, groups, group_pattern, block, coordinates)
-        sequences = find_sequences(data, sequence)
-        nearness = nearness_of(data, sequences, block, coordinates, buffer)
-        with recording() as read:
-            alike = _look_alikes(data, duplicates, images, embeddings)
-            if parts is None:
-                unused = {"ratios": ratios, "test": test, "pin": pin, "stretch": stretch}
-                parts, pins = folds_of_groups(labels, unused)
-                nearness = nearness if alike is None else with_look_alikes(nearness, alike)
-            else:
-                buffered = nearness is not None or buffer is not None
-                pins = pinned_images(pin, data, parts.names, group_pattern, buffered)
-            inner = None if inner is None else whole("inner", inner, 2)
-            within = {} if inner is None else inner_pins(pin, data, parts, inner)
-        if inner is not None and not parts.folds:
-            raise WdesError(
-                "Inner folds divide the training set of a fold. Use --folds, not --ratios."
-            )
-        if sequences is not None and stretch is None and labels is None:
-            stretch = default_stretch(sequences, parts)
-        pieces, rows = stretches(sequences, stretch), id_order(data.ids)
-        if sequences is not None and not by_group:
-            pieces = parted_by_pins(
-                pieces, pins, rows[np.argsort(sequences.places[rows], kind="stable")], "stretches"
-            )
-        labels = joined(labels, pieces)
-        separation = Separation(nearness, inner, within, labels is not None, by_group, stretch)
-        if not by_group:
-            labels = joined(labels, parted_by_pins(alike, pins, rows, "sets of look-alikes"))
-        data = with_inputs(data, read)
-        if size_tolerance is None:
-            size_tolerance = 0 if by_group else _tolerance(labels, separation.declared, parts)
-        ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)
-        space = make_space(
-            ordered,
-            parts,
-            None if labels is None else labels[rows],
-            pins[rows],
-            number("size_tolerance (a share of the dataset)", size_tolerance, 0, 0.99),
-            _class_weights(class_weights, given.classes, data.classes),
-            covariates(ordered, list(map(str, as_list(balance)))),
-        )
-        self.__setstate__({"data": data, "space": space, "separation": separation})
+        refuse_unknown("option", options, PROBLEM_OPTIONS)
+        posed = pose(as_dataset(data), {"folds": folds, **options}, ReadOptions(), uses_all=False)
+        vars(self).update(data=posed.data, space=posed.space, separation=posed.separation)
+        say_left_out([self])
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Problem is read-only, so {name} cannot be set.")
@@ -220,7 +79,7 @@ class Problem:
         return {"data": self.data, "space": self.space, "separation": self.separation}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"separation": Separation(), **state})
+        vars(self).update(state)
 
     def __fingerprint__(self) -> Any:
         space = self.space
@@ -377,7 +236,8 @@ class Problem:
         Partition
             Its parts, buffers and rounds.
         """
-        return self.separation.apply(Partition(self.space.parts, self.expand(genes)))
+        partition = Partition(self.space.parts, self.expand(genes), groups=self.groups)
+        return self.separation.account.buffered(partition)
 
     def encode(self, genes: Any) -> Array:
         """Bring genes to the id order of `space`.
@@ -496,15 +356,16 @@ def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
     names = tuple(np.array(part.classes, dtype=object)[used])
     part = replace(part, counts=part.counts[:, used], classes=names)
     places = np.argsort(id_order(problem.ids))[rows][order]
-    groups = None if outer.groups is None else outer.groups[places]
-    weights = outer.class_weights[used]
+    pins = rules.inner_pins.get(fold, np.full(len(problem.ids), FREE, GENE))[rows][order]
+    account, weights = rules.account.take(rows), outer.class_weights[used]
     try:
+        parts, ordered = Parts.asked(len(part), rules.inner, None, None), part.subset(order)
         space = make_space(
-            part.subset(order),
-            Parts.asked(len(part), rules.inner, None, None),
-            groups,
-            rules.inner_pins.get(fold, np.full(len(problem.ids), FREE, GENE))[rows][order],
-            GROUP_TOLERANCE if rules.by_group else outer.tolerance,
+            ordered,
+            parts,
+            units_of(account.take(order), np.array(ordered.ids, object), parts, pins),
+            pins,
+            rules.inner_tolerance,
             weights / weights.mean() if weights.any() else np.ones(len(weights)),
             outer.covariates._replace(values=outer.covariates.values[places]),
         )
@@ -512,9 +373,7 @@ def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
         raise WdesError(
             f"In the training set of fold {outer.parts.names[fold]}: {error}"
         ) from error
-    return problem_of(
-        space, part, Separation(rules.nearness and rules.nearness.take(rows), declared=True)
-    )
+    return problem_of(space, part, Separation(replace(account, is_settled=True)))
 
 
 def genes_of(problem: Problem, assignment: Array) -> Array:

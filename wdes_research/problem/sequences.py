@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.spellings import warn_of_alike
+from wdes_research.data.spellings import unified
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.errors import WdesError, listing, whole
 from wdes_research.partition.parts import Parts
@@ -72,8 +72,7 @@ def find_sequences(data: Dataset, sequence: Any) -> Sequences | None:
             f"The position of {listing(data.ids[row] for row in bad)} in its sequence is no "
             "number or ISO date. Give --sequence the source first, and then the position."
         )
-    warn_of_alike(sources, "sources of sequences", "video")
-    labels = np.array(sources, dtype=object)
+    labels = np.array(unified(sources, "sources of sequences"), dtype=object)
     places = pd.Series(positions).groupby(labels).rank(method="dense").to_numpy(np.int64) - 1
     return Sequences(labels, places)
 

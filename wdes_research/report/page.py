@@ -17,12 +17,12 @@ from wdes_research import plot
 from wdes_research.data.dataset import Dataset
 from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.plot.folds import shares_size
-from wdes_research.report.photos import Evidence, draw_distances, gallery
+from wdes_research.problem.leaks import LEAKS
+from wdes_research.report.photos import Gallery, look_alike_sets
 from wdes_research.results import wording
 from wdes_research.results.result import Result
 from wdes_research.results.table import figure
 from wdes_research.results.verdict import Audit
-from wdes_research.support.arrays import Array
 from wdes_research.support.files import PathLike, write_text
 from wdes_research.version import __version__
 
@@ -58,20 +58,16 @@ def _worst_classes(split: Result | Audit) -> pd.DataFrame:
 
 def _of_result(result: Result) -> dict[str, Any]:
     card = result.scorecard
-    own, typical = card.metrics["lwd"] or 0.0, card.random["lwd"] or 0.0
-    standing = "no better balanced than a typical random split"
-    if own < typical:
-        standing = (
-            f"{1 - own / typical:.0%} closer to the whole dataset than a typical random split"
-        )
-    name = wording.metric_label("lwd", card)
-    verdict = f"By {name}, this split is {standing}. {wording.coverage_lines(card)[0]}"
+    is_balanced = (card.metrics["lwd"] or 0.0) < (card.random["lwd"] or 0.0)
+    verdict = f"{wording.balance_line(card)} {wording.coverage_lines(card)[0]}"
     by_generation = functools.partial(plot.convergence, x="generation")
     how = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
     return {
         "title": "Split report",
-        "good": own < typical and not card.metrics["missing"],
-        "verdict": [verdict.replace("fold:", "fold."), *result.warnings],
+        "good": is_balanced
+        and not card.metrics["missing"]
+        and not result.leakage.startswith(LEAKS),
+        "verdict": [result.leakage, verdict.replace("fold:", "fold."), *result.warnings],
         "facts": [
             wording.dataset_line(card),
             " ".join(result.remarks),
@@ -90,7 +86,13 @@ def _of_audit(audit: Audit) -> dict[str, Any]:
     return {
         "title": "Split audit",
         "good": audit.ok and (audit.percentiles["lwd"] or 0) < 95,
-        "verdict": [audit.verdict, *audit.problems, audit.advice, *audit.warnings],
+        "verdict": [
+            audit.leakage,
+            audit.verdict.removeprefix(audit.leakage),
+            *audit.problems,
+            audit.advice,
+            *audit.warnings,
+        ],
         "facts": [wording.dataset_line(card), wording.sizes_line(card), *audit.remarks],
         "metrics": wording.metrics_table(card, audit.percentiles),
         "footnote": "The percentile is the share of random splits that do better.",
@@ -125,15 +127,14 @@ def _write(path: PathLike, **content: Any) -> None:
     write_text(path, jinja2.Environment(autoescape=True).from_string(source).render(**content))
 
 
-def write_report(split: Result | Audit, path: PathLike, photos: Evidence | None = None) -> None:
+def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None = None) -> None:
     """Write the page of a result or an audit."""
     content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
     content["settings"] = {k: v for k, v in content["settings"].items() if v is not None}
-    if photos is not None and photos.rows:
-        content |= {"pairs": photos.rows, "distances": _picture(draw_distances, photos, (6.4, 3))}
     _write(
         path,
         **content,
+        gallery=gallery,
         shares=_picture(plot.shares, split, shares_size(split)),
         unit=wording.unit(split.scorecard),
         worst=_worst_classes(split),
@@ -143,14 +144,14 @@ def write_report(split: Result | Audit, path: PathLike, photos: Evidence | None 
     )
 
 
-def write_duplicates(data: Dataset, found: LookAlikes, labels: Array, path: PathLike) -> None:
-    """Write the page that shows each set of look-alikes."""
-    members = pd.Series(labels).groupby(labels).indices.values()
-    sets = sorted((own for own in members if len(own) > 1), key=len, reverse=True)
-    rows = gallery(data, found, sets)
-    verdict = (
-        f"{sum(map(len, sets)):,} images are in {wording.counted(len(sets), 'set')} of look-alikes."
+def write_duplicates(data: Dataset, found: LookAlikes, sizes: pd.Series, path: PathLike) -> None:
+    """Write the page that shows the sets of look-alikes, which have these sizes."""
+    verdict = f"{sizes.sum():,} images are in {wording.counted(len(sizes), 'set')} of look-alikes."
+    _write(
+        path,
+        title="Look-alikes",
+        good=sizes.empty,
+        verdict=[verdict],
+        facts=[f"{data.name}: compared {found.looked_at}."],
+        gallery=look_alike_sets(data, found),
     )
-    facts = [f"{data.name}: compared {found.looked_at}, at a similarity of {found.threshold:g}."]
-    facts += [f"The {len(rows)} largest sets are shown."] * (len(rows) < len(sets))
-    _write(path, title="Look-alikes", good=not sets, verdict=[verdict], facts=facts, sets=rows)

@@ -1,4 +1,4 @@
-"""Look-alikes for a page: their pictures, and how near held-out photos are to training ones."""
+"""Look-alikes as pictures for a page."""
 
 import base64
 import io
@@ -7,82 +7,105 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+from PIL import Image
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.lookalikes.finding import LookAlikes
-from wdes_research.lookalikes.photos import picture
 from wdes_research.partition.rounds import Partition
+from wdes_research.problem.groups import components
 from wdes_research.support.arrays import Array
 
 SIDE = 200
-MOST_PAIRS, MOST_SETS, MOST_IN_SET = 12, 100, 8
-MOST_HELD, BLOCK = 2000, 4000
+MOST_PAIRS, MOST_SETS, MOST_IN_SET = 12, 60, 8
 
 
-class Evidence(NamedTuple):
-    """The nearest pairs across a split, and each held-out photo's distance to training."""
+class Gallery(NamedTuple):
+    """A section of pictures."""
 
+    heading: str
+    note: str
     rows: list[dict[str, Any]]
-    distances: Array
-    limit: float
 
 
-def _photo(data: Dataset, found: LookAlikes, row: int, note: str = "") -> dict[str, Any]:
-    shown = {"caption": data.ids[row] + note, "data": ""}
-    with suppress(Exception):  # a volume has no picture, and decoders raise many kinds
-        image, jpeg = picture(found.photos[row][0], SIDE, "RGB")[0], io.BytesIO()
-        image.thumbnail((SIDE, SIDE))
-        image.save(jpeg, "JPEG", quality=80)
-        shown["data"] = base64.b64encode(jpeg.getvalue()).decode()
+def as_jpeg(image: Image.Image) -> str:
+    """A small picture, in Base64."""
+    image, file = image.convert("RGB"), io.BytesIO()
+    image.thumbnail((SIDE, SIDE))
+    image.save(file, "JPEG", quality=80)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _photo(
+    data: Dataset, found: LookAlikes, row: int, partition: Partition | None
+) -> dict[str, str]:
+    from wdes_research.lookalikes.decoding import decode
+
+    shown = {"caption": data.ids[row], "data": ""}
+    if partition is not None:
+        part = partition.parts.names[partition.folds[row]]
+        shown["caption"] += f" (fold {part})" if isinstance(part, int) else f" ({part})"
+    with suppress(Exception):  # decoders raise many kinds
+        if (path := found.photos[row]) and isinstance(image := decode(path, SIDE), Image.Image):
+            shown["data"] = as_jpeg(image)
     return shown
 
 
-def _nearest(found: LookAlikes, held: Array, train: Array) -> pd.DataFrame:
-    """Each held-out photo's most similar training photo. Of very many, a sample is searched."""
-    known = found.graph[held][:, train].tocoo()
-    pairs = [
-        pd.DataFrame({"held": held[known.row], "train": train[known.col], "value": known.data})
-    ]
-    held, train = (np.intersect1d(own, found.compared) for own in (held, train))
-    held = held[:: 1 + len(held) // MOST_HELD]
-    for block in (
-        np.split(train, range(BLOCK, len(train), BLOCK)) if len(held) and len(train) else ()
-    ):
-        values = found.between(held, block)
-        nearest = {"train": block[values.argmax(axis=1)], "value": values.max(axis=1)}
-        pairs.append(pd.DataFrame({"held": held, **nearest}))
-    return pd.concat(pairs).sort_values("value", ascending=False).drop_duplicates("held")
+def _weakest_links(found: LookAlikes) -> list[tuple[float, Array]]:
+    """Each set with the least similarity that holds it together, and that pair's members first."""
+    from scipy.sparse import coo_array, csgraph
+
+    _, pairs, similarities = found.linked
+    size = len(found.photos)
+    graph = coo_array((2 - similarities, tuple(pairs.T.astype(np.int32))), shape=(size, size))
+    tree, labels = csgraph.minimum_spanning_tree(graph).tocoo(), components(size, [pairs])
+    members, weakest = pd.Series(labels).groupby(labels).indices, {}
+    for link in np.argsort(-tree.data, kind="stable"):
+        ends = np.array([tree.row[link], tree.col[link]])
+        if (label := labels[ends[0]]) not in weakest:
+            weakest[label] = 2 - tree.data[link], pd.unique(np.append(ends, members[label]))
+    return list(weakest.values())
 
 
-def evidence(data: Dataset, found: LookAlikes, partition: Partition) -> Evidence:
-    """What an audit's page shows of the photos."""
-    pairs = pd.concat([_nearest(found, held, train) for _, train, held in partition.contrasts()])
-    pairs = pairs.sort_values("value", ascending=False)
-    once = ~pd.DataFrame(np.sort(pairs[["held", "train"]].to_numpy(), axis=1)).duplicated()
-    names, rows = partition.parts.names, []
-    for held, train, value in pairs[once.to_numpy()].head(MOST_PAIRS).itertuples(index=False):
-        photos = [_photo(data, found, n, f" ({names[partition.folds[n]]})") for n in (held, train)]
-        alike = ": look-alikes" if found.groups[held] == found.groups[train] else ""
-        rows.append({"title": f"Distance {max(0, 1 - value):.2f}{alike}", "photos": photos})
-    return Evidence(rows, np.clip(1 - pairs["value"].to_numpy(), 0, 1), 1 - found.threshold)
-
-
-def draw_distances(shown: Evidence, ax: Axes) -> None:
-    """A histogram, with the distance below which photos count as look-alikes."""
-    ax.hist(shown.distances, np.linspace(0, 1, 41).tolist(), color="#0072b2")
-    ax.axvline(shown.limit, color="#d55e00", linestyle="--", label="look-alikes lie to the left")
-    ax.set(xlabel="distance to the nearest training photo (0 is a copy)", ylabel="held-out photos")
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
-
-
-def gallery(data: Dataset, found: LookAlikes, sets: list[Array]) -> list[dict[str, Any]]:
-    """A row of pictures for each of the first sets."""
-    return [
+def look_alike_sets(
+    data: Dataset, found: LookAlikes | None, partition: Partition | None = None
+) -> Gallery | None:
+    """The sets of look-alikes, the least certain first."""
+    if found is None or not len(found.linked.pairs):
+        return None
+    sets = _weakest_links(found)
+    rows = [
         {
-            "title": f"{len(own)} images" + f", the first {MOST_IN_SET}" * (len(own) > MOST_IN_SET),
-            "photos": [_photo(data, found, row) for row in own[:MOST_IN_SET]],
+            "title": f"{len(members)} images, similarity {similarity:.2f}",
+            "photos": [_photo(data, found, row, partition) for row in members[:MOST_IN_SET]],
         }
-        for own in sets[:MOST_SETS]
+        for similarity, members in sets[:MOST_SETS]
     ]
+    shown = f"{len(rows)} of {len(sets):,} sets" if len(rows) < len(sets) else "The sets"
+    note = (
+        f"{shown}, the least certain first. The first two pictures of a set are its weakest link, "
+        f"and a link needs a similarity of {found.threshold:g}."
+    )
+    return Gallery("Look-alikes", note, rows)
+
+
+def leaking_pairs(data: Dataset, found: LookAlikes | None, partition: Partition) -> Gallery | None:
+    """Held-out photos beside their look-alikes in training, the most similar first."""
+    if found is None:
+        return None
+    _, pairs, similarities = found.linked
+    pairs, similarities = np.vstack([pairs, pairs[:, ::-1]]), np.tile(similarities, 2)
+    is_leak = np.zeros(len(pairs), bool)
+    for _, train, held in partition.contrasts():
+        is_leak |= np.isin(pairs[:, 0], held) & np.isin(pairs[:, 1], train)
+    leaks: dict[frozenset[int], int] = {}
+    for link in np.flatnonzero(is_leak)[np.argsort(-similarities[is_leak], kind="stable")]:
+        leaks.setdefault(frozenset(pairs[link]), link)
+    rows = [
+        {
+            "title": f"Similarity {similarities[link]:.2f}",
+            "photos": [_photo(data, found, row, partition) for row in pairs[link]],
+        }
+        for link in list(leaks.values())[:MOST_PAIRS]
+    ]
+    note = f"{len(rows)} of {len(leaks):,} pairs. The held-out photo is on the left."
+    return Gallery("Held-out photos beside training photos", note, rows) if rows else None

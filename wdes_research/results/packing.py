@@ -9,8 +9,10 @@ import pandas as pd
 
 from wdes_research.data.dataset import Dataset, Origin, id_order
 from wdes_research.data.tables import as_text
-from wdes_research.partition.buffers import Nearness
+from wdes_research.partition.buffers import Gap, Links
 from wdes_research.partition.parts import Parts
+from wdes_research.problem.account import GROUND, LOOK_ALIKES, NEIGHBOURS, Account
+from wdes_research.problem.maps import Tiles, shared_ground
 from wdes_research.problem.problem import Problem, problem_of
 from wdes_research.problem.separation import Separation
 from wdes_research.results.records import plain
@@ -18,7 +20,7 @@ from wdes_research.space.limits import Limits
 from wdes_research.space.space import Covariates, Space
 from wdes_research.support.arrays import GENE, Array
 
-KIND, FORMAT_VERSION = "wdes-problem", 1
+KIND, FORMAT_VERSION = "wdes-problem", 2
 
 
 def pack(array: Array) -> str:
@@ -41,7 +43,7 @@ def unpack(text: str, kind: Any = GENE) -> Array:
 def write_problem(problem: Problem) -> dict[str, Any]:
     """All that scoring a split needs. Arrays by image or unit are in id order, but for the data."""
     data, space = problem.data, problem.space
-    metadata, near = data.metadata.copy(), problem.separation.nearness
+    metadata, ties = data.metadata.copy(), problem.separation.account.ties
     for name in metadata.select_dtypes(exclude=["number", "bool"]):
         metadata[name] = as_text(metadata[name], strip=False)
     return {
@@ -66,14 +68,44 @@ def write_problem(problem: Problem) -> dict[str, Any]:
         "covariates": list(space.covariates.names),
         "covariate_values": pack(space.covariates.values),
         "covariate_owners": space.covariates.owners.tolist(),
-        "nearness": near
-        and {
-            "distance": near.distance,
-            "points": None if near.points is None else pack(near.points),
-            "boxes": None if near.boxes is None else pack(near.boxes),
-            "alike": None if near.alike is None else pack(near.alike),
-        },
+        "ties": list(map(_write_tie, ties)),
     }
+
+
+def _write_tie(tie: Links | Gap) -> dict[str, Any]:
+    if isinstance(tie, Gap):
+        return {"reason": tie.reason, "points": pack(tie.points), "distance": tie.distance}
+    return {"reason": tie.reason, "sets": pack(tie.sets), "pairs": pack(tie.pairs)}
+
+
+def _read_account(ties: list[dict[str, Any]], images: int) -> Account:
+    links, gap = [], None
+    for tie in ties:
+        if "points" in tie:
+            gap = Gap(
+                tie["reason"], unpack(tie["points"], float).reshape(images, -1), tie["distance"]
+            )
+        else:
+            links.append(
+                Links(tie["reason"], unpack(tie["sets"]), unpack(tie["pairs"]).reshape(-1, 2))
+            )
+    return Account(links=tuple(links), gap=gap)
+
+
+def _ties_of_version_1(near: dict[str, Any] | None, images: int) -> list[dict[str, Any]]:
+    """It had points, a number that look-alikes share, and boxes: x, y, a map, width and height."""
+    ties = []
+    if near and near["points"]:
+        ties.append({"reason": NEIGHBOURS, "points": near["points"], "distance": near["distance"]})
+    if near and near["alike"]:
+        ties.append(_write_tie(Links(LOOK_ALIKES, unpack(near["alike"]))))
+    if near and near["boxes"]:
+        boxes = unpack(near["boxes"], float).reshape(images, -1)
+        centres, halves = boxes[:, :2].copy(), boxes[:, 3:] / 2
+        centres[:, 0] += pd.factorize(boxes[:, 2])[0] * 4 * (np.ptp(centres) + halves.max())
+        tiles = Tiles(np.hstack([centres - halves, centres + halves]), np.full(images, "", object))
+        ties.append(_write_tie(Links(GROUND, *shared_ground(tiles))))
+    return ties
 
 
 def read_problem(record: dict[str, Any]) -> Problem:
@@ -102,10 +134,5 @@ def read_problem(record: dict[str, Any]) -> Problem:
         np.array(record["class_weights"]),
         Covariates(tuple(record["covariates"]), values, owners),
     )
-    if near := record["nearness"]:
-        points, boxes, alike = (
-            near[name] and unpack(near[name], float).reshape(len(ids), -1)
-            for name in ("points", "boxes", "alike")
-        )
-        near = Nearness(points, near["distance"], boxes, None if alike is None else alike.ravel())
-    return problem_of(space, data, Separation(near))
+    ties = record["ties"] if "ties" in record else _ties_of_version_1(record["nearness"], len(ids))
+    return problem_of(space, data, Separation(_read_account(ties, len(ids))))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.splits.reading import is_written_by_us
 from wdes_research.data.splits.writing import write_split
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
 from wdes_research.fitness.objective import Objective
@@ -25,7 +26,7 @@ from wdes_research.results.scorecard import Scorecard, Scored
 from wdes_research.results.table import Table, figure
 from wdes_research.space.genes import align
 from wdes_research.support.arrays import Array
-from wdes_research.support.files import PathLike, write_record
+from wdes_research.support.files import PathLike, together, write_record
 from wdes_research.support.inputs import Guard
 
 References = dict[str, list[float]]
@@ -48,6 +49,8 @@ class Result(Scored, wording.Summarised):
 
     Attributes
     ----------
+    leakage : str
+        Whether it leaks, and what was looked at, in a sentence.
     method : str
         The method's name.
     objectives : list of str
@@ -77,6 +80,7 @@ class Result(Scored, wording.Summarised):
     (30, 10)
     """
 
+    leakage: str
     method: str
     objectives: list[str]
     seed: int
@@ -104,6 +108,7 @@ class Result(Scored, wording.Summarised):
         self.settings, self.versions = how["settings"], how["versions"]
         self.seconds, self.stopped, self.proof = how["seconds"], how["stopped"], how["proof"]
         self.warnings, self.history, self.data = list(how["warnings"]), history, data
+        self.leakage = how.get("leakage", "No check for leakage is recorded with this split.")
         self._index, self._front, self._references = index, list(front), references
         self._solution = solution or self._front[self._row("knee", None)]
         self._later: list[Result] = []
@@ -312,7 +317,7 @@ class Result(Scored, wording.Summarised):
             row = [point.values for point in self._front].index(self.values)
             lines.append(f"This is point {row} of a Pareto front of {len(self._front)}.")
         if tolerance := self.settings.get("size_tolerance"):
-            lines.append(f"Fold sizes may be off by {100 * tolerance:g}% of the dataset.")
+            lines.append(f"Fold sizes may be off by {100 * tolerance:.2g}% of the dataset.")
         lines += wording.rounds_lines(self.partition, self.settings)
         if self._later:
             pairs = self.overlap.to_numpy()[np.triu_indices(len(self._later) + 1, 1)]
@@ -325,6 +330,7 @@ class Result(Scored, wording.Summarised):
     def _blocks(self) -> list[Any]:
         card = self.scorecard
         return [
+            [self.leakage, wording.balance_line(card)],
             [
                 wording.dataset_line(card),
                 *wording.labels_lines(card),
@@ -364,13 +370,16 @@ class Result(Scored, wording.Summarised):
         if Path(path).suffix.lower() == ".json":
             write_record(path, records.KIND, records.FORMAT_VERSION, record_of(self))
             return
-        for repeat, target in zip(self.repeats, targets, strict=True):
-            write_split(target, list(map(str, self._index)), repeat.partition)
+        check_repeat_paths(path, len(targets))
+        with together():
+            for repeat, target in zip(self.repeats, targets, strict=True):
+                write_split(target, list(map(str, self._index)), repeat.partition)
         _warn_of_leftovers(Path(path), len(targets))
 
 
 def _how(result: Result) -> dict[str, Any]:
     return {
+        "leakage": result.leakage,
         "method": result.method,
         "objectives": result.objectives,
         "seed": result.seed,
@@ -393,12 +402,13 @@ def record_of(result: Result) -> dict[str, Any]:
             "scorecard": records.write_scorecard(own.scorecard),
         }
 
-    first, *later = result.repeats
+    (first, *later), groups = result.repeats, result.partition.groups
     rows = range(len(first.front) if len(first.objectives) > 1 else 0)
     return {
         **_how(result),
         "ids": result.assignment.index.tolist(),
         "folds": result.assignment.tolist(),
+        "groups": None if groups is None else list(map(str, groups)),
         **solution(result),
         "history": records.plain(result.history),
         "references": result.references,
@@ -410,7 +420,8 @@ def record_of(result: Result) -> dict[str, Any]:
 def _warn_of_leftovers(path: Path, written: int) -> None:
     pattern = re.compile(re.escape(path.stem) + r"_([1-9]\d{0,2})" + re.escape(path.suffix))
     found = (pattern.fullmatch(own.name) for own in path.parent.iterdir())
-    numbers = sorted(int(own[1]) for own in found if own and int(own[1]) > written)
+    later = [match for match in found if match and int(match[1]) > written]
+    numbers = sorted(int(match[1]) for match in later if is_written_by_us(path.with_name(match[0])))
     if numbers and numbers[0] == written + 1:
         warn(
             f"{listing(f'{path.stem}_{n}{path.suffix}' for n in numbers)} is left from an earlier "
@@ -423,6 +434,15 @@ def repeat_paths(path: PathLike, repeats: int) -> list[Path]:
     path = Path(path)
     later = range(2, 0 if path.suffix.lower() == ".json" else repeats + 1)
     return [path, *(path.with_stem(f"{path.stem}_{n}") for n in later)]
+
+
+def check_repeat_paths(path: PathLike, repeats: int) -> None:
+    """A file that the user did not name is replaced only if it is one of our splits."""
+    for later in repeat_paths(path, repeats)[1:]:
+        if later.exists() and not is_written_by_us(later):
+            raise WdesError(
+                f"A repeat would replace {later}, which is no split of ours. Choose another --out."
+            )
 
 
 def solution_of(

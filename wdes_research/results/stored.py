@@ -10,7 +10,7 @@ from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError
 from wdes_research.partition.parts import guess_roles
 from wdes_research.partition.stored import read_partition
-from wdes_research.problem.problem import without_empty_classes
+from wdes_research.problem.posing import without_empty_classes
 from wdes_research.results import records
 from wdes_research.results.result import Result, Solution
 from wdes_research.support.files import PathLike, read_record, reading_stored
@@ -37,13 +37,19 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_version_2(record: dict[str, Any]) -> dict[str, Any]:
+    """It had no groups, and what it said of leakage was among its settings."""
+    said = {"leakage": text} if (text := record["settings"].get("look_alikes")) else {}
+    return {**record, **said, "repeats": list(map(_from_version_2, record["repeats"]))}
+
+
 def _result(record: dict[str, Any], data: Dataset | None) -> Result:
     index = pd.Series(record["partition"]["folds"], index=record["ids"]).index.rename("id")
     # Positions must be those of the data in hand, whose rows may be in another order.
     rows = None if data is None else index.astype(str).get_indexer(list(data.ids))
 
     def solution(own: dict[str, Any]) -> Solution:
-        partition = read_partition(own["partition"])
+        partition = read_partition(own["partition"], record.get("groups"))
         partition = partition if rows is None else partition.reordered(rows)
         return Solution(partition, own["values"], records.read_scorecard(own["scorecard"]))
 
@@ -89,9 +95,9 @@ def load_result(path: PathLike, data: Any = None) -> Result:
                 f"{path} was made from other counts than {dataset.name}. Give its own data."
                 + overlap_advice([dataset])
             )
-        result = _result(
-            _from_version_1(record) if record["format_version"] < 2 else record, dataset
-        )
+        for migrate in (_from_version_1, _from_version_2)[max(0, record["format_version"] - 1) :]:
+            record = migrate(record)
+        result = _result(record, dataset)
         for own in (result, *result.repeats):
             repr(own), own.to_dict(), own.assignment  # they read nearly all, so damage shows now
     return result

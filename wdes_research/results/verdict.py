@@ -22,6 +22,10 @@ class Audit(Scored, wording.Summarised):
 
     Attributes
     ----------
+    leakage : str
+        Whether the split leaks, and what was looked at, in a sentence.
+    unchecked : list of str
+        What should have been looked at, and could not be.
     assignment : Series
         Each image's part.
     percentiles : dict
@@ -35,7 +39,7 @@ class Audit(Scored, wording.Summarised):
     look_alike_share : float or None
         The share of held-out images with a look-alike in training.
     too_near : list of str
-        Training images within the buffer of a held-out one.
+        Training images that overlap a held-out one, or lie within its buffer.
     unassigned : list of str
         Images in no part.
     repeated : list of str
@@ -53,6 +57,8 @@ class Audit(Scored, wording.Summarised):
     []
     """
 
+    leakage: str
+    unchecked: list[str]
     assignment: pd.Series
     percentiles: dict[str, float | None]  # the share of random splits that are better, in percent
     cut_groups: list[str]
@@ -68,49 +74,43 @@ class Audit(Scored, wording.Summarised):
     settings: dict[str, Any]
     data: Dataset
     scorecard: Scorecard
-    _misspelt: list[str]  # groups in different parts whose names are nearly the same
-    _unlike: bool  # whether the random splits lack the groups that this one was made with
-    _groups_given: bool
+    _copies_fail: bool  # False under duplicates="warn"
+    _groups_known: bool
     _groups_suspected: bool
-    _looked_at: list[str]
     _notes: list[str]
     _random_loses: float  # the share of random splits that avoidably lack a class
 
     @property
     def problems(self) -> list[str]:
-        """Leakage and missing classes: what `--strict` fails on."""
+        """Leaks, what could not be checked, and missing classes: what `--strict` fails on."""
         avoidable = [short["class"] for short in self.scorecard.short if not short["too_rare"]]
+        identical, alike = (self.duplicates, self.look_alikes) if self._copies_fail else ([], [])
         findings = (
             (self.cut_groups, "Leakage: groups in more than one part"),
+            ([" = ".join(same) for same in identical or ()], "Leakage: identical label files"),
             (
-                self._misspelt,
-                "Leakage, unless they are different groups (then rename them): names that differ "
-                "only in case or spaces, in different parts",
-            ),
-            (
-                [" = ".join(same) for same in self.duplicates or ()],
-                "Leakage: identical label files",
-            ),
-            (
-                [wording.chain(own, 3) for own in self.look_alikes or ()],
+                [wording.chain(names, 3) for names in alike or ()],
                 f"Leakage: {self.look_alike_share or 0:.1%} of the held-out images have a "
                 "look-alike in training. Sets of look-alikes in more than one part",
             ),
-            (self.too_near, "Leakage: training images that lie too near held-out ones"),
+            (self.too_near, "Leakage: images that overlap held-out ones, or lie too near them"),
             (self.repeated, "Leakage: images in more than one part"),
             (self.untrained, "Classes with no training image"),
             (avoidable, "Classes that a part lacks, though there are enough to go round"),
         )
-        return [f"{what} ({len(items):,}): {listing(items)}." for items, what in findings if items]
+        listed = [
+            f"{what} ({len(items):,}): {listing(items)}." for items, what in findings if items
+        ]
+        return listed + [f"Not checked: {text}" for text in self.unchecked]
 
     @property
     def ok(self) -> bool:
-        """Whether there is no leakage and no missing class."""
+        """Whether there is no leak, nothing unchecked, and no missing class."""
         return not self.problems
 
     @property
     def verdict(self) -> str:
-        """How the split stands among random ones, and whether it is sound."""
+        """Whether the split leaks, and then how it stands among random ones."""
         rank = self.percentiles["lwd"] or 0.0
         if rank <= 5:
             balance = f"is better balanced than {100 - rank:.0f}% of random splits"
@@ -118,21 +118,11 @@ class Audit(Scored, wording.Summarised):
             balance = f"is less balanced than {rank:.0f}% of random splits"
         else:
             balance = "is about as balanced as a random split"
-        found = wording.counted(len(self.problems), "problem")
-        labels = ["label files for identical ones"] * (self.duplicates is not None)
-        seen = "; ".join(["the ids for repeats", *labels, *self._looked_at])
-        sound = f"It has {found}."
-        if self.ok:
-            sound = f"No leakage or missing class was found. Looked at: {seen}."
+        sentences = [self.leakage]
         if self._groups_suspected:
-            start = "No class is missing, but groups" if self.ok else f"{sound} Groups"
-            sound = f"{start} that were not declared may leak: see the warning."
-        unlike = (
-            " The random splits part neighbouring images, and so would leak. For a fair "
-            "comparison, pass the split's --stretch or its groups."
-        )
-        name = wording.metric_label("lwd", self.scorecard)
-        return f"By {name}, this split {balance}.{unlike * self._unlike} {sound}"
+            sentences.append("Groups that were not declared may leak: see the warning.")
+        sentences.append(f"By {wording.metric_label('lwd', self.scorecard)}, it {balance}.")
+        return " ".join(sentences)
 
     @property
     def advice(self) -> str:
@@ -160,24 +150,14 @@ class Audit(Scored, wording.Summarised):
     @property
     def remarks(self) -> list[str]:
         """What was left out, and what was not looked at."""
-        remarks = (
-            (self.unassigned, "Images in no part, left out of the metrics"),
-            (self.unknown, "Listed names that match no image"),
-        )
-        lines = [f"{what} ({len(items):,}): {listing(items)}." for items, what in remarks if items]
-        lines += self._notes
-        if self.look_alikes:
-            lines.append("To keep look-alikes together, split with --duplicates group.")
-        if not self._groups_given:
+        lines = list(self._notes)
+        if self.unassigned:
+            count, names = len(self.unassigned), listing(self.unassigned)
+            lines.append(f"Images in no part, left out of the metrics ({count:,}): {names}.")
+        if self.look_alikes or self.duplicates:
+            lines.append("wdes split keeps look-alikes and identical files together.")
+        if not self._groups_known:
             lines.append("No groups were given, so patients or videos in several parts go unseen.")
-        if self.duplicates:
-            lines.append(
-                "Remove all but one of each set of identical files, or give them one group."
-            )
-        if self.duplicates is None:
-            lines.append(
-                "Identical label files were not looked for: the source has no file per image."
-            )
         return lines
 
     def _blocks(self) -> list[Any]:
@@ -195,7 +175,7 @@ class Audit(Scored, wording.Summarised):
         names = (
             *("ok", "verdict", "advice", "problems", "percentiles", "cut_groups", "duplicates"),
             *("unassigned", "repeated", "unknown", "untrained", "warnings"),
-            *("look_alikes", "look_alike_share", "too_near"),
+            *("look_alikes", "look_alike_share", "too_near", "leakage", "unchecked"),
         )
         return {**self._overview(), **{name: getattr(self, name) for name in names}}
 

@@ -86,8 +86,8 @@ def rounds_lines(partition: Partition, settings: dict[str, Any]) -> list[str]:
         lines.append(
             f"Sequences are cut into stretches of {counted(settings['stretch'], 'image')}."
         )
-    if settings.get("look_alikes"):
-        lines.append(settings["look_alikes"])
+    if settings.get("kept_together"):
+        lines.append(settings["kept_together"])
     if partition.buffer:
         lost = [1 - own for own in partition.kept()]
         span = " to ".join(dict.fromkeys(f"{own:.1%}" for own in (min(lost), max(lost))))
@@ -118,6 +118,17 @@ def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None =
         cells += [""] * (percentiles is not None) + ["its values, fold against dataset"]
         rows.append(dict(zip(rows[0], cells, strict=True)))
     return Table(rows)
+
+
+def balance_line(card: Scorecard) -> str:
+    """How a split stands to a typical random one."""
+    value, typical = card.metrics["lwd"] or 0.0, card.random["lwd"] or 0.0
+    standing = "no better balanced than a typical random split"
+    if value < 0.995 * typical:
+        standing = (
+            f"{1 - value / typical:.0%} closer to the whole dataset than a typical random split"
+        )
+    return f"By {metric_label('lwd', card)}, it is {standing}."
 
 
 def bound_line(card: Scorecard) -> str:

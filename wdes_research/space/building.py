@@ -12,6 +12,8 @@ from wdes_research.space.limits import FREE, size_limits
 from wdes_research.space.space import Covariates, Space
 from wdes_research.support.arrays import GENE, Array
 
+GROUP_TOLERANCE = 0.02
+
 
 def number_units(groups: Array | None, images: int) -> Array:
     """Each image's unit. Groups are numbered as they first appear."""
@@ -29,7 +31,7 @@ def _pinned_units(pinned: Array, units: Array, groups: Array | None, ids: Sequen
         raise WdesError(
             f"The pins cut the group {listing(sorted(set(groups[cut])))} across folds: for one, "
             f"{ids[cut[0]]!r} and {ids[other]!r} belong together. Pin each group to one fold, or "
-            "drop the pins of these groups."
+            "drop the pins of these groups. --groups none leaves out the source's own groups."
         )
     return result
 
@@ -37,7 +39,10 @@ def _pinned_units(pinned: Array, units: Array, groups: Array | None, ids: Sequen
 def _target_sizes(parts: Parts, units: Array, pinned: Array, slack: float, unit: str) -> Array:
     images, names, folds = int(units.sum()), parts.names, len(parts.names)
     if len(units) < folds:
-        finer = ", or use finer groups. For videos or stacks of slices, --sequence makes them."
+        finer = (
+            ", or use finer groups. For videos or stacks of slices, --sequence makes them. "
+            "--duplicates off frees look-alikes, and --buffer 0 tiles that overlap."
+        )
         raise WdesError(
             f"{len(units):,} {unit}{'s' * (len(units) > 1)} cannot fill {folds} folds. Ask for "
             "fewer folds" + (finer if unit == "group" else ".")
@@ -72,12 +77,15 @@ def make_space(
     parts: Parts,
     groups: Array | None,
     pins: Array,
-    tolerance: float,
+    tolerance: float | None,
     class_weights: Array,
     covariates: Covariates,
 ) -> Space:
-    """The space of a dataset that is in id order. `pins` holds each image's fold, or FREE."""
-    units, slack = number_units(groups, len(data)), tolerance * len(data)
+    """The space of a dataset that is in id order. `pins` holds each image's fold, or FREE.
+
+    Without a `tolerance`, sizes are as near as the groups allow.
+    """
+    units, slack = number_units(groups, len(data)), (tolerance or 0) * len(data)
     pinned = _pinned_units(pins, units, groups, data.ids)
     unit_sizes = np.bincount(units).astype(np.int64)
     sizes = _target_sizes(parts, unit_sizes, pinned, slack, "image" if groups is None else "group")
@@ -85,6 +93,10 @@ def make_space(
     if (np.abs(sizes - ideal) > max(slack, 1)).any():  # pins moved the targets
         ideal = sizes.astype(float)
     limits = size_limits(unit_sizes, pinned, sizes, ideal, slack)
+    while tolerance is None and not limits.met and slack < GROUP_TOLERANCE * len(data):
+        slack = min(max(2 * slack, 2), GROUP_TOLERANCE * len(data))
+        limits = size_limits(unit_sizes, pinned, sizes, ideal, slack)
+    tolerance = slack / len(data) if tolerance is None else tolerance
     return Space(
         data, parts, groups, units, pinned, sizes, limits, tolerance, class_weights, covariates
     )

@@ -16,7 +16,7 @@ from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.methods.execute import check
 from wdes_research.metrics.profile import LABELS
-from wdes_research.problem.problem import Problem
+from wdes_research.problem.problem import Problem, say_left_out
 from wdes_research.results.records import plain
 from wdes_research.results.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list
@@ -74,7 +74,7 @@ def _distinct(
         for name, data in datasets.items():
             several = config.fitness if config.plan.fitness[1:] else ""
             if (key := fingerprint([name, config.options, several])) not in problems:
-                problems[key] = make_problem(data, config.plan, config.options)
+                problems[key] = make_problem(data, config.plan, config.options, uses_all=False)
             check(problems[key], config.plan)
             own.append((problems[key], identity(problems[key], config.plan)))
         label = config.label.partition(", ")[0] if config.named else ""
@@ -197,6 +197,7 @@ def ablate(
         raise WdesError("The study has no run. Give at least one dataset.")
     index |= {"factors": factors, "datasets": {name: own.hash for name, own in datasets.items()}}
 
+    say_left_out(problems.values())
     asked = _metrics(metrics, found, problems.values())
 
     store = None if out is None else Store(out)

@@ -149,7 +149,9 @@ def compare_stability(
     configs = design({"folds": folds, **options}, None, None, list(named.values()))[0]
     judge, problems, tasks, doubts = make_judge(dataset, model), {}, {}, {}
     for label, config in zip(named, configs, strict=True):
-        problem = problems[label] = make_problem(dataset, config.plan, config.options)
+        problem = problems[label] = make_problem(
+            dataset, config.plan, config.options, uses_all=True
+        )
         check(problem, config.plan)
         _check_parts(label, problem, next(iter(problems.values())))
         found = identity(problem, config.plan)
@@ -174,10 +176,8 @@ def compare_stability(
             for label, problem in problems.items():
                 genes = problem.decode(unpack(records[tasks[label, seed].key]["split"]))
                 partition = problem.partition(genes)
-                first = not tables and problem.groups is None
-                if first and (
-                    advice := ungrouped_advice(problem.data, partition.folds, partition.parts)
-                ):
+                account = problem.separation.account
+                if not tables and (advice := ungrouped_advice(problem.data, partition, account)):
                     warn(advice.text)
                 scores = judge_split(dataset, partition, judge, absent, seed)
                 tables[label, seed] = scores.folds

@@ -9,12 +9,13 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wdes_research.calls.keywords import PROBLEM_OPTIONS, StudyKeywords
+from wdes_research.calls.keywords import StudyKeywords
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, require, warn, whole
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.execute import EVALUATIONS
 from wdes_research.operators import OPERATORS
+from wdes_research.options import PROBLEM_OPTIONS
 from wdes_research.results.measures import scored, sign
 from wdes_research.results.runs import INDICATORS
 from wdes_research.results.study import Study

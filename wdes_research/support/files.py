@@ -6,13 +6,15 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from wdes_research.errors import WdesError
 from wdes_research.support.inputs import PathLike as PathLike
+
+# The finished temporary files of the enclosing `together` block, by the path that each replaces.
+_WAITING: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
 
 
 def _beside(path: Path) -> Path:
@@ -52,20 +54,38 @@ def make_folder(path: PathLike) -> Path:
 
 
 @contextmanager
+def together() -> Iterator[dict[Path, Path]]:
+    """A block whose files all appear once it has ended well, and else none of them."""
+    if (waiting := _WAITING.get()) is not None:
+        yield waiting
+        return
+    token = _WAITING.set(waiting := {})
+    try:
+        yield waiting
+        for target, temporary in waiting.items():
+            try:
+                temporary.replace(target)
+            except OSError as error:
+                raise unwritable(target, error) from error
+    finally:
+        _WAITING.reset(token)
+        for temporary in waiting.values():
+            with suppress(OSError):
+                temporary.unlink()
+
+
+@contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has ended well."""
     target = Path(os.path.realpath(path))
-    temporary = _beside(target)
-    try:
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    except OSError as error:
-        raise unwritable(Path(path), error) from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+    with together() as waiting:
+        temporary = waiting[target] = _beside(target)
+        try:
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise unwritable(Path(path), error) from error
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -115,8 +135,3 @@ def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
             "Upgrade wdes-research."
         )
     return record
-
-
-def cache_folder() -> Path:
-    """Where counts, descriptors and downloads are kept. It may not exist yet."""
-    return Path(os.environ.get("WDES_CACHE") or platformdirs.user_cache_dir("wdes-research"))

@@ -12,7 +12,7 @@ from deap import base, tools
 from wdes_research.errors import WdesError, listing, number, positive
 from wdes_research.operators import OPERATORS
 from wdes_research.operators.mutation import shuffle
-from wdes_research.problem.pins import pinned_images
+from wdes_research.problem.pins import pinned_images, read_pins
 from wdes_research.problem.problem import Problem, genes_of
 from wdes_research.search.annealer import Annealer
 from wdes_research.search.meter import Stopped
@@ -40,7 +40,9 @@ TOOLS = (
 def _given_start(split: Any, problem: Problem) -> Array:
     """A split as a fold for each of the problem's images."""
     try:
-        folds = pinned_images(split, problem.data, problem.fold_names)
+        folds = pinned_images(
+            read_pins(split, problem.data), problem.data, problem.fold_names, None
+        )
     except WdesError as error:
         known = listing(map(repr, OPERATORS["initial"].all()), 20)
         raise WdesError(f"initial must be {known}, a function or a split. {error}") from error

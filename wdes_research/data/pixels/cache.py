@@ -11,7 +11,7 @@ from typing import Any
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
-from wdes_research.support.files import cache_folder
+from wdes_research.support.cache import cache_folder
 from wdes_research.version import __version__
 
 TALLIES = ("tally", "solid", "palette", "objects", "covered")

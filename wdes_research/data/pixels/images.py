@@ -44,9 +44,9 @@ _OWN_LIMIT = _OwnLimit()
 
 
 @contextmanager
-def opened(source: Any, options: ReadOptions) -> Iterator[Any]:
+def opened(source: Any, options: ReadOptions, formats: Any = FORMATS) -> Iterator[Any]:
     """An image within our own limit on pixels."""
-    with _OWN_LIMIT, Image.open(source, formats=FORMATS) as image:
+    with _OWN_LIMIT, Image.open(source, formats=formats) as image:
         options.check_pixels(image.width * image.height)
         yield image
 

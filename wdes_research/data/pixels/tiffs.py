@@ -28,8 +28,8 @@ WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR = 0, 1, 2, 3, 4, 6
 WITH_CODECS = 'Run pip install ".[tiff]"'
 
 
-def _locate(reading: Reading, page: Any) -> None:
-    """The centre and the extent in map coordinates, and the code of their reference system."""
+def locate(page: Any) -> tuple[list[float], str]:
+    """The extent in map coordinates, if there is one, and the code of their reference system."""
     tag = page.tags.valueof
     column, row = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * [[page.imagewidth], [page.imagelength]]
     if matrix := tag(MATRIX):
@@ -37,12 +37,13 @@ def _locate(reading: Reading, page: Any) -> None:
     elif (scale := tag(SCALE)) and (tie := tag(TIEPOINT)):
         x, y = tie[3] + (column - tie[0]) * scale[0], tie[4] - (row - tie[1]) * scale[1]
     else:
-        return
+        return [], ""
+    if np.array_equal(x, column) and np.array_equal(np.abs(y), row):  # pixels, and no place
+        return [], ""
     keys = tag(GEOKEYS) or ()
     codes = dict(zip(keys[4::4], keys[7::4], strict=False))
-    crs = str(codes.get(3072, codes.get(2048, "")))
-    reading.place = {"x": float(x.mean()), "y": float(y.mean()), "crs": crs}
-    reading.extent = list(map(float, (x.min(), y.min(), x.max(), y.max())))
+    extent = list(map(float, (x.min(), y.min(), x.max(), y.max())))
+    return extent, str(codes.get(3072, codes.get(2048, "")))
 
 
 def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
@@ -73,7 +74,8 @@ def _add(reading: Reading, piece: Array, nodata: float | None, channel: Any) -> 
         add_channels(reading, piece, -1, channel)
 
 
-def _can_decode(page: Any) -> bool:
+def can_decode(page: Any) -> bool:
+    """Whether tifffile has the codec for a page."""
     try:
         next(page.segments(maxworkers=1, buffersize=1))
     except (ValueError, ImportError, NotImplementedError) as error:
@@ -105,7 +107,7 @@ def _by_pillow(path: Path, page: Any, options: ReadOptions) -> Array:
 def _stored(path: Path, page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
     options.check_pixels(page.size, in_pieces=True)
     options.check_pixels(0 if page.is_memmappable else math.prod(page.chunks))
-    if page.is_memmappable or _can_decode(page):
+    if page.is_memmappable or can_decode(page):
         yield from _pieces(page, options, nodata)
     else:
         yield _by_pillow(path, page, options)
@@ -174,7 +176,10 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
         text = first.tags.valueof(NODATA)
         nodata = None if text is None else float(text.replace(",", "."))
         reading = Reading.begin(options, lossy=first.compression in (6, 7))
-        _locate(reading, first)
+        reading.extent, crs = locate(first)
+        if reading.extent:
+            left, bottom, right, top = reading.extent
+            reading.place = {"x": (left + right) / 2, "y": (bottom + top) / 2, "crs": crs}
         if nodata is not None:
             reading.nodata = int(nodata) if nodata.is_integer() and abs(nodata) < 2**31 else BLANK
         series = file.series[0]

@@ -24,6 +24,7 @@ class Entry:
     classes: tuple[str, ...] = ()  # their order, where it is not that of the file
     unlabelled: str = "void"  # what the unlabelled area is
     groups: tuple[str, str, str] | None = None  # what they are, a pattern on the id, and their name
+    sequence: str | None = None  # where its groups are a few long videos
 
 
 CATALOGUE = {
@@ -59,6 +60,7 @@ CATALOGUE = {
             *("car", "pedestrian", "bicyclist"),
         ),
         groups=("video", r"^[^_]+", "{}"),
+        sequence=r"^([^_]+)_f?(\d+)$",
     ),
     "cityscapes": Entry(
         "Cityscapes, the fine training set in 19 classes",

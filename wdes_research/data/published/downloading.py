@@ -7,7 +7,7 @@ from typing import Any
 
 from wdes_research.data.published.catalogue import CATALOGUE
 from wdes_research.errors import WdesError
-from wdes_research.support.files import cache_folder
+from wdes_research.support.cache import cache_folder
 
 TIMEOUT = 20  # seconds without an answer
 

@@ -107,4 +107,5 @@ def published(name: str, read: Callable[[Path], Dataset], progress: bool | None 
     )
     if entry.classes and is_approximate(entry):
         kind += " of polygons that overlap, so classes in the background are counted too high"
-    return replace(data, name=name, notes=(kind, f"made by {entry.makers}"))
+    origin = replace(data.origin, sequence=entry.sequence)
+    return replace(data, name=name, notes=(kind, f"made by {entry.makers}"), origin=origin)

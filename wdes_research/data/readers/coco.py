@@ -23,7 +23,7 @@ from wdes_research.data.readers.source import (
     photos_by_name,
     sniff,
 )
-from wdes_research.errors import WdesError, listing
+from wdes_research.errors import WdesError, listing, warn
 
 
 def _is_coco(path: Path) -> bool:
@@ -88,6 +88,32 @@ def _jobs(
             yield image, Job(label, paint_coco, None, ((image["width"], image["height"]), shapes))
 
 
+def _each_once(
+    jobs: list[Job], paths: list[tuple[str, ...]], items: list[Item]
+) -> tuple[list[Job], list[tuple[str, ...]], list[Item]]:
+    """An image that the files of two parts list is read once, and belongs to both."""
+    firsts: dict[tuple[str, ...], int] = {}
+    for row, (path, item) in enumerate(zip(paths, items, strict=True)):
+        first = items[firsts.setdefault(path, row)]
+        if first.record[0] == item.record[0]:
+            firsts.setdefault((*path, str(row)) if firsts[path] != row else path, row)
+        elif not item.part or item.part in (first.part, *first.other_parts) or not first.part:
+            files = listing([first.record[0], item.record[0]])
+            raise WdesError(f"{files} describe the same images. Give one of these files.")
+        elif item.images != first.images:  # each part numbers its own photos
+            paths[row] = (item.part, *path)
+            firsts[paths[row]] = row
+        else:
+            items[firsts[path]] = first._replace(other_parts=(*first.other_parts, item.part))
+    rows = sorted(firsts.values())
+    if shared := [items[row].stem for row in rows if items[row].other_parts]:
+        warn(
+            f"{len(shared):,} images are in the files of several parts, which is a leak: "
+            f"{listing(shared, 3)}. Each is counted once, as the first file has it."
+        )
+    return [jobs[n] for n in rows], [paths[n] for n in rows], [items[n] for n in rows]
+
+
 @READERS.builtin(
     "coco", detect=lambda source: any(map(_is_coco, source.samples(".json"))), rank=_rank
 )
@@ -122,8 +148,7 @@ def _coco(source: Source) -> Dataset:
             )
     if boxes and not any(job.path or job.arguments[1] for job in jobs):
         raise WdesError(f"{source.name} has no segmentation and no box. Export them too.")
-    if len(files) > 1 and len(set(paths)) < len(paths):
-        raise WdesError(f"{listing(files)} describe the same images. Give one of these files.")
+    jobs, paths, items = _each_once(jobs, paths, items)
     notes = ["COCO panoptic" if any(job.path for job in jobs) else "COCO annotations"]
     notes += [BOXES] * (not outlined)
     source.report(notes, "annotations without a segmentation, left out", boxes)

@@ -72,7 +72,7 @@ def read_masks(
         readings = source.count_masks(masks)
         masks, readings = _without_illustrations(source, masks, readings, notes)
         labels = [(mask,) for mask in masks]
-    paths = [source.steps(mask) for mask in masks]
+    paths, photos = [source.steps(mask) for mask in masks], photos + source.other_photos
     images = pair(masks, photos or photos_nearby(source))
     if photos:
         report_unpaired(source, notes, masks, images, photos)

@@ -11,8 +11,8 @@ from wdes_research.data.ledger import NO_DATA
 from wdes_research.data.paths import (
     LABEL_FOLDER,
     MASK_SUFFIX,
-    RASTER,
     bare,
+    is_photo,
     list_files,
     part_of,
     role_of,
@@ -207,7 +207,7 @@ def photos_nearby(source: Source) -> list[Path]:
     if not LABEL_FOLDER.fullmatch(folder.name):
         return []
     homes = [folder.parent / name for name in ("images", "imgs", "JPEGImages", "imagesTr")]
-    return [f for home in homes if home.is_dir() for f in list_files(home) if RASTER.search(f.name)]
+    return [f for home in homes if home.is_dir() for f in list_files(home) if is_photo(f)]
 
 
 def _key(file: Path, name: str, depth: int) -> tuple[str, ...]:

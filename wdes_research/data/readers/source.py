@@ -17,7 +17,7 @@ from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.layout import Item, Layout
 from wdes_research.data.ledger import Fate, Ledger
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.paths import LEGENDS, RASTER, bare, list_files, role_of
+from wdes_research.data.paths import LEGENDS, RASTER, bare, is_photo, list_files, role_of
 from wdes_research.data.pixels.counting import count_all
 from wdes_research.data.pixels.jobs import Job, mask_job, read_mask
 from wdes_research.data.pixels.matlab import holds_no_matrix
@@ -105,6 +105,12 @@ class Source:
             return []
         rasters = set(self.rasters)
         return [file for file in self.files if file not in rasters]
+
+    @cached_property
+    def other_photos(self) -> list[Path]:
+        """Photos of kinds that masks never have, such as AVIF."""
+        others = (f for f in self._others if is_photo(f) and not RASTER.search(f.name))
+        return [file for file in others if role_of(self.steps(file)[:-1])[0] != "masks"]
 
     def read_as(self, format: str) -> "Source":
         """The same source, files already listed, with its format settled."""

@@ -16,7 +16,7 @@ from wdes_research.data.headings import ID_COLUMNS, RUN_COLUMNS, names_runs
 from wdes_research.data.labels.legend import is_label, read_legend
 from wdes_research.data.labels.naming import relabel
 from wdes_research.data.layout import Item
-from wdes_research.data.paths import RASTER, bare
+from wdes_research.data.paths import bare, is_photo
 from wdes_research.data.pixels.documents import check_size
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_runs
@@ -79,10 +79,7 @@ def _rows(table: pd.DataFrame, file: Path) -> tuple[list[str], list[Any], list[s
 def _photos(folder: Path, names: set[str]) -> dict[str, Path]:
     """The photos of the folder beside the table that has most of its images."""
     homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir())]
-    found = [
-        {bare(f.name): f for f in sorted(home.glob("[!.]*")) if RASTER.search(f.name)}
-        for home in homes
-    ]
+    found = [{bare(f.name): f for f in sorted(home.glob("[!.]*")) if is_photo(f)} for home in homes]
     best = max(found, key=lambda photos: len(names & photos.keys()))
     return best if names & best.keys() else {}
 

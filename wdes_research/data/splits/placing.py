@@ -1,6 +1,7 @@
 """From a split's table to the rounds of one dataset."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -55,20 +56,38 @@ def with_buffer(
     return replace(partition, buffer=_buffer(table[column], rows, partition.parts))
 
 
-def _inner(
-    outer: Partition, table: pd.DataFrame, rows: Array, data: Dataset
-) -> dict[int, Partition]:
-    found = {}
-    for k, train, _ in outer.rounds():
+def recorded_groups(table: pd.DataFrame, rows: Array, ids: Sequence[str] | Array) -> Array | None:
+    """Each image's group by a split's `group` column. One that it does not name is alone."""
+    if "group" not in table or not any(table["group"]):
+        return None
+    groups, is_named = np.array(ids, object), (rows >= 0) & (table["group"] != "").to_numpy()
+    taken = set(table["group"])
+    groups[:] = [name + " alone" if name in taken else name for name in groups]
+    groups[rows[is_named]] = table["group"].to_numpy(object)[is_named]
+    return groups
+
+
+def with_records(outer: Partition, table: pd.DataFrame, rows: Array, data: Dataset) -> Partition:
+    """The split with all that its table records: its buffer, its inner folds and its groups."""
+    outer = with_buffer(outer, table, rows)
+    groups = recorded_groups(table, rows, data.ids)
+    return replace(outer, inner=_inner(outer, table, rows), groups=groups)
+
+
+def stray_images(partition: Partition) -> Array:
+    """Those in the inner folds of a round that does not train on them."""
+    placed = ((k, np.flatnonzero(inner.folds != NOWHERE)) for k, inner in partition.inner.items())
+    strays = [np.setdiff1d(rows, partition.training(k)) for k, rows in placed]
+    return np.unique(np.concatenate([np.empty(0, int), *strays]))
+
+
+def _inner(outer: Partition, table: pd.DataFrame, rows: Array) -> dict[int, Partition]:
+    inner = {}
+    for k in outer.parts.held_out:
         if (column := f"inner_{outer.parts.names[k]}") in table and any(table[column]):
-            inner = _placed(table[column], rows, len(data), set())
-            if len(stray := np.setdiff1d(np.flatnonzero(inner.folds != NOWHERE), train)):
-                raise WdesError(
-                    f"The split's column {column!r} holds {listing(data.ids[n] for n in stray)}, "
-                    "which that round does not train on. Split again, with --pin to keep the folds."
-                )
-            found[k] = with_buffer(inner, table, rows, f"buffer_{column}")
-    return found
+            placed = _placed(table[column], rows, len(outer.folds), set())
+            inner[k] = with_buffer(placed, table, rows, f"buffer_{column}")
+    return inner
 
 
 def partition_of(data: Dataset, split: Any, use: str) -> Partition:
@@ -89,5 +108,11 @@ def partition_of(data: Dataset, split: Any, use: str) -> Partition:
         raise WdesError("The split lists no image. Give one with the columns id and fold.")
     if left := [name for row, name in enumerate(data.ids) if row not in placed]:
         warn(f"{len(left):,} images are in no part, and are not {use}: {listing(left, 3)}.")
-    outer = with_buffer(_placed(table["fold"], rows, len(data), named_folds(table)), table, rows)
-    return replace(outer, inner=_inner(outer, table, rows, data))
+    outer = _placed(table["fold"], rows, len(data), named_folds(table))
+    partition = with_records(outer, table, rows, data)
+    if len(strays := stray_images(partition)):
+        raise WdesError(
+            f"The split's inner folds hold {listing(data.ids[row] for row in strays)}, which that "
+            "round does not train on. Split again, with --pin to keep the folds."
+        )
+    return partition

@@ -24,11 +24,12 @@ from wdes_research.partition.parts import FOLD
 from wdes_research.partition.rounds import Partition
 from wdes_research.partition.stored import read_partition
 from wdes_research.support.files import reading_stored
+from wdes_research.support.inputs import recording
 
 Pairs: TypeAlias = list[tuple[str, str]]
 FOLD_COLUMNS = ("fold", "split", "part", "set", "subset", "partition", "kfold", "phase")
-EXTRA_COLUMN = re.compile(r"(role$|buffer$|(?:buffer_)?inner_).*", re.S | re.I)
-OWN_COLUMN = re.compile(r"id|fold|role|buffer|(buffer_)?inner_.*", re.S)
+EXTRA_COLUMN = re.compile(r"(role$|group$|buffer$|(?:buffer_)?inner_).*", re.S | re.I)
+OWN_COLUMN = re.compile(r"id|fold|role|group|buffer|(buffer_)?inner_.*", re.S)
 
 
 def _table(pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
@@ -61,7 +62,7 @@ def _from_frame(frame: pd.DataFrame, source: object) -> pd.DataFrame:
         fold in set(table["fold"]) or RASTER.search(str(name))
     ):
         table = pd.concat([_table([(str(name), str(fold))]), table], ignore_index=True)  # no header
-    for column in table.columns[1:]:
+    for column in table.columns[1:].drop("group", errors="ignore"):
         meant = part_names(sorted(set(table[column])), source)
         table[column] = pd.Series([meant[own] for own in table[column]], dtype=object)
     return table
@@ -89,7 +90,7 @@ def _from_result(path: Path, record: dict[str, Any]) -> pd.DataFrame:
     with reading_stored(path):
         ids = list(map(str, record["ids"]))
         if "partition" in record:
-            return split_table(ids, read_partition(record["partition"]))
+            return split_table(ids, read_partition(record["partition"], record.get("groups")))
         return _table(zip(ids, map(str, record["folds"]), strict=True))
 
 
@@ -106,6 +107,27 @@ def _from_path(path: Path) -> pd.DataFrame:
     if lists.is_list(path):
         return _from_mapping({path.stem: lists.lines(path)})
     return _from_frame(read_table(path), path)
+
+
+def settings_of(split: Any) -> dict[str, Any]:
+    """The options that a split was made with, if it is a whole result."""
+    if isinstance(split, str | os.PathLike) and (path := Path(split).expanduser()).is_file():
+        if path.suffix.lower() == ".json" and is_own_split(path):
+            with reading_stored(path):
+                return dict(read_json(path, ReadOptions())["settings"])
+        return {}
+    return dict(split.settings) if isinstance(getattr(split, "partition", None), Partition) else {}
+
+
+def is_written_by_us(path: Path) -> bool:
+    """Whether a file has our columns, with `id` and `fold` first, and no others."""
+    try:
+        with recording() as read:
+            columns = list(map(str, read_table(path).columns))
+            read.clear()
+    except WdesError:
+        return False
+    return columns[:2] == ["id", "fold"] and all(map(OWN_COLUMN.fullmatch, columns))
 
 
 def is_own_split(path: Path) -> bool:

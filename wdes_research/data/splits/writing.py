@@ -41,6 +41,8 @@ def split_table(ids: Sequence[str], partition: Partition) -> pd.DataFrame:
     columns = {"id": list(ids), "fold": list(_names(partition))}
     if parts.roles != guess_roles(parts.names):
         columns["role"] = list(np.array(parts.roles, dtype=object)[partition.folds])
+    if partition.groups is not None:
+        columns["group"] = list(partition.groups)
     if partition.buffer:
         columns["buffer"] = _buffer(partition)
     for k, inner in partition.inner.items():

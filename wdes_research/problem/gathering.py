@@ -1,0 +1,199 @@
+"""Drawing up the account, from the source and the options."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.options import ReadOptions
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, whole
+from wdes_research.lookalikes.finding import find, no_photos
+from wdes_research.partition.buffers import Gap, Links
+from wdes_research.partition.parts import Parts
+from wdes_research.problem import maps
+from wdes_research.problem.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
+from wdes_research.problem.copies import has_roboflow_names, identical_labels, look_alike_links
+from wdes_research.problem.groups import declines_groups, find_groups, joined, source_groups
+from wdes_research.problem.sequences import default_stretch, find_sequences, stretches
+
+MODES = ("group", "warn", "off")
+FRAMES = 1  # the buffer of a sequence, unless one is given
+Options = Mapping[str, Any]
+
+
+def _adding(account: Account, **items: Any) -> Account:
+    """The account with more items in some of its lists."""
+    longer: Any = {name: (*getattr(account, name), *more) for name, more in items.items()}
+    return replace(account, **longer)
+
+
+def _check_enough(account: Account, parts: Parts, data: Dataset) -> None:
+    if account.groups is None or SOURCE_GROUPS not in account.looked_at:
+        return
+    if (count := len(set(account.groups))) >= len(parts.names):
+        return
+    raise WdesError(
+        f"{data.name} has {count:,} group{'s' if count > 1 else ''} of its own, too few for "
+        f"{len(parts.names)} parts. If they are videos or stacks of slices, cut them into "
+        "stretches with --sequence. Or ask for fewer folds, hold out one group at a time with "
+        "--folds groups, or part them freely with --groups none."
+    )
+
+
+def _with_groups(data: Dataset, options: Options, parts: Parts | None, uses_all: bool) -> Account:
+    """The declared groups, joined with the source's own unless the user has cut those finer."""
+    groups = options.get("groups")
+    declined = declines_groups(groups)
+    declared = find_groups(
+        data,
+        None if declined else groups,
+        options.get("group_pattern"),
+        options.get("block"),
+        options.get("coordinates"),
+    )
+    account = Account(declared, is_declared=declared is not None, is_settled=declined)
+    if declared is not None:
+        account = replace(account, is_settled=True, looked_at=("the groups",))
+    source = None if declined or options.get("sequence") is not None else source_groups(data)
+    if source is None:
+        return account
+    both = joined(declared, source)
+    assert both is not None
+    count = len(set(both))
+    if declared is not None and count == len(set(declared)):
+        return account
+    is_too_few = parts is not None and count < len(parts.names)
+    is_overruled = groups is not None and (is_too_few or count == len(set(source)))
+    if is_overruled or not uses_all:
+        return _adding(account, left_out=[SOURCE_GROUPS] if groups is None or uses_all else [])
+    account = _adding(replace(account, is_settled=True), looked_at=[SOURCE_GROUPS])
+    if parts is None and declared is not None:  # the folds are fixed, so only a buffer can help
+        return _adding(account, links=[Links(SOURCE_GROUPS, pd.factorize(source)[0])])
+    return replace(account, groups=both)
+
+
+def _with_sequences(
+    account: Account, data: Dataset, options: Options, parts: Parts | None
+) -> Account:
+    stretch, buffer = options.get("stretch"), options.get("buffer")
+    sequences = find_sequences(data, options.get("sequence"))
+    if sequences is not None and stretch is None and account.groups is None and parts is not None:
+        stretch = default_stretch(sequences, parts)
+    account = replace(account, stretches=stretches(sequences, stretch), stretch=stretch)
+    if sequences is None:
+        return account
+    if buffer and options.get("block") is not None:
+        raise WdesError("With both --sequence and --block a buffer has no one unit. Give one.")
+    length = FRAMES if buffer is None else int(buffer) if buffer % 1 == 0 else buffer
+    if length := min(whole("buffer (images in a sequence)", length, 0), len(data)):
+        sources = pd.factorize(sequences.sources, sort=True)[0]
+        points = np.column_stack([sources * 2.0 * length, sequences.places])
+        account = replace(account, gap=Gap(NEIGHBOURS, points, length))
+        account = _adding(account, looked_at=[f"neighbouring frames (within {length})"])
+    return replace(account, is_settled=True)
+
+
+def _with_maps(account: Account, data: Dataset, options: Options, uses_all: bool) -> Account:
+    block, buffer = options.get("block"), options.get("buffer")
+    if buffer and block is not None:
+        gap = Gap(NEIGHBOURS, maps.points(data, options.get("coordinates"), buffer), float(buffer))
+        account = _adding(replace(account, gap=gap), looked_at=["distances on the map"])
+    if buffer == 0 or (tiles := maps.tiles_of(data)) is None:
+        return account
+    if block is None and not uses_all:
+        return _adding(account, left_out=["where its tiles overlap"])
+    links = Links(GROUND, *maps.shared_ground(tiles))
+    unplaced = [data.ids[row] for row in np.flatnonzero(~tiles.is_placed)]
+    doubt = (
+        f"Where {len(unplaced):,} images lie on the others' map is unknown: {listing(unplaced, 3)}."
+    )
+    return _adding(
+        account,
+        links=[links] if links else [],
+        looked_at=["the tiles' extents"],
+        unchecked=[doubt] if unplaced else [],
+    )
+
+
+def _with_copies(
+    account: Account, data: Dataset, options: Options, reading: ReadOptions, uses_all: bool
+) -> Account:
+    mode, images, embeddings = map(options.get, ("duplicates", "images", "embeddings"))
+    refuse_unknown("choice for duplicates:", [] if mode is None else [mode], MODES)
+    is_given = images is not None or embeddings is not None
+    if mode == "off" and is_given:
+        raise WdesError(
+            "With --duplicates off nothing is compared. Leave out --images and --embeddings."
+        )
+    if mode == "warn" and not uses_all:
+        raise WdesError(
+            "Only split and audit report look-alikes. Give duplicates 'group' or 'off'."
+        )
+    if mode == "off":
+        return account
+    if mode is None and not is_given and not uses_all:
+        has_photos = data.origin.layout is not None and data.origin.layout.has_photos
+        return _adding(
+            account, left_out=["look-alikes"] if has_photos or has_roboflow_names(data) else []
+        )
+    found, looked_at, unchecked = find(data, images, embeddings, reading), [], []
+    if found is None and mode == "group" and not has_roboflow_names(data):
+        raise no_photos(data)
+    if found is not None:
+        if mode == "group":
+            found.require_readable()
+        looked_at += [found.looked_at] if found.looked_at else []
+        for names, why in (
+            (found.unreadable, "cannot be read"),
+            (found.without_photo, "are missing"),
+        ):
+            if names:
+                unchecked.append(
+                    f"The photos of {len(names):,} images {why}, so copies of them go unseen "
+                    f"({listing(names, 2)}). Supply them, or pass --duplicates off."
+                )
+    looked_at += [NAMES] if has_roboflow_names(data) else []
+    identical = identical_labels(data, photos_compared=found is not None)
+    looked_at += [LABELS] if identical.links is not None else []
+    copies = [links for links in (look_alike_links(data, found), identical.links) if links]
+    return _adding(
+        replace(account, look_alikes=found),
+        **{"only_reported" if mode == "warn" else "links": copies},
+        looked_at=looked_at,
+        unchecked=unchecked + identical.unchecked,
+    )
+
+
+def gather(
+    data: Dataset,
+    options: Options,
+    parts: Parts | None,
+    reading: ReadOptions,
+    *,
+    uses_all: bool,
+    must_fill: bool = True,
+) -> Account:
+    """What belongs together: all that is known, or without `uses_all` only what is declared.
+
+    `parts` is None where each group is a fold. With `must_fill`, too few groups are an error.
+    """
+    buffer = options.get("buffer")
+    is_placed = options.get("sequence") is not None or options.get("block") is not None
+    is_declared = is_placed or options.get("group_pattern") is not None
+    if uses_all and parts is not None and not is_declared and options.get("groups") is None:
+        options = {**options, "sequence": data.origin.sequence}
+        is_placed = data.origin.sequence is not None
+    if buffer is not None and number("buffer", buffer, 0, 1e15) and not is_placed:
+        raise WdesError("A buffer needs to know where images lie. Add --sequence or --block.")
+    account = _with_groups(data, options, parts, uses_all)
+    if must_fill and parts is not None:
+        _check_enough(account, parts, data)
+    account = replace(
+        account, has_buffer=buffer != 0, is_declared=is_declared or account.is_declared
+    )
+    account = _with_sequences(account, data, options, parts)
+    account = _with_maps(account, data, options, uses_all)
+    return _with_copies(account, data, options, reading, uses_all)

@@ -1,0 +1,118 @@
+"""What a pinned split records applies again: its groups, its buffer and its inner folds."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.data.splits.placing import recorded_groups, with_buffer
+from wdes_research.errors import WdesError, listing
+from wdes_research.options import given
+from wdes_research.partition.buffers import Links
+from wdes_research.partition.parts import Parts
+from wdes_research.partition.rounds import Partition
+from wdes_research.problem.account import RECORDED, Account
+from wdes_research.problem.groups import declines_groups
+from wdes_research.problem.pins import LINKED, Pins
+from wdes_research.support.arrays import Array
+
+GROUPINGS = ("groups", "group_pattern", "block")
+NOT_STORED = "given"  # what a result's settings say of an array or a table
+UNEXPLAINED = 0.25  # of a buffer; images that came or went may account for less
+
+
+def remembered_options(asked: Mapping[str, Any], pins: Pins | None) -> dict[str, Any]:
+    """The options that were given, and for the others what the pinned split was made with."""
+    options = given(asked, asked)
+    if pins is None:
+        return options
+    settings = pins.settings
+    names = ["sequence", "stretch", "buffer", "images", "embeddings"]
+    if (
+        "sequence" not in settings
+    ):  # its stretches were those of a source that is known to be videos
+        names.remove("stretch")
+    if not options.keys() & set(GROUPINGS):
+        names += [*GROUPINGS, "coordinates"]
+    if settings.get("duplicates") == "off" and not options.keys() & {"images", "embeddings"}:
+        names.append("duplicates")
+    if options.get("duplicates") == "off":
+        names = [name for name in names if name not in ("images", "embeddings")]
+    recalled = {
+        name: value for name, value in given(settings, names).items() if name not in options
+    }
+    for name, value in given(recalled, ("groups", "embeddings")).items():
+        if value == NOT_STORED or not isinstance(value, str):
+            if pins.has_new_images:
+                raise WdesError(
+                    f"The pinned result was made with {name} that it does not hold for the new "
+                    f"images. Pass {name} again, for all images."
+                )
+            del recalled[name]
+    needs_columns = recalled.keys() & {"groups", "block", "sequence"}
+    if needs_columns and Path(str(settings.get("metadata", NOT_STORED))).is_file():
+        recalled["metadata"] = settings["metadata"]
+    inner = [set(cells) - {""} for name, cells in pins.table.items() if name.startswith("inner_")]
+    if any(inner):
+        recalled["inner"] = max(map(len, inner))
+    return {**recalled, **options}
+
+
+def _with_groups(account: Account, pins: Pins, options: Mapping[str, Any]) -> Account:
+    recorded = recorded_groups(pins.table, pins.rows, pins.ids)
+    if recorded is None or declines_groups(options.get("groups")):
+        return account
+    links = Links(RECORDED, pd.factorize(recorded)[0])
+    chains, edges = account.chains(len(recorded)), links.edges()
+    unexplained = edges[chains[edges[:, 0]] != chains[edges[:, 1]], 0]
+    is_linked = np.array([name.startswith(LINKED) for name in recorded])
+    is_named = ~is_linked & (recorded != pins.ids)
+    is_lost = is_named.any() and not account.is_declared
+    is_lost = is_lost and (account.atoms is None or is_named[unexplained].any())
+    if is_lost and not pins.has_new_images:
+        return replace(account, groups=recorded, looked_at=(*account.looked_at, RECORDED))
+    if is_lost:
+        names = listing(pd.unique(recorded[is_named]), 3)
+        raise WdesError(
+            f"The pinned split keeps groups together ({names}), "
+            "and nothing says which the new images belong to. Pass its --group-pattern, --groups, "
+            "--sequence or --block again, or --groups none to go on without."
+        )
+    if "duplicates" in options and options["duplicates"] != "group":
+        return account
+    if pins.has_new_images and account.look_alikes is None and is_linked[unexplained].any():
+        raise WdesError(
+            "The pinned split keeps look-alikes together, and there is nothing to compare the new "
+            "images by. Pass its --images or --embeddings again, or --duplicates off to go on "
+            "without."
+        )
+    return replace(account, links=(*account.links, links)) if len(unexplained) else account
+
+
+def _check_buffer(account: Account, pins: Pins, partition: Partition) -> None:
+    is_known = pins.rows >= 0
+    recorded = with_buffer(partition, pins.table[is_known], pins.rows[is_known]).buffer
+    if not recorded:
+        return
+    kept = account.buffered(partition).buffer
+    lost = sum(len(np.setdiff1d(rows, kept.get(part, []))) for part, rows in recorded.items())
+    if lost > UNEXPLAINED * sum(map(len, recorded.values())):
+        raise WdesError(
+            "The pinned split has a buffer that these options do not give. Pass its --buffer "
+            "again, with --sequence or --block; or --buffer 0 to go on without."
+        )
+
+
+def with_remembered(
+    account: Account, pins: Pins | None, pinned: Array, parts: Parts, options: Mapping[str, Any]
+) -> Account:
+    """The account with the pinned split's groups. It stops where the new split would lose any."""
+    if pins is None:
+        return account
+    account = _with_groups(account, pins, options)
+    if "buffer" not in options and options.get("duplicates", "group") == "group":
+        _check_buffer(account, pins, Partition(parts, pinned))
+    return account
