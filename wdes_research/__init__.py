@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from wdes_research.metrics.confusion import confusion_matrix as confusion_matrix
     from wdes_research.operators.kinds import make_operator as make_operator
     from wdes_research.problem.problem import Problem as Problem
+    from wdes_research.results.path import AblationPath as AblationPath
     from wdes_research.results.result import Result as Result
     from wdes_research.results.scores import FoldScores as FoldScores
     from wdes_research.results.scores import Stability as Stability
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
     from wdes_research.results.tuning import Tuning as Tuning
     from wdes_research.results.verdict import Audit as Audit
     from wdes_research.studies.ablation import ablate as ablate
+    from wdes_research.studies.paths import ablation_path as ablation_path
+    from wdes_research.studies.repeating import rerun as rerun
     from wdes_research.studies.stability import compare_stability as compare_stability
     from wdes_research.studies.stability import load_stability as load_stability
     from wdes_research.studies.store import load_study as load_study
@@ -56,6 +59,9 @@ if TYPE_CHECKING:
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
 _HOMES = {
+    "ablation_path": "studies.paths",
+    "AblationPath": "results.path",
+    "rerun": "studies.repeating",
     "find_duplicates": "calls.duplicates",
     "Tuning": "results.tuning",
     "tune": "studies.tuning",

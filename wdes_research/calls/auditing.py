@@ -35,6 +35,7 @@ from wdes_research.results.verdict import Audit, FailedAudit
 from wdes_research.results.wording import rounds_lines
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import recording
+from wdes_research.support.metering import EVALUATOR
 
 
 def _account(
@@ -201,6 +202,8 @@ def audit(
     source = with_inputs(source, read)
     check_metadata_is_used(options, source)
     check_outputs([(report, PAGE)], *source.origin.inputs)
+    if search := EVALUATOR.get():  # a method that audits a split has evaluated it
+        search.charge()
     findings = _audited(source, placed, account, options, metrics, settings)
     if report is not None:
         from wdes_research.report.page import write_report

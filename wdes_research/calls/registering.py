@@ -270,8 +270,8 @@ def register_reader(name: str, detect: Callable[[Path], bool] | None = None) -> 
     return READERS.register(name, detect=detect, arguments=("path",))
 
 
-def load_plugins(path: PathLike) -> None:
-    """Run a Python file, so that its plug-ins are registered."""
+def load_plugins(path: PathLike) -> dict[str, Any]:
+    """Run a Python file, so that its plug-ins are registered. Returns what it defines."""
     path = Path(path)
     spec = importlib.util.spec_from_file_location(f"_wdes_plugin_{path.stem}", path)
     if not path.is_file() or spec is None or spec.loader is None:
@@ -282,3 +282,4 @@ def load_plugins(path: PathLike) -> None:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
         raise PluginError(f"{path} raised {type(error).__name__}: {error}") from error
+    return vars(module)

@@ -36,6 +36,7 @@ from wdes_research.space.genes import is_valid, partition_key
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array
 from wdes_research.support.component import Component
+from wdes_research.toolbox import trace
 from wdes_research.version import __version__
 
 IPS_LIMIT = 50_000  # units; beyond it a reference line is not worth the wait
@@ -141,7 +142,7 @@ def result_of(
     seconds, more = evaluator.meter.seconds, _reported(problem, plan, metrics)
     archive = sorted(evaluator.archive(), key=lambda entry: tuple(entry[0]))
     front = [solution_of(problem, genes, score, more) for score, genes in archive]
-    assert evaluator.best is not None
+    assert evaluator.best is not None and evaluator.trace is not None
     best = None if front else solution_of(problem, evaluator.best, evaluator.best_rank[1:], more)
     settings = {**plan.describe(), "size_tolerance": space.tolerance}
     if stretch := problem.separation.account.stretch:
@@ -158,6 +159,7 @@ def result_of(
         "stopped": run.stopped or "done",
         "proof": run.proof,
         "warnings": [],
+        "trace": pd.DataFrame(evaluator.trace.table(), columns=trace.COLUMNS),
     }
     bounds = best.scorecard.bounds if best else {}
     references = functools.partial(_references, space, evaluator.objectives, bounds)

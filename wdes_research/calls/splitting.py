@@ -11,7 +11,7 @@ from wdes_research.calls.solving import nested, solve, with_room_for_sizes
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.methods.plan import Plan
+from wdes_research.methods.plan import Plan, refuse_idle
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, given, takes
 from wdes_research.problem.account import SOURCE_GROUPS
 from wdes_research.problem.advice import ungrouped_advice
@@ -140,6 +140,7 @@ def split(
         {k: v for k, v in settings.items() if k in NAMES},
     )
     plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
+    refuse_idle(plan.settings, search)
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, most=None)
     repeats = whole("repeats", repeats, 1)
     jobs = cores(jobs)

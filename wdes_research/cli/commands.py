@@ -2,13 +2,11 @@
 
 import json as jsonlib
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import wdes_research as wdes
 from wdes_research.calls.outputs import TABLE, check_outputs
 from wdes_research.cli.statuses import FAILED, INTERRUPTED
-from wdes_research.data.exact import write_table
 from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
 
@@ -89,9 +87,17 @@ def _tune(study: str, **options: Any) -> int:
 
     given = read_study(study, ("format_version", "data", "plugins", *OWN_OPTIONS, *READING))
     tuning = wdes.tune(**{"space": None, **given, **options})
-    write_table(Path(options["out"], "trials.csv"), tuning.trials)
     print(f"{tuning}\n\nWrote trials.csv in {options['out']}")
     return 0
+
+
+def _rerun(**options: Any) -> int:
+    runs = wdes.rerun(**options)
+    print(f"{runs['same'].sum():,} of {len(runs):,} runs came out the same.")
+    if runs["same"].all():
+        return 0
+    print(runs[~runs["same"]].drop(columns="same").to_string(index=False))
+    return FAILED
 
 
 def _list(progress: bool) -> int:
@@ -118,6 +124,8 @@ def _demo(out: str, progress: bool) -> int:
 
 def run(options: dict[str, Any]) -> int:
     """Load the plug-ins, and run the command."""
+    if options["command"] == "rerun":  # it needs what the files define, too
+        options["plugins"] = options.pop("plugin", ())
     for path in options.pop("plugin", ()):
         from wdes_research.calls.registering import load_plugins
 
@@ -131,6 +139,7 @@ def run(options: dict[str, Any]) -> int:
         "export": _export,
         "ablate": _ablate,
         "tune": _tune,
+        "rerun": _rerun,
         "list": _list,
     }
     return int(commands[options.pop("command")](**options))

@@ -73,7 +73,7 @@ def _search(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("evolutionary methods (see docs/methods.md)").add_argument
     add("--population", metavar="N", type=int, help="individuals in a generation")
     add("--generations", metavar="N", type=int, help="generations to run")
-    add("--evaluations", metavar="N", type=int, help="stop after so many evaluations")
+    add("--evaluations", metavar="N", type=int, help="the most cost to spend, in evaluations")
     add("--elitism", metavar="N", type=int, help="best parents that are kept (default: 0)")
     add("--offspring", metavar="N", type=int, help="of a generation, in the mu and lambda schemes")
     add("--stagnation", metavar="N", type=int, help="stop after N generations without a gain")
@@ -82,7 +82,12 @@ def _search(command: argparse.ArgumentParser) -> None:
     add("--target", metavar="X", type=float, help="stop once the fitness is this low")
     for name in ("selection", "crossover", "mutation", "survival"):
         add(f"--{name}", metavar="NAME", help=f"the {name} operator (see wdes list)")
-    add("--initial", metavar="NAME", help="how the search starts: an operator, or a split file")
+    add(
+        "--initial",
+        metavar="NAME",
+        action="append",
+        help="an operator, or split files to start from",
+    )
     add("--scheme", metavar="NAME", help="generational, mu_plus_lambda or mu_comma_lambda")
     add("--local-search", metavar="NAME", nargs="?", const=True, help="default: the annealing")
     add("--no-local-search", dest="local_search", action="store_const", const=False, help="none")
@@ -158,6 +163,9 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     for own in (ablate, tune):
         own.add_argument("study", metavar="STUDY.toml", help="the datasets and the settings")
         own.add_argument("--out", metavar="DIR", required=True, help="where the work is stored")
+    rerun = command("rerun", "repeat a stored study's runs, and say which come out the same")
+    rerun.add_argument("folder", metavar="FOLDER", help="the study's folder")
+    for own in (ablate, tune, rerun):
         own.add_argument("--jobs", metavar="N", type=int, help="processes (default: all cores)")
         own.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
 
@@ -185,4 +193,6 @@ def parse(words: Sequence[str] | None) -> dict[str, Any]:
     given = options.given(vars(found), vars(found))
     if "ignore" in given:
         given["ignore"] = ",".join(given["ignore"])
+    if len(given.get("initial", ())) == 1:
+        given["initial"] = given["initial"][0]
     return given

@@ -208,20 +208,6 @@ def with_inputs(data: Dataset, paths: Iterable[str]) -> Dataset:
     return replace(data, origin=replace(data.origin, inputs=inputs))
 
 
-def overlap_advice(datasets: Iterable[Dataset]) -> str:
-    """Why stored work may not match these datasets, if their shapes overlap."""
-    reordered = any(
-        data.origin.contested
-        and data.origin.layout
-        and data.origin.layout.format in ("coco", "yolo")
-        for data in datasets
-    )
-    return reordered * (
-        " Version 0.1 painted overlapping shapes in file order. If that counted them, read the "
-        "data with --overlap later."
-    )
-
-
 def find_rows(data: Dataset, names: Iterable[str]) -> list[int]:
     """The row that each name or path stands for; negative if none, or several."""
     layout = data.origin.layout

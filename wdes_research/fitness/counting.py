@@ -3,6 +3,7 @@
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
 from wdes_research.metrics.profile import Profile
 from wdes_research.space.space import Space
+from wdes_research.support.arrays import Array
 
 
 @FITNESS.builtin("sd", arguments=OF_SPACE)
@@ -14,6 +15,9 @@ class SampleDistribution(Term):
 
     def value(self, profile: Profile) -> float:
         return profile.metric("sd")
+
+    def by_fold(self, profile: Profile) -> Array:
+        return profile.table("sd") / self._folds
 
     def temperature(self, profile: Profile) -> float:
         return 0.0  # no swap changes it
@@ -32,6 +36,9 @@ class Missing(Term):
     def value(self, profile: Profile) -> float:
         absences = (profile.totals == 0).sum(axis=0) - profile.allowance
         return float((absences * self._weights).sum())
+
+    def by_fold(self, profile: Profile) -> Array:
+        return ((profile.totals == 0) - profile.allowance / len(profile.sizes)) @ self._weights
 
     def temperature(self, profile: Profile) -> float:
         return 0.0  # it moves in whole steps, which descent finds

@@ -1,5 +1,6 @@
 """Terms on the distribution of a feature over the images of a fold."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,16 @@ from wdes_research.support.arrays import Array
 class _OfDistribution(Term):
     weights: Array
 
+    @abstractmethod
+    def errors(self, profile: Profile) -> Array:
+        """By fold and column."""
+
+    def by_fold(self, profile: Profile) -> Array:
+        return (self.errors(profile) * self.weights).sum(axis=1) / len(profile.sizes)
+
+    def value(self, profile: Profile) -> float:
+        return float((self.errors(profile) * self.weights).sum()) / len(profile.sizes)
+
     def temperature(self, profile: Profile) -> float:
         return self.value(profile) / profile.space.n_images  # a swap moves one image in N
 
@@ -26,9 +37,8 @@ class Wasserstein(_OfDistribution):
 
     block: str = "classes"
 
-    def value(self, profile: Profile) -> float:
-        by_fold = profile.distance[:, profile.space.blocks[self.block]] * self.weights
-        return float(by_fold.sum()) / len(by_fold)
+    def errors(self, profile: Profile) -> Array:
+        return profile.distance[:, profile.space.blocks[self.block]]
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.distance[costs.space.blocks[self.block]] += (
@@ -39,10 +49,9 @@ class Wasserstein(_OfDistribution):
 class MeanCount(_OfDistribution):
     """The error of each class's mean count."""
 
-    def value(self, profile: Profile) -> float:
+    def errors(self, profile: Profile) -> Array:
         whole = profile.space.totals / profile.space.n_images
-        error = np.abs(profile.totals / profile.sizes[:, None] - whole)
-        return float((error * self.weights).sum()) / len(error)
+        return np.abs(profile.totals / profile.sizes[:, None] - whole)
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.mean += weight * self.weights / costs.space.n_folds
@@ -51,10 +60,9 @@ class MeanCount(_OfDistribution):
 class Presence(_OfDistribution):
     """The error of the share of images that hold each class."""
 
-    def value(self, profile: Profile) -> float:
+    def errors(self, profile: Profile) -> Array:
         whole = profile.present.sum(axis=0) / profile.space.n_images
-        error = np.abs(profile.present / profile.sizes[:, None] - whole)
-        return float((error * self.weights).sum()) / len(error)
+        return np.abs(profile.present / profile.sizes[:, None] - whole)
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.presence += weight * self.weights / costs.space.n_folds

@@ -87,21 +87,26 @@ class Energy(Term):
         # Rounded, so that the last bits of another machine's linear algebra rarely have a say.
         return self._space.by_unit(np.round(features, 4, out=features))
 
-    def reported(self, profile: Profile) -> float:
+    def _exact(self, profile: Profile) -> Array:
         folds, reach, energies = self._space.decode(profile.genes), self._reach, []
         for k, size in enumerate(profile.sizes):
             within = _summed_distances(self._points[folds == k], self._small).sum() / size**2
             energies.append(2 * reach[folds == k].mean() - within - reach.mean())
-        return max(0.0, float(np.mean(energies)))
+        return np.array(energies) / len(energies)
+
+    def reported(self, profile: Profile) -> float:
+        return max(0.0, float(self._exact(profile).sum()))
+
+    def by_fold(self, profile: Profile) -> Array:
+        if self._small:
+            return self._exact(profile)
+        sizes = profile.sizes
+        sums = fold_sums(self._space.memo("nystrom", self._nystrom), profile.genes, len(sizes))
+        left = sums[:, -1] * (1 - sizes / self._space.n_images)
+        return (np.square(sums[:, :-1]).sum(axis=1) + left) / sizes**2 / len(sizes)
 
     def value(self, profile: Profile) -> float:
-        if self._small:
-            return self.reported(profile)
-        sums = fold_sums(
-            self._space.memo("nystrom", self._nystrom), profile.genes, len(profile.sizes)
-        )
-        left = sums[:, -1] * (1 - profile.sizes / self._space.n_images)
-        return float(np.mean((np.square(sums[:, :-1]).sum(axis=1) + left) / profile.sizes**2))
+        return max(0.0, float(self.by_fold(profile).sum()))
 
     def temperature(self, profile: Profile) -> float:
         return TEMPERATURE * self.value(profile) / self._space.n_images

@@ -12,6 +12,7 @@ from wdes_research.fitness.terms import FITNESS, Costs, Term
 from wdes_research.metrics.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.problem import Problem
 from wdes_research.space.space import Space
+from wdes_research.support.arrays import Array
 from wdes_research.support.component import Component
 
 COVARIATE_WEIGHT = 0.5
@@ -28,7 +29,23 @@ class Objective:
 
     def value(self, profile: Profile) -> float:
         """The fitness of a measured split: always finite."""
-        return sum(w * (term.value(profile) + term.penalty(profile)) for w, term in self.terms)
+        total = 0.0
+        for weight, term in self.terms:
+            total += weight * (term.value(profile) + term.penalty(profile))
+        return total
+
+    def by_fold(self, profile: Profile) -> Array:
+        """Each fold's part of that value."""
+        total = np.zeros(len(profile.sizes))
+        for weight, term in self.terms:
+            if (values := term.by_fold(profile)) is None:
+                raise WdesError(
+                    "Partition crossover needs a fitness that is a sum over folds, and "
+                    f"{self.name} is not known to be one. Use a built-in fitness, another "
+                    "crossover, or the method one_plus_one."
+                )
+            total += weight * values
+        return total
 
     def reported(self, profile: Profile) -> float | None:
         """Its exact value as a metric, or None where it is undefined."""

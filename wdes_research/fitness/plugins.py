@@ -12,6 +12,7 @@ from wdes_research.metrics.profile import Profile
 from wdes_research.problem.problem import Problem
 from wdes_research.support.arrays import Array, as_array, read_only
 from wdes_research.support.component import Component
+from wdes_research.support.metering import charged_to
 
 
 def _features(plugin: Component, problem: Problem) -> Array:
@@ -60,7 +61,8 @@ class PluginTerm(Term):
         if self.on_totals:
             value = plugin(read_only(totals), read_only(sizes))
         else:
-            value = plugin(problem, read_only(problem.expand(problem.decode(genes))))
+            with charged_to(None):  # whatever it measures is part of this one evaluation
+                value = plugin(problem, read_only(problem.expand(problem.decode(genes))))
         if not isinstance(value, numbers.Real) and getattr(value, "shape", None) != ():
             what = f"shape {value.shape}" if hasattr(value, "shape") else repr(value)
             raise plugin.fault(f"returned {what}. It must return one number")

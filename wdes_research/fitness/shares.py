@@ -35,7 +35,15 @@ class ShareTerm(Term):
         return float(np.nansum(self.table(profile) * self.weights)) / len(profile.sizes)
 
     def penalty(self, profile: Profile) -> float:
-        return self.undefined * int((~profile.totals.any(axis=1)).sum())
+        return self.undefined * int(self.is_undefined(profile).sum())
+
+    def is_undefined(self, profile: Profile) -> Array:
+        """By fold."""
+        return np.count_nonzero(profile.totals, axis=1) == 0
+
+    def by_fold(self, profile: Profile) -> Array:
+        values = np.nansum(self.table(profile) * self.weights, axis=1) / len(profile.sizes)
+        return values + self.undefined * self.is_undefined(profile)
 
     def temperature(self, profile: Profile) -> float:
         return 0.2 * self.value(profile) / len(profile.sizes)  # one swap can make a share exact
@@ -147,8 +155,8 @@ class PixelOdds(ShareTerm):
     def table(self, profile: Profile) -> Array:
         return profile.table("pld")
 
-    def penalty(self, profile: Profile) -> float:
-        return self.undefined * int((np.count_nonzero(profile.totals, axis=1) <= 1).sum())
+    def is_undefined(self, profile: Profile) -> Array:
+        return np.count_nonzero(profile.totals, axis=1) <= 1
 
     def reported(self, profile: Profile) -> float:
         return super().reported(profile) if len(self.shares) > 1 else np.nan

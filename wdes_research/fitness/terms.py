@@ -56,6 +56,10 @@ class Term(ABC):
     def add_to(self, costs: Costs, weight: float) -> None:
         """Tell the kernels what it costs."""
 
+    def by_fold(self, profile: Profile) -> Array | None:
+        """Each fold's part of the value and the penalty, or None if it is no sum over folds."""
+        return None
+
     def penalty(self, profile: Profile) -> float:
         """The charge for folds where it is undefined: above any defined value, for each of them."""
         return 0.0

@@ -237,6 +237,7 @@ def anneal_swaps(
     names: Array,
     temperature: float,
     work: float,
+    moves: int,
     rows: int,
     partners: int,
     hope: Array,
@@ -245,7 +246,9 @@ def anneal_swaps(
     """Anneal the folds `names` of `before`, writing each swap to `genes`.
 
     Pair by pair of folds, each of `rows` images meets its best of `partners`. `work` counts
-    elementary steps, roughly nanoseconds. Returns the swaps priced and the change in cost, which is
+    elementary steps, roughly nanoseconds; at most `moves` swaps are priced.
+
+    Returns the swaps priced and the change in cost, which is
     NaN if a plug-in ended the search. `hope` holds the usual size of the plug-ins' changes: a swap
     that the other terms dislike by less than this may still pay.
     """
@@ -269,7 +272,7 @@ def anneal_swaps(
         pick=np.zeros(2, np.int64),
     )
     state = tables, pricing, coverage, folds, pair, scratch, genes
-    return _anneal(*state, temperature, work, rows, partners, hope, stream)
+    return _anneal(*state, temperature, work, moves, rows, partners, hope, stream)
 
 
 @leaf
@@ -283,6 +286,7 @@ def _anneal(
     genes: Array,
     temperature: float,
     work: float,
+    moves: int,
     rows: int,
     partners: int,
     hope: Array,
@@ -292,11 +296,11 @@ def _anneal(
     columns, classes, levels = len(start) - 1, len(tables.mean), len(tables.width)
     deltas, cost, gaps, units, own, scarce, stale, asked, pick = scratch
     priced, change, asks = 0, 0.0, pricing.asks
-    while work > 0 and asks > 0:
+    while work > 0 and asks > 0 and priced < moves:
         a = below(stream, len(names))
         b = (a + 1 + below(stream, len(names) - 1)) % len(names)
         mine, theirs = folds.members[a, : folds.movable[a]], folds.members[b, : folds.movable[b]]
-        width = min(len(theirs), partners)
+        width = min(len(theirs), partners, moves - priced)
         work -= 500 + 0.7 * levels + 3 * columns * width
         if width == 0:
             continue
@@ -320,7 +324,7 @@ def _anneal(
             units[j] = tables.unit[theirs[j]]
 
         n_scarce = -1  # until the sums are up to date
-        for row in range(min(rows, len(mine))):
+        for row in range(min(rows, len(mine), (moves - priced) // width)):
             if n_scarce < 0:
                 for c in range(columns):
                     if stale[c, 0] >= 0:

@@ -1,5 +1,6 @@
 """Which photos are worth verifying: those that share keypoints, or look alike at a glance."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ CELL, BRANCHES, TREES = 1024, 16, 2  # vectors that are searched exactly; how mo
 NEIGHBOURS = 6
 MOST_CANDIDATES, GLANCES = 40, 3  # for each photo: by keypoints, and at a glance
 LIKE_AT_A_GLANCE = 0.8  # a cosine
-BLOCK = 1 << 16
+BLOCK, SUMMED = 1 << 16, 10_000  # vectors, and cells, that are handled at once
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 # All vectors hold small whole numbers. Their products are then exact in any order of summing, so
@@ -62,31 +63,43 @@ def neighbours(vectors: Array, count: int, mapper: Mapper) -> Iterator[tuple[Arr
         yield from mapper(search, list(_cells(vectors, everything, np.random.default_rng(tree))))
 
 
-def _best_of_each(scores: sparse.csr_array, most: int) -> list[Array]:
-    """Each row's columns with the highest scores, the highest first."""
-    best = []
-    for start, end in zip(scores.indptr[:-1], scores.indptr[1:], strict=True):
-        order = np.argsort(-scores.data[start:end], kind="stable")
-        best.append(scores.indices[start:end][order[:most]])
-    return best
+def _strongest(votes: sparse.csr_array) -> sparse.csr_array:
+    """Only each photo's MOST_CANDIDATES highest votes. It changes its argument."""
+    for start, end in itertools.pairwise(votes.indptr):
+        row = votes.data[start:end]
+        row[np.argsort(-row, kind="stable")[MOST_CANDIDATES:]] = 0
+    votes.eliminate_zeros()
+    return votes.copy()
+
+
+def _votes(owners: Array, batches: Iterable[tuple[Array, Array, Array]], photos: int) -> Any:
+    """By voting photo and voted one. They are summed as they come, since most are stray."""
+    total, waiting = sparse.csr_array((photos, photos), dtype=np.float32), []
+    for batch in itertools.chain(batches, [None]):
+        if batch is not None:
+            rows, near, distances = batch
+            # A vote counts for as much as its keypoint stands out from the last neighbour.
+            weights = np.square(1 - (distances + 100) / (distances[:, -1:] + 200))
+            voters, voted = np.broadcast_to(owners[rows, None], near.shape), owners[near]
+            counts = (voters != voted) & (weights > 0.05)
+            waiting.append((weights[counts], voters[counts], voted[counts]))
+        if waiting and (batch is None or len(waiting) == SUMMED):
+            weights, voters, voted = map(np.concatenate, zip(*waiting, strict=True))
+            total += sparse.csr_array((weights, (voters, voted)), shape=total.shape)
+            total, waiting = _strongest(total), []
+    return total
 
 
 def by_keypoints(photos: Sequence[Features], mapper: Mapper) -> list[Array]:
     """For each photo, those that its keypoints vote for, with the most votes first."""
     vectors = np.concatenate([photo.descriptors[:, :EVEN] for photo in photos])
     owners = np.repeat(np.arange(len(photos), dtype=np.int32), [len(p.points) for p in photos])
-    votes, shape = [], (len(photos), len(photos))
-    for rows, near, distances in neighbours(vectors, NEIGHBOURS, mapper) if len(vectors) else ():
-        # A vote counts for as much as its keypoint stands out from the last of the neighbours.
-        weights = np.square(1 - (distances + 100) / (distances[:, -1:] + 200))
-        voters, voted = np.broadcast_to(owners[rows, None], near.shape), owners[near]
-        counts = (voters != voted) & (weights > 0.05)
-        votes.append((weights[counts], voters[counts], voted[counts]))
-    if not votes:
-        return [np.empty(0, int)] * len(photos)
-    weights, voters, voted = map(np.concatenate, zip(*votes, strict=True))
-    scores = sparse.csr_array((weights, (voters, voted)), shape=shape)
-    return _best_of_each(scores + scores.T, MOST_CANDIDATES)
+    votes = _votes(
+        owners, neighbours(vectors, NEIGHBOURS, mapper) if len(vectors) else (), len(photos)
+    )
+    votes = _strongest(votes + votes.T)
+    spans = itertools.pairwise(votes.indptr)
+    return [votes.indices[a:b][np.argsort(-votes.data[a:b], kind="stable")] for a, b in spans]
 
 
 def turned(glances: Array, turn: int) -> Array:

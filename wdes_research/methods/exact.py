@@ -8,7 +8,7 @@ from scipy import sparse
 from wdes_research.errors import WdesError
 from wdes_research.fitness.objective import weighted_sum
 from wdes_research.fitness.terms import Costs
-from wdes_research.methods.plan import BUDGET, METHODS
+from wdes_research.methods.plan import METHODS
 from wdes_research.methods.programme import Programme
 from wdes_research.methods.run import Run
 from wdes_research.metrics.coverage import coverage_prices
@@ -119,12 +119,15 @@ def _refuse(run: Run) -> None:
         raise WdesError("milp has one answer, so it cannot be repeated. Use the default method.")
 
 
-@METHODS.builtin("milp", takes=(*BUDGET, "coverage"), fitness="balanced", covers=True)
+@METHODS.builtin(
+    "milp", takes=("effort", "time_limit", "callbacks", "coverage"), fitness="balanced", covers=True
+)
 def milp(problem: Problem, run: Run, budget: int, rng: Rng) -> Array | None:
     """An exact solver for small problems and few groups, with its proven gap."""
     _refuse(run)
     space, goal, evaluator = problem.space, run.evaluator.objectives[0], run.evaluator
     seconds = run.settings.time_limit or SECONDS * run.settings.effort
+    evaluator.on_score = None
     evaluator(random_genes(space, rng))  # an answer, however soon the time is up
     programme = Programme()
     x = _assignment(space, programme)
@@ -137,7 +140,7 @@ def milp(problem: Problem, run: Run, budget: int, rng: Rng) -> Array | None:
         if outcome.x is not None:
             genes = outcome.x[x].argmax(axis=0).astype(GENE)
             if is_valid(space, genes):
-                evaluator(genes)
+                evaluator.last(genes)
         return outcome
 
     covered = True
@@ -165,6 +168,6 @@ def milp(problem: Problem, run: Run, budget: int, rng: Rng) -> Array | None:
         "bound": bound,
         "gap": gap,
     }
-    run.history.ended = evaluator.meter.stop or ("time_limit" if outcome.status == 1 else "solved")
+    evaluator.ended = evaluator.meter.stop or ("time_limit" if outcome.status == 1 else "solved")
     run.history.add([value])
     return run.best

@@ -15,15 +15,18 @@ from wdes_research.fitness.objective import objectives
 from wdes_research.methods.history import History
 from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
+from wdes_research.metrics.profile import Profile
 from wdes_research.problem.problem import Problem, problem_of
 from wdes_research.search.meter import Meter, Stopped
 from wdes_research.support.arrays import Rng
 from wdes_research.support.component import Component
+from wdes_research.support.metering import EVALUATOR, charged_to
 from wdes_research.support.progress import bar, reach
 from wdes_research.support.seeding import seeded
 from wdes_research.toolbox.contracts import genes_from
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.operators import Operators
+from wdes_research.toolbox.trace import Trace
 
 EVALUATIONS = 3000  # about what the paper's settings spend
 
@@ -73,33 +76,57 @@ def _take_answer(run: Run, method: Component, answer: Any, rng: Rng) -> None:
         several = isinstance(answer, list | tuple | np.ndarray) and not np.isscalar(answer[0])
         answers = [] if answer is None and evaluator.best is not None else answers
         answers = list(answer) if several else answers
-    for own in answers:
-        genes = genes_from(method, problem, own)
+    for given in answers:
+        genes = genes_from(method, problem, given)
         genes = problem.encode(genes if method.traits.get("blind") else problem.repair(genes, rng))
-        if evaluator.best is None or not np.array_equal(genes, evaluator.best):
-            spent = evaluator.meter.evaluations
-            if len(run.objectives) == 1:
-                evaluator.best_rank = (np.inf, np.inf)
-            run.note(evaluator(genes))
-            evaluator.meter.evaluations = max(1, spent)
+        if evaluator.best is not None and np.array_equal(genes, evaluator.best):
+            continue
+        # Scoring one answer tells the method nothing, but of several the best are picked.
+        if not evaluator.meter.evaluations or (len(answers) > 1 and not evaluator.has_seen(genes)):
+            evaluator.charge()
+        if len(run.objectives) == 1:
+            evaluator.best_rank = (np.inf, np.inf)
+        evaluator.on_score = run.note
+        evaluator.book(Profile.of(evaluator.space, genes))
 
 
 def _search(run: Run, method: Component, rng: Rng) -> None:
-    meter, problem = run.evaluator.meter, run.operators.problem
-    given = meter.most_evaluations
+    evaluator, problem = run.evaluator, run.operators.problem
+    meter, given = evaluator.meter, evaluator.meter.most_cost
     budget = given or max(1, round(EVALUATIONS * run.settings.effort))
     if method.traits.get("capped", not method.builtin):
-        meter.most_evaluations = budget
+        meter.most_cost = budget
     try:
-        _take_answer(run, method, method(problem, run, budget, rng), rng)
+        with charged_to(evaluator):
+            answer = method(problem, run, budget, rng)
+        _take_answer(run, method, answer, rng)
     except Stopped:
-        run.history.ended = run.stopped
+        evaluator.ended = run.stopped
+        if evaluator.best is None:
+            raise method.fault("spent its budget without evaluating a valid split") from None
     except KeyboardInterrupt:
         meter.interrupted = True
-        if run.evaluator.best is None:
+        if evaluator.best is None:
             raise
-    meter.most_evaluations = given
+    meter.most_cost = given
     run.flush()
+
+
+def _meter(problem: Problem, plan: Plan, outer: Evaluator | None) -> Meter:
+    """A search that a method starts has no more than that method has left."""
+    settings = plan.settings
+    budget = settings.evaluations and max(1, round(settings.evaluations * settings.effort))
+    if outer is not None and outer.meter.most_cost is not None:
+        if outer.stopped and outer.best is not None:
+            raise Stopped
+        left = max(1, int(outer.meter.most_cost - outer.meter.cost))
+        budget = min(budget or left, left)
+    return Meter(budget, settings.time_limit, problem.n_units)
+
+
+def _charge(outer: Evaluator, inner: Evaluator) -> None:
+    outer.meter.evaluations += inner.meter.evaluations
+    outer.meter.deltas += inner.meter.deltas * outer.meter.units // inner.meter.units
 
 
 def execute(
@@ -112,9 +139,8 @@ def execute(
 ) -> Run:
     """Search a problem. Ctrl-C ends it early, with the best so far."""
     check(problem, plan)
-    settings, rng = plan.settings, np.random.default_rng(seed)
-    budget = settings.evaluations and max(1, round(settings.evaluations * settings.effort))
-    meter = Meter(budget, settings.time_limit)
+    settings, rng, outer = plan.settings, np.random.default_rng(seed), EVALUATOR.get()
+    meter = _meter(problem, plan, outer)
     # Genes are in id order, so that row order has no say, unless a user's code gets to see them.
     searched = problem if plan.shows_genes else problem_of(problem.space)
     with seeded(seed) if plan.plugins else nullcontext():  # they may use the global generators
@@ -122,9 +148,13 @@ def execute(
         if coverage is None:
             coverage = plan.method.traits.get("covers") or any(goal.coverage for goal in goals)
         evaluator, method = Evaluator(goals, coverage, meter, taboo), plan.method.start(searched)
+        evaluator.trace = Trace(meter)
         operators = Operators(searched, problem, evaluator, settings, rng, jobs)
         run = Run(method, operators, History(evaluator, settings, problem))
         with bar("Searching", 1.0, progress, counted=False) as shown, _gentle_interrupt(meter):
-            meter.on_progress = lambda done: reach(shown, min(done, 0.999), meter.seconds)
+            if progress is not False:
+                meter.on_progress = lambda done: reach(shown, min(done, 0.999), meter.seconds)
             _search(run, method, rng)
+    if outer is not None:
+        _charge(outer, evaluator)
     return run

@@ -1,45 +1,40 @@
 """The genetic algorithm of Jami et al., and the methods that are configurations of it."""
 
-from deap import base
+from contextlib import suppress
 
 from wdes_research.methods import steps
 from wdes_research.methods.plan import METHODS, SEARCH
 from wdes_research.methods.run import Run
 from wdes_research.problem.problem import Problem
+from wdes_research.search.meter import Stopped
 from wdes_research.support.arrays import Array, Rng
-from wdes_research.toolbox.individual import clone
 from wdes_research.toolbox.settings import NAMES
 
 
 def evolve(run: Run, rng: Rng, generations: int) -> Array | None:
     """The paper's flowchart. The comments give its settings, which are the defaults."""
-    settings, operators = run.settings, run.operators
-    toolbox = base.Toolbox()
-    toolbox.register("population", operators.starts, settings.population)  # 100 random splits
-    toolbox.register("evaluate", run.evaluated)  # by Label Wasserstein Distance
-    toolbox.register("select", steps.select, run)  # by tournaments of 3
-    toolbox.register("mate", operators.mate)  # uniform crossover, then repair of the fold sizes
-    toolbox.register("mutate", operators.mutate)  # each gene swaps with probability 0.2
-    toolbox.register("improve", steps.improve, run)  # nothing: the paper has no local search
-    toolbox.register("replace", steps.replace, run)  # the offspring replace their parents
+    settings, toolbox = run.settings, run.toolbox()
+    # With several objectives, DEAP's `select` picks survivors.
+    select = toolbox.select if len(run.objectives) == 1 else toolbox.parents
 
-    population = toolbox.evaluate(toolbox.population())
+    population = toolbox.population(n=max(settings.population, run.starts))  # 100 random splits
+    population = run.evaluated(population)  # by Label Wasserstein Distance
     run.log(population)
     for state in run.generations(generations):  # 50
-        offspring = [clone(parent) for parent in toolbox.select(population)]
+        parents = select(population, settings.n_offspring)  # by tournaments of 3
+        offspring = list(map(toolbox.clone, parents))
 
-        crossover_prob = run.probability("crossover")  # 0.5
-        for first, second in zip(offspring[::2], offspring[1::2], strict=False):
-            if rng.random() < crossover_prob and not run.stopped:
-                toolbox.mate(first, second)
+        with suppress(Stopped):  # the budget may end at any step
+            pairs = list(zip(offspring[::2], offspring[1::2], strict=False))
+            for first, second in run.drawn(pairs, "crossover", rng):  # each with probability 0.5
+                toolbox.mate(first, second)  # uniform crossover, then repair of the fold sizes
 
-        mutation_prob = run.probability("mutation")  # 0.2
-        for individual in offspring:
-            if rng.random() < mutation_prob and not run.stopped:
-                toolbox.mutate(individual)
+            for individual in run.drawn(offspring, "mutation", rng):  # each with probability 0.2
+                toolbox.mutate(individual)  # each gene swaps with probability 0.2
 
-        toolbox.improve(offspring, state)
-        population = toolbox.replace(population, toolbox.evaluate(offspring))
+            steps.improve(run, offspring, population, state, rng)  # the paper has no local search
+
+        population = steps.replace(run, population, run.evaluated(offspring))  # by the offspring
         run.log(population)
     return run.best  # the best individual ever seen
 

@@ -8,10 +8,12 @@ from typing import Any
 import moocore
 import numpy as np
 
+from wdes_research.kernels.agreement import mean_distance
 from wdes_research.metrics.profile import random_profiles
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array
+from wdes_research.support.arrays import GENE, Array
 from wdes_research.support.component import Component
+from wdes_research.support.metering import charged_to
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.settings import Settings
@@ -19,31 +21,14 @@ from wdes_research.toolbox.settings import Settings
 PAIRS = 12  # sampled for the diversity
 
 
-def _pairs_within(counts: Array) -> float:
-    return float(counts @ (counts - 1)) / 2
-
-
-def _pairs(a: Array, b: Array) -> list[float]:
-    """The pairs of units that share a fold in `a`, in `b`, and in both."""
-    width = int(b.max()) + 1
-    cells = a * np.int64(width) + b
-    if width > 256:  # a table of fold against fold would be mostly empty
-        counts = np.bincount(a), np.bincount(b), np.unique(cells, return_counts=True)[1]
-    else:
-        table = np.bincount(cells, minlength=width**2).reshape(-1, width)
-        counts = table.sum(axis=1), table.sum(axis=0), table.ravel()
-    return list(map(_pairs_within, counts))
-
-
 def diversity(population: Sequence[Individual]) -> float:
     """One less the mean adjusted Rand index: 0 for copies, about 1 for unrelated splits."""
-    distances = []
     half = len(population) // 2
-    for first, second in zip(population[: min(half, PAIRS)], population[half:], strict=False):
-        in_a, in_b, both = _pairs(first.genes, second.genes)
-        most, chance = (in_a + in_b) / 2, in_a * in_b / math.comb(len(first), 2)
-        distances.append((most - both) / (most - chance) if most > chance else 0.0)
-    return float(np.mean(distances)) if distances else 0.0
+    if not half:
+        return 0.0
+    count = min(half, PAIRS)
+    sampled = bytearray().join([*population[:count], *population[half : half + count]])
+    return mean_distance(np.frombuffer(sampled, GENE).reshape(2, count, -1))
 
 
 class History:
@@ -52,7 +37,6 @@ class History:
     def __init__(self, evaluator: Evaluator, settings: Settings, caller: Problem) -> None:
         self._evaluator, self._settings, self._caller = evaluator, settings, caller
         self.rows: list[dict[str, float]] = []
-        self.ended: str | None = None
         self._record: tuple[Any, int] = (None, 0)  # the best so far, and when it was found
 
     @cached_property
@@ -72,18 +56,31 @@ class History:
         volume = moocore.hypervolume(points / abs(reference), ref=np.sign(reference))
         return {"hypervolume": float(volume), "front": len(archive)}
 
-    def add(self, values: Sequence[float] | Array, **more: float) -> None:
+    @property
+    def evaluations(self) -> float:
+        """Those that the rows account for."""
+        return self.rows[-1]["evaluations"] if self.rows else 0
+
+    def _clocks(self) -> dict[str, float]:
+        meter = self._evaluator.meter
+        work = {"evaluations": meter.evaluations, "deltas": meter.deltas, "cost": meter.cost}
+        return {**work, "seconds": meter.seconds}
+
+    def update_clocks(self) -> None:
+        """Let the last row account for all that was spent."""
+        self.rows[-1].update(self._clocks())
+
+    def add(self, values: Sequence[float], **more: float) -> None:
         """Add a generation with these fitness values, and apply the stop rules."""
-        generation, evaluator, meter = len(self.rows), self._evaluator, self._evaluator.meter
+        generation, evaluator, ordered = len(self.rows), self._evaluator, sorted(values)
+        middle = len(ordered) // 2
         row = {
             "generation": generation,
-            "evaluations": meter.evaluations,
-            "deltas": meter.deltas,
-            "seconds": meter.seconds,
+            **self._clocks(),
             "best": evaluator.best_rank[1],
-            "generation_best": float(np.min(values)),
-            "median": float(np.median(values)),
-            "worst": float(np.max(values)),
+            "generation_best": ordered[0],
+            "median": (ordered[middle] + ordered[~middle]) / 2,
+            "worst": ordered[-1],
             **more,
             **self._front(),
         }
@@ -92,13 +89,14 @@ class History:
         if standing != self._record[0]:
             self._record = standing, generation
         if generation - self._record[1] >= (settings.stagnation or math.inf):
-            self.ended = "stagnation"
+            evaluator.ended = "stagnation"
         if settings.target is not None and row["best"] <= settings.target:
-            self.ended = "target"
+            evaluator.ended = "target"
         for callback in settings.callbacks:
             assert evaluator.best is not None
             best = self._caller.expand(self._caller.decode(evaluator.best))
             name = getattr(callback, "__name__", "callback")
-            answer = Component("callback", name, callback)({**row, "assignment": best})
+            with charged_to(None):  # it only watches
+                answer = Component("callback", name, callback)({**row, "assignment": best})
             if isinstance(answer, bool | np.bool_) and answer:
-                self.ended = "callback"
+                evaluator.ended = "callback"

@@ -5,6 +5,7 @@ from typing import Any
 from wdes_research.methods.genetic import evolve
 from wdes_research.methods.plan import BUDGET, METHODS
 from wdes_research.methods.run import Run
+from wdes_research.methods.steps import polish
 from wdes_research.problem.problem import Problem
 from wdes_research.support.arrays import Array, Rng
 from wdes_research.toolbox.improving import directions
@@ -13,6 +14,7 @@ from wdes_research.toolbox.operators import FRONT_EFFORT
 FRONT = {"fitness": ["lwd", "pld"], "covers": True, "front": True}
 SWEEP = (*BUDGET, "population", "initial", "local_search", "coverage")
 BREEDING = ("generations", "crossover_prob", "mutation_prob", "crossover", "mutation", "survival")
+CHOOSING = ("selection", "offspring")
 
 
 def _evolving(survival: str, selection: str) -> dict[str, Any]:
@@ -26,7 +28,7 @@ def _evolving(survival: str, selection: str) -> dict[str, Any]:
         "scheme": "mu_plus_lambda",
         "survival": survival,
     }
-    return {**FRONT, "takes": (*SWEEP, *BREEDING, "stagnation"), "defaults": defaults}
+    return {**FRONT, "takes": (*SWEEP, *BREEDING, *CHOOSING, "stagnation"), "defaults": defaults}
 
 
 @METHODS.builtin("nsga2", **_evolving("nsga2", "tournament(size=2)"))
@@ -52,14 +54,13 @@ def spea2(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None
 )
 def weighted_sweep(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
     """A front from separate searches on weighted sums, one for each of `population` weights."""
-    toolbox, operators = fitness.toolbox(), fitness.operators
+    toolbox = fitness.toolbox()
     found = fitness.evaluated([toolbox.individual()])
     fitness.log(found)
     weights, shares = directions(len(fitness.objectives), fitness.settings.population)
     for own, share in zip(weights, shares, strict=True):
         if fitness.stopped:
             break
-        (individual,) = toolbox.improve(toolbox.individual(), FRONT_EFFORT * share, weights=own)
-        individual.fitness.values = operators.evaluate(individual)
+        polish(fitness, individual := toolbox.individual(), FRONT_EFFORT * share, weights=own)
         fitness.log(found := [*found, individual])
     return fitness.best

@@ -43,12 +43,26 @@ def _settings(method: Component, given: dict[str, Any]) -> Settings:
         )
     if "survival" in given:
         defaults.setdefault("scheme", "mu_plus_lambda")
-    settings = Settings(**{**defaults, **given})
-    if "crossover" in given and settings.crossover.name != "none" and settings.population == 1:
-        warn("A population of 1 has no use for a crossover. Raise population.")
-    if "mutation_prob" in given and "mutation" not in given and settings.mutation.name == "none":
-        warn(f"{method.name} has no mutation by default, so mutation_prob does nothing. Name one.")
-    return settings
+    if "mutation_prob" in given and defaults.get("mutation") == "none":
+        defaults["mutation"] = "swap"
+    return Settings(**{**defaults, **given})
+
+
+def refuse_idle(settings: Settings, given: Mapping[str, Any]) -> None:
+    """Refuse a setting that another one leaves nothing to do. A study's grid may hold such."""
+    breeding = (*NEED_A_POPULATION, "mutation", "mutation_prob", "scheme", "offspring")
+    is_alone = settings.population == 1 and settings.n_offspring == 1
+    causes = {
+        "generations=0": breeding if settings.generations == 0 else (),
+        "a population of 1": ("crossover", "crossover_prob", "selection") if is_alone else (),
+        "crossover='none'": ("crossover_prob",) if settings.crossover.name == "none" else (),
+        "mutation='none'": ("mutation_prob",) if settings.mutation.name == "none" else (),
+        "crossover_prob=0": ("crossover",) if settings.crossover_prob == 0 else (),
+        "mutation_prob=0": ("mutation",) if settings.mutation_prob == 0 else (),
+    }
+    for cause, names in causes.items():
+        if idle := [name for name in names if given.get(name) not in (None, "none", 0)]:
+            raise WdesError(f"{idle[0]} has no effect with {cause}. Change one of them.")
 
 
 def _check_objectives(
@@ -62,11 +76,6 @@ def _check_objectives(
         raise WdesError(
             f"The method {method.name!r} minimises one fitness. For several, use method 'nsga2', "
             "or weigh them as in lwd=1,pld=1."
-        )
-    if count > 1 and settings.local_search and "selection" in given:
-        raise WdesError(
-            "With several objectives, each local search goes on from the parent that suits its "
-            "weights. Leave out selection, or set local_search=False."
         )
     if method.name == "weighted_sweep" and not settings.local_search:
         raise WdesError("weighted_sweep is a local search on each weighted sum, so it needs one.")

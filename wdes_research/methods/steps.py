@@ -1,43 +1,43 @@
 """The steps of the genetic algorithm that go beyond the paper: local search, schemes and fronts."""
 
-import numpy as np
+from typing import Any
 
+from wdes_research.methods.aiming import aims
 from wdes_research.methods.run import Run
-from wdes_research.toolbox.improving import directions
-from wdes_research.toolbox.individual import Individual, scores_of
+from wdes_research.support.arrays import Rng
+from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.operators import FRONT_EFFORT
 from wdes_research.toolbox.state import State
 
 
-def select(run: Run, population: list[Individual]) -> list[Individual]:
-    """The parents. A local search along a weight vector goes on from the one that suits it best."""
-    count, objectives = run.settings.n_offspring, len(run.objectives)
-    if objectives == 1 or not run.settings.local_search:
-        return run.operators.parents(population, count)
-    weights = directions(objectives, count)[0] / run.evaluator.scales
-    return [population[n] for n in (scores_of(population) @ weights.T).argmin(axis=0)]
+def polish(run: Run, individual: Individual, effort: float, **how: Any) -> None:
+    """Run the local search, and evaluate its outcome even if a limit has just cut it short."""
+    run.toolbox().improve(individual, effort, **how)
+    individual.fitness.values = run.evaluator.last(run.operators.problem.encode(individual.genes))
 
 
-def improve(run: Run, offspring: list[Individual], state: State) -> None:
+def improve(
+    run: Run, offspring: list[Individual], population: list[Individual], state: State, rng: Rng
+) -> None:
     """Run the local search on each offspring. It cools once, across all generations."""
     if not run.settings.local_search:
         return
-    effort = (FRONT_EFFORT if len(run.objectives) > 1 else 1) / state.generations
+    is_front = len(run.objectives) > 1
+    effort = (FRONT_EFFORT if is_front else 1) / state.generations / len(offspring)
     cooling = state.generation / state.generations, (state.generation + 1) / state.generations
-    weights, shares = directions(len(run.objectives), len(offspring))
-    for individual, own, share in zip(offspring, weights, shares, strict=True):
+    weights = aims(offspring, population, rng) if is_front else [None] * len(offspring)
+    for individual, aim in zip(offspring, weights, strict=True):
         if run.stopped:
             return
-        run.operators.improve(individual, effort * share, weights=own, cooling=cooling)
-        # Even if a limit has just cut it short, or its work would be lost.
-        individual.fitness.values = run.operators.evaluate(individual)
+        polish(run, individual, effort, weights=aim, cooling=cooling)
 
 
 def replace(run: Run, parents: list[Individual], offspring: list[Individual]) -> list[Individual]:
     """The next population, by the scheme. Parents fill in where a limit left too few offspring."""
     size, scheme = run.settings.population, run.settings.scheme
     if scheme == "generational" or run.stopped == "time_limit":
-        elite = np.argsort(scores_of(parents)[:, 0], kind="stable")[: max(0, size - len(offspring))]
-        return offspring[:size] + [parents[n] for n in elite]
+        room = max(0, size - len(offspring))
+        elite = sorted(parents, key=lambda parent: parent.fitness.score.rank) if room else []
+        return offspring[:size] + elite[:room]
     only_offspring = scheme == "mu_comma_lambda" and len(offspring) >= size
-    return run.operators.survive(offspring if only_offspring else parents + offspring, size)
+    return run.toolbox().survive(offspring if only_offspring else parents + offspring, size)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,20 +35,20 @@ def terms_of(
 ) -> Array:
     """A metric's terms by fold and class (`sd`: by fold), NaN where undefined.
 
-    `whole` holds the dataset's pixels by class, and `images` its size.
+    `whole` holds the dataset's pixels by class, and `images` its size. The tables may be stacked.
     """
     if name == "sd":
-        gaps = np.abs(sizes - ratios * sizes.sum())
+        gaps = np.abs(sizes - ratios * sizes.sum(axis=-1, keepdims=True))
         return np.where(gaps < 1e-9, 0.0, gaps)  # or rounding would show as 4.74e-15
-    own = totals.sum(axis=1, keepdims=True)
+    own = totals.sum(axis=-1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         match name:
             case "lwd":
-                return distance[:, : len(whole)]
+                return distance[..., : len(whole)]
             case "lwd_relative":
-                return distance[:, : len(whole)] / (whole / images)
+                return distance[..., : len(whole)] / (whole / images)
             case "lwd_cumulative":
-                return np.abs(np.cumsum(totals / own - whole / whole.sum(), axis=1))
+                return np.abs(np.cumsum(totals / own - whole / whole.sum(), axis=-1))
             case "share_error":
                 return np.abs(totals / own / (whole / whole.sum()) - 1)
             case "missing":
@@ -58,7 +59,7 @@ def terms_of(
     raise unknown("metric", name, LABELS)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Profile:
     """A split's tables by fold. `distance` has every block's columns; the others, the classes."""
 
@@ -101,10 +102,29 @@ class Profile:
 
     def metric(self, name: str) -> float:
         """One metric, NaN where undefined."""
+        value = self.summed(name)
+        return int(value) if name == "missing" else float(value)
+
+    def summed(self, name: str) -> Any:
+        """A metric from its terms. Of stacked tables, it is one for each split."""
         table = self.table(name)
         if name == "missing":
-            return int(np.maximum(table.sum(axis=0) - self.allowance, 0).sum())
-        return float(table.sum(axis=1).mean() if name == "lwd_cumulative" else table.mean())
+            return np.maximum(table.sum(axis=-2) - self.allowance, 0).sum(axis=-1)
+        if name == "lwd_cumulative":
+            table = table.sum(axis=-1)
+        return table.mean(axis=-1 if name in ("sd", "lwd_cumulative") else (-2, -1))
+
+    def with_folds_of(self, other: "Profile", folds: Array) -> "Profile":
+        """This split with some folds as another has them. Together those hold the same units."""
+        by_class = folds[:, None]
+        return Profile(
+            self.space,
+            np.where(folds[self.genes], other.genes, self.genes),
+            np.where(folds, other.sizes, self.sizes),
+            np.where(by_class, other.distance, self.distance),
+            np.where(by_class, other.totals, self.totals),
+            np.where(by_class, other.present, self.present),
+        )
 
     def metrics(self) -> dict[str, float | None]:
         """Every metric, None where undefined."""
@@ -135,6 +155,13 @@ class Profile:
         return None
 
 
+def stacked_metrics(profiles: list[Profile]) -> Array:
+    """By split, every metric of LABELS. It is far quicker than asking each."""
+    tables = zip(*((p.sizes, p.distance, p.totals, p.present) for p in profiles), strict=True)
+    stack = Profile(profiles[0].space, np.empty(0, GENE), *map(np.array, tables))
+    return np.column_stack([stack.summed(name) for name in LABELS])
+
+
 def random_profiles(space: Space, count: int = RANDOM_SPLITS) -> list[Profile]:
     """The yardstick: the same few random splits of a space, whatever the user's seed."""
 
@@ -147,7 +174,7 @@ def random_profiles(space: Space, count: int = RANDOM_SPLITS) -> list[Profile]:
 
 def median_metrics(profiles: list[Profile]) -> dict[str, float | None]:
     """Each metric's median. An undefined value counts as worse than any other."""
-    values = np.array([[profile.metric(name) for name in LABELS] for profile in profiles])
+    values = stacked_metrics(profiles)
     medians = np.median(np.where(np.isnan(values), np.inf, values), axis=0).tolist()
     return {n: None if np.isinf(m) else m for n, m in zip(LABELS, medians, strict=True)}
 

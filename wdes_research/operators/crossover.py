@@ -3,10 +3,12 @@
 import numpy as np
 
 from wdes_research.errors import number
+from wdes_research.metrics.profile import Profile
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.problem import Problem
-from wdes_research.space.genes import align
+from wdes_research.space.genes import align, matching
 from wdes_research.support.arrays import Array, Rng
+from wdes_research.support.metering import EVALUATOR
 from wdes_research.support.registry import Registry
 
 CROSSOVERS = Registry("crossover", "problem", "a", "b", "rng")
@@ -65,10 +67,42 @@ def _inherit(base: Array, donor: Array, fold: int, rng: Rng) -> Array:
 @CROSSOVERS.builtin("foldwise")
 def foldwise(problem: Problem, a: Array, b: Array, rng: Rng, by: str = "lwd") -> Children:
     """Each child takes over, whole, the other parent's fold that most beats its own."""
-    b = align(a, b, fold_kinds(problem))
-    lead = cell_costs(problem, a, by) - cell_costs(problem, b, by)
-    lead = lead.sum(axis=1)
+    numbers = matching(a, b, fold_kinds(problem))
+    lead = cell_costs(problem, a, by).sum(axis=1)
+    lead[numbers] -= cell_costs(problem, b, by).sum(axis=1)
+    b = numbers[b]
     return _inherit(a, b, int(lead.argmax()), rng), _inherit(b, a, int(lead.argmin()), rng)
+
+
+def _trading_sets(a: Array, b: Array, folds: int) -> Array:
+    """A number for each fold, shared by those that exchange units between two splits."""
+    sets, differs = list(range(folds)), a != b
+    for one, other in set(zip(a[differs].tolist(), b[differs].tolist(), strict=True)):
+        low, high = sorted((sets[one], sets[other]))
+        sets = [low if label == high else label for label in sets]
+    return np.array(sets)
+
+
+@CROSSOVERS.builtin("partition")
+def partition(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+    """Of each set of folds that trade only among themselves, the first child takes the better side.
+
+    The fitness is a sum over folds, so both children are scored without an evaluation.
+    """
+    space, evaluator = problem.space, EVALUATOR.get()
+    measure = Profile.of if evaluator is None else evaluator.measured
+    ours, theirs = (measure(space, problem.encode(genes)) for genes in (a, b))
+    if evaluator is None:  # outside a search there is no fitness but the paper's
+        gaps, costs = np.zeros(space.n_folds), (theirs.table("lwd") - ours.table("lwd")).sum(axis=1)
+    else:
+        gaps, costs = np.subtract(evaluator.by_fold(theirs), evaluator.by_fold(ours))
+    sets = _trading_sets(a, b, space.n_folds)
+    more_gaps, more_cost = (np.bincount(sets, changes)[sets] for changes in (gaps, costs))
+    is_taken = np.where(more_gaps == 0, more_cost <= 0, more_gaps < 0)
+    children = ours.with_folds_of(theirs, is_taken), theirs.with_folds_of(ours, is_taken)
+    for child in children if evaluator else ():
+        evaluator.prepay(child)
+    return problem.decode(children[0].genes), problem.decode(children[1].genes)
 
 
 @CROSSOVERS.builtin("none")

@@ -44,6 +44,22 @@ def swap(problem: Problem, genes: Array, rng: Rng, k: int = 1) -> Array:
     return genes
 
 
+@MUTATIONS.builtin("pairwise")
+def pairwise(problem: Problem, genes: Array, rng: Rng) -> Array:
+    """The folds are paired at random, and each pair gets one swap: for partition crossover."""
+    free, order = problem.free, rng.permutation(problem.n_folds).tolist()
+    members = free[np.argsort(genes[free], kind="stable")]
+    ends = np.cumsum(np.bincount(genes[free], minlength=problem.n_folds)).tolist()
+    starts, draws = [0, *ends], rng.random(problem.n_folds).tolist()
+    for one, other in zip(order[::2], order[1::2], strict=False):
+        if ends[one] > starts[one] and ends[other] > starts[other]:
+            for fold, target in ((one, other), (other, one)):
+                genes[members[starts[fold] + int(draws[fold] * (ends[fold] - starts[fold]))]] = (
+                    target
+                )
+    return genes
+
+
 @MUTATIONS.builtin("move")
 def move(problem: Problem, genes: Array, rng: Rng) -> Array:
     """Some units go to another fold, as far as the size limits allow; or else one swap."""

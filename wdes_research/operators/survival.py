@@ -5,6 +5,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+import moocore
 import numpy as np
 from deap import base, tools
 
@@ -38,6 +39,32 @@ def _scaled(scores: Array) -> Array:
 
 def _sort(scores: Array) -> str:
     return "log" if scores.shape[1] > 1 else "standard"  # the fast sort needs two objectives
+
+
+def _by_rank_and_crowding(scores: Array) -> Array:
+    ranks, crowding = moocore.pareto_rank(scores), np.zeros(len(scores))
+    for rank in np.unique(ranks):
+        rows = np.flatnonzero(ranks == rank)
+        for values in _scaled(scores[rows]).T:
+            order = np.argsort(values, kind="stable")
+            crowding[rows[order[1:-1]]] += values[order[2:]] - values[order[:-2]]
+            crowding[rows[order[[0, -1]]]] = np.inf
+    return ranks + 0.5 / (1 + crowding)
+
+
+def _by_strength_and_density(scores: Array) -> Array:
+    gaps = (scaled := _scaled(scores))[:, None] - scaled
+    dominates = (gaps <= 0).all(axis=2) & (gaps < 0).any(axis=2)
+    distances = np.sort(np.linalg.norm(gaps, axis=2), axis=1)
+    kth = min(math.isqrt(len(scores)), len(scores) - 1)
+    return dominates.sum(axis=1) @ dominates + 1 / (distances[:, kth] + 2)
+
+
+def merit(scores: Array, survival: str) -> Array:
+    """One score for choosing parents: SPEA2's own fitness, or else NSGA-II's crowded comparison."""
+    if scores.shape[1] == 1:
+        return scores[:, 0]
+    return (_by_strength_and_density if survival == "spea2" else _by_rank_and_crowding)(scores)
 
 
 @SURVIVALS.builtin("best")

@@ -1,14 +1,16 @@
 """Plots. Each draws on `ax` if given, and returns its Axes (an array, where it needs panels)."""
 
 from wdes_research.plot.ablation import comparison, heatmap
-from wdes_research.plot.benchmarks import critical_difference, ecdf, importance
+from wdes_research.plot.benchmarks import critical_difference, ecdf
 from wdes_research.plot.curves import convergence, hypervolume
+from wdes_research.plot.factors import ablation_path, importance, interaction
 from wdes_research.plot.folds import distribution, shares
 from wdes_research.plot.fronts import pareto
 from wdes_research.plot.scores import stability
 from wdes_research.plot.surfaces import attainment
 
 __all__ = [
+    "ablation_path",
     "attainment",
     "comparison",
     "convergence",
@@ -18,6 +20,7 @@ __all__ = [
     "heatmap",
     "hypervolume",
     "importance",
+    "interaction",
     "pareto",
     "shares",
     "stability",

@@ -7,19 +7,51 @@ import pandas as pd
 
 from wdes_research.errors import refuse_unknown
 from wdes_research.plot import style
+from wdes_research.plot.grouping import FEW, Series, in_columns, series_of, short_labels
 from wdes_research.results.measures import scored
 from wdes_research.results.study import Study
 from wdes_research.results.table import figure
+
+WIDTH = 100  # letters in a line of a row's label
 
 
 def _by_dataset(study: Study, metric: str, dataset: str | None) -> list[tuple[Any, pd.DataFrame]]:
     return style.by_dataset(scored(study, metric).astype({metric: float}), dataset)
 
 
+def _rows(ax: Any, runs: pd.DataFrame, metric: str, series: dict[str, Series]) -> None:
+    configs = list(runs["config"].unique())
+    if len(configs) > FEW:
+        configs = list(runs.groupby("config")["score"].median().sort_values(kind="stable").index)
+    for row, config in enumerate(configs):
+        if len(values := runs.loc[runs["config"] == config, metric].dropna().to_numpy()):
+            low, middle, high = np.percentile(values, [25, 50, 75])
+            colour, heights = series[config].look["color"], np.linspace(-0.2, 0.2, len(values) + 2)
+            ax.barh(row, high - low, 0.6, low, color=colour, alpha=0.25)
+            ax.vlines(middle, row - 0.3, row + 0.3, color="black", zorder=3)
+            ax.scatter(
+                values, row + heights[1:-1], s=7, color=colour, zorder=2, label=series[config].label
+            )
+    labels, ax.use_sticky_edges = short_labels(configs, WIDTH), False
+    ax.set_yticks(range(len(configs)), [labels[config] for config in configs], fontsize="small")
+    ax.set(ylim=(len(configs) - 0.5, -0.5), xlabel=style.metric_label(metric))
+    if len(configs) > FEW:
+        ax.grid(axis="y", color="#eeeeee")
+        ax.set_axisbelow(True)
+
+
 def comparison(
-    study: Study, metric: str = "lwd", *, dataset: str | None = None, ax: Any = None
+    study: Study,
+    metric: str = "lwd",
+    *,
+    hue: str | None = None,
+    col: str | None = None,
+    dataset: str | None = None,
+    ax: Any = None,
 ) -> Any:
     """Draw each configuration's runs as points, over a box of their median and quartiles.
+
+    Many configurations are sorted by their median.
 
     Parameters
     ----------
@@ -27,6 +59,10 @@ def comparison(
         What `ablate` returned.
     metric : str, default "lwd"
         A column of the runs.
+    hue : str, optional
+        A factor that gives the colour. Of many configurations, by default the largest.
+    col : str, optional
+        A factor that gets a panel for each level.
     dataset : str, optional
         The one dataset to show. By default each gets a panel.
     ax : Axes, optional
@@ -45,24 +81,27 @@ def comparison(
     >>> wdes.plot.comparison(study).figure.savefig("figure.png")
     """
     style.expect(study, "comparison", Study)
-    groups = _by_dataset(study, metric, dataset)
-    configs = list(study.runs["config"].unique())
-    width = 4.5 + 0.07 * min(style.LONGEST, max(map(len, configs)))
-    axes = style.panels(ax, len(groups), (width, 1.2 + 0.32 * len(configs)))
-    for own, (name, runs) in zip(axes, groups, strict=True):
-        samples = [runs.loc[runs["config"] == c, metric].dropna().to_numpy() for c in configs]
-        for row, values in enumerate(samples):
-            if len(values):
-                low, middle, high = np.percentile(values, [25, 50, 75])
-                own.barh(row, high - low, 0.6, low, color=style.line(row)["color"], alpha=0.25)
-                own.vlines(middle, row - 0.3, row + 0.3, color="black", zorder=3)
-                heights = row + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
-                own.scatter(values, heights, s=7, color=style.line(row)["color"], zorder=2)
-        own.use_sticky_edges = False
-        own.set_yticks(range(len(configs)), map(style.text, configs), fontsize="small")
-        own.set(ylim=(len(configs) - 0.5, -0.5), xlabel=style.metric_label(metric))
-        own.set_title(style.text(name), fontsize="medium")
-        style.log_if_wide(own, "x", runs[metric])
+    groups, series = _by_dataset(study, metric, dataset), series_of(study, metric, hue, col)
+    if col is None:  # a row for each configuration needs no columns
+        series = {config: one._replace(column=None) for config, one in series.items()}
+    panels = [(name, runs, *column) for name, runs in groups for column in in_columns(runs, series)]
+    labels = short_labels(list(panels[0][3]["config"].unique()), WIDTH).values()
+    lines = sum(1 + 0.6 * label.count("\n") for label in labels)
+    size = 4.5 + 0.07 * style.widest(labels), 1.2 + (0.32 if len(labels) <= FEW else 0.21) * lines
+    axes = style.panels(ax, len(panels), size)
+    for panel, (name, every, title, runs) in zip(axes, panels, strict=True):
+        _rows(panel, runs, metric, series)
+        panel.update_datalim(
+            [(every[metric].min(), 0), (every[metric].max(), 0)]
+            if every[metric].notna().any()
+            else []
+        )
+        panel.autoscale_view(scaley=False)
+        panel.set_title(style.text(f"{name}, {title}" if title else name), fontsize="medium")
+        style.log_if_wide(panel, "x", every[metric])
+    if len({one.label for one in series.values()}) < len(series):
+        style.legend(axes, ax is None)
+    style.note_costs(axes, study)
     return style.returned(axes)
 
 
@@ -121,4 +160,5 @@ def heatmap(
         searches = ", ".join((runs["method"] + "/" + runs["fitness"]).unique())
         own.set_title(style.text(f"{name}: {searches}"), fontsize="medium")
         own.figure.colorbar(image, ax=own, label=f"Median {style.metric_label(metric)}")
+    style.note_costs(axes, study)
     return style.returned(axes)

@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from wdes_research.errors import require
 from wdes_research.plot import style
+from wdes_research.plot.grouping import in_columns, series_of, short_labels
 from wdes_research.results.measures import sign
 from wdes_research.results.study import Study
 from wdes_research.results.table import figure
 from wdes_research.results.targets import hitting_times, traces
-from wdes_research.results.tuning import Tuning
 
 TARGETS = 20
 
@@ -48,8 +49,8 @@ def critical_difference(
     """
     style.expect(study, "critical_difference", Study)
     test, order = study.friedman(metric, alpha), list(study.runs["config"].unique())
-    labels = {config: style.text(config) for config in order}
-    size = (5 + 0.12 * max(map(len, labels.values())), 1.5 + 0.17 * len(order))
+    labels = short_labels(order, style.LONGEST)
+    size = (5 + 0.12 * style.widest(labels.values()), 1.5 + 0.17 * len(order))
     (own,) = style.panels(ax, 1, size)
     require("scikit_posthocs", "stats", "This plot").critical_difference_diagram(
         test.ranks.rename(labels),
@@ -63,15 +64,18 @@ def critical_difference(
         f"\n(Friedman p = {figure(test.p)}, critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
+    style.note_costs([own], study)
     return own
 
 
 def ecdf(
     study: Study,
     metric: str = "lwd",
-    x: str = "evaluations",
+    x: str = "cost",
     *,
     targets: Any = None,
+    hue: str | None = None,
+    col: str | None = None,
     dataset: str | None = None,
     ax: Any = None,
 ) -> Any:
@@ -83,12 +87,16 @@ def ecdf(
         What `ablate` returned.
     metric : str, default "lwd"
         A column of the runs.
-    x : str, default "evaluations"
-        The budget on the x axis: "generation", "evaluations", "seconds" or "deltas".
+    x : str, default "cost"
+        The budget on the x axis: "cost", "generation", "evaluations", "seconds" or "deltas".
     targets : list of float, optional
         By default they are spread over the values that the runs went through.
+    hue : str, optional
+        A factor that gives the colour. Of many configurations, by default the largest.
+    col : str, optional
+        A factor that gets a panel for each level.
     dataset : str, optional
-        The one dataset to show. By default each gets a panel.
+        The one dataset to show. By default all are pooled.
     ax : Axes, optional
         Where to draw. By default a new figure is made.
 
@@ -115,49 +123,30 @@ def ecdf(
         goals = spaced if targets is None else sign(metric) * np.atleast_1d(targets)
         for config, times, scores in runs[["config", "times", "scores"]].to_numpy():
             hits[config] += hitting_times(times, scores, goals).tolist()
-    (own,) = style.panels(ax)
-    last = max(times[-1] for _, runs in groups for times in runs["times"])
-    for n, (config, found) in enumerate(hits.items()):
-        reached = np.sort([time for time in found if np.isfinite(time)])
-        shares = np.arange(len(reached) + 1) / max(1, len(found))
-        xs = [*reached[:1], *reached, last] if len(reached) else [0, last]
-        ys = [*shares, shares[-1]]
-        own.step(xs, ys, where="post", label=style.text(config), **style.line(n))
-    own.set(xlabel=x.capitalize(), ylabel="Runs and targets reached", ylim=(-0.02, 1.02))
-    own.yaxis.set_major_formatter(PercentFormatter(1))
+    series, last = (
+        series_of(study, metric, hue, col),
+        max(times[-1] for _, runs in groups for times in runs["times"]),
+    )
+    columns = in_columns(pd.DataFrame({"config": list(series)}), series)
+    axes = style.panels(ax, len(columns), (6.4 if len(columns) < 3 else 4.4, 4.0), 4)
     about = f"{len(goals)} targets for {style.metric_label(metric)}"
-    own.set_title(f"{about}, on {len(groups)} dataset{'s' * (len(groups) > 1)}", fontsize="medium")
-    style.legend([own], ax is None)
-    return own
-
-
-def importance(tuning: Tuning, *, ax: Any = None) -> Any:
-    """Draw how much each tuned setting matters.
-
-    Parameters
-    ----------
-    tuning : Tuning
-        What `tune` returned.
-    ax : Axes, optional
-        Where to draw. By default a new figure is made.
-
-    Returns
-    -------
-    Axes
-        The axes, or an array of them if there are several panels.
-
-    Examples
-    --------
-    >>> data = wdes.synthetic(40, 3, rarity=0.5)
-    >>> options = {"evaluations": 100, "trials": 8, "seeds": 1, "confirm": 2, "jobs": 1}
-    >>> tuning = wdes.tune(data, 2, space={"population": (4, 20)}, **options)
-    >>> wdes.plot.importance(tuning).figure.savefig("figure.png")
-    """
-    style.expect(tuning, "importance", Tuning)
-    shares = tuning.importance()
-    (own,) = style.panels(ax, 1, (6.0, 1.2 + 0.32 * len(shares)))
-    own.barh(list(map(style.text, shares.index)), shares, 0.65, color=style.COLOURS[0])
-    own.invert_yaxis()
-    own.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    own.set_xlabel(f"Importance for {style.metric_label(tuning.metric)}")
-    return own
+    about += f", on {len(groups)} datasets" if len(groups) > 1 else ""
+    for panel, (title, shown) in zip(axes, columns, strict=True):
+        for config in shown["config"]:
+            reached = np.sort([time for time in hits[config] if np.isfinite(time)])
+            shares = np.arange(len(reached) + 1) / max(1, len(hits[config]))
+            xs = [*reached[:1], *reached, last] if len(reached) else [0, last]
+            look = {
+                "label": series[config].label,
+                "lw": 1.5 if len(shown) <= 8 else 0.9,
+                **series[config].look,
+            }
+            panel.step(xs, [*shares, shares[-1]], where="post", **look)
+        panel.set(
+            xlabel=style.clock_label(x), ylabel="Runs and targets reached", ylim=(-0.02, 1.02)
+        )
+        panel.yaxis.set_major_formatter(PercentFormatter(1))
+        panel.set_title(f"{style.text(title)}: {about}" if title else about, fontsize="medium")
+    style.legend(axes, ax is None)
+    style.note_costs(axes, study)
+    return style.returned(axes)

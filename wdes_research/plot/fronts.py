@@ -1,21 +1,24 @@
 """Pareto fronts."""
 
 import itertools
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 import moocore
 import numpy as np
 import pandas as pd
+from deap.tools import HallOfFame
 from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError
 from wdes_research.plot import style
+from wdes_research.plot.grouping import Series, one_each
 from wdes_research.plot.points import chosen, label_plane, points_of
-from wdes_research.results.result import Result
+from wdes_research.results.result import NO_CONFLICT, Result
 from wdes_research.results.table import figure
 
-MARKERS = "s^DvP<>"
+MARKERS = "os^DvP<>"
 
 
 def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFrame:
@@ -28,30 +31,86 @@ def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFr
     return pd.DataFrame(points, index=result.objectives).T
 
 
-def _plane(ax: Axes, front: pd.DataFrame, knee: int, others: pd.DataFrame, label: str) -> None:
-    x, y = front.columns
-    ordered = front.sort_values(x)
-    ax.step(ordered[x], ordered[y].cummin(), where="post", color=style.COLOURS[0], lw=0.8)
-    ax.scatter(front[x], front[y], s=18, color=style.COLOURS[0], label=label)
-    ax.scatter(
-        front[x][knee],
-        front[y][knee],
-        s=170,
-        marker="*",
-        color=style.COLOURS[1],
-        zorder=3,
-        label="knee",
+def _mark_near_ones(ax: Axes, front: pd.DataFrame, others: pd.DataFrame, looks: list[Any]) -> None:
+    """Mark the splits beside a front. Those that would take its room are named at the edge."""
+    x, y = front.columns[:2]
+    ends = front[[x, y]].max() + np.maximum(
+        np.ptp(front[[x, y]], axis=0), 0.05 * front[[x, y]].max().abs()
     )
-    for n, (name, point) in enumerate(others.iterrows()):
-        colour, marker = style.line(n + 2)["color"], MARKERS[n % len(MARKERS)]
-        ax.scatter(point[x], point[y], marker=marker, color=colour, label=style.text(name))
-    for which, name in (("x", x), ("y", y)):
-        style.log_if_wide(ax, which, [*front[name], *others[name]])
-    ax.set(xlabel=style.metric_label(x), ylabel=style.metric_label(y))
-    ax.legend(fontsize="small")
+    far = []
+    for (name, point), look in zip(others.iterrows(), looks, strict=True):
+        if (point[[x, y]] <= ends).all():
+            ax.scatter(point[x], point[y], s=50, label=style.text(name), zorder=3, **look)
+        else:
+            far.append(f"↗ {style.text(name)}: {figure(point[x])}, {figure(point[y])}")
+    style.name_far_ones(ax, far)
+    label_plane(ax, pd.concat([front, others[(others[[x, y]] <= ends).all(axis=1)]]), [x, y])
 
 
-def _parallel(ax: Axes, front: pd.DataFrame, knee: int, others: pd.DataFrame, label: str) -> None:
+def _look(n: int) -> dict[str, Any]:
+    return {"color": style.line(n)["color"], "marker": MARKERS[n % len(MARKERS)]}
+
+
+def _plane(
+    ax: Axes, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str
+) -> None:
+    """Two objectives on the axes, and a third as the colour."""
+    x, y, *third = front.columns
+    if third:
+        values = front[third[0]]
+        norm = "log" if values.min() > 0 and values.max() > 4 * values.min() else None
+        dots = ax.scatter(front[x], front[y], 34, values, cmap="viridis", norm=norm, label=label)
+        bar = ax.figure.colorbar(dots, ax=ax, label=style.metric_label(third[0]))
+        style.log_if_wide(bar.ax, "y", values)
+    else:
+        ordered = front.sort_values(x)
+        ax.step(ordered[x], ordered[y].cummin(), where="post", color=style.COLOURS[0], lw=0.8)
+        ax.scatter(front[x], front[y], s=18, color=style.COLOURS[0], label=label)
+    if knee is not None:
+        look: Any = {
+            "marker": "*",
+            "facecolor": "none" if third else style.COLOURS[1],
+            "edgecolor": style.COLOURS[1],
+        }
+        ax.scatter(
+            front[x][knee], front[y][knee], s=260 if third else 170, zorder=3, label="knee", **look
+        )
+    _mark_near_ones(ax, front, others, [_look(n + 2) for n in range(len(others))])
+
+
+def _no_conflict(ax: Axes, point: pd.Series) -> None:
+    values = "\n".join(f"{style.metric_label(str(k))}: {figure(v)}" for k, v in point.items())
+    words = textwrap.fill(NO_CONFLICT, 50)
+    ax.text(0.5, 0.5, f"{words}\n\n{values}", ha="center", va="center", transform=ax.transAxes)
+    ax.set_axis_off()
+
+
+def _one(ax: Any, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str) -> Axes:
+    (panel,) = style.panels(ax)
+    if len(front) == 1:
+        _no_conflict(panel, front.iloc[0])
+    elif front.shape[1] > 3:
+        _parallel(panel, front, knee, others, label)
+    else:
+        _plane(panel, front, knee, others, label)
+        style.legend([panel], ax is None)
+    return panel
+
+
+def _of_deap(members: HallOfFame, names: list[str] | None) -> pd.DataFrame:
+    points = pd.DataFrame([tuple(member.fitness.values) for member in members]).drop_duplicates()
+    names = names or [f"objective {n + 1}" for n in points.columns]
+    if points.shape[1] < 2 or len(names) != points.shape[1]:
+        raise WdesError(
+            f"This front has {points.shape[1]} objectives. It needs two or more, and a name for "
+            "each if objectives is given."
+        )
+    return points.set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _parallel(
+    ax: Axes, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str
+) -> None:
     values = pd.concat([front, others[front.columns]])
     low, high = values.min(), values.max()
     logged = (low > 0) & (high > 4 * low)
@@ -59,7 +118,8 @@ def _parallel(ax: Axes, front: pd.DataFrame, knee: int, others: pd.DataFrame, la
     scaled = (spread - spread.min(axis=0)) / np.where(high > low, np.ptp(spread, axis=0), 1)
     lines = ax.plot(scaled[: len(front)].T, color=style.COLOURS[0], alpha=0.3, lw=0.9)
     lines[0].set_label(label)
-    ax.plot(scaled[knee], color=style.COLOURS[1], lw=2.5, label="knee")
+    if knee is not None:
+        ax.plot(scaled[knee], color=style.COLOURS[1], lw=2.5, label="knee")
     for n, name in enumerate(others.index):
         look = {"color": style.line(n + 2)["color"], "marker": MARKERS[n % len(MARKERS)]}
         ax.plot(scaled[len(front) + n], "--", label=style.text(name), **look)
@@ -76,17 +136,24 @@ def _parallel(ax: Axes, front: pd.DataFrame, knee: int, others: pd.DataFrame, la
     )
 
 
-def _several(ax: Axes, points: pd.DataFrame, names: list[str], order: list[str]) -> None:
+def _several(ax: Axes, points: pd.DataFrame, names: list[str], series: dict[str, Series]) -> None:
     """Each configuration's front; of several seeds, the run in the middle by hypervolume."""
     reference = points[names].max() + 0.1 * np.ptp(points[names], axis=0) + 1e-300
+    middles, order = {}, list(series)
     for config, runs in points.groupby("config", sort=False):
-        n, fronts = order.index(str(config)), [own[names] for _, own in runs.groupby("seed")]
-        fronts.sort(key=lambda own: moocore.hypervolume(own, ref=reference))
-        x, y = fronts[len(fronts) // 2].sort_values(names).to_numpy().T
-        colour, marker = style.line(n)["color"], ("o" + MARKERS)[n % (len(MARKERS) + 1)]
-        ax.step(x, np.minimum.accumulate(y), where="post", color=colour, lw=0.8)
-        size = 14 if len(x) > 1 else 50
-        ax.scatter(x, y, s=size, marker=marker, color=colour, label=style.text(config), zorder=3)
+        fronts = [run[names] for _, run in runs.groupby("seed")]
+        fronts.sort(key=lambda front: moocore.hypervolume(front, ref=reference))
+        middles[str(config)] = fronts[len(fronts) // 2].sort_values(names)
+    lines = {config: front for config, front in middles.items() if len(front) > 1} or middles
+    for config, front in lines.items():
+        (x, y), look = front.to_numpy().T, _look(order.index(config))
+        ax.step(x, np.minimum.accumulate(y), where="post", color=look["color"], lw=0.8)
+        ax.scatter(x, y, s=14 if len(x) > 1 else 50, label=series[config].label, zorder=3, **look)
+    singles = [config for config in middles if config not in lines]
+    others = pd.DataFrame(
+        [middles[c].iloc[0] for c in singles], [series[c].label for c in singles], names
+    )
+    _mark_near_ones(ax, pd.concat(lines.values()), others, [_look(order.index(c)) for c in singles])
 
 
 def pareto(
@@ -99,14 +166,14 @@ def pareto(
 ) -> Any:
     """Draw a front with its knee and baselines, or several fronts together.
 
-    Three or more objectives are drawn in parallel coordinates.
+    A third objective is shown by colour, and more are drawn in parallel coordinates.
 
     Parameters
     ----------
-    result : Study, Result, or a list or dict of results
+    result : Study, Result, DEAP's ParetoFront, or a list or dict of results
         The runs to show.
     objectives : list of str, optional
-        The objectives to show; all by default.
+        The objectives to show; all by default. For a `ParetoFront`, their names.
     baselines : dict of Result, optional
         Further splits to mark.
     dataset : str, optional
@@ -126,30 +193,29 @@ def pareto(
     >>> study = wdes.ablate(data, 2, method="nsga2", **options)
     >>> wdes.plot.pareto(study).figure.savefig("figure.png")
     """
-    if not isinstance(result, Result):
-        if baselines:
-            raise WdesError("baselines goes with one result. Put them among the results instead.")
-        points, names = points_of(result, "pareto")
-        groups, order = style.by_dataset(points, dataset), list(points["config"].unique())
-        pairs = list(itertools.combinations(chosen(names, objectives), 2))
-        axes = style.panels(ax, len(groups) * len(pairs))
-        for own, ((name, rows), pair) in zip(axes, itertools.product(groups, pairs), strict=True):
-            _several(own, rows, list(pair), order)
-            seeds = rows["seed"].nunique()
-            label_plane(own, rows, pair)
-            style.title(own, name, f": the median run of {seeds}" if seeds > 1 else "")
-        style.legend(axes, ax is None)
-        return style.returned(axes)
-    front = pd.DataFrame(result.front)
-    knee = front.to_numpy().tolist().index(result.repeats[0].pick().values)
-    front = front[chosen(list(front.columns), objectives)]
-    (own,) = style.panels(ax)
-    draw = _plane if front.shape[1] == 2 else _parallel
-    draw(
-        own,
-        front,
-        knee,
-        _others(result, baselines),
-        style.text(f"{result.method}/{result.fitness}"),
+    if isinstance(result, Result):
+        front = pd.DataFrame(result.front)
+        knee = front.to_numpy().tolist().index(result.repeats[0].pick().values)
+        front, label = front[chosen(list(front.columns), objectives)], style.label_of(result)
+        return _one(ax, front, knee, _others(result, baselines), style.text(label))
+    if baselines:
+        raise WdesError("baselines goes with one result. Put them among the results instead.")
+    if isinstance(result, HallOfFame):
+        front = _of_deap(result, objectives)
+        return _one(ax, front, None, front[:0], "front")
+    points, names = points_of(result, "pareto")
+    groups, series = style.by_dataset(points, dataset), one_each(list(points["config"].unique()))
+    pairs = list(itertools.combinations(chosen(names, objectives), 2))
+    axes = style.panels(
+        ax,
+        len(groups) * len(pairs),
+        (6.4, 4) if len(pairs) < 3 else (4.6, 3.8),
+        max(2, min(3, len(pairs))),
     )
-    return own
+    for panel, ((name, rows), pair) in zip(axes, itertools.product(groups, pairs), strict=True):
+        _several(panel, rows, list(pair), series)
+        seeds = rows["seed"].nunique()
+        style.title(panel, name, f": the median run of {seeds}" if seeds > 1 else "")
+    style.legend(axes, ax is None)
+    style.note_costs(axes, result)
+    return style.returned(axes)

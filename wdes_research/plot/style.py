@@ -1,6 +1,7 @@
 """What all plots share: colours, panels, and users' text kept as text."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,26 +12,34 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from wdes_research.errors import WdesError, unknown
 from wdes_research.methods import METHODS
 from wdes_research.results import wording
+from wdes_research.results.caveats import unequal_costs
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
 GREY = "#595959"
-LONGEST = 70
+LONGEST = 70  # letters in a line of a label
 
 
 def text(value: object) -> str:
     """Safe from mathtext, and from the rule that hides legend labels starting with `_`."""
     label = str(value)
-    label = (
-        label if len(label) <= LONGEST else label[: LONGEST // 2] + "..." + label[-LONGEST // 2 :]
-    )
     return (" " if label.startswith("_") else "") + label.replace("$", r"\$")
+
+
+def level(value: Any) -> str:
+    """A factor's level as a label shows it."""
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def metric_label(name: str) -> str:
     """An axis label for a metric or a fitness."""
     return text(wording.metric_label(name))
+
+
+def clock_label(x: str) -> str:
+    """An axis label for a budget."""
+    return "Cost (evaluations)" if x == "cost" else x.capitalize()
 
 
 def line(n: int) -> dict[str, Any]:
@@ -88,17 +97,49 @@ def expect(source: Any, plot: str, *kinds: type) -> None:
         raise WdesError(f"plot.{plot} draws {names}, not a {type(source).__name__}.")
 
 
+def widest(labels: Any) -> int:
+    """The most letters in a line of some labels."""
+    return max(len(line) for label in labels for line in label.split("\n"))
+
+
+def note_costs(axes: Sequence[Axes], source: Any) -> None:
+    """Say above a study's figure if its configurations spent very different costs."""
+    if hasattr(source, "runs") and (note := unequal_costs(source.runs)):
+        words = text(textwrap.fill(note, 80))
+        place: Any = {"xytext": (0, 22), "xycoords": "axes fraction", "textcoords": "offset points"}
+        axes[0].annotate(words, (0, 1), size="small", color=COLOURS[1], **place)
+
+
+def name_far_ones(ax: Axes, marks: list[str], height: float = 0.99) -> None:
+    """Name at the edge what lies too far off to be drawn."""
+    side = "top" if height > 0.5 else "bottom"
+    if marks:
+        ax.text(
+            0.99,
+            height,
+            "\n".join(marks),
+            ha="right",
+            va=side,
+            transform=ax.transAxes,
+            size="small",
+            c=GREY,
+        )
+
+
 def legend(axes: Sequence[Axes], own_figure: bool) -> None:
     """One legend for all panels: under a figure of ours, or else in the first panel."""
     pairs = (pair for ax in axes for pair in zip(*ax.get_legend_handles_labels(), strict=True))
     entries = {label: handle for handle, label in pairs}
+    if not entries:
+        return
     if not own_figure:
         axes[0].legend(entries.values(), entries, fontsize="small", framealpha=0.8)
         return
     figure: Any = axes[0].figure
     width, height = figure.get_size_inches()
-    columns = max(1, min(len(entries), int(width / (0.75 + 0.07 * max(map(len, entries))))))
-    figure.set_size_inches(width, height + 0.2 * math.ceil(len(entries) / columns))
+    lines = sum(1 + label.count("\n") for label in entries)
+    columns = max(1, min(len(entries), int(width / (0.75 + 0.07 * widest(entries)))))
+    figure.set_size_inches(width, height + 0.2 * lines / columns)
     owner, place = figure, {"loc": "outside lower center"}
     if len(axes) == 1:
         owner, place = axes[0], {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}  # type: ignore[dict-item]

@@ -118,4 +118,5 @@ def attainment(
         own.set(xlim=(None, end[0]), ylim=(None, end[1]))
         style.title(own, name, f": reached by half of {rows['seed'].nunique()} runs")
     style.legend(axes, ax is None)
+    style.note_costs(axes, source)
     return style.returned(axes)

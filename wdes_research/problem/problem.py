@@ -24,6 +24,7 @@ from wdes_research.space.building import make_space, number_units
 from wdes_research.space.limits import FREE
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array, Rng, read_only
+from wdes_research.support.metering import EVALUATOR
 
 
 def say_left_out(problems: Iterable["Problem"]) -> None:
@@ -319,7 +320,9 @@ class Problem:
         return self.decode(valid.repair(self.space, self.encode(genes), rng))
 
     def breakdown(self, genes: Any, metric: str = "lwd") -> Array:
-        """Measure a split by fold and class. This counts as no evaluation.
+        """Measure a split by fold and class.
+
+        During a search this is free for a split that was evaluated, and else an evaluation.
 
         Parameters
         ----------
@@ -336,7 +339,8 @@ class Problem:
         ordered = self.encode(genes)
         if ordered.view(np.uint32).max() >= self.n_folds:
             raise valid.no_fold_numbers(self.space)
-        return Profile.of(self.space, ordered).table(metric)
+        measure = Profile.of if (evaluator := EVALUATOR.get()) is None else evaluator.measured
+        return measure(self.space, ordered).table(metric).copy()
 
 
 def problem_of(

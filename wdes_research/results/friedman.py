@@ -10,6 +10,9 @@ from scipy import stats
 from wdes_research.errors import WdesError, require
 from wdes_research.results import wording
 from wdes_research.results.table import Table, figure
+from wdes_research.support.arrays import Array
+
+SMALL = 100  # configurations times datasets
 
 
 @dataclass(repr=False, eq=False)
@@ -36,6 +39,16 @@ class Friedman(wording.Summarised):
         return [head, table.loc[self.ranks.index].map(figure).reset_index(names="config")]
 
 
+def _by_permutation(ranks: Array) -> float:
+    """The chi-squared approximation fails on few datasets. Few orders are all tried, else drawn."""
+
+    def spread(*by_config: Array, axis: int) -> Array:
+        return np.square([ranks.sum(axis=axis) for ranks in by_config]).sum(axis=0)
+
+    options = {"permutation_type": "samples", "alternative": "greater", "random_state": 0}
+    return float(stats.permutation_test(ranks, spread, n_resamples=20_000, **options).pvalue)
+
+
 def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
     """The test on a table with a row for each configuration and a column for each dataset."""
     configs, datasets = medians.shape
@@ -48,6 +61,8 @@ def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
     ranks = medians.rank(na_option="bottom")
     tied = (ranks.nunique() == 1).all()
     statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*ranks.to_numpy())
+    if not tied and configs * datasets <= SMALL:
+        p = _by_permutation(ranks.to_numpy())
     pairs = posthocs.posthoc_nemenyi_friedman(ranks.T.to_numpy()).to_numpy()
     q = stats.studentized_range.ppf(1 - alpha, configs, np.inf) / np.sqrt(2)
     return Friedman(

@@ -13,7 +13,7 @@ from wdes_research.support.arrays import Array
 if TYPE_CHECKING:
     from wdes_research.results.study import Study
 
-OTHER_MEASURES = ("value", *INDICATORS, "seconds", "evaluations", "deltas")
+OTHER_MEASURES = ("value", *INDICATORS, "seconds", "evaluations", "deltas", "cost")
 
 
 def sign(metric: str) -> int:

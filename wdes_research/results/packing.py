@@ -28,7 +28,7 @@ def pack(array: Array) -> str:
     kind = np.dtype("<f8")
     if array.dtype.kind in "iu":
         kind = np.min_scalar_type(-int(np.abs(array).max(initial=0)) - 1).newbyteorder("<")
-    return f"{kind.str} {base64.b64encode(zlib.compress(array.astype(kind).tobytes())).decode()}"
+    return f"{kind.str} {base64.b64encode(zlib.compress(array.astype(kind).tobytes(), 1)).decode()}"
 
 
 def unpack(text: str, kind: Any = GENE) -> Array:

@@ -11,9 +11,8 @@ import pandas as pd
 from wdes_research.errors import unknown
 from wdes_research.results import statistics, wording
 from wdes_research.results.measures import samples, sign
-from wdes_research.results.table import LATEX, Table, figure
+from wdes_research.results.table import Table, figure, written
 from wdes_research.support.arrays import Array
-from wdes_research.support.files import write_text
 
 if TYPE_CHECKING:
     from wdes_research.results.study import Study
@@ -82,12 +81,7 @@ class PaperTable(Table):
         head, rule, body = super().to_latex(**options).partition("\\midrule\n")
         if "dataset" in self:
             body = re.sub(r"(?<=\\\\\n)(?! &|\\bottomrule)", lambda _: rule, body)
-        note = self.attrs.get("note", "").translate(str.maketrans({**LATEX, "±": r"$\pm$"}))
-        row = rf"\multicolumn{{{self.shape[1]}}}{{p{{0.8\linewidth}}}}{{\footnotesize {note}}} \\"
-        text = head + rule + body.replace("\\bottomrule\n", f"\\bottomrule\n{row}\n")
-        if buf is None:
-            return text
-        return buf.write(text) if hasattr(buf, "write") else write_text(buf, text)
+        return written(head + rule + body, buf)
 
 
 def _heading(name: str) -> str:
@@ -152,6 +146,7 @@ def paper_table(
         f"the best is bold. + or -: better or worse than {base} (Mann-Whitney with Holm's "
         f"correction, p < {alpha:g}).",
         too_few_seeds(study, alpha),
+        *study.notes,
         f"{failed} failed runs are left out." if failed else "",
     ]
     table.attrs["note"] = " ".join(filter(None, sentences))

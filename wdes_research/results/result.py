@@ -30,6 +30,7 @@ from wdes_research.support.files import PathLike, together, write_record
 from wdes_research.support.inputs import Guard
 
 References = dict[str, list[float]]
+NO_CONFLICT = "The objectives do not conflict here: one split is the best found by all of them."
 STOPS = {
     "interrupted": "The search was interrupted; this is the best split found until then.",
     "time_limit": "The time limit ended the search, so the seed alone does not reproduce it.",
@@ -61,6 +62,8 @@ class Result(Scored, wording.Summarised):
         The options that it was made with.
     history : DataFrame
         A row for each generation.
+    trace : DataFrame or None
+        A row for each split that was the best when it was found, with its cost and its metrics.
     seconds : float
         The time of the search.
     stopped : str
@@ -87,6 +90,7 @@ class Result(Scored, wording.Summarised):
     settings: dict[str, Any]
     versions: dict[str, str]
     history: pd.DataFrame
+    trace: pd.DataFrame | None
     seconds: float
     stopped: str
     proof: dict[str, Any] | None
@@ -108,6 +112,7 @@ class Result(Scored, wording.Summarised):
         self.settings, self.versions = how["settings"], how["versions"]
         self.seconds, self.stopped, self.proof = how["seconds"], how["stopped"], how["proof"]
         self.warnings, self.history, self.data = list(how["warnings"]), history, data
+        self.trace = how.get("trace")
         self.leakage = how.get("leakage", "No check for leakage is recorded with this split.")
         self._index, self._front, self._references = index, list(front), references
         self._solution = solution or self._front[self._row("knee", None)]
@@ -313,7 +318,9 @@ class Result(Scored, wording.Summarised):
             lines.append(
                 f"The solver minimised {self.proof['minimised']}. The split is {standing}."
             )
-        if self._front:
+        if len(self._front) == 1:
+            lines.append(NO_CONFLICT)
+        elif self._front:
             row = [point.values for point in self._front].index(self.values)
             lines.append(f"This is point {row} of a Pareto front of {len(self._front)}.")
         if tolerance := self.settings.get("size_tolerance"):
@@ -411,6 +418,7 @@ def record_of(result: Result) -> dict[str, Any]:
         "groups": None if groups is None else list(map(str, groups)),
         **solution(result),
         "history": records.plain(result.history),
+        "trace": None if result.trace is None else records.plain(result.trace),
         "references": result.references,
         "front": [solution(first.with_inner({}).pick(row)) for row in rows],
         "repeats": list(map(record_of, later)),

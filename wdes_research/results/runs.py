@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import moocore
 import numpy as np
 import pandas as pd
 
 from wdes_research.metrics.profile import LABELS
+from wdes_research.results.packing import unpack
 from wdes_research.results.table import Table
 
 Record = dict[str, Any]
@@ -15,11 +15,25 @@ COUNTERS = ("generation", "evaluations", "deltas", "front")
 INDICATORS = ("hypervolume", "igd_plus", "epsilon")
 
 
+def with_cost(history: Mapping[str, Any], units: int | None) -> dict[str, Any]:
+    """A history from before the one meter lacks `cost`. Its moves count where `units` is known."""
+    if "cost" in history:
+        return dict(history)
+    evaluations, deltas = (np.array(history[name], float) for name in ("evaluations", "deltas"))
+    return {
+        **history,
+        "cost": evaluations + np.where(deltas > 0, 2 * deltas / (units or np.nan), 0),
+    }
+
+
 def compact(record: Record) -> Record:
     """A run's record with its history as one array, which takes a fraction of the memory."""
     if record["error"] is not None:
         return record
     history = record["history"]
+    if isinstance(history, str):
+        return {**record, "history": unpack(history, float).reshape(-1, len(record["columns"]))}
+    history = with_cost(history, len(unpack(record["split"])) if "split" in record else None)
     return {**record, "columns": list(history), "history": np.array([*history.values()], float).T}
 
 
@@ -27,6 +41,14 @@ def history_of(columns: list[str], values: Any) -> pd.DataFrame:
     """A compact history as a table."""
     frame = pd.DataFrame(values, columns=columns)
     return frame.astype({n: int for n in COUNTERS if n in frame and frame[n].notna().all()})
+
+
+def trace_of(record: Record) -> pd.DataFrame | None:
+    """A row for each split that was a run's best, if they were stored."""
+    if "trace" not in record:
+        return None
+    columns = record["trace_columns"]
+    return pd.DataFrame(unpack(record["trace"], float).reshape(-1, len(columns)), columns=columns)
 
 
 def ended(index: Record, records: Mapping[str, Record]) -> Iterator[tuple[Record, Record, Record]]:
@@ -50,12 +72,13 @@ def run_table(index: Record, records: Mapping[str, Record]) -> Table:
         row |= {name: record["metrics"][name] for name in LABELS}
         row |= {name: own.get(entry["key"]) for name, own in added.items()}
         row |= {"value": record["values"][0], "evaluations": int(last["evaluations"])}
-        row |= {"deltas": int(last["deltas"]), "seconds": record["seconds"]}
+        row |= {"deltas": int(last["deltas"]), "cost": last["cost"], "seconds": record["seconds"]}
         row |= {"hypervolume": last["hypervolume"]} if "hypervolume" in last else {}
         rows.append({**row, "stopped": record["stopped"]})
     table = Table(rows)
     errors = table.pop("error") if "error" in table else None
     table["error"] = pd.Series(errors, index=table.index, dtype=object)
+    table["cost"] = table.get("cost", np.nan)
     for name in {*LABELS, *added} & set(table.columns):
         table[name] = table[name].fillna(np.nan) if table[name].notna().any() else np.nan
     return table
@@ -86,34 +109,3 @@ def front_table(index: Record, records: Mapping[str, Record]) -> Table:
             for point in own.get("front", ())
         ]
     )
-
-
-def add_indicators(table: Table, runs: list[Record]) -> None:
-    """Rate each front against the best points of all. A single split is a front of one point."""
-    fronts = [n for n, own in enumerate(runs) if own.get("front")]
-    for name in INDICATORS[1:] if fronts else ():
-        table[name] = np.nan
-    for dataset, own in table.iloc[fronts].groupby("dataset"):
-        kinds = own.groupby("fitness")
-        for _, alike in kinds:
-            first = runs[alike.index[0]]
-            objectives, points = first["objectives"], {n: runs[n]["front"] for n in alike.index}
-            if len(kinds) == 1 and set(objectives) <= set(table.columns):
-                singles = table[table["dataset"] == dataset].drop(own.index)[objectives].dropna()
-                points |= {n: [row] for n, row in zip(singles.index, singles.values, strict=True)}
-                for n in singles.index if first.get("reference_point") else ():
-                    table.loc[n, "hypervolume"] = _volume(points[n], first["reference_point"])
-            best = moocore.filter_dominated(np.vstack(list(points.values())))
-            scale = np.where(np.ptp(best, axis=0) > 0, np.ptp(best, axis=0), 1)
-            for name, rate in (
-                ("igd_plus", moocore.igd_plus),
-                ("epsilon", moocore.epsilon_additive),
-            ):
-                values = [
-                    rate(np.divide(front, scale), ref=best / scale) for front in points.values()
-                ]
-                table.loc[list(points), name] = values
-
-
-def _volume(points: Any, reference: list[float]) -> float:
-    return float(moocore.hypervolume(points / np.abs(reference), ref=np.sign(reference)))

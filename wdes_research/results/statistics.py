@@ -1,43 +1,34 @@
 """Small statistics for comparing configurations over seeds. Lower values are better."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 from wdes_research.support.arrays import Array
 
-RESAMPLES = 2000
-CELLS = 500_000  # resampled values in memory at once
-
-
-def _bootstrap(statistic: Callable[..., Any], *samples: Array) -> tuple[float, float]:
-    """A 95% percentile interval, the same at every call."""
-    if min(map(len, samples)) < 2:
-        return np.nan, np.nan
-    with np.errstate(invalid="ignore"):  # an undefined metric ranks as infinity
-        low, high = stats.bootstrap(
-            samples,
-            statistic,
-            n_resamples=RESAMPLES,
-            batch=max(1, CELLS // sum(map(len, samples))),
-            method="percentile",
-            random_state=0,
-        ).confidence_interval
-    return float(low), float(high)
+EXACT = 100  # runs in two samples, up to which every order is counted
 
 
 def median_interval(values: Array) -> tuple[float, float]:
-    """A 95% bootstrap interval for the median."""
-    return _bootstrap(np.median, values)
+    """Two of the values that hold the true median 95% of the time or more. It takes six."""
+    ordered = np.sort(values)
+    outside = int((stats.binom.cdf(np.arange(len(values)), len(values), 0.5) <= 0.025).sum())
+    return (float(ordered[outside - 1]), float(ordered[-outside])) if outside else (np.nan, np.nan)
 
 
-def mean_interval(values: Array) -> tuple[float, float]:
-    """A 95% interval for the mean, from Student's t."""
+def jackknife_interval(estimate: Array, left_out: Array) -> tuple[Array, Array]:
+    """A 95% interval, from the estimates that leave out one independent unit each, in rows."""
+    units = len(left_out)
+    reach = stats.t.ppf(0.975, units - 1) * np.sqrt((units - 1) * left_out.var(axis=0))
+    return estimate - reach, estimate + reach
+
+
+def mean_interval(values: Array, alpha: float = 0.05) -> tuple[float, float]:
+    """An interval for the mean, from Student's t; of 95% by default."""
     if len(values) < 2:
         return np.nan, np.nan
-    reach = stats.t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values))
+    reach = (
+        stats.t.ppf(1 - alpha / 2, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values))
+    )
     return float(values.mean() - reach), float(values.mean() + reach)
 
 
@@ -58,22 +49,49 @@ def ratio_of_means(ours: Array, theirs: Array) -> tuple[float, float, float]:
     return ratio, float((a * b - reach) / (b * b - v)), float((a * b + reach) / (b * b - v))
 
 
-def chance_below(ours: Array, theirs: Array, axis: int = -1) -> Array:
+def chance_below(ours: Array, theirs: Array) -> float:
     """Vargha and Delaney's A12."""
-    ranks = stats.rankdata(np.concatenate([theirs, ours], axis=axis), axis=axis)
-    n, m = theirs.shape[axis], ours.shape[axis]
-    return (ranks.take(range(n), axis).sum(axis=axis) - n * (n + 1) / 2) / (n * m)
+    ranks, n = stats.rankdata(np.concatenate([theirs, ours])), len(theirs)
+    return float((ranks[:n].sum() - n * (n + 1) / 2) / (n * len(ours)))
 
 
 def a12(ours: Array, theirs: Array) -> tuple[float, float, float]:
-    """The chance that a run of ours is below one of theirs, with a 95% bootstrap interval."""
-    return float(chance_below(ours, theirs)), *_bootstrap(chance_below, ours, theirs)
+    """The chance that a run of ours is below one of theirs, with a 95% interval.
+
+    The interval is Newcombe's (2006, method 5), which stays wide where few runs lie wholly apart.
+    """
+    seen, pairs, size = (
+        chance_below(ours, theirs),
+        len(ours) * len(theirs),
+        (len(ours) + len(theirs)) / 2,
+    )
+    if min(len(ours), len(theirs)) < 2:
+        return seen, np.nan, np.nan
+
+    def excess(chance: float) -> float:
+        shape = (1 - chance) / (2 - chance) + chance / (1 + chance)
+        variance = chance * (1 - chance) * (1 + (size - 1) * shape) / pairs
+        return abs(seen - chance) - 1.96 * np.sqrt(variance)
+
+    low = optimize.brentq(excess, 0, seen - 1e-9) if seen > 0 else 0.0
+    high = optimize.brentq(excess, seen + 1e-9, 1) if seen < 1 else 1.0
+    return seen, low, high
 
 
 def rank_test(ours: Array, theirs: Array) -> float:
-    """The two-sided p-value of the Mann-Whitney U test."""
-    both = np.concatenate([ours, theirs])
-    return 1.0 if (both == both[0]).all() else float(stats.mannwhitneyu(ours, theirs).pvalue)
+    """The two-sided p-value of the Mann-Whitney U test: exact, with ties too, for small samples."""
+    ranks = np.rint(2 * stats.rankdata(np.concatenate([ours, theirs]))).astype(int)
+    if np.ptp(ranks) == 0:
+        return 1.0
+    if len(ranks) > EXACT:
+        return float(stats.mannwhitneyu(ranks[: len(ours)], ranks[len(ours) :]).pvalue)
+    # By the number of runs that are ours and the sum of their ranks, the ways to choose them.
+    ways = np.zeros((len(ours) + 1, ranks.sum() + 1))
+    ways[0, 0] = 1
+    for rank in ranks:
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    chances, seen = ways[-1] / ways[-1].sum(), ranks[: len(ours)].sum()
+    return float(min(1, 2 * min(chances[: seen + 1].sum(), chances[seen:].sum())))
 
 
 def holm(p_values: Array) -> Array:

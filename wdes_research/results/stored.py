@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset, overlap_advice
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError
 from wdes_research.partition.parts import guess_roles
@@ -13,6 +13,7 @@ from wdes_research.partition.stored import read_partition
 from wdes_research.problem.posing import without_empty_classes
 from wdes_research.results import records
 from wdes_research.results.result import Result, Solution
+from wdes_research.results.runs import with_cost
 from wdes_research.support.files import PathLike, read_record, reading_stored
 
 
@@ -38,9 +39,16 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(record: dict[str, Any]) -> dict[str, Any]:
-    """It had no groups, and what it said of leakage was among its settings."""
+    """It had no groups and no cost, and what it said of leakage was among its settings."""
     said = {"leakage": text} if (text := record["settings"].get("look_alikes")) else {}
-    return {**record, **said, "repeats": list(map(_from_version_2, record["repeats"]))}
+    units = record["scorecard"]["groups"] or len(record["ids"])
+    history = with_cost(record["history"], units)
+    return {
+        **record,
+        **said,
+        "history": history,
+        "repeats": list(map(_from_version_2, record["repeats"])),
+    }
 
 
 def _result(record: dict[str, Any], data: Dataset | None) -> Result:
@@ -54,7 +62,7 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
         return Solution(partition, own["values"], records.read_scorecard(own["scorecard"]))
 
     return Result(
-        record,
+        {**record, "trace": record.get("trace") and records.history_frame(record["trace"])},
         records.history_frame(record["history"]),
         data,
         index if data is None else data.index,
@@ -93,7 +101,6 @@ def load_result(path: PathLike, data: Any = None) -> Result:
         if dataset is not None and dataset.hash != record["scorecard"]["hash"]:
             raise WdesError(
                 f"{path} was made from other counts than {dataset.name}. Give its own data."
-                + overlap_advice([dataset])
             )
         for migrate in (_from_version_1, _from_version_2)[max(0, record["format_version"] - 1) :]:
             record = migrate(record)

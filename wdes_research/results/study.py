@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.errors import WdesError, listing, number, unknown, warn
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
 from wdes_research.fitness.objective import objective
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.metrics.profile import LABELS, Profile
@@ -15,14 +15,19 @@ from wdes_research.partition.stored import read_partition
 from wdes_research.problem.problem import Problem
 from wdes_research.results import measures, statistics, wording
 from wdes_research.results import runs as tables
-from wdes_research.results.caveats import caveats
+from wdes_research.results.anova import anova
+from wdes_research.results.caveats import caveats, identical, unequal_costs
+from wdes_research.results.effects import effects
 from wdes_research.results.friedman import Friedman, friedman
+from wdes_research.results.indicators import add_indicators
+from wdes_research.results.ioh import write_ioh
 from wdes_research.results.packing import unpack
 from wdes_research.results.paper import paper_table, too_few_seeds
 from wdes_research.results.result import References, Result, Solution, solution_of
 from wdes_research.results.runs import Record
 from wdes_research.results.table import Table
 from wdes_research.results.targets import time_to_target
+from wdes_research.support.files import PathLike
 
 NO_SPLITS = (
     "This study was stored without its splits, so it has no score or result. Run it again to "
@@ -68,7 +73,13 @@ class Study(wording.Summarised):
             tables.front_table(index, records),
         )
         self.factors, self.metrics = index["factors"], [*LABELS, *index.get("scores", ())]
-        tables.add_indicators(self.runs, [record for _, _, record in self._ended])
+        self._rate_fronts()
+
+    def _rate_fronts(self) -> None:
+        records = [record for _, _, record in self._ended]
+        self._references = add_indicators(
+            self.runs, records, self._index.get("reference_fronts", {})
+        )
 
     @cached_property
     def histories(self) -> Table:
@@ -84,8 +95,8 @@ class Study(wording.Summarised):
     @property
     def notes(self) -> list[str]:
         """What a reader of the comparisons must know."""
-        notes = [NO_SPLITS] * any("problem" not in entry for entry in self._index["runs"])
-        return [*notes, *caveats(self._ended)]
+        has_splits = all("problem" in entry for entry in self._index["runs"])
+        return ([] if has_splits else [NO_SPLITS]) + caveats(self._ended, self.runs)
 
     def _problem(self, entry: Record) -> Problem:
         if "problem" not in entry:
@@ -122,8 +133,12 @@ class Study(wording.Summarised):
             if name not in self.runs:  # where a loaded study has it
                 self.runs.insert(self.runs.columns.get_loc(self.metrics[-1]) + 1, name, np.nan)
             self.runs[name] = pd.Series(values)
-            self.metrics += [name] * (name not in self.metrics)
-        tables.add_indicators(self.runs, [record for _, _, record in self._ended])
+            self.metrics = list(dict.fromkeys([*self.metrics, name]))
+            scores = dict(
+                zip((entry["key"] for entry, _, _ in self._ended), values.tolist(), strict=True)
+            )
+            self._index = {**self._index, "scores": {**self._index.get("scores", {}), name: scores}}
+        self._rate_fronts()
         return self
 
     def result(
@@ -145,7 +160,7 @@ class Study(wording.Summarised):
         Result
             With its split, history and front.
         """
-        if config is None and len(self._index["configs"]) > 1:
+        if config is None and self.runs["config"].nunique() > 1:
             raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
         label = self._baseline(config)
         found = [own for own in self._ended if own[1]["config"] == label]
@@ -170,7 +185,12 @@ class Study(wording.Summarised):
         best.scorecard.metrics.update(record["metrics"])
         inner = {int(k): read_partition(own) for k, own in record.get("inner", {}).items()}
         return Result(
-            {**record, "method": row["method"], "seed": row["seed"]},
+            {
+                **record,
+                "method": row["method"],
+                "seed": row["seed"],
+                "trace": tables.trace_of(record),
+            },
             tables.history_of(record["columns"], record["history"]),
             problem.data,
             problem.data.index,
@@ -197,7 +217,8 @@ class Study(wording.Summarised):
         Returns
         -------
         DataFrame
-            The median with its 95% interval, the mean and the standard deviation.
+            The median with its 95% interval, which takes six seeds; the mean, the standard
+            deviation, and the median cost and time.
         """
         rows = []
         for (dataset, config), runs in measures.scored(self, metric).groupby(
@@ -214,9 +235,9 @@ class Study(wording.Summarised):
                     "median": np.median(ranked),
                 }
                 | {"low": low, "high": high, "mean": values.mean(), "std": values.std()}
-                | {"seconds": runs["seconds"].median()}
+                | {"cost": runs["cost"].median(), "seconds": runs["seconds"].median()}
             )
-        return Table(rows).replace(np.inf, np.nan)
+        return self._noted(Table(rows).replace(np.inf, np.nan))
 
     def _baseline(self, baseline: Any) -> str:
         configs = self.runs.drop_duplicates("config")
@@ -255,11 +276,11 @@ class Study(wording.Summarised):
         Returns
         -------
         DataFrame
-            `p` is Mann-Whitney's, and `p_holm` is corrected within each dataset. `a12` is the
-            chance that a run beats one of the baseline's, with its 95% bootstrap interval.
+            `p` is Mann-Whitney's exact one, and `p_holm` is corrected within each dataset. `a12` is
+            the chance that a run beats one of the baseline's, with its 95% interval.
         """
         base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
-        pieces = []
+        pieces, twins = [], next((same for same in identical(self._ended) if base in same), [])
         for dataset, samples in measures.samples(self, metric):
             if base not in samples:
                 raise WdesError(f"The baseline {base!r} has no run on {dataset}. Choose another.")
@@ -278,16 +299,23 @@ class Study(wording.Summarised):
             table["p_holm"] = table["p"].astype(float)
             table.loc[tested, "p_holm"] = statistics.holm(table.loc[tested, "p"].to_numpy(float))
             table["verdict"] = np.select(
-                [~tested, table["p_holm"] >= alpha, table["a12"] > 0.5],
-                ["baseline", "not significant", "better"],
+                [
+                    ~tested,
+                    table["config"].isin(twins),
+                    table["p_holm"] >= alpha,
+                    table["a12"] > 0.5,
+                ],
+                ["baseline", "identical", "not significant", "better"],
                 "worse",
             )
+            costs = self.runs[self.runs["dataset"] == dataset].groupby("config")["cost"].median()
+            table["cost"] = table["config"].map(costs)
             pieces.append(table)
         result = Table(pd.concat(pieces, ignore_index=True))
         if doubt := too_few_seeds(self, alpha):
             warn(doubt)
         result["median"] *= measures.sign(metric)
-        return Table(result.replace([np.inf, -np.inf], np.nan))
+        return self._noted(Table(result.replace([np.inf, -np.inf], np.nan)))
 
     def ranks(self, metric: str = "lwd") -> Table:
         """Rank the configurations by their medians.
@@ -304,7 +332,9 @@ class Study(wording.Summarised):
         """
         ranks = measures.medians(self, metric).rank(na_option="bottom")
         ranks.insert(0, "mean_rank", ranks.mean(axis=1))
-        return Table(ranks.sort_values("mean_rank", kind="stable").reset_index(names="config"))
+        return self._noted(
+            Table(ranks.sort_values("mean_rank", kind="stable").reset_index(names="config"))
+        )
 
     def table(
         self,
@@ -353,7 +383,7 @@ class Study(wording.Summarised):
         """
         return friedman(measures.medians(self, metric), number("alpha", alpha, 1e-6, 0.5))
 
-    def time_to_target(self, metric: str, target: Any, x: str = "evaluations") -> Table:
+    def time_to_target(self, metric: str, target: Any, x: str = "cost") -> Table:
         """Say how often and how soon runs reach a target.
 
         Parameters
@@ -362,22 +392,42 @@ class Study(wording.Summarised):
             A column of the runs.
         target : float or dict
             One value, or one for each dataset.
-        x : str, default "evaluations"
-            The budget: "generation", "evaluations", "seconds" or "deltas".
+        x : str, default "cost"
+            The budget: "cost", "generation", "evaluations", "seconds" or "deltas".
 
         Returns
         -------
         DataFrame
             `ert`, the expected running time, is all that the runs spent over the number that got
-            there. `median` counts a miss as endless. A metric that a run did not minimise is known
-            only at its end, which `measured` says.
+            there. `median` counts a miss as endless. A run gets there once its best split keeps to
+            the target for good. An added metric is known only at the end, which `measured` says.
         """
         return time_to_target(self, metric, target, x)
 
-    def effects(self, metric: str = "lwd") -> Table:
-        """Give each factor's main effect: the mean change at each level, from its first.
+    def effects(self, metric: str = "lwd", by: str | None = None) -> Table:
+        """Give each factor's effect: the mean change at each level, from its first.
 
         Only runs that agree in dataset, seed and every other factor are compared.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            A column of the runs.
+        by : str, optional
+            A factor. Each other factor's effect is then given at each level of this one.
+
+        Returns
+        -------
+        DataFrame
+            Changes as shares of the first level's mean. `low` and `high` are a 95% interval over
+            seeds. `overturned_by` names the levels at which a main effect vanishes or turns round.
+        """
+        return self._noted(effects(self, metric, by))
+
+    def anova(self, metric: str = "lwd") -> Table:
+        """Say how much of a metric's variance each factor and each pair of factors explains.
+
+        Baselines that lack the factors are left out.
 
         Parameters
         ----------
@@ -387,32 +437,95 @@ class Study(wording.Summarised):
         Returns
         -------
         DataFrame
-            Changes as shares of the first level's mean. `low` and `high` are a 95% interval over
-            seeds.
+            By dataset and term, the `share` with a 95% interval over seeds, and `p`. With "higher"
+            (three factors or more) and "seeds", the shares add up to 1.
         """
-        runs = measures.comparable(self, metric)
-        runs = runs.assign(score=runs[metric].astype(float)).astype(
-            dict.fromkeys(self.factors, object)
+        return self._noted(anova(self, metric))
+
+    def where(self, levels: Mapping[str, Any] | None = None, /, **more: Any) -> "Study":
+        """Take some of the runs.
+
+        Parameters
+        ----------
+        levels : dict, optional
+            For factors whose names are no keywords, such as "selection.size".
+        **more
+            By factor, `dataset`, `config`, `method`, `fitness` or `seed`: a value, or a list.
+
+        Returns
+        -------
+        Study
+            The runs that have all of these.
+        """
+        is_kept = np.ones(len(self.runs), bool)
+        for name, wanted in {**(levels or {}), **more}.items():
+            refuse_unknown(
+                "factor", [name], [*self.factors, "dataset", "config", "method", "fitness", "seed"]
+            )
+            column = self.runs[name].astype(object).where(self.runs[name].notna(), None)
+            values = list(wanted) if isinstance(wanted, list | tuple | set | range) else [wanted]
+            refuse_unknown(f"level of {name}:", values, column.unique())
+            is_kept &= [level in values for level in column]
+        if not is_kept.any():
+            raise WdesError("No run has all of these levels. Leave one out.")
+        entries = [entry for (entry, _, _), kept in zip(self._ended, is_kept, strict=True) if kept]
+        return Study({**self._index, "runs": entries}, self._records, self._problems)
+
+    def reference_front(self, dataset: str | None = None) -> Table:
+        """Give the front that IGD+ and epsilon are measured against.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            It is needed if there are several.
+
+        Returns
+        -------
+        DataFrame
+            A column for each objective: the front that `ablate` was given, or else the best points
+            of all runs.
+        """
+        if not self._references or (len(self.fronts) and self.fronts["fitness"].nunique() > 1):
+            raise WdesError(
+                "A reference front needs runs of a method like 'nsga2', on one fitness."
+            )
+        if dataset is None and len(self._references) > 1:
+            raise WdesError(f"Name a dataset: {listing(self._references, 12)}.")
+        dataset = next(iter(self._references)) if dataset is None else dataset
+        refuse_unknown("dataset", [dataset], self._references)
+        return Table(self._references[dataset].reset_index(drop=True))
+
+    def to_ioh(self, folder: PathLike, metric: str = "lwd") -> None:
+        """Write the runs in IOHprofiler's format, with their cost as the evaluations.
+
+        Parameters
+        ----------
+        folder : path
+            A new or empty folder.
+        metric : str, default "lwd"
+            A built-in metric, or "value" for each run's own fitness.
+        """
+        entries = {entry["dataset"]: entry for entry in self._index["runs"]}
+        write_ioh(
+            self, folder, metric, {k: self._problem(entry).n_units for k, entry in entries.items()}
         )
-        runs[self.factors] = runs[self.factors].where(runs[self.factors].notna(), "-")
-        rows = []
-        for factor in self.factors:
-            keys = ["dataset", "seed", *(other for other in self.factors if other != factor)]
-            first, *others = (own for _, own in runs.groupby(factor, sort=False))
-            for level in others:
-                pairs = first.merge(level, on=keys, suffixes=("_from", ""))
-                scale = pairs.groupby("dataset")["score_from"].transform("mean").abs()
-                change = (
-                    (pairs["score"] - pairs["score_from"]) / scale.replace(0, np.nan)
-                ).dropna()
-                if len(change):
-                    by_seed = change.groupby(pairs["seed"]).mean().to_numpy()
-                    low, high = statistics.mean_interval(by_seed)
-                    names = factor, first[factor].iloc[0], level[factor].iloc[0]
-                    rows.append([*names, len(change), by_seed.mean(), low, high])
-        columns = ["factor", "from", "to", "pairs", "change", "low", "high"]
-        table = Table(rows, columns=columns, dtype=object)  # or a level of 100 becomes 100.0
-        return Table(table.astype({"pairs": int} | dict.fromkeys(columns[4:], float)))
+
+    def courses(self) -> dict[tuple[str, str, int], tuple[pd.DataFrame, pd.DataFrame | None]]:
+        """By dataset, configuration and seed: a run's history, and its trace if it has one."""
+        return {
+            (row["dataset"], row["config"], row["seed"]): (
+                pd.DataFrame(record["history"], columns=record["columns"]),
+                tables.trace_of(record),
+            )
+            for _, row, record in self._ended
+            if record["error"] is None
+        }
+
+    def _noted(self, table: Table) -> Table:
+        """A table that says, wherever it is shown, if the costs were very different."""
+        if note := unequal_costs(self.runs):
+            table.attrs["note"] = note
+        return table
 
     def _blocks(self) -> list[Any]:
         sizes = [
@@ -429,7 +542,7 @@ class Study(wording.Summarised):
             return [head]
         shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :], "seconds"]
         runs = measures.scored(self, "lwd")
-        shown += [name for name in ("evaluations", "deltas") if runs[name].any()]
+        shown.append("cost")
         medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
         table = medians.map(wording.figure).reset_index()
         return [[*head, *self.notes, "Medians over seeds:"], table[["config", *shown, "dataset"]]]

@@ -1,9 +1,12 @@
 """A DataFrame whose exports keep text as text."""
 
+import html
 import re
 from typing import Any
 
 import pandas as pd
+
+from wdes_research.support.files import write_text
 
 LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -34,8 +37,18 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*|<>\[\]$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text.replace("\n", " "))
 
 
+def written(text: str, buf: Any) -> Any:
+    """The text, unless there is a file or a path to write it to."""
+    if buf is None:
+        return text
+    return buf.write(text) if hasattr(buf, "write") else write_text(buf, text)
+
+
 class Table(pd.DataFrame):
-    """A DataFrame with rounded, escaped `to_latex` and `to_markdown`."""
+    """A DataFrame with rounded, escaped `to_latex` and `to_markdown`.
+
+    `attrs["note"]` is shown under it, in every form.
+    """
 
     @property
     def _constructor(self) -> type["Table"]:
@@ -45,7 +58,14 @@ class Table(pd.DataFrame):
         # Whole labels, since configurations differ at their ends; and p-values that are not 0.0000.
         with pd.option_context("display.max_colwidth", None, "display.float_format", _cell):
             page = super()._repr_html_()
-        return page and f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
+        note = f"<p>{html.escape(self.attrs['note'])}</p>" if "note" in self.attrs else ""
+        return page and f'<div class="tex2jax_ignore mathjax_ignore">{page}{note}</div>'
+
+    def __repr__(self) -> str:
+        return super().__repr__() + self._footer(str)
+
+    def _footer(self, escape: Any) -> str:
+        return f"\n\n{escape(self.attrs['note'])}" if "note" in self.attrs else ""
 
     def _as_text(
         self, escape: Any, index: bool | None, form: str
@@ -71,11 +91,17 @@ class Table(pd.DataFrame):
         )
         layout = "".join("r" if right else "l" for right in numeric)
         options = {"column_format": layout, **options, "escape": False}
-        return frame.to_latex(buf, index=False, **options)
+        text = frame.to_latex(index=False, **options)
+        if "note" in self.attrs:
+            note = self.attrs["note"].translate(str.maketrans({**LATEX, "±": r"$\pm$"}))
+            span = rf"\multicolumn{{{frame.shape[1]}}}{{p{{0.8\linewidth}}}}"
+            row = rf"{span}{{\footnotesize {note}}} \\"
+            text = text.replace("\\bottomrule\n", f"\\bottomrule\n{row}\n")
+        return written(text, buf)
 
     def to_markdown(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A pipe table. Other options are those of pandas."""
         frame, numeric = self._as_text(_markdown, index, "markdown")
         layout = ["right" if right else "left" for right in numeric] if len(frame) else None
         options = {"disable_numparse": True, "colalign": layout, **options}
-        return frame.to_markdown(buf, index=False, **options)
+        return written(frame.to_markdown(index=False, **options) + self._footer(_markdown), buf)

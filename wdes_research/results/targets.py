@@ -14,28 +14,47 @@ from wdes_research.support.arrays import Array
 if TYPE_CHECKING:
     from wdes_research.results.study import Study
 
-CLOCKS = ("generation", "evaluations", "seconds", "deltas")
+CLOCKS = ("cost", "generation", "evaluations", "seconds", "deltas")
 KEYS = ["dataset", "config", "seed"]
 
 
-def traces(study: "Study", metric: str, x: str) -> pd.DataFrame:
-    """A row for each run, with its `times` and its best `scores` until each of them.
+def course(
+    history: pd.DataFrame, trace: pd.DataFrame | None, column: str, x: str
+) -> tuple[Array, Array] | None:
+    """When a run's best split changed, and a value of each; then the run's end. None if unknown."""
+    table = trace if trace is not None and column in trace else history
+    if column not in table or (column != "hypervolume" and "hypervolume" in history):
+        return None  # of a front, the split that is returned is known only at the end
+    if x in table:
+        times = table[x].to_numpy(float)
+    else:
+        times = history["cost"].searchsorted(table["cost"].to_numpy() - 1e-9).astype(float)
+    values = table[column].to_numpy(float)
+    return np.append(times, history[x].iloc[-1]), np.append(values, values[-1])
 
-    A history holds only what was minimised. Any other metric is known at the run's end alone.
+
+def traces(study: "Study", metric: str, x: str) -> pd.DataFrame:
+    """A row for each run, with its `times`, and the `scores` that it kept to from each on.
+
+    So a split that the run later gave up for a worse one, as for coverage, reaches no target.
     """
     if x not in CLOCKS:
         raise unknown("clock", x, CLOCKS)
-    runs, histories, rows = scored(study, metric), study.histories, []
-    places = histories.groupby(KEYS, sort=False).indices
-    times = histories[x].to_numpy(float)
-    values = histories["hypervolume" if metric == "hypervolume" else "best"].to_numpy(float)
+    runs, courses, rows = scored(study, metric), study.courses(), []
     for dataset, config, seed, fitness, score in runs[[*KEYS, "fitness", "score"]].to_numpy():
-        own = places[dataset, config, seed]
-        followed = metric in ("value", "hypervolume", fitness) and not np.isnan(values[own]).any()
-        own = own if followed else own[-1:]
-        scores = np.minimum.accumulate(sign(metric) * values[own]) if followed else [score]
-        rows.append([dataset, config, followed, times[own], np.array(scores)])
-    return pd.DataFrame(rows, columns=["dataset", "config", "followed", "times", "scores"])
+        history, trace = courses[dataset, config, seed]
+        is_traced = trace is not None and metric in trace
+        followed = course(
+            history, trace, "best" if metric in ("value", fitness) and not is_traced else metric, x
+        )
+        times, scores = history[x].to_numpy(float)[-1:], np.array([score])
+        if followed is not None:
+            values = np.nan_to_num(sign(metric) * followed[1], nan=np.inf)
+            times, scores = followed[0], np.maximum.accumulate(values[::-1])[::-1]
+        if np.isnan(times).any():
+            raise WdesError("This study was stored without its costs. Pass x='evaluations'.")
+        rows.append([dataset, config, seed, followed is not None, times, scores])
+    return pd.DataFrame(rows, columns=[*KEYS, "followed", "times", "scores"])
 
 
 def hitting_times(times: Array, scores: Array, targets: Any) -> Array:

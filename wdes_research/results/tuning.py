@@ -11,6 +11,7 @@ from wdes_research.results.study import Study
 from wdes_research.results.table import Table, figure
 
 UNTUNED, TUNED = "untuned", "tuned"
+PATH = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
 
 
 @dataclass(repr=False, eq=False)
@@ -46,6 +47,9 @@ class Tuning(wording.Summarised):
     def importance(self) -> pd.Series:
         """Say how much each setting matters for being among the best trials.
 
+        This is PED-ANOVA: how narrowly the best trials agree on it, within the ranges that were
+        searched. It is not what the tuned value gains over the default; `ablation_path` says that.
+
         Returns
         -------
         Series
@@ -68,4 +72,5 @@ class Tuning(wording.Summarised):
                 "the ratio to the untuned settings:",
             ],
             table,
+            [PATH],
         ]

@@ -91,6 +91,8 @@ class Annealer:
         best, rank, starts = genes, (True, math.inf, math.inf), [genes.copy()]
         with suppress(Stopped):
             for _ in schedule.stages(math.ceil(cycles / lanes), land.meter):
+                if land.meter.moves_until(schedule.progress[1]) < lanes * steps:
+                    break
                 starts += [random_genes(land.space, rng) for _ in range(lanes - len(starts))]
                 calls = list(zip(starts, rng.spawn(lanes), strict=True))
                 outcomes = land.side_by_side(self._cycle, calls)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from wdes_research.kernels.jit import clock
 
+UNLIMITED = 2**62
+
 
 class Stopped(BaseException):
     """Ends work whose budget is spent. It is no Exception, so that a plug-in does not catch it."""
@@ -14,14 +16,30 @@ class Stopped(BaseException):
 class Meter:
     """Full evaluations, a local search's deltas, and seconds."""
 
-    most_evaluations: int | None = None
+    most_cost: int | None = None
     most_seconds: float | None = None
+    units: int = 2  # a move changes two of them, and costs that share of an evaluation
     on_progress: Callable[[float], None] | None = None
     evaluations: int = 0
     deltas: int = 0
     interrupted: bool = False
     prepared: float | None = None  # the seconds spent before the local search could start
     started: float = field(default_factory=clock)
+
+    @property
+    def cost(self) -> float:
+        """All work so far, in evaluations."""
+        return self.evaluations + self.deltas * 2 / self.units
+
+    def affords(self, evaluations: int) -> bool:
+        """Whether so many more evaluations keep to the budget."""
+        return self.most_cost is None or self.cost + evaluations <= self.most_cost
+
+    def moves_until(self, progress: float) -> int:
+        """The moves that bring the cost to a share of the budget, but for a last evaluation."""
+        if self.most_cost is None:
+            return UNLIMITED
+        return max(0, int((min(progress, 1) * self.most_cost - 1 - self.cost) * self.units / 2))
 
     @property
     def seconds(self) -> float:
@@ -35,9 +53,7 @@ class Meter:
             return "interrupted"
         if self.most_seconds is not None and self.seconds >= self.most_seconds:
             return "time_limit"
-        if self.most_evaluations is not None and self.evaluations >= self.most_evaluations:
-            return "evaluations"
-        return None
+        return None if self.affords(1) else "evaluations"
 
     def check(self) -> None:
         """Raise `Stopped` if the search must end now."""
@@ -49,8 +65,8 @@ class Meter:
         if self.most_seconds is not None:
             spent = min(self.prepared or 0.0, 0.9 * self.most_seconds)
             done = max(done, (self.seconds - spent) / (self.most_seconds - spent))
-        if self.most_evaluations is not None:
-            done = max(done, self.evaluations / self.most_evaluations)
+        if self.most_cost is not None:
+            done = max(done, self.cost / self.most_cost)
         if self.on_progress:
             self.on_progress(min(done, 1.0))
         return min(done, 1.0)

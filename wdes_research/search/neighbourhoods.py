@@ -16,14 +16,14 @@ from wdes_research.kernels.swaps import Pricing, SwapTables, anneal_swaps
 from wdes_research.kernels.walk import WalkTables, walk
 from wdes_research.metrics.profile import Profile
 from wdes_research.search import tables
-from wdes_research.search.meter import Meter
+from wdes_research.search.meter import UNLIMITED, Meter
 from wdes_research.search.plugins import PluginPricer
 from wdes_research.search.schedule import CHUNK, QUENCH, WORK, Schedule
 from wdes_research.support.arrays import Array, Rng
 
 PYTHON_EVALUATIONS = 20_000  # of a fitness that runs as Python, at effort 1
 HOT, COLD = 1.2, 0.08
-ROWS = 128
+ROWS, TURNS = 128, 8
 TEAM = 12  # the most folds that one call of the swap kernel takes
 JOINS = 0.8  # the stage from which swaps ask a fitness in Python, whose budget is too small for all
 
@@ -43,8 +43,8 @@ class Landscape:
 
     def evaluations(self, schedule: Schedule) -> float:
         """The calls that a fitness in Python may get."""
-        if self.meter.most_evaluations:
-            return self.meter.most_evaluations * (schedule.progress[1] - schedule.progress[0])
+        if self.meter.most_cost:
+            return self.meter.most_cost * (schedule.progress[1] - schedule.progress[0])
         return schedule.effort * min(100 * len(self.space.free) ** 2, PYTHON_EVALUATIONS)
 
     @contextmanager
@@ -98,15 +98,23 @@ class Swaps:
         hurry = min(1.0, max(0.25, land.meter.most_seconds or 1.0))
         chunks = math.ceil(max(work / (hurry * max(CHUNK, 150 * entries)), 10 * schedule.span))
         asks = math.ceil(land.evaluations(schedule) / chunks / (1 - JOINS))
-        for stage in schedule.stages(chunks, land.meter):
-            if land.in_python and stage > JOINS:
-                self._chunk(genes, stage, work / chunks, land.plugins, asks, rng)
+        for stage, moves in schedule.stages(chunks, land.meter):
+            if land.in_python and stage > JOINS:  # its calls take half of what is left
+                calls = min(asks, 1 + moves // land.meter.units)
+                self._chunk(genes, stage, work / chunks, land.plugins, calls, moves // 2, rng)
             else:
                 compiled = [plugin for plugin in land.plugins if not plugin.in_python]
-                self._chunk(genes, stage, work / chunks, compiled, 2**62, rng)
+                self._chunk(genes, stage, work / chunks, compiled, UNLIMITED, moves, rng)
 
     def _chunk(
-        self, genes: Array, stage: float, work: float, plugins: list[Any], asks: int, rng: Rng
+        self,
+        genes: Array,
+        stage: float,
+        work: float,
+        plugins: list[Any],
+        asks: int,
+        moves: int,
+        rng: Rng,
     ) -> None:
         land, space, temperature = self._land, self._space, 0.0
         if stage <= QUENCH:
@@ -117,7 +125,10 @@ class Swaps:
         call, partner, commit = map(float, np.reshape(kinds, (-1, 3)).sum(axis=0))
         others = (call, partner, commit), float(sum(plugin.call_cost for plugin in plugins)), asks
         folds, hope = before.copy(), self.hope if plugins else np.zeros(1)
-        effort = temperature, work / len(teams), ROWS, PARTNERS, hope
+        # With few moves, each pair of folds gets a short turn, so that every pair has one.
+        moves //= len(teams)
+        side = max(1, math.isqrt(moves // (TURNS * len(teams[0]))))
+        effort = temperature, work / len(teams), moves, min(ROWS, side), min(PARTNERS, side), hope
         with land.tracking([*land.pricers, *plugins], genes):
             calls = []
             for lane, team in enumerate(teams):
@@ -155,7 +166,8 @@ class Walk:
         if self.in_python:
             return max(1, int(self._land.evaluations(schedule)))
         whole = min(3000 * self.units**2, max(WORK / self._step_work, 100 * self.units))
-        return max(1, int(whole * schedule.effort))
+        affordable = self._land.meter.moves_until(schedule.progress[1])
+        return max(1, min(int(whole * schedule.effort), affordable))
 
     def anneal(self, genes: Array, schedule: Schedule, rng: Rng) -> None:
         """Improve genes in place."""
@@ -163,8 +175,9 @@ class Walk:
         most = 200 if self.in_python else max(CHUNK / self._step_work, 10 * self.units)
         chunks = math.ceil(max(steps / most, min(steps / 10, 50 * schedule.span)))
         whole = steps / max(schedule.span, 1e-3)
-        for stage in schedule.stages(chunks, self._land.meter):
-            self.count(self.stretch(genes, stage, steps // chunks, whole, self.thermostat, rng)[0])
+        for stage, moves in schedule.stages(chunks, self._land.meter):
+            allowed = min(steps // chunks, moves)
+            self.count(self.stretch(genes, stage, allowed, whole, self.thermostat, rng)[0])
 
     def stretch(
         self, genes: Array, stage: float, steps: int, whole: float, thermostat: Array, rng: Rng

@@ -94,7 +94,7 @@ class PluginPricer(TablePricer):
         try:
             if self.counted:
                 # The budget's last evaluation is kept for scoring what the search has found.
-                if meter.stop or meter.evaluations + 1 == meter.most_evaluations:
+                if meter.stop or not meter.affords(2):
                     raise Stopped
                 meter.evaluations += 1
             return self._term.ask(self.genes, self.sums, self.sizes)

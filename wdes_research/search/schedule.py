@@ -30,8 +30,11 @@ class Schedule:
         progress = first + start * width, first + end * width
         return replace(self, effort=self.effort * (end - start), progress=progress)
 
-    def stages(self, chunks: int, meter: Meter) -> Iterator[float]:
-        """The stage for each chunk of work. A limit hurries the cooling, so that it still ends."""
+    def stages(self, chunks: int, meter: Meter) -> Iterator[tuple[float, int]]:
+        """For each chunk of work, its stage and the most moves that it may price.
+
+        A limit hurries the cooling, so that it still ends.
+        """
         meter.prepared = meter.prepared or meter.seconds
         first, width = self.progress[0], self.progress[1] - self.progress[0]
         for chunk in range(1, chunks + 1):
@@ -39,6 +42,7 @@ class Schedule:
                 return
             overall = meter.advance(first + width * (chunk - 1) / chunks)
             done = min(1.0, max(chunk / chunks, (overall - first) / width))
-            yield self.cooling[0] + done * self.span
+            if moves := meter.moves_until(first + width * done):
+                yield self.cooling[0] + done * self.span, moves
             if done == 1:
                 return

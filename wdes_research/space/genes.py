@@ -63,15 +63,16 @@ def partition_key(genes: Array) -> bytes:
     return pd.factorize(genes)[0].astype(GENE).tobytes()
 
 
-def overlap(first: Array, second: Array) -> Array:
-    """How many genes each fold of `first` shares with each fold of `second`."""
-    folds = int(max(first.max(), second.max())) + 1
-    return np.bincount(first * np.int64(folds) + second, minlength=folds**2).reshape(folds, folds)
+def matching(first: Array, second: Array, kinds: Array) -> Array:
+    """For each fold of `second`, the like fold of `first`. Only folds of one kind are matched."""
+    from scipy.optimize import linear_sum_assignment
+
+    folds = len(kinds)
+    shared = np.bincount(second * np.int64(folds) + first, minlength=folds**2).reshape(folds, folds)
+    shared -= 4 * len(first) * (kinds[:, None] != kinds)
+    return linear_sum_assignment(shared, maximize=True)[1].astype(GENE)
 
 
 def align(first: Array, second: Array, kinds: Array) -> Array:
-    """`second`, renumbered to agree best with `first`. Only folds of one kind trade numbers."""
-    from scipy.optimize import linear_sum_assignment
-
-    shared = overlap(first, second) - 4 * len(first) * (kinds[:, None] != kinds)
-    return np.argsort(linear_sum_assignment(shared, maximize=True)[1]).astype(GENE)[second]
+    """`second`, renumbered to agree best with `first`."""
+    return matching(first, second, kinds)[second]

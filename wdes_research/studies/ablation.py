@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 from wdes_research.calls.keywords import StudyKeywords
 from wdes_research.calls.solving import make_problem
-from wdes_research.data.dataset import Dataset, overlap_advice
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, warn
@@ -17,16 +17,18 @@ from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.methods.execute import check
 from wdes_research.metrics.profile import LABELS
 from wdes_research.problem.problem import Problem, say_left_out
+from wdes_research.results.indicators import read_fronts
 from wdes_research.results.records import plain
 from wdes_research.results.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list
+from wdes_research.studies.recipes import plugin_sources, recipe_of, starts_of
 from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
 from wdes_research.support.cluster import cores
 from wdes_research.support.files import PathLike
 from wdes_research.support.fingerprint import Fingerprint, fingerprint
-from wdes_research.support.inputs import Guard
+from wdes_research.support.inputs import Guard, recording
 
 OWN_OPTIONS = (
     "seeds",
@@ -34,6 +36,7 @@ OWN_OPTIONS = (
     "vary",
     "configs",
     "metrics",
+    "reference_front",
     "out",
     "jobs",
     "scheduler",
@@ -96,13 +99,20 @@ def prepare(
         label = config.label + (f" #{labels[config.label]}" if labels[config.label] > 1 else "")
         names = {"label": label, "full_label": config.full_label, "method": str(config.plan.method)}
         prepared.design["configs"].append(
-            {**names, "fitness": config.fitness, "levels": config.levels}
+            {
+                **names,
+                "fitness": config.fitness,
+                "levels": config.levels,
+                "plan": recipe_of(config.plan),
+            }
         )
     keys = {own: fingerprint(own)[:24] for own in {p for _, pairs in distinct for p, _ in pairs}}
     for d, name in enumerate(datasets):
         for number, (config, own) in enumerate(distinct):
             problem, found = own[d]
             prepared.problems[keys[problem]] = problem
+            if starts := starts_of(problem, config.plan):
+                prepared.design["configs"][number].setdefault("starts", {})[name] = starts
             for seed in seeds:
                 key = f"{found.digest[:24]}-{seed}"
                 prepared.tasks.append(Task(key, problem, config.plan, seed))
@@ -122,6 +132,65 @@ def _metrics(metrics: Any, configs: list[Config], problems: Iterable[Problem]) -
     return list({str(spec): spec for spec in (*shared, *asked)}.values())
 
 
+def _objectives(configs: list[Config]) -> list[str]:
+    """Those of the study's fronts, if it has any."""
+    kinds = {tuple(map(str, config.plan.fitness)) for config in configs if config.plan.fitness[1:]}
+    if len(kinds) > 1:
+        raise WdesError(
+            "One reference front cannot rate fronts of different objectives. Give them one fitness."
+        )
+    return list(next(iter(kinds), ()))
+
+
+def conduct(
+    datasets: dict[str, Dataset],
+    configs: list[Config],
+    factors: list[str],
+    seeds: list[int],
+    metrics: Any,
+    reference_front: Any = None,
+    *,
+    known: dict[str, Any] | None = None,
+    **how: Any,
+) -> Study:
+    """Run a design. `how` holds `out`, `jobs`, `scheduler` and `progress`.
+
+    `known` holds the records of runs that were made before, and gains these.
+    """
+    if how["jobs"] is not None and how["scheduler"] is not None:
+        raise WdesError("Give either jobs or scheduler, not both.")
+    jobs, records = cores(how["jobs"]), {} if known is None else known
+    tasks, index, problems, doubts = prepare(datasets, configs, seeds, {})
+    if not tasks:
+        raise WdesError("The study has no run. Give at least one dataset.")
+    if not records:
+        say_left_out(problems.values())
+    index |= {"factors": factors, "datasets": {name: data.hash for name, data in datasets.items()}}
+    asked = _metrics(metrics, configs, problems.values())
+    with recording() as read:
+        if reference_front is not None:
+            index["reference_fronts"] = read_fronts(
+                reference_front, list(datasets), _objectives(configs)
+            )
+    store = None if how["out"] is None else Store(how["out"])
+    if store:
+        guard = Guard(read, *(problem.data.origin.inputs for problem in problems.values()))
+        index["datasets"] = store.check(index["datasets"], guard)
+        store.begin(index)
+        store.keep_sources(plugin_sources(configs))
+        for key, problem in problems.items():
+            store.keep(key, problem)
+    waiting = [task for task in tasks if task.key not in records]
+    records |= run_stored(waiting, store, jobs, how["scheduler"], how["progress"], doubts)
+    study = Study(index, records, problems.__getitem__).score(asked)
+    if store:
+        keys, added = [entry["key"] for entry in index["runs"]], study.metrics[len(LABELS) :]
+        columns = plain(study.runs[added]).items()
+        scores = {name: dict(zip(keys, values, strict=True)) for name, values in columns}
+        store.finish({**index, "scores": scores}, study)
+    return study
+
+
 def ablate(
     data: Any,
     folds: int | None = None,
@@ -132,6 +201,7 @@ def ablate(
     vary: Mapping[str, Any] | None = None,
     configs: list[Mapping[str, Any]] | Mapping[str, Mapping[str, Any]] | None = None,
     metrics: Any = None,
+    reference_front: Any = None,
     out: PathLike | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -159,6 +229,9 @@ def ablate(
         Configurations, with names if it is a dict.
     metrics : list, optional
         Further fitness functions on which every run is scored.
+    reference_front : DataFrame, path or dict of them, optional
+        What IGD+ and epsilon are measured against; by dataset, if there are several. By default it
+        is the best points of all runs, which change with the configurations.
     out : path, optional
         A folder in which each run is stored as it ends, so that it is never repeated.
     jobs : int, optional
@@ -187,34 +260,10 @@ def ablate(
     base = {name: own for name, own in options.items() if name not in READ_OPTIONS}
     for key in base:
         check_key(key, (*OWN_OPTIONS, *READ_OPTIONS))
-    if jobs is not None and scheduler is not None:
-        raise WdesError("Give either jobs or scheduler, not both.")
-    jobs = cores(jobs)
-    found, factors = design({"folds": folds, "method": method, **base}, grid, vary, configs)
+    planned, factors = design({"folds": folds, "method": method, **base}, grid, vary, configs)
+    how = {"out": out, "jobs": jobs, "scheduler": scheduler, "progress": progress}
     datasets = named_datasets(data, reading)
-    tasks, index, problems, doubts = prepare(datasets, found, seed_list(seeds), {})
-    if not tasks:
-        raise WdesError("The study has no run. Give at least one dataset.")
-    index |= {"factors": factors, "datasets": {name: own.hash for name, own in datasets.items()}}
-
-    say_left_out(problems.values())
-    asked = _metrics(metrics, found, problems.values())
-
-    store = None if out is None else Store(out)
-    if store:
-        guard = Guard(*(own.data.origin.inputs for own in problems.values()))
-        index["datasets"] = store.check(index["datasets"], guard, overlap_advice(datasets.values()))
-        store.begin(index)
-        for key, problem in problems.items():
-            store.keep(key, problem)
-    records = run_stored(tasks, store, jobs, scheduler, progress, doubts)
-    study = Study(index, records, problems.__getitem__).score(asked)
-    if store:
-        keys, added = [entry["key"] for entry in index["runs"]], study.metrics[len(LABELS) :]
-        scores = {
-            n: dict(zip(keys, own, strict=True)) for n, own in plain(study.runs[added]).items()
-        }
-        store.finish({**index, "scores": scores}, study)
+    study = conduct(datasets, planned, factors, seed_list(seeds), metrics, reference_front, **how)
     for note in study.notes:
         warn(note)
     if len(failures := study.failures):

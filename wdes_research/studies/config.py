@@ -30,9 +30,10 @@ TOP_LEVEL = (
     "vary",
     "configs",
     "metrics",
+    "reference_front",
     *READING,
 )
-PATHS = ("metadata", "pin", "classes", "initial", "images", "embeddings")
+PATHS = ("metadata", "pin", "classes", "initial", "images", "embeddings", "reference_front")
 
 
 def _path(text: Any, folder: Path) -> Path:
@@ -52,6 +53,8 @@ def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
             return {name: _with_paths(own, folder) for name, own in value.items()}
         if isinstance(value, dict) and key in ("grid", "vary", "configs"):
             return _with_paths(value, folder)
+        if isinstance(value, dict) and key == "reference_front":
+            return {name: fixed(key, path) for name, path in value.items()}
         if isinstance(value, list) and key not in ("classes", "data"):
             return [fixed(key, item) for item in value]
         is_path = key in PATHS and isinstance(value, str)

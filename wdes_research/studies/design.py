@@ -110,7 +110,7 @@ def _plan(settings: dict[str, Any]) -> Plan:
     return plan
 
 
-def _level(key: str, settings: dict[str, Any], plan: Plan) -> Any:
+def level_of(key: str, settings: dict[str, Any], plan: Plan) -> Any:
     """A factor's value in a configuration as a plain value, defaults included."""
     head, dot, parameter = key.partition(".")
     if head in NAMES and head not in takes(plan.method):
@@ -171,7 +171,7 @@ def design(
     for number, row in enumerate(rows):
         settings = _applicable({**base, **row}, methods)
         plan = _plan(settings)
-        levels = {key: _level(key, settings, plan) for key in factors}
+        levels = {key: level_of(key, settings, plan) for key in factors}
         options = {key: settings[key] for key in PROBLEM_OPTIONS if key in settings}
         shown = [
             key for key in row if key in settings and key.partition(".")[0] not in COMPONENTS[:2]

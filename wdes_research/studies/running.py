@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from wdes_research.data.splits.reading import pairs_of
 from wdes_research.errors import listing, warn
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
@@ -12,24 +11,23 @@ from wdes_research.results.runs import compact
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task, run_all
 from wdes_research.support.component import Component
-from wdes_research.support.fingerprint import Fingerprint
+from wdes_research.support.fingerprint import Fingerprint, package_digest
 from wdes_research.support.progress import bar
-from wdes_research.version import __version__
+from wdes_research.toolbox.starts import given_starts
 
 
 def identity(problem: Problem, plan: Plan) -> Fingerprint:
     """A hash of all that decides a run but its seed. Files count by what was read from them."""
     initial, space = plan.settings.initial, problem.space
     if not isinstance(initial, Component):
-        plan = replace(
-            plan, settings=replace(plan.settings, initial=pairs_of(initial, problem.data))
-        )
+        starts = [problem.encode(genes).tobytes() for genes in given_starts(initial, problem)]
+        plan = replace(plan, settings=replace(plan.settings, initial=starts))
     # Only a user's function can see the metadata, the groups' names, and the order of the rows.
     seen = problem if plan.plugins or plan.settings.callbacks else None
     arrays = (space.units, space.pinned, space.class_weights, *space.covariates[1:])
     constraints = [repr(space.parts), space.tolerance, *(array.tobytes() for array in arrays)]
     rounds = problem.separation
-    return Fingerprint([__version__, problem.data.hash, constraints, rounds, seen, plan])
+    return Fingerprint([package_digest(), problem.data.hash, constraints, rounds, seen, plan])
 
 
 def is_doubtful(found: Fingerprint, label: str) -> bool:

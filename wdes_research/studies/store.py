@@ -1,7 +1,8 @@
 """A study's folder: `study.json` lists its runs, and `runs/` holds a file for each that ended.
 
 `designs/` keeps every `study.json` that the folder has had, so that no study displaces another.
-`problems/` holds the counts and constraints, so that the stored splits can be scored anew.
+`problems/` holds the counts and constraints, so that the stored splits can be scored anew, and
+`plugins/` the source of the plug-ins.
 """
 
 from pathlib import Path
@@ -22,11 +23,12 @@ from wdes_research.support.files import (
     read_record,
     reading_stored,
     write_record,
+    write_text,
 )
 from wdes_research.support.fingerprint import fingerprint
 from wdes_research.support.inputs import Guard
 
-STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 2
+STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 3
 FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}
 TABLES = ("runs", "histories")
 
@@ -39,7 +41,7 @@ class Store:
         self._index = self.folder / "study.json"
         self._problems: dict[str, Problem] = {}
 
-    def check(self, hashes: dict[str, str], guard: Guard, advice: str = "") -> dict[str, str]:
+    def check(self, hashes: dict[str, str], guard: Guard) -> dict[str, str]:
         """Refuse a folder that is another's, without touching it. Returns its datasets and ours."""
         for name in ("study.json", *(f"{table}.csv" for table in TABLES)):
             guard.check(self.folder / name)
@@ -54,7 +56,7 @@ class Store:
         if changed or set(stored.values()).isdisjoint(hashes.values()):
             raise WdesError(
                 f"{self.folder} holds a study of other data (its counts of {', '.join(stored)} "
-                f"differ from these). Give this study a new folder.{advice}"
+                f"differ from these). Give this study a new folder."
             )
         return {**stored, **hashes}
 
@@ -68,6 +70,11 @@ class Store:
         """Store a problem."""
         path = make_folder(self.folder / "problems") / f"{key}.json"
         write_record(path, packing.KIND, packing.FORMAT_VERSION, packing.write_problem(problem))
+
+    def keep_sources(self, sources: dict[str, str]) -> None:
+        """Store plug-ins' source as text, by file name. Nothing runs it unasked."""
+        for name, text in sources.items():
+            write_text(make_folder(self.folder / "plugins") / name, text)
 
     def problem(self, key: str) -> Problem:
         """A stored problem."""
@@ -118,15 +125,20 @@ def load_study(folder: PathLike) -> Study:
     >>> len(wdes.load_study("study").runs)
     2
     """
-    path = Path(folder).absolute()
-    if not path.is_file():
-        path /= "study.json"
-    earlier = path.parent.name == "designs" and path.name != "study.json"
-    store = Store(path.parent.parent if earlier else path.parent)
+    store, path = find_design(folder)
     with reading_stored(path):
         study = _load(store, read_record(path, STUDY, FORMAT_VERSION))
         repr(study)  # so that damage shows now
     return study
+
+
+def find_design(folder: PathLike) -> tuple[Store, Path]:
+    """The store and the design that a folder, or a file of its `designs/`, stands for."""
+    path = Path(folder).absolute()
+    if not path.is_file():
+        path /= "study.json"
+    earlier = path.parent.name == "designs" and path.name != "study.json"
+    return Store(path.parent.parent if earlier else path.parent), path
 
 
 def _load(store: Store, index: dict[str, Any]) -> Study:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.calls.keywords import StudyKeywords
+from wdes_research.data.exact import write_table
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, require, warn, whole
 from wdes_research.fitness.specs import metric_specs
@@ -25,13 +26,15 @@ from wdes_research.studies.ablation import ablate, named_datasets, prepare
 from wdes_research.studies.design import check_key, design, seed_list
 from wdes_research.studies.ranges import Ranges
 from wdes_research.studies.running import run_stored
+from wdes_research.studies.store import Store
 from wdes_research.support.cluster import cores
 from wdes_research.support.files import PathLike, make_folder
-from wdes_research.support.fingerprint import Fingerprint
+from wdes_research.support.fingerprint import Fingerprint, package_digest
+from wdes_research.support.inputs import Guard
 from wdes_research.support.progress import bar
-from wdes_research.version import __version__
 
 OWN_OPTIONS = ("space", "metric", "trials", "seeds", "confirm", "seed")
+JOURNAL, TABLE = "trials.log", "trials.csv"
 BUDGETS = ("evaluations", "time_limit", "effort")
 
 
@@ -67,42 +70,47 @@ def _with_budget(base: dict[str, Any], space: Mapping[str, Any]) -> dict[str, An
     for key in space.keys() & set(BUDGETS):
         raise WdesError(f"{key} is the budget, which all trials share. Take it out of space.")
     settings = design(base, None, None, None)[0][0].plan.settings
-    mixed = "local_search" in space or "method" in space
-    if mixed and base.get("time_limit") is None:
-        warn("Trials with and without a local search do unequal work. Give a time_limit.")
-    if settings.local_search or base.get("time_limit") or base.get("evaluations"):
+    is_mixed = "local_search" in space or "method" in space
+    if (
+        (settings.local_search and not is_mixed)
+        or base.get("time_limit")
+        or base.get("evaluations")
+    ):
         return base
     return {**base, "evaluations": EVALUATIONS}
 
 
+def _check_folder(out: PathLike, guard: Guard) -> None:
+    journal, table = Path(out, JOURNAL), Path(out, TABLE)
+    for path in (journal, table):
+        guard.check(path)
+    if table.exists() and not journal.exists():
+        raise WdesError(f"{table} would be overwritten. Give the tuning its own folder.")
+
+
 def _open(optuna: Any, out: PathLike | None, identity: Fingerprint) -> Any:
-    storage = None
-    if out is not None:
-        file = optuna.storages.journal.JournalFileBackend(str(make_folder(out) / "trials.log"))
-        storage = optuna.storages.JournalStorage(file)
-    name = identity.digest[:24]
+    """The trials that have ended. Each is added in one piece, so a kill leaves no half of one."""
+    from wdes_research.studies.journal import storage_at
+
+    storage, name = out and storage_at(make_folder(out) / JOURNAL), identity.digest[:24]
     if storage and identity.unseen and name in optuna.get_all_study_names(storage):
         warn(f"The stored trials are made again: {identity.unseen[0]} may have changed.")
         optuna.delete_study(study_name=name, storage=storage)
     return optuna.create_study(study_name=name, storage=storage, load_if_exists=True)
 
 
-def _ended(optuna: Any, study: Any) -> list[Any]:
-    return [trial for trial in study.trials if trial.state != optuna.trial.TrialState.RUNNING]
-
-
-def _try(optuna: Any, study: Any, ranges: Ranges, seed: int, rate: Callable[[Any], float]) -> None:
+def _try(optuna: Any, study: Any, ranges: Ranges, seed: int, rate: Callable[[Any], float]) -> Any:
     """One trial. Its sampler is seeded by its number, so that resuming changes nothing."""
-    own = np.random.SeedSequence([seed, len(_ended(optuna, study))]).generate_state(1)[0]
-    study.sampler = optuna.samplers.TPESampler(seed=int(own), multivariate=True)
+    stream = np.random.SeedSequence([seed, len(study.trials)]).generate_state(1)[0]
+    study.sampler = optuna.samplers.TPESampler(seed=int(stream), multivariate=True)
     trial, states = study.ask(ranges.distributions), optuna.trial.TrialState
     try:
-        study.tell(trial, rate(ranges.settings(trial.params)))
+        return study.tell(trial, rate(ranges.settings(trial.params)))
     except optuna.TrialPruned:
-        study.tell(trial, state=states.PRUNED)
+        return study.tell(trial, state=states.PRUNED)
     except WdesError as error:  # settings that do not go together, or a run that failed
         trial.set_user_attr("error", str(error))
-        study.tell(trial, state=states.FAIL)
+        return study.tell(trial, state=states.FAIL)
 
 
 def _table(trials: list[Any], ranges: Ranges) -> Table:
@@ -207,6 +215,12 @@ def tune(
         return scored(runs, name).groupby("dataset")["score"].mean() * sign(name)
 
     untuned = means({})
+    if out is not None:
+        inputs = [problem.data.origin.inputs for problem in problems.values()]
+        _check_folder(out, guard := Guard(*inputs))
+        Store(Path(out, "confirmation")).check(
+            {k: data.hash for k, data in datasets.items()}, guard
+        )
     if not (np.isfinite(untuned) & (untuned > 0)).all():
         raise WdesError(
             f"Trials are rated by their ratio to the untuned {name}, which is not above 0."
@@ -225,14 +239,19 @@ def tune(
         added or name,
     ]
     with _quiet(optuna):
-        study = _open(optuna, out, Fingerprint([__version__, given, seeds, seed]))
-        waiting = range(len(_ended(optuna, study)), trials)
+        stored, study = (
+            _open(optuna, out, Fingerprint([package_digest(), given, seeds, seed])),
+            optuna.create_study(),
+        )
+        study.add_trials(stored.trials)
+        waiting = range(len(stored.trials), trials)
         with bar("Trials", len(waiting), progress) as shown:
             for _ in waiting:
-                _try(optuna, study, ranges, seed, rate)
+                stored.add_trial(_try(optuna, study, ranges, seed, rate))
                 shown.update()
-        ended = _ended(optuna, study)
-    table = _table(ended, ranges)
+    table = _table(ended := study.trials, ranges)
+    if out is not None:
+        write_table(Path(out, TABLE), table)
     if table["ratio"].isna().all():
         cause = next(iter(table["error"].dropna()), "All were pruned.")
         raise WdesError(f"No trial has ended well. {cause}")

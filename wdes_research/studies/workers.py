@@ -20,7 +20,6 @@ from wdes_research.methods.plan import Plan
 from wdes_research.partition.stored import write_partition
 from wdes_research.problem.problem import Problem
 from wdes_research.results.packing import pack
-from wdes_research.results.records import plain
 from wdes_research.support.cluster import connected
 from wdes_research.support.component import ends_a_trial
 from wdes_research.support.fingerprint import Fingerprint
@@ -45,6 +44,7 @@ def _record(task: Task) -> dict[str, Any]:
     if run.evaluator.meter.interrupted:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
     result = result_of(run, problem, task.plan, task.seed)
+    assert result.trace is not None
     front = [result.pick(row) for row in range(len(run.evaluator.archive()))]
     inner = nested(result, problem, task.plan).partition.inner
     in_python = [own.in_python for own in run.operators.annealers.values()]
@@ -60,7 +60,10 @@ def _record(task: Task) -> dict[str, Any]:
         "versions": result.versions,
         "proof": result.proof,
         "warnings": result.warnings,
-        "history": plain(result.history),
+        "columns": list(result.history),
+        "history": pack(result.history.to_numpy(float)),
+        "trace_columns": list(result.trace),
+        "trace": pack(result.trace.to_numpy(float)),
         "split": pack(genes_in(result, problem)),
         "inner": {str(k): write_partition(own) for k, own in inner.items()},
         "front": [own.values for own in front],

@@ -55,7 +55,7 @@ class Component:
             for name, value in self.parameters.items()
             if not isinstance(value, str | int | float) or repr(value) != repr(bare.value_of(name))
         }
-        code = None if self.builtin else Code(self.function)
+        code = getattr(self.function, "__code__", None) if self.builtin else Code(self.function)
         return [self.name, code, changed, self.traits.get("on"), Code(self.traits.get("features"))]
 
     def guarded(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:

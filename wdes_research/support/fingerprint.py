@@ -95,6 +95,7 @@ class Fingerprint:
         self.modules: dict[str, ModuleType] = {}
         self.unseen: list[str] = []
         self._open: set[int] = set()
+        self._done: dict[int, tuple[Any, str]] = {}  # with the value, so that its id stays its own
         self.digest = hashlib.sha256(repr(self._describe(value)).encode()).hexdigest()
 
     def _describe(self, value: Any) -> Any:
@@ -103,11 +104,12 @@ class Fingerprint:
             return value
         if id(value) in self._open:
             return "again"
-        self._open.add(id(value))
-        try:
-            return self._content(value)
-        finally:
+        if id(value) not in self._done:  # or every path to a shared helper would be followed
+            self._open.add(id(value))
+            content = repr(self._content(value)).encode(errors="surrogatepass")
             self._open.remove(id(value))
+            self._done[id(value)] = value, hashlib.sha256(content).hexdigest()
+        return self._done[id(value)][1]
 
     def _content(self, value: Any) -> Any:
         inner = self._describe
@@ -221,6 +223,14 @@ def _members(values: list[Any], names: list[str]) -> dict[str, Any]:
             found[key] = {name: vars(module)[name] for name in wanted if name in vars(module)}
             values += found[key].values()
     return found
+
+
+@functools.cache
+def package_digest() -> str:
+    """Of this package's own source, so that editing a built-in makes new runs."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in files)
+    return hashlib.sha256(b"".join(texts)).hexdigest()
 
 
 class Code:

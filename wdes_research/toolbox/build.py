@@ -1,6 +1,5 @@
 """`make_toolbox`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,31 +10,10 @@ from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
 from wdes_research.problem.problem import Problem
 from wdes_research.search.meter import Meter
+from wdes_research.support.metering import EVALUATOR
 from wdes_research.toolbox.evaluator import Evaluator
-from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.operators import Operators
 from wdes_research.toolbox.settings import Settings
-from wdes_research.toolbox.state import State, Successes
-
-
-class _Generations:
-    """DEAP's loops have no hook for the end of a generation, but each one calls `select`."""
-
-    def __init__(self, operators: Operators) -> None:
-        self._operators, self._ended = operators, 0
-        operators.successes = Successes()
-
-    def select(self, individuals: Sequence[Individual], k: int) -> list[Individual]:
-        """Update the plug-ins if offspring have been evaluated since the last time, and select."""
-        operators = self._operators
-        if operators.successes and operators.successes.outcomes():
-            self._ended += 1
-            scores = np.array([individual.fitness.values for individual in individuals])
-            operators.update(
-                State.after(self._ended, 0, operators.evaluator.meter.evaluations, scores)
-            )
-            operators.successes = Successes()
-        return operators.select(individuals, k)
 
 
 def make_toolbox(
@@ -53,7 +31,8 @@ def make_toolbox(
 ) -> base.Toolbox:
     """Make a DEAP toolbox for a problem. The defaults are the paper's.
 
-    An individual holds the fold of each unit, in the order of the problem's data.
+    An individual holds the fold of each unit, in the order of the problem's data. A toolbox that
+    is made inside a method is charged to that method's run.
 
     Parameters
     ----------
@@ -62,7 +41,7 @@ def make_toolbox(
     fitness : str, dict, list or function, default "lwd"
         What to minimise. A list makes the toolbox multi-objective.
     selection : str, function or class, optional
-        By default a tournament, or NSGA-II's selection for several objectives.
+        How parents are chosen; by default in a tournament.
     crossover : str, function or class, default "uniform"
         What `mate` does before the repair.
     mutation : str, function or class, default "shuffle"
@@ -81,8 +60,8 @@ def make_toolbox(
     Returns
     -------
     deap.base.Toolbox
-        With `individual`, `population`, `evaluate`, `mate`, `mutate`, `select`, `survive` and
-        `improve`.
+        With `individual`, `population`, `evaluate`, `mate`, `mutate`, `select`, `parents`,
+        `survive` and `improve`.
 
     Examples
     --------
@@ -94,10 +73,10 @@ def make_toolbox(
     if not isinstance(problem, Problem):
         raise WdesError("make_toolbox takes a Problem. Make one with Problem(data, folds=5).")
     goals = objectives(problem, fitness_specs(fitness))
-    if len(goals) > 1 and selection is not None:
-        raise WdesError("Several objectives use NSGA-II's selection. Leave selection out.")
+    if selection is None:
+        selection = "tournament(size=2)" if len(goals) > 1 else "tournament"
     settings = Settings(
-        selection="tournament" if selection is None else selection,
+        selection=selection,
         crossover=crossover,
         mutation=mutation,
         initial=initial,
@@ -108,8 +87,8 @@ def make_toolbox(
     )
     covered = any(goal.coverage for goal in goals) if coverage is None else coverage
     rng = None if seed is None else np.random.default_rng(whole("seed", seed, 0, most=None))
-    operators = Operators(problem, problem, Evaluator(goals, covered, Meter()), settings, rng)
-    toolbox = operators.toolbox()
-    if operators.learners:
-        toolbox.register("select", _Generations(operators).select)
-    return toolbox
+    search = EVALUATOR.get()
+    meter = Meter(units=problem.n_units) if search is None else search.meter
+    return Operators(
+        problem, problem, Evaluator(goals, covered, meter, parent=search), settings, rng
+    ).toolbox()

@@ -59,7 +59,7 @@ class LocalFitness:
     def __call__(self, genes: Any) -> float:
         meter = self._evaluator.meter
         # The run's last evaluation is kept for scoring what the local search has found.
-        if self._left <= 0 or meter.stop or meter.evaluations + 1 == meter.most_evaluations:
+        if self._left <= 0 or meter.stop or not meter.affords(2):
             raise Stopped
         self._left -= 1
         own = self._valid(genes)

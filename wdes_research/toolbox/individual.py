@@ -2,24 +2,47 @@
 
 import array
 import copy
+import operator
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from deap import base
 
+from wdes_research.errors import WdesError
 from wdes_research.support.arrays import GENE, Array
 
 
 class Score(tuple[float, ...]):
-    """What `evaluate` returns: the objectives, and the shortfall in coverage that outranks them."""
+    """What `evaluate` returns: the objectives, and the shortfall in coverage that outranks them.
+
+    It keeps the measured tables, so that an operator need not measure a parent again.
+    """
 
     shortfall: float
+    profile: Any
 
-    def __new__(cls, values: Iterable[float], shortfall: float = 0.0) -> "Score":
-        score = super().__new__(cls, values)
-        score.shortfall = shortfall
+    def __new__(
+        cls, values: Iterable[float], shortfall: float = 0.0, profile: Any = None
+    ) -> "Score":
+        score = tuple.__new__(cls, values)
+        score.shortfall, score.profile = shortfall, profile
         return score
+
+    def __reduce__(self) -> Any:
+        return Score, (tuple(self), self.shortfall)
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """Lower is better."""
+        return (self.shortfall, *self)
+
+    def dominates(self, other: "Score") -> bool:
+        """Better coverage, or the same and no objective worse and one better."""
+        if self.shortfall != other.shortfall:
+            return self.shortfall < other.shortfall
+        return self < other and (len(self) == 1 or all(map(operator.le, self, other)))
 
 
 def _rank(fitness: "Fitness") -> tuple[float, ...]:
@@ -29,16 +52,26 @@ def _rank(fitness: "Fitness") -> tuple[float, ...]:
 class Fitness(base.Fitness):
     """A minimised fitness. As everywhere in DEAP, the greater of two is the better."""
 
+    score = Score(())  # its values; empty while it is not valid
+
     def __init__(self, objectives: int = 1) -> None:
         self.weights = (-1.0,) * objectives
-        self.shortfall = 0.0
-        super().__init__()
 
     def _set(self, values: Sequence[float]) -> None:
-        self.setValues(values)
-        self.shortfall = getattr(values, "shortfall", 0.0)
+        if len(values) != len(self.weights):
+            raise WdesError(f"A fitness has {len(self.weights)} values, not {len(values)}.")
+        self.score = values if type(values) is Score else Score(values)
+        self.wvalues = tuple(map(operator.neg, values))
 
-    values = property(base.Fitness.getValues, _set, base.Fitness.delValues)
+    def _delete(self) -> None:
+        self.score, self.wvalues = Fitness.score, ()
+
+    values = property(operator.attrgetter("score"), _set, _delete)
+
+    @property
+    def shortfall(self) -> float:
+        """The price of the classes that its folds lack."""
+        return self.score.shortfall
 
     def dominates(self, other: "Fitness", obj: slice = slice(None)) -> bool:
         """Better coverage, or the same and no objective worse and one better."""
@@ -60,7 +93,7 @@ class Fitness(base.Fitness):
 
     def __deepcopy__(self, memo: Any) -> "Fitness":
         other = Fitness.__new__(Fitness)
-        other.__dict__.update(self.__dict__)
+        other.__dict__ = self.__dict__.copy()
         return other
 
 
@@ -68,6 +101,7 @@ class Individual(array.array):
     """The fold of each unit, with a `fitness`. It clones a hundred times faster than a list."""
 
     fitness: Fitness
+    aim: tuple[float, ...]  # of its local search among several objectives, once it has had one
 
     def __new__(cls, genes: Any, fitness: Fitness) -> "Individual":
         raw = genes if isinstance(genes, bytes) else np.asarray(genes, dtype=GENE).tobytes()
@@ -81,9 +115,11 @@ class Individual(array.array):
         return np.frombuffer(self, GENE)
 
     def __deepcopy__(self, memo: Any) -> "Individual":
-        other = Individual(self.tobytes(), self.fitness.__deepcopy__(memo))
-        for name in vars(self).keys() - {"fitness"}:
-            setattr(other, name, copy.deepcopy(getattr(self, name), memo))
+        other: Any = array.array.__new__(Individual, "i", self)
+        if len(self.__dict__) > 1:
+            other.__dict__ = copy.deepcopy(self.__dict__, memo)
+        else:
+            other.fitness = self.fitness.__deepcopy__(memo)
         return other
 
     def __copy__(self) -> "Individual":
@@ -102,8 +138,9 @@ def clone(individual: Any) -> Any:
 
 def scores_of(population: Sequence[Individual]) -> Array:
     """By individual and objective. A shortfall puts one behind all that have less."""
-    values = -np.array([individual.fitness.wvalues for individual in population])
-    shortfalls = [individual.fitness.shortfall for individual in population]
+    scores = [individual.fitness.score for individual in population]
+    values = np.fromiter(chain.from_iterable(scores), float).reshape(len(scores), -1)
+    shortfalls = [score.shortfall for score in scores]
     if min(shortfalls) == max(shortfalls):
         return values
     spread = np.ptp(values, axis=0)

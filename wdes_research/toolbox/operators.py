@@ -2,54 +2,37 @@
 
 import random
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import moocore
 import numpy as np
 from deap import base, tools
 
-from wdes_research.errors import WdesError, listing, number, positive
-from wdes_research.operators import OPERATORS
+from wdes_research.errors import WdesError, number, positive
 from wdes_research.operators.mutation import shuffle
-from wdes_research.problem.pins import pinned_images, read_pins
-from wdes_research.problem.problem import Problem, genes_of
+from wdes_research.operators.survival import merit
+from wdes_research.problem.problem import Problem
 from wdes_research.search.annealer import Annealer
 from wdes_research.search.meter import Stopped
 from wdes_research.search.neighbourhoods import PYTHON_EVALUATIONS
 from wdes_research.search.schedule import Schedule
 from wdes_research.space.genes import is_valid
-from wdes_research.space.limits import FREE
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.component import Component
+from wdes_research.support.arrays import GENE, Array, Rng
+from wdes_research.support.metering import EVALUATOR
 from wdes_research.toolbox import contracts
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.improving import LocalFitness
 from wdes_research.toolbox.individual import Fitness, Individual, Score, clone, scores_of
 from wdes_research.toolbox.settings import Settings
+from wdes_research.toolbox.starts import given_starts
 from wdes_research.toolbox.state import VARIATIONS, State, Successes
 
-SCATTER = 0.01  # the shuffling that makes a population out of one starting split
-FRONT_EFFORT = 3.0  # the default searches that a run on several objectives gets
+SCATTER = 0.01  # the shuffling that makes a population out of given splits
+FRONT_EFFORT = 7.0  # the default searches that a run on several objectives gets
 TOOLS = (
     *("individual", "population", "evaluate", "mate", "mutate"),
-    *("improve", "select", "survive"),
+    *("improve", "select", "parents", "survive"),
 )
-
-
-def _given_start(split: Any, problem: Problem) -> Array:
-    """A split as a fold for each of the problem's images."""
-    try:
-        folds = pinned_images(
-            read_pins(split, problem.data), problem.data, problem.fold_names, None
-        )
-    except WdesError as error:
-        known = listing(map(repr, OPERATORS["initial"].all()), 20)
-        raise WdesError(f"initial must be {known}, a function or a split. {error}") from error
-    if (folds == FREE).any():
-        lost = listing(np.array(problem.ids, dtype=object)[folds == FREE])
-        raise WdesError(f"The initial split has no fold for {lost}. Give every image one.")
-    return folds
 
 
 class Operators:
@@ -74,11 +57,14 @@ class Operators:
             name: own.start(caller if own.plugins else problem)
             for name, own in settings.components.items()
         }
-        self._start = None
-        if "initial" not in self.components:
-            given = genes_of(caller, _given_start(settings.initial, caller))
-            self._start = problem.decode(caller.encode(given))
-        self.successes: Successes | None = None  # a run counts them
+        given = [] if "initial" in self.components else given_starts(settings.initial, caller)
+        self.starts = [problem.decode(caller.encode(genes)) for genes in given]
+        terms = [term.plugin for goal in evaluator.objectives for _, term in goal.plugins]
+        known = [*self.components.items(), *(("fitness", term) for term in terms)]
+        # The plug-ins that want to hear of each generation, each with its kind.
+        self.learners = [(kind, component) for kind, component in known if component.learns]
+        self.successes = Successes() if self.learners else None  # a run always counts them
+        self._generations = 0
         self.annealers: dict[tuple[float, ...], Annealer] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -104,40 +90,50 @@ class Operators:
         """A starting split."""
         rng, initial = self.rng, self.components.get("initial")
         if initial is None:
-            return self._new(self._start, rng)  # type: ignore[arg-type]
+            return self._new(self.starts[rng.integers(len(self.starts))], rng)
         return self._new(
             contracts.genes_from(initial, self.problem, initial(self.problem, rng)), rng
         )
 
-    def starts(self, n: int) -> Iterator[Individual]:
-        """`n` starting splits, one at a time. From a given split, the later ones are shuffled."""
-        once = self._start is not None or self.components["initial"].traits.get("once")
-        for drawn in range(n):
-            if not once or drawn == 0:
-                genes = (individual := self.individual()).genes.copy()
-                yield individual
-            else:
-                rng = self.rng
-                yield self._new(shuffle(self.problem, genes.copy(), rng, SCATTER), rng)
-
     def population(self, n: int) -> list[Individual]:
-        """`n` starting splits."""
-        return list(self.starts(n))
+        """`n` starting splits, or fewer where a limit ends the search before they are evaluated.
+
+        Given splits come first, and then slight shuffles of them.
+        """
+        meter, rng, seeds = self.evaluator.meter, self.rng, self.starts
+        if not seeds and self.components["initial"].traits.get("once"):
+            seeds = [self.individual().genes]
+        individuals = [self._new(genes, rng) for genes in seeds[:n]]
+        while len(individuals) < n:
+            if individuals and (meter.stop or not meter.affords(len(individuals))):
+                break
+            if seeds:
+                genes = individuals[len(individuals) % len(seeds)].genes.copy()
+                individuals.append(self._new(shuffle(self.problem, genes, rng, SCATTER), rng))
+            else:
+                individuals.append(self.individual())
+        return individuals
 
     def evaluate(self, individual: Any) -> Score:
         """The fitness values. An individual that a foreign operator broke is repaired first."""
-        genes, problem = np.asarray(individual), self.problem
-        whole = genes.shape == (problem.n_units,) and genes.dtype.kind in "iu"
-        if whole and genes.itemsize <= 4 and is_valid(problem.space, own := problem.encode(genes)):
-            return self.evaluator(own)
-        if not whole or genes.min() < 0 or genes.max() >= problem.n_folds:
+        problem = self.problem
+        if type(individual) is Individual and len(individual) == problem.n_units:
+            genes = problem.encode(np.frombuffer(individual, GENE))
+            if is_valid(problem.space, genes):
+                return self.evaluator(genes)
+        genes = np.asarray(individual)
+        is_whole = genes.shape == (problem.n_units,) and genes.dtype.kind in "iu"
+        if not is_whole or genes.min() < 0 or genes.max() >= problem.n_folds:
             raise WdesError(
                 f"An individual must hold {problem.n_units} fold numbers from 0 to "
                 f"{problem.n_folds - 1}. Check the operator that made it."
             )
+        # Seeded by the genes, so that a pool's worker repairs its copy as we would.
+        rng = np.random.default_rng(zlib.crc32(genes.astype(GENE).tobytes()))
         if isinstance(individual, Individual):
-            # Seeded by the genes, so that a pool's worker repairs its copy as we would.
-            self._accept(individual, genes, np.random.default_rng(zlib.crc32(individual)))
+            self._accept(individual, genes, rng)
+        elif self.evaluator.parent is not None or self.evaluator.trace is not None:
+            genes = problem.repair(genes, rng)  # a search may return only valid splits
         elif np.bincount(genes, minlength=problem.n_folds).min() == 0:
             raise WdesError("A split with an empty fold has no fitness. Give each fold an image.")
         return self.evaluator(problem.encode(genes))
@@ -152,51 +148,64 @@ class Operators:
         return individual
 
     def _touch(self, operator: str, *individuals: Individual) -> None:
+        self.evaluator.at_hand = [individual.fitness.score for individual in individuals]
         if self.successes:
             self.successes.touch(operator, individuals)
 
     def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
         """Cross two individuals in place."""
         self._touch("crossover", first, second)
-        rng, crossover = self.rng, self.components["crossover"]
-        a, b = contracts.crossed(crossover, self.problem, first.genes, second.genes, rng)
+        rng, crossover, token = (
+            self.rng,
+            self.components["crossover"],
+            EVALUATOR.set(self.evaluator),
+        )
+        try:
+            a, b = contracts.crossed(crossover, self.problem, first.genes, second.genes, rng)
+        finally:
+            EVALUATOR.reset(token)
         return self._accept(first, a, rng), self._accept(second, b, rng)
 
     def mutate(self, individual: Individual) -> tuple[Individual]:
         """Mutate an individual in place."""
         self._touch("mutation", individual)
-        rng, mutation = self.rng, self.components["mutation"]
-        genes = contracts.mutated(mutation, self.problem, individual.genes, rng)
+        rng, mutation, token = self.rng, self.components["mutation"], EVALUATOR.set(self.evaluator)
+        try:
+            genes = contracts.mutated(mutation, self.problem, individual.genes, rng)
+        finally:
+            EVALUATOR.reset(token)
         return (self._accept(individual, genes, rng),)
 
     def select(self, individuals: Sequence[Individual], k: int) -> list[Individual]:
-        """Choose `k` individuals; with several objectives, by NSGA-II's selection."""
-        if len(self.evaluator.objectives) > 1:
-            # The fast sort does not ask `dominates`, so it is blind to coverage.
-            level = len({individual.fitness.shortfall for individual in individuals}) == 1
-            return list(tools.selNSGA2(individuals, k, nd="log" if level else "standard"))
-        return self.parents(individuals, k)
+        """Choose `k` parents. With several objectives they are survivors, as `selNSGA2` gives."""
+        if len(self.evaluator.objectives) == 1:
+            return self.parents(individuals, k)
+        self._end_generation(individuals)
+        survivors = self.survive(individuals, k)
+        for front in tools.sortNondominated(survivors, len(survivors)):
+            tools.emo.assignCrowdingDist(front)  # DEAP's selTournamentDCD reads it
+        return survivors
 
     def parents(self, individuals: Sequence[Individual], k: int) -> list[Individual]:
-        """Apply the selection. Several objectives become one score: Pareto rank, then crowding."""
-        scores = scores_of(individuals)
-        merit = scores[:, 0]
-        if scores.shape[1] > 1:
-            ranks = moocore.pareto_rank(scores)
-            for rank in np.unique(ranks):
-                tools.emo.assignCrowdingDist(
-                    [individuals[n] for n in np.flatnonzero(ranks == rank).tolist()]
-                )
-            merit = ranks + 0.5 / (1 + np.array([own.fitness.crowding_dist for own in individuals]))
-        picks = contracts.chosen(self.components["selection"], merit, k, self.rng)
-        return [individuals[n] for n in picks]
+        """Apply the selection. Several objectives become one score, as the survival ranks them."""
+        self._end_generation(individuals)
+        scores = merit(scores_of(individuals), self.components["survival"].name)
+        picks = contracts.chosen(self.components["selection"], scores, k, self.rng)
+        return [individuals[n] for n in picks.tolist()]
 
     def survive(self, individuals: Sequence[Individual], k: int) -> list[Individual]:
         """Apply the survival rule."""
         k, survival = min(k, len(individuals)), self.components["survival"]
-        return [
-            individuals[n] for n in contracts.chosen(survival, scores_of(individuals), k, self.rng)
-        ]
+        picks = contracts.chosen(survival, scores_of(individuals), k, self.rng)
+        return [individuals[n] for n in picks.tolist()]
+
+    def _end_generation(self, individuals: Sequence[Individual]) -> None:
+        """DEAP's loops have no hook for the end of a generation, but each one selects."""
+        if self.learners and self.successes and self.successes.outcomes()[None]:
+            scores = np.array([individual.fitness.values for individual in individuals])
+            evaluations = self.evaluator.meter.evaluations
+            self.update(State.after(self._generations + 1, 0, evaluations, scores))
+            self.successes = Successes()
 
     def improve(
         self,
@@ -223,7 +232,7 @@ class Operators:
         share = effort / (FRONT_EFFORT if count > 1 else 1)
         progress, self._spent = (self._spent, self._spent + share), self._spent + share
         schedule = Schedule(effort * self.settings.effort, cooling, progress)
-        most = evaluator.meter.most_evaluations
+        most = evaluator.meter.most_cost
         budget = max(2, int(most * share if most else PYTHON_EVALUATIONS * schedule.effort))
         search = self.components["local_search"]
 
@@ -259,15 +268,8 @@ class Operators:
             self.annealers[weights].forget()
         return self.annealers[weights]
 
-    @property
-    def learners(self) -> list[tuple[str, Component]]:
-        """The plug-ins that want to hear of each generation, each with its kind."""
-        terms = [term.plugin for goal in self.evaluator.objectives for _, term in goal.plugins]
-        known = [*self.components.items(), *(("fitness", term) for term in terms)]
-        return [(name, own) for name, own in known if own.learns]
-
     def update(self, state: State) -> None:
-        """Tell them how a generation went."""
-        successes = self.successes or Successes()
-        for name, own in self.learners:
-            own.update(successes.told(state, name if name in VARIATIONS else None))
+        """Tell the plug-ins how a generation went."""
+        successes, self._generations = self.successes or Successes(), state.generation
+        for kind, component in self.learners:
+            component.update(successes.told(state, kind if kind in VARIATIONS else None))

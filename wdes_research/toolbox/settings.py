@@ -135,6 +135,11 @@ class Settings:
         return any(callable(getattr(self, name)) for name in PROBABILITIES)
 
     @property
+    def may_idle(self) -> bool:
+        """Whether evaluations may cease: a schedule can fall to 0, and some children are free."""
+        return self.has_schedule or self.crossover.name in ("partition", "adaptive")
+
+    @property
     def spends_evaluations(self) -> bool:
         """Whether the generations go on until a budget of evaluations is spent."""
         mutates = self.mutation_prob and self.mutation.name != "none"

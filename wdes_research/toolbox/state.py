@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wdes_research.support.arrays import Array, read_only
-from wdes_research.toolbox.individual import Fitness, Individual
+from wdes_research.toolbox.individual import Individual, Score
 
 VARIATIONS = ("crossover", "mutation", "local_search")
 
@@ -38,33 +38,38 @@ class Successes:
     """Which offspring each operator has touched in a generation, and what they have to beat."""
 
     def __init__(self) -> None:
-        self._touched: dict[int, tuple[Individual, Fitness, set[str]]] = {}
+        self._touched: dict[int, tuple[Individual, Score, tuple[str, ...]]] = {}
         self.varied = self.repaired = 0  # genes that operators gave, and that repair then changed
 
     def touch(self, operator: str, individuals: Sequence[Individual]) -> None:
         """Call this before the operator changes them. Mates have to beat the better of the two."""
-        known = [self._touched.get(id(own), (own, own.fitness, set())) for own in individuals]
-        if parents := [fitness for _, fitness, _ in known if fitness.valid]:
-            to_beat = max(parents).__deepcopy__(None)
-            for individual, _, operators in known:
-                self._touched[id(individual)] = individual, to_beat, operators | {operator}
+        known = [self._touched.get(id(one)) or (one, one.fitness.score, ()) for one in individuals]
+        first, last = known[0][1], known[-1][1]
+        to_beat = last if not first or (last and last.rank < first.rank) else first
+        for individual, _, operators in known if to_beat else ():
+            self._touched[id(individual)] = individual, to_beat, (*operators, operator)
 
-    def outcomes(self, operator: str | None = None) -> list[bool]:
-        """For each evaluated offspring of an operator (or of any): whether it beat its parents."""
-        return [
-            own.fitness.dominates(to_beat)
-            for own, to_beat, operators in self._touched.values()
-            if own.fitness.valid and (operator is None or operator in operators)
-        ]
+    def outcomes(self) -> dict[str | None, list[bool]]:
+        """By operator, or None for all: whether each evaluated offspring beat its parents."""
+        outcomes: dict[str | None, list[bool]] = {name: [] for name in (None, *VARIATIONS)}
+        for individual, to_beat, operators in self._touched.values():
+            if score := individual.fitness.score:
+                has_won = score.dominates(to_beat)
+                for name in {None, *operators}:
+                    outcomes[name].append(has_won)
+        return outcomes
 
     def told(self, state: State, operator: str | None = None) -> State:
-        """The state with the record of an operator, or of all. If none ran, the rate is NaN."""
-        outcomes = self.outcomes(operator)
-        rate = sum(outcomes) / len(outcomes) if outcomes else np.nan
-        return replace(state, success_rate=rate, applied=len(outcomes))
+        """The state with the record of an operator, or of all."""
+        outcomes = self.outcomes()[operator]
+        return replace(state, success_rate=_rate(outcomes), applied=len(outcomes))
 
     def summary(self) -> dict[str, float]:
         """The columns of the history."""
-        found = {name: self.outcomes(name) for name in VARIATIONS}
-        rates = {f"{n}_success": sum(own) / len(own) if own else np.nan for n, own in found.items()}
+        outcomes = self.outcomes()
+        rates = {f"{name}_success": _rate(outcomes[name]) for name in VARIATIONS}
         return {**rates, "repaired": self.repaired / self.varied if self.varied else np.nan}
+
+
+def _rate(outcomes: list[bool]) -> float:
+    return sum(outcomes) / len(outcomes) if outcomes else np.nan

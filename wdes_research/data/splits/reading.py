@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -26,7 +26,6 @@ from wdes_research.partition.stored import read_partition
 from wdes_research.support.files import reading_stored
 from wdes_research.support.inputs import recording
 
-Pairs: TypeAlias = list[tuple[str, str]]
 FOLD_COLUMNS = ("fold", "split", "part", "set", "subset", "partition", "kfold", "phase")
 EXTRA_COLUMN = re.compile(r"(role$|group$|buffer$|(?:buffer_)?inner_).*", re.S | re.I)
 OWN_COLUMN = re.compile(r"id|fold|role|group|buffer|(buffer_)?inner_.*", re.S)
@@ -172,9 +171,3 @@ def table_of(split: Any, data: Dataset) -> pd.DataFrame:
             f"{len(ids):,} images."
         )
     return _table(zip(ids, as_text(pd.Series(list(split))), strict=True))
-
-
-def pairs_of(split: Any, data: Dataset) -> Pairs:
-    """A split as (name, fold) pairs."""
-    table = table_of(split, data)
-    return list(zip(table["id"], table["fold"], strict=True))

@@ -1,0 +1,177 @@
+"""A colleague can repeat a study, and a path or a tuning survives what happens to its folder."""
+
+import errno
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wdes_research as wdes
+from wdes_research.operators import mutation
+from wdes_research.studies import running, tuning
+from wdes_research.support.fingerprint import fingerprint
+
+STUDY = """
+import numpy as np
+import wdes_research as wdes
+from pathlib import Path
+
+POWER = 2
+
+def helper(errors):
+    return np.abs(errors) ** POWER
+
+@wdes.register_fitness("squares", on="totals", features=lambda problem: problem.counts > 0)
+def squares(totals, sizes):
+    return helper(totals - totals.sum(axis=0) / len(sizes)).sum()
+
+class Turning:
+    def __init__(self, by=1):
+        self.by = by
+
+    def __call__(self, problem, genes, rng):
+        return np.roll(genes, self.by)
+
+configs = [
+    {"fitness": {"squares": 1, "lwd": 2}, "mutation": (Turning, {"by": 3})},
+    {"initial": [np.arange(30) % 3, np.arange(30) // 10], "mutation": "adaptive"},
+    {"method": "nsga2", "local_search": False},
+]
+data = wdes.synthetic(30, 3, groups=30).subset(np.arange(30)[::-1])
+wdes.ablate(data, 3, method="wdes", population=6, evaluations=40, configs=configs, seeds=2, jobs=1,
+out="study")
+"""
+
+
+def test_a_study_is_repeated_from_its_folder_and_its_stored_plug_ins(cli, tmp_path):
+    Path("mine.py").write_text(STUDY)
+    subprocess.run([sys.executable, "-W", "ignore", "mine.py"], check=True)
+    Path("mine.py").unlink()
+    shutil.move("study", "elsewhere")
+    status, _, errors = cli("rerun", "elsewhere", "--jobs", 1)
+    assert status == 2 and "never runs stored code unasked" in errors
+    files = sorted(Path("elsewhere/plugins").iterdir())
+    assert wdes.rerun("elsewhere", files, jobs=1)["same"].tolist() == [True] * 6
+    files[1].write_text(files[1].read_text().replace("POWER = 2", "POWER = 1"))
+    status, out, _ = cli(
+        "rerun", "elsewhere", "--plugin", files[0], "--plugin", files[1], "--jobs", 1
+    )
+    assert status == 1 and "4 of 6 runs came out the same" in out
+
+
+def test_editing_a_built_in_makes_new_runs(data, tmp_path, monkeypatch):
+    def stored():
+        wdes.ablate(data, method="one_plus_one", evaluations=9, seeds=1, jobs=1, out=tmp_path)
+        return len(list(tmp_path.glob("runs/*")))
+
+    assert stored() == stored() == 1
+    monkeypatch.setattr(mutation.swap, "__code__", mutation.shuffle.__code__)
+    assert stored() == 2
+    monkeypatch.setattr(running, "package_digest", lambda: "another kernel")
+    assert stored() == 3
+
+
+def test_shared_helpers_are_hashed_once_and_an_edit_of_the_deepest_shows():
+    def digest(deepest):
+        names = {"__name__": "mine"}
+        lines = [f"def h{n}(): return h{n - 1}, h{n - 2}" for n in range(2, 60)]
+        exec("\n".join([f"h0 = h1 = {deepest}", *lines]), names)
+        return fingerprint(names["h59"])
+
+    assert digest(0) == digest(0) != digest(1)
+
+
+def test_iohinspector_reads_the_runs_back(data, tmp_path):
+    inspector = pytest.importorskip("iohinspector")
+    grid, datasets = (
+        {"method": ["wdes", "anneal", "random"]},
+        {"a/b": data, "c": wdes.synthetic(40, 3)},
+    )
+    study = wdes.ablate(datasets, 3, fitness="lwd", grid=grid, evaluations=300, seeds=2, jobs=1)
+    study.to_ioh(tmp_path)
+    manager = inspector.DataManager()
+    manager.add_folder(str(tmp_path))
+    read = manager.load(monotonic=False, include_meta_data=True).to_pandas()
+    last = read.groupby(["function_name", "algorithm_name", "run_id"]).last()
+    runs = study.runs.sort_values(["dataset", "config", "seed"])
+    assert np.allclose(last["raw_y"], runs["lwd"]) and np.allclose(
+        last["evaluations"], np.ceil(runs["cost"])
+    )
+    with pytest.raises(wdes.WdesError, match="not empty"):
+        study.to_ioh(tmp_path)
+
+
+def test_a_path_takes_the_most_helpful_change_first_and_resumes(tmp_path):
+    data = {str(n): wdes.synthetic(150, 4, seed=n) for n in range(2)}
+    source = {
+        "method": "wdes",
+        "population": 6,
+        "crossover": "none",
+        "mutation_prob": 1.0,
+        "elitism": 1,
+    }
+    target = {
+        **source,
+        "elitism": None,
+        "scheme": "mu_plus_lambda",
+        "mutation": "swap",
+        "selection": "tournament",
+    }
+    options = {
+        "source": source,
+        "target": target,
+        "evaluations": 400,
+        "seeds": 3,
+        "jobs": 1,
+        "out": tmp_path,
+    }
+    path = wdes.ablation_path(data, 5, **options)
+    assert path.steps["setting"].tolist() == ["source", "mutation", "elitism", "scheme"]
+    assert path.steps["median"][0] == pytest.approx(1, abs=0.1) and path.steps["median"][1] < 0.9
+    assert set(path.study.runs["cost"]) == {400} and wdes.plot.ablation_path(path).lines
+    before = {file: file.stat().st_mtime_ns for file in tmp_path.glob("runs/*")}
+    assert wdes.ablation_path(data, 5, **options).steps.equals(path.steps)
+    assert before == {file: file.stat().st_mtime_ns for file in tmp_path.glob("runs/*")}
+    with pytest.raises(wdes.WdesError, match="same budget"):
+        wdes.ablation_path(data, 5, **options | {"target": {"evaluations": 9}})
+
+
+TUNE = {"space": {"population": (2, 9), "mutation_prob": (0.0, 1.0)}, "evaluations": 20}
+TUNE |= {"seeds": 1, "confirm": 2, "jobs": 1, "trials": 14}
+
+
+@pytest.mark.parametrize("mishap", ["interrupt", "full disk", "torn"])
+def test_a_resumed_tuning_has_the_trials_of_an_unbroken_one(data, tmp_path, monkeypatch, mishap):
+    calls, run, write = iter(range(99)), tuning.run_stored, Path.write_bytes
+
+    def failing(function, error):
+        def call(*arguments):
+            if next(calls) == 12:
+                raise error
+            return function(*arguments)
+
+        return call
+
+    with monkeypatch.context() as patched, pytest.raises((KeyboardInterrupt, wdes.WdesError)):
+        if mishap == "full disk":
+            patched.setattr(Path, "write_bytes", failing(write, OSError(errno.ENOSPC, "full")))
+        else:
+            patched.setattr(tuning, "run_stored", failing(run, KeyboardInterrupt()))
+        wdes.tune(data, 2, out=tmp_path, **TUNE)
+    journal = tmp_path / "trials.log"
+    assert len(list(map(json.loads, journal.read_text().splitlines()))) == 12
+    journal.write_bytes(journal.read_bytes()[: -30 if mishap == "torn" else None])
+    assert wdes.tune(data, 2, out=tmp_path, **TUNE).trials.equals(wdes.tune(data, 2, **TUNE).trials)
+
+
+@pytest.mark.parametrize("name", ["trials.csv", "trials.log", "confirmation/runs.csv"])
+def test_a_tuning_writes_over_no_file_of_another(data, tmp_path, name):
+    (tmp_path / "confirmation").mkdir()
+    (tmp_path / name).write_text("my,notes\n")
+    with pytest.raises(wdes.WdesError, match="its own folder"):
+        wdes.tune(data, 2, out=tmp_path, **TUNE)
+    assert (tmp_path / name).read_text() == "my,notes\n"

@@ -1,0 +1,201 @@
+"""`ablation_path`: from one configuration to another, the most helpful change first."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research.data.options import READ_OPTIONS
+from wdes_research.errors import WdesError, listing
+from wdes_research.fitness.specs import metric_specs
+from wdes_research.methods.execute import EVALUATIONS
+from wdes_research.methods.plan import Plan
+from wdes_research.options import PROBLEM_OPTIONS, given
+from wdes_research.results.measures import scored, sign
+from wdes_research.results.path import AblationPath
+from wdes_research.results.runs import INDICATORS
+from wdes_research.results.statistics import median_interval
+from wdes_research.results.study import Study
+from wdes_research.results.table import Table
+from wdes_research.studies.ablation import conduct, named_datasets
+from wdes_research.studies.design import check_key, design, level_of, seed_list
+from wdes_research.support.files import PathLike
+from wdes_research.support.fingerprint import fingerprint
+
+BUDGETS = ("evaluations", "effort", "time_limit")
+SOURCE = "source"
+Settings = dict[str, Any]
+
+
+def _plan(settings: Settings) -> Plan | None:
+    """None for settings that do not go together."""
+    try:
+        return design(given(settings, settings), None, None, None)[0][0].plan
+    except WdesError:
+        return None
+
+
+def _identity(settings: Settings) -> str:
+    return fingerprint([_plan(settings), given(settings, PROBLEM_OPTIONS)])
+
+
+def _ends(
+    source: Mapping[str, Any], target: Mapping[str, Any], shared: Settings
+) -> tuple[Settings, Settings]:
+    """Both configurations in full, at one budget. The method stays unless the target has one."""
+    for key in (*source, *target, *shared):
+        check_key(key)
+    budgets = [given(end, BUDGETS) for end in (shared, source, target)]
+    budget = {**budgets[2], **budgets[1], **budgets[0]}
+    if any(end.items() - budget.items() for end in budgets):
+        raise WdesError(
+            "Every step of a path has the same budget. Give one, beside source and target."
+        )
+    shared = {
+        **shared,
+        **({} if budget.keys() - {"effort"} else {"evaluations": EVALUATIONS}),
+        **budget,
+    }
+    start = {**shared, **source}
+    end = {"method": start.get("method"), **shared, **target}
+    for settings in (start, end):
+        design(given(settings, settings), None, None, None)  # names what is wrong with it
+    if _identity(start) == _identity(end):
+        raise WdesError("source and target are the same configuration. Change a setting.")
+    return start, end
+
+
+def _moves(here: Settings, end: Settings) -> dict[tuple[str, ...], Settings]:
+    """The configurations one change nearer to the end. If none is valid alone, all go at once."""
+    keys = [
+        key for key in {**here, **end} if fingerprint(here.get(key)) != fingerprint(end.get(key))
+    ]
+    moves: dict[tuple[str, ...], Settings] = {(key,): {**here, key: end.get(key)} for key in keys}
+    now = _identity(here)
+    useful = {
+        key: there for key, there in moves.items() if _plan(there) and _identity(there) != now
+    }
+    return useful or {tuple(keys): end}
+
+
+def _values(study: Study, metric: str, source: str) -> pd.DataFrame:
+    """By seed and configuration; of several datasets, the geometric mean ratio to the source."""
+    for error in study.failures["error"]:
+        raise WdesError(f"A run of the path failed: {error}")
+    runs = scored(study, metric).astype({metric: float})
+    if runs["dataset"].nunique() == 1:
+        return runs.pivot(index="seed", columns="config", values=metric)
+    starts = runs[runs["config"] == source].groupby("dataset")[metric].median()
+    if not (starts > 0).all():
+        raise WdesError(
+            f"Several datasets are rated by their ratio to the source's {metric}, which is not "
+            "above 0."
+        )
+    logs = np.log((runs[metric] / runs["dataset"].map(starts)).clip(lower=1e-12))
+    return np.exp(logs.groupby([runs["seed"], runs["config"]]).mean().unstack())
+
+
+def ablation_path(
+    data: Any,
+    folds: int | None = None,
+    *,
+    source: Mapping[str, Any],
+    target: Mapping[str, Any],
+    metric: Any = "lwd",
+    seeds: Any = 10,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> AblationPath:
+    """Go from one configuration to another, one setting at a time, the most helpful first.
+
+    Every candidate is run, at the same cost: 3,000 evaluations unless a budget is given.
+
+    Parameters
+    ----------
+    data : Dataset, path, or a list or dict of them
+        The datasets.
+    folds : int, optional
+        The number of folds; 5 if no parts are given.
+    source : dict
+        The configuration to start from, as keywords of `split`.
+    target : dict
+        The one to end at, such as a tuning's `best`. A setting that it lacks gets its default.
+    metric : str or function, default "lwd"
+        What a step is judged by: its median over the seeds.
+    seeds : int or list of int, default 10
+        How many seeds each candidate gets, or which.
+    out : path, optional
+        A folder in which each run is stored as it ends, so that it is never repeated.
+    jobs : int, optional
+        The cores to use; all by default.
+    scheduler : str, Client or cluster, optional
+        A Dask cluster to run on, in place of `jobs`.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **options
+        Keywords of `split` that all steps share, such as `evaluations`.
+
+    Returns
+    -------
+    AblationPath
+        The steps, and their runs.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> ends = {"source": {"method": "wdes"}, "target": {"mutation": "swap", "population": 4}}
+    >>> path = wdes.ablation_path(data, 2, **ends, evaluations=150, seeds=2, jobs=1)
+    >>> sorted(path.steps["setting"])
+    ['mutation', 'population', 'source']
+    """
+    shared = {
+        key: value for key, value in {"folds": folds, **options}.items() if key not in READ_OPTIONS
+    }
+    here, end = _ends(source, target, given(shared, shared))
+    added = () if metric in (*INDICATORS[:1], "value") else metric_specs(metric)
+    if len(added) > 1:
+        raise WdesError("A path follows one metric. Give one, or weigh them as in lwd=1,pld=1.")
+    name, datasets = (
+        str(added[0]) if added else metric,
+        named_datasets(data, given(options, READ_OPTIONS)),
+    )
+    taken, known, changes = (
+        {SOURCE: here},
+        dict[str, Any](),
+        list[tuple[str, Any]]([(SOURCE, None)]),
+    )
+
+    def run(candidates: dict[str, Settings]) -> Study:
+        named = {label: given(settings, settings) for label, settings in candidates.items()}
+        configs, factors = design({}, None, None, named)
+        how = {"out": out, "jobs": jobs, "scheduler": scheduler, "progress": progress}
+        return conduct(datasets, configs, factors, seed_list(seeds), added, known=known, **how)
+
+    while _identity(here) != _identity(end):
+        moves = {
+            f"{len(taken)}. {' and '.join(keys)}": (keys, there)
+            for keys, there in _moves(here, end).items()
+        }
+        study = run({**taken, **{label: there for label, (_, there) in moves.items()}})
+        label = (
+            (sign(name) * _values(study, name, SOURCE)[list(moves)].median())
+            .fillna(np.inf)
+            .idxmin()
+        )
+        keys, here = moves[label]
+        taken[label], levels = (
+            here,
+            [level_of(key, here, plan) for key in keys if (plan := _plan(here))],
+        )
+        changes.append((" and ".join(keys), levels[0] if len(keys) == 1 else listing(levels, 99)))
+    values = _values(study := run(taken), name, SOURCE)[list(taken)]
+    rows = [
+        [*change, column.median(), *median_interval(column.to_numpy())]
+        for change, (_, column) in zip(changes, values.items(), strict=True)
+    ]
+    steps = Table(rows, columns=["setting", "value", "median", "low", "high"], dtype=object)
+    return AblationPath(Table(steps.astype(dict.fromkeys(steps.columns[2:], float))), study, name)

@@ -1,0 +1,134 @@
+"""A plan as plain values, from which a stored study is run again."""
+
+import hashlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from wdes_research.fitness.specs import FitnessSpec
+from wdes_research.fitness.terms import FITNESS
+from wdes_research.methods.plan import METHODS, Plan
+from wdes_research.operators import OPERATORS
+from wdes_research.problem.problem import Problem
+from wdes_research.results.packing import pack, unpack
+from wdes_research.studies.design import Config
+from wdes_research.studies.sources import source_of
+from wdes_research.support.component import Component
+from wdes_research.toolbox.settings import NAMES, Settings
+from wdes_research.toolbox.starts import given_starts
+
+REGISTRIES = {registry.kind: registry for registry in (METHODS, FITNESS, *OPERATORS.values())}
+
+
+class Missing(Exception):
+    """Names a plug-in or a value that a recipe needs, and that nobody has supplied."""
+
+
+def _code(value: Any) -> Any:
+    """The function or class behind a callable."""
+    value = getattr(value, "py_func", value)
+    return value if inspect.isclass(value) or inspect.isroutine(value) else type(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Component):
+        names = {
+            "component": value.name,
+            "kind": value.kind,
+            "code": _code(value.function).__name__,
+        }
+        traits = {"on": value.traits["on"]} if "on" in value.traits else {}
+        return {**names, "builtin": value.builtin, "parameters": _plain(value.parameters), **traits}
+    if isinstance(value, Mapping):
+        return {"items": [[_plain(key), _plain(item)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        return {
+            "array": pack(value.astype(float)),
+            "shape": list(value.shape),
+            "type": value.dtype.str,
+        }
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return {"code": _code(value).__name__} if callable(value) else {"lost": type(value).__name__}
+
+
+def recipe_of(plan: Plan) -> dict[str, Any]:
+    """All that decides a run but its problem, its seed, its starting splits and the code."""
+    settings = {name: getattr(plan.settings, name) for name in NAMES}
+    if not isinstance(settings["initial"], Component):
+        del settings["initial"]
+    return {
+        "method": _plain(plan.method),
+        "fitness": [[_plain(spec.items), spec.namesakes] for spec in plan.fitness],
+        "settings": {name: _plain(value) for name, value in settings.items()},
+    }
+
+
+def starts_of(problem: Problem, plan: Plan) -> list[str]:
+    """The splits that a plan starts from, if it was given any."""
+    initial = plan.settings.initial
+    starts = [] if isinstance(initial, Component) else given_starts(initial, problem)
+    return [pack(problem.expand(genes)) for genes in starts]
+
+
+def plugin_sources(configs: list[Config]) -> dict[str, str]:
+    """By file name, the source of each plug-in. An edited one gets another name."""
+    sources = {}
+    for plan in (config.plan for config in configs):
+        functions = [(plugin.name, plugin.function) for plugin in plan.plugins]
+        for name, function in functions + [
+            (None, callback) for callback in plan.settings.callbacks
+        ]:
+            text, title = source_of([_code(function)]), name or _code(function).__name__
+            digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+            sources[f"{''.join(c for c in title if c.isalnum() or c == '_')}-{digest}.py"] = text
+    return sources
+
+
+def _component(record: dict[str, Any], names: Mapping[str, Any]) -> Component:
+    known = REGISTRIES[record["kind"]].all() if record["kind"] in REGISTRIES else {}
+    parameters, name = _restored(record["parameters"], names), record["component"]
+    if name in known and known[name].builtin == record["builtin"]:
+        function, traits = known[name].function, known[name].traits
+    elif record["code"] in names:
+        function, traits = names[record["code"]], {"on": record.get("on")}
+    else:
+        raise Missing(name)
+    return Component(record["kind"], name, function, record["builtin"], traits, parameters)
+
+
+def _restored(value: Any, names: Mapping[str, Any]) -> Any:
+    if isinstance(value, list):
+        return tuple(_restored(item, names) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "component" in value:
+        return _component(value, names)
+    if "items" in value:
+        return dict(_restored(value["items"], names))
+    if "array" in value:
+        return unpack(value["array"], value["type"]).reshape(value["shape"])[()]
+    if "float" in value:
+        return float(value["float"])
+    if value.get("code") not in names:
+        raise Missing(value.get("code") or f"a parameter of the type {value['lost']}")
+    return names[value["code"]]
+
+
+def plan_of(
+    recipe: dict[str, Any], starts: list[str], problem: Problem, names: Mapping[str, Any]
+) -> Plan:
+    """The plan of a recipe. `names` holds what the plug-in files define."""
+    settings = {name: _restored(value, names) for name, value in recipe["settings"].items()}
+    folds = np.array(problem.fold_names, object)
+    settings.setdefault("initial", [folds[unpack(start)] for start in starts])
+    fitness = [
+        FitnessSpec(_restored(items, names), namesakes) for items, namesakes in recipe["fitness"]
+    ]
+    return Plan(_restored(recipe["method"], names), tuple(fitness), Settings(**settings))

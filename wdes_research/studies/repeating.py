@@ -1,0 +1,126 @@
+"""`rerun`."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from wdes_research.calls.registering import load_plugins
+from wdes_research.errors import WdesError, listing
+from wdes_research.results.packing import unpack
+from wdes_research.results.table import Table
+from wdes_research.studies.recipes import Missing, plan_of
+from wdes_research.studies.running import run_stored
+from wdes_research.studies.store import FORMAT_VERSION, STUDY, Store, find_design
+from wdes_research.studies.workers import Task
+from wdes_research.support.cluster import cores
+from wdes_research.support.files import PathLike, read_record, reading_stored
+
+
+def _tasks(
+    store: Store, index: dict[str, Any], names: dict[str, Any]
+) -> list[tuple[dict[str, Any], Task]]:
+    if not all("plan" in config for config in index["configs"]):
+        raise WdesError(
+            f"The study in {store.folder} was stored without its settings. Run it again with "
+            "ablate, and it can be repeated from then on."
+        )
+    tasks, plans, missing = [], {}, dict[str, None]()
+    for entry in (entry for entry in index["runs"] if store.get(entry["key"]) is not None):
+        config, problem = index["configs"][entry["config"]], store.problem(entry["problem"])
+        key, starts = (
+            (entry["config"], entry["problem"]),
+            config.get("starts", {}).get(entry["dataset"], []),
+        )
+        try:
+            if key not in plans:
+                plans[key] = plan_of(config["plan"], starts, problem, names)
+            tasks.append((entry, Task(entry["key"], problem, plans[key], entry["seed"])))
+        except Missing as error:
+            missing[str(error)] = None
+    if missing:
+        raise WdesError(
+            f"The study needs {listing(missing)}, and never runs stored code unasked. Read the "
+            f"files in {store.folder / 'plugins'}, and pass those that you trust as plugins "
+            "(--plugin)."
+        )
+    return tasks
+
+
+def _difference(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
+    """How a run came out otherwise; blank if it is the same."""
+    if stored["error"] is not None or fresh["error"] is not None:
+        return (
+            ""
+            if stored["error"] == fresh["error"]
+            else fresh["error"] or "it failed then, and not now"
+        )
+    splits = [
+        [unpack(s).tolist() for s in (run["split"], *run["front_splits"])]
+        for run in (stored, fresh)
+    ]
+    if splits[0] == splits[1]:
+        return (
+            "" if np.allclose(stored["values"], fresh["values"], atol=0) else "the fitness differs"
+        )
+    if stored["stopped"] == "time_limit":
+        return "the split differs: a time limit ended the run"
+    versions = [f"{k} {v}" for k, v in stored["versions"].items() if fresh["versions"].get(k) != v]
+    return "the split differs" + (f"; it was made with {listing(versions)}" if versions else "")
+
+
+def rerun(
+    folder: PathLike,
+    plugins: Any = (),
+    *,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: bool | None = None,
+) -> Table:
+    """Repeat a stored study's runs from its folder alone, which is left as it is.
+
+    Parameters
+    ----------
+    folder : path
+        The study's folder, or a file of its `designs/`.
+    plugins : list of path, optional
+        Python files to run first. The study's `plugins/` holds their source as it was.
+    jobs : int, optional
+        The cores to use; all by default.
+    scheduler : str, Client or cluster, optional
+        A Dask cluster to run on, in place of `jobs`.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+
+    Returns
+    -------
+    DataFrame
+        A row for each run: whether it gave the `same` split, and if not, a `note`.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> study = wdes.ablate(data, 2, method="one_plus_one", seeds=2, jobs=1, out="study")
+    >>> wdes.rerun("study", jobs=1)["same"].tolist()
+    [True, True]
+    """
+    store, path = find_design(folder)
+    index, names = read_record(path, STUDY, FORMAT_VERSION), dict[str, Any]()
+    for file in [plugins] if isinstance(plugins, str | os.PathLike) else plugins:
+        names |= load_plugins(file)
+    with reading_stored(path):
+        tasks = _tasks(store, index, names)
+    fresh = run_stored([task for _, task in tasks], None, cores(jobs), scheduler, progress, {})
+    rows = []
+    for entry, task in tasks:
+        note = _difference(store.get(task.key) or {}, fresh[task.key])
+        rows.append(
+            [
+                entry["dataset"],
+                index["configs"][entry["config"]]["label"],
+                task.seed,
+                not note,
+                note,
+            ]
+        )
+    return Table(rows, columns=["dataset", "config", "seed", "same", "note"])

@@ -1,0 +1,38 @@
+"""The splits that a user gives a search to start from."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from wdes_research.errors import WdesError, listing
+from wdes_research.operators import INITIALS
+from wdes_research.problem.pins import pinned_images, read_pins
+from wdes_research.problem.problem import Problem, genes_of
+from wdes_research.space.limits import FREE
+from wdes_research.support.arrays import Array
+
+
+def _is_split(item: Any) -> bool:
+    """Whether an item of a list is a whole split, and not one image's fold."""
+    return os.path.exists(item) if isinstance(item, str) else not np.isscalar(item)  # noqa: PTH110
+
+
+def _genes(split: Any, problem: Problem) -> Array:
+    try:
+        pins = read_pins(split, problem.data)
+        folds = pinned_images(pins, problem.data, problem.fold_names, None)
+    except WdesError as error:
+        known = listing(map(repr, INITIALS.all()), 20)
+        raise WdesError(f"initial must be {known}, a function, or splits. {error}") from error
+    if (folds == FREE).any():
+        lost = listing(np.array(problem.ids, dtype=object)[folds == FREE])
+        raise WdesError(f"The initial split has no fold for {lost}. Give every image one.")
+    return genes_of(problem, folds)
+
+
+def given_starts(initial: Any, problem: Problem) -> list[Array]:
+    """The genes of one split, or of each in a list."""
+    is_list = isinstance(initial, list | tuple) and len(initial) > 0
+    are_several = is_list and (len(initial) != len(problem.ids) or _is_split(initial[0]))
+    return [_genes(split, problem) for split in (initial if are_several else [initial])]
