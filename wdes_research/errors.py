@@ -97,6 +97,8 @@ def refuse_unknown(kind: str, given: Iterable[object], valid: Iterable[object]) 
 
 def whole(name: str, value: object, least: int, most: int | None = 2**40) -> int:
     """`value` as an int, if it is a whole number of at least `least`, and of a sane size."""
+    if type(value) is int and least <= value <= (most or value):  # operators ask on every call
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise WdesError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     if most is not None and int(value) > most:
@@ -106,6 +108,8 @@ def whole(name: str, value: object, least: int, most: int | None = 2**40) -> int
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a float, if it is finite and lies from `low` to `high`."""
+    if type(value) is float and low < value < high:  # operators ask on every call
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
         raise WdesError(f"{name} must be a finite number, not {value!r}.")
     if not low <= float(value) <= high:

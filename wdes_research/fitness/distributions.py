@@ -25,7 +25,7 @@ class _OfDistribution(Term):
         return (self.errors(profile) * self.weights).sum(axis=1) / len(profile.sizes)
 
     def value(self, profile: Profile) -> float:
-        return float((self.errors(profile) * self.weights).sum()) / len(profile.sizes)
+        return float(np.add.reduce(self.errors(profile) * self.weights, None)) / len(profile.sizes)
 
     def temperature(self, profile: Profile) -> float:
         return self.value(profile) / profile.space.n_images  # a swap moves one image in N

@@ -106,6 +106,11 @@ def new_stream(rng: Rng) -> Array:
     return rng.integers(2**63, size=1, dtype=np.uint64)
 
 
+def new_seed(rng: Rng) -> int:
+    """The same as a number, for a kernel so short that making the array would take longer."""
+    return int(rng.bit_generator.random_raw()) >> 1
+
+
 @inner
 def uniform(stream: Array) -> float:
     """A number in [0, 1), by SplitMix64."""

@@ -32,7 +32,7 @@ def evolve(run: Run, rng: Rng, generations: int) -> Array | None:
             for individual in run.drawn(offspring, "mutation", rng):  # each with probability 0.2
                 toolbox.mutate(individual)  # each gene swaps with probability 0.2
 
-            steps.improve(run, offspring, population, state, rng)  # the paper has no local search
+            steps.improve(run, offspring, state, rng)  # the paper has no local search
 
         population = steps.replace(run, population, run.evaluated(offspring))  # by the offspring
         run.log(population)

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from wdes_research.methods.aiming import aims
 from wdes_research.methods.run import Run
 from wdes_research.support.arrays import Rng
 from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.operators import FRONT_EFFORT
 from wdes_research.toolbox.state import State
+
+LINGERING = 1.5
 
 
 def polish(run: Run, individual: Individual, effort: float, **how: Any) -> None:
@@ -16,16 +20,17 @@ def polish(run: Run, individual: Individual, effort: float, **how: Any) -> None:
     individual.fitness.values = run.evaluator.last(run.operators.problem.encode(individual.genes))
 
 
-def improve(
-    run: Run, offspring: list[Individual], population: list[Individual], state: State, rng: Rng
-) -> None:
+def improve(run: Run, offspring: list[Individual], state: State, rng: Rng) -> None:
     """Run the local search on each offspring. It cools once, across all generations."""
     if not run.settings.local_search:
         return
     is_front = len(run.objectives) > 1
     effort = (FRONT_EFFORT if is_front else 1) / state.generations / len(offspring)
-    cooling = state.generation / state.generations, (state.generation + 1) / state.generations
-    weights = aims(offspring, population, rng) if is_front else [None] * len(offspring)
+    stages = np.array([state.generation, state.generation + 1]) / state.generations
+    if is_front:  # the last generations stay cold, so that each adds its points to the archive
+        stages = 1 - (1 - stages) ** LINGERING
+    cooling = tuple(stages.tolist())
+    weights = aims(offspring, rng) if is_front else [None] * len(offspring)
     for individual, aim in zip(offspring, weights, strict=True):
         if run.stopped:
             return

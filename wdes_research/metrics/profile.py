@@ -97,6 +97,8 @@ class Profile:
 
     def table(self, name: str) -> Array:
         """A metric's terms."""
+        if name == "lwd":
+            return self.distance[..., self.space.blocks["classes"]]
         space, tables = self.space, (self.sizes, self.totals, self.distance)
         return terms_of(name, space.ratios, *tables, space.totals, space.n_images)
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from wdes_research.errors import number
 from wdes_research.metrics.profile import Profile
-from wdes_research.operators.guidance import cell_costs
+from wdes_research.operators.guidance import fold_costs
+from wdes_research.kernels.jit import new_seed
+from wdes_research.kernels.variation import with_fold_of
 from wdes_research.problem.problem import Problem
 from wdes_research.space.genes import align, matching
 from wdes_research.support.arrays import Array, Rng
@@ -18,15 +20,6 @@ Children = tuple[Array, Array]
 def _exchange(a: Array, b: Array, where: Array) -> Children:
     difference = (b - a) * where  # several times faster than np.where on a random mask
     return a + difference, b - difference
-
-
-def fold_kinds(problem: Problem) -> Array:
-    """Equal for folds that can trade numbers: of one ratio and role, and without pins."""
-    traits = list(zip(np.round(problem.ratios, 9).tolist(), problem.roles, strict=True))
-    kinds = np.array([traits.index(own) for own in traits])
-    held = np.unique(problem.pinned[problem.pinned >= 0])
-    kinds[held] = -1 - held
-    return kinds
 
 
 @CROSSOVERS.builtin("uniform")
@@ -51,27 +44,20 @@ def two_point(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
 @CROSSOVERS.builtin("aligned")
 def aligned(problem: Problem, a: Array, b: Array, rng: Rng, gene_prob: float = 0.5) -> Children:
     """Uniform, after renumbering one parent's folds to match the other's."""
-    return uniform(problem, a, align(a, b, fold_kinds(problem)), rng, gene_prob)
-
-
-def _inherit(base: Array, donor: Array, fold: int, rng: Rng) -> Array:
-    """`base` with the donor's whole fold. Displaced units fill the places that it empties."""
-    child = np.where(donor == fold, donor, base)
-    displaced = np.flatnonzero((base == fold) & (donor != fold))
-    emptied = base[(donor == fold) & (base != fold)]
-    if len(emptied):
-        child[displaced] = np.resize(rng.permutation(emptied), len(displaced))
-    return child
+    return uniform(problem, a, align(a, b, problem.space.fold_kinds), rng, gene_prob)
 
 
 @CROSSOVERS.builtin("foldwise")
 def foldwise(problem: Problem, a: Array, b: Array, rng: Rng, by: str = "lwd") -> Children:
     """Each child takes over, whole, the other parent's fold that most beats its own."""
-    numbers = matching(a, b, fold_kinds(problem))
-    lead = cell_costs(problem, a, by).sum(axis=1)
-    lead[numbers] -= cell_costs(problem, b, by).sum(axis=1)
-    b = numbers[b]
-    return _inherit(a, b, int(lead.argmax()), rng), _inherit(b, a, int(lead.argmin()), rng)
+    lead, other_costs = fold_costs(problem, a, by), fold_costs(problem, b, by)
+    numbers = matching(a, b, problem.space.fold_kinds)
+    lead[numbers] -= other_costs
+    b = numbers.take(b)
+    return (
+        with_fold_of(a, b, lead.argmax(), new_seed(rng)),
+        with_fold_of(b, a, lead.argmin(), new_seed(rng)),
+    )
 
 
 def _trading_sets(a: Array, b: Array, folds: int) -> Array:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from wdes_research.errors import number, whole
-from wdes_research.kernels.jit import leaf
+from wdes_research.kernels.jit import new_seed
+from wdes_research.kernels.variation import shuffle_genes, swap_genes
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.problem import Problem
 from wdes_research.support.arrays import Array, Rng
@@ -13,34 +14,18 @@ MUTATIONS = Registry("mutation", "problem", "genes", "rng")
 CANDIDATES = 32
 
 
-@leaf
-def _swap_in_turn(genes: Array, free: Array, chosen: Array, offsets: Array) -> None:
-    for n in range(len(chosen)):
-        other = chosen[n] + offsets[n]
-        i, j = free[chosen[n]], free[other - len(free) * (other >= len(free))]
-        genes[i], genes[j] = genes[j], genes[i]
-
-
 @MUTATIONS.builtin("shuffle")
 def shuffle(problem: Problem, genes: Array, rng: Rng, gene_prob: float = 0.2) -> Array:
     """Each gene swaps with a random other with probability `gene_prob`: the paper's."""
-    free = problem.free
-    if len(free) > 1:
-        chosen = np.flatnonzero(rng.random(len(free)) < number("gene_prob", gene_prob, 0, 1))
-        _swap_in_turn(genes, free, chosen, rng.integers(1, len(free), size=len(chosen)))
+    if len(problem.free) > 1:
+        shuffle_genes(genes, problem.free, number("gene_prob", gene_prob, 0, 1), new_seed(rng))
     return genes
 
 
 @MUTATIONS.builtin("swap")
 def swap(problem: Problem, genes: Array, rng: Rng, k: int = 1) -> Array:
     """`k` swaps between different folds."""
-    free = problem.free
-    for _ in range(whole("k", k, 1) if len(free) else 0):
-        i = free[rng.integers(len(free))]
-        others = free[genes[free] != genes[i]]
-        if len(others):
-            j = others[rng.integers(len(others))]
-            genes[i], genes[j] = genes[j], genes[i]
+    swap_genes(genes, problem.free, whole("k", k, 1), new_seed(rng))
     return genes
 
 
@@ -54,9 +39,8 @@ def pairwise(problem: Problem, genes: Array, rng: Rng) -> Array:
     for one, other in zip(order[::2], order[1::2], strict=False):
         if ends[one] > starts[one] and ends[other] > starts[other]:
             for fold, target in ((one, other), (other, one)):
-                genes[members[starts[fold] + int(draws[fold] * (ends[fold] - starts[fold]))]] = (
-                    target
-                )
+                place = starts[fold] + int(draws[fold] * (ends[fold] - starts[fold]))
+                genes[members[place]] = target
     return genes
 
 

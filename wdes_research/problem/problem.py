@@ -182,7 +182,7 @@ class Problem:
         """Each image's unit. Groups are numbered as they first appear."""
         return read_only(number_units(self.groups, len(self.ids)))
 
-    @property
+    @cached_property
     def n_units(self) -> int:
         """The number of genes."""
         return self.space.n_units

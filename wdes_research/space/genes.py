@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import scipy  # its parts load on first use
+from wdes_research.kernels.variation import shared_units
 
 from wdes_research.errors import WdesError
 from wdes_research.kernels.jit import new_stream
@@ -11,14 +13,10 @@ from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array, Rng
 
 
-def _pins(space: Space) -> Array:
-    return space.memo("pins", space.pinned.copy)  # writable, or Numba would compile for both kinds
-
-
 def is_valid(space: Space, genes: Array) -> bool:
-    """Whether genes are fold numbers that keep the pins and the size limits."""
-    own, limits, sizes = np.array(genes, GENE), space.limits, np.zeros(space.n_folds, np.int64)
-    return keeps_limits(own, _pins(space), space.unit_sizes, limits.low, limits.high, sizes)
+    """Whether writable genes are fold numbers that keep the pins and the size limits."""
+    sizes = np.zeros(space.n_folds, np.int64)
+    return keeps_limits(np.asarray(genes, GENE), *space.size_rules, sizes)
 
 
 def no_fold_numbers(space: Space) -> WdesError:
@@ -32,7 +30,7 @@ def repair(space: Space, genes: Array, rng: Rng) -> Array:
         genes = np.where(space.pinned == FREE, genes, space.pinned)
     genes, free, (low, high, example, _) = np.array(genes, GENE), space.free, space.limits
     sizes = np.zeros(len(low), np.int64)
-    if keeps_limits(genes, _pins(space), space.unit_sizes, low, high, sizes):
+    if keeps_limits(genes, *space.size_rules, sizes):
         return genes
     if sum(sizes.tolist()) < space.n_images:
         raise no_fold_numbers(space)
@@ -65,12 +63,8 @@ def partition_key(genes: Array) -> bytes:
 
 def matching(first: Array, second: Array, kinds: Array) -> Array:
     """For each fold of `second`, the like fold of `first`. Only folds of one kind are matched."""
-    from scipy.optimize import linear_sum_assignment
-
-    folds = len(kinds)
-    shared = np.bincount(second * np.int64(folds) + first, minlength=folds**2).reshape(folds, folds)
-    shared -= 4 * len(first) * (kinds[:, None] != kinds)
-    return linear_sum_assignment(shared, maximize=True)[1].astype(GENE)
+    shared = shared_units(first, second, kinds)
+    return scipy.optimize.linear_sum_assignment(shared, maximize=True)[1].astype(GENE)
 
 
 def align(first: Array, second: Array, kinds: Array) -> Array:

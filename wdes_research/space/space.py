@@ -54,12 +54,12 @@ class Space:
         """Pixels by image and class."""
         return read_only(self.data.counts)
 
-    @property
+    @cached_property
     def n_images(self) -> int:
         """The number of images."""
         return len(self.units)
 
-    @property
+    @cached_property
     def n_units(self) -> int:
         """The number of genes."""
         return len(self.pinned)
@@ -69,7 +69,7 @@ class Space:
         """The number of classes."""
         return len(self.data.classes)
 
-    @property
+    @cached_property
     def n_folds(self) -> int:
         """The number of parts."""
         return len(self.parts.names)
@@ -88,6 +88,20 @@ class Space:
     def free(self) -> Array:
         """The units that are not pinned."""
         return np.flatnonzero(self.pinned == FREE)
+
+    @cached_property
+    def fold_kinds(self) -> Array:
+        """Equal for folds that can trade numbers: of one ratio and role, and without pins."""
+        traits = list(zip(np.round(self.ratios, 9).tolist(), self.parts.roles, strict=True))
+        kinds = np.array([traits.index(trait) for trait in traits])
+        held = np.unique(self.pinned[self.pinned != FREE])
+        kinds[held] = -1 - held
+        return kinds
+
+    @cached_property
+    def size_rules(self) -> tuple[Array, Array, Array, Array]:
+        """Pins, unit sizes and limits. They are writable, or Numba would compile for both kinds."""
+        return self.pinned.copy(), self.unit_sizes, self.limits.low, self.limits.high
 
     @cached_property
     def unit_sizes(self) -> Array:

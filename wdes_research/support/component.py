@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from wdes_research.errors import PluginError, WdesError
@@ -46,6 +47,8 @@ class Component:
         return f"{self.name}({settings})" if settings else self.name
 
     def __call__(self, *arguments: Any) -> Any:
+        if self.builtin:
+            return self.function(*arguments, **self.parameters)
         return self.guarded(self.function, *arguments, **self.parameters)
 
     def __fingerprint__(self) -> Any:
@@ -94,7 +97,7 @@ class Component:
         if method := getattr(self.function, "update", None):
             self.guarded(method, state)
 
-    @property
+    @cached_property
     def plugins(self) -> list["Component"]:
         """Itself if it is a user's, and the users' components among its parameters."""
         nested = self.parameters.get(self.traits.get("chooses", ""), ())

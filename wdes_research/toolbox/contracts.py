@@ -28,12 +28,16 @@ def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) 
 
 def genes_from(plugin: Component, problem: Problem, value: Any) -> Array:
     """Genes that a component gave, checked but not yet repaired."""
+    if not plugin.plugins:
+        return value
     return _indices(plugin, value, "fold numbers", problem.n_units, problem.n_folds)
 
 
 def crossed(plugin: Component, problem: Problem, a: Array, b: Array, rng: Rng) -> list[Array]:
     """Two children, not yet repaired."""
     children = plugin(problem, a.copy(), b.copy(), rng)
+    if not plugin.plugins:
+        return children
     listed = isinstance(children, tuple | list | np.ndarray) and len(children) > 0
     if not listed or np.isscalar(children[0]):
         raise plugin.fault("must return two children, as (a, b)")

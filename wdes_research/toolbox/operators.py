@@ -9,6 +9,7 @@ import numpy as np
 from deap import base, tools
 
 from wdes_research.errors import WdesError, number, positive
+from wdes_research.kernels.variation import overwrite
 from wdes_research.operators.mutation import shuffle
 from wdes_research.operators.survival import merit
 from wdes_research.problem.problem import Problem
@@ -28,7 +29,7 @@ from wdes_research.toolbox.starts import given_starts
 from wdes_research.toolbox.state import VARIATIONS, State, Successes
 
 SCATTER = 0.01  # the shuffling that makes a population out of given splits
-FRONT_EFFORT = 7.0  # the default searches that a run on several objectives gets
+FRONT_EFFORT = 8.0  # the default searches that a run on several objectives gets
 TOOLS = (
     *("individual", "population", "evaluate", "mate", "mutate"),
     *("improve", "select", "parents", "survive"),
@@ -140,10 +141,10 @@ class Operators:
 
     def _accept(self, individual: Individual, genes: Array, rng: Rng) -> Individual:
         valid = self.problem.repair(genes, rng)
+        changed = overwrite(np.frombuffer(individual, GENE), valid, np.asarray(genes, GENE))
         if self.successes:
             self.successes.varied += len(genes)
-            self.successes.repaired += int(np.count_nonzero(valid != genes))
-        individual.genes[:] = valid
+            self.successes.repaired += changed
         del individual.fitness.values
         return individual
 
