@@ -1,12 +1,17 @@
 """Public datasets by name. They stay under their makers' terms, and are downloaded on first use."""
 
+import os
+from typing import Any
+
 from wdes_research.data import loading
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.published.catalogue import CATALOGUE
 from wdes_research.data.published.tables import is_approximate
+from wdes_research.data.generate import synthetic
+from wdes_research.errors import WdesError, refuse_unknown, warn
 from wdes_research.results.table import Table
 
-__all__ = ["describe", "load", "names"]
+__all__ = ["describe", "example", "load", "names"]
 
 
 def names() -> list[str]:
@@ -72,3 +77,35 @@ def load(name: str, *, progress: bool | None = None) -> Dataset:
     2913
     """
     return loading.load(f"dataset:{name}", progress=progress)
+
+
+def _real_or_synthetic(name: str) -> Dataset:
+    refuse_unknown("dataset", [name], CATALOGUE)
+    try:
+        return load(name)
+    except WdesError as error:
+        warn(f"{error} Synthetic data stands in for {name}, so conclusions on it may not hold.")
+        return synthetic(200, 6, rarity=0.2, seed=names().index(name))
+
+
+def example(name: str | list[str]) -> tuple[Any, float]:
+    """Set up one of the notebooks, which must run offline too.
+
+    Parameters
+    ----------
+    name : str or list of str
+        Of `names()`. Where one cannot be fetched, synthetic data stands in, with a warning.
+
+    Returns
+    -------
+    Dataset or dict, and float
+        The data, and the `effort` to give: `WDES_BUDGET`, or else 1.
+
+    Examples
+    --------
+    >>> data, effort = wdes.datasets.example("camvid11")
+    """
+    effort = float(os.environ.get("WDES_BUDGET", 1))
+    if isinstance(name, str):
+        return _real_or_synthetic(name), effort
+    return {each: _real_or_synthetic(each) for each in name}, effort

@@ -19,7 +19,7 @@ CHOOSING = ("selection", "offspring")
 
 def _evolving(survival: str, selection: str) -> dict[str, Any]:
     defaults = {
-        "population": 24,
+        "population": 16,
         "selection": selection,
         "crossover": "foldwise",
         "crossover_prob": 0.1,
@@ -34,7 +34,7 @@ def _evolving(survival: str, selection: str) -> dict[str, Any]:
 @METHODS.builtin("nsga2", **_evolving("nsga2", "tournament(size=2)"))
 def nsga2(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
     """Several objectives at once: a Pareto front by NSGA-II, and its knee as the split."""
-    return evolve(fitness, rng, 12 if fitness.settings.local_search else 200)
+    return evolve(fitness, rng, 14 if fitness.settings.local_search else 200)
 
 
 @METHODS.builtin("nsga3", **_evolving("nsga3", "random"))
