@@ -22,7 +22,21 @@ RUNS = HERE.parent / "runs"
 TARGETS = pd.read_csv(HERE / "targets.csv", index_col="table")
 TABLES = [*TARGETS.index, "cholecseg8k_approx", "camvid32_val"]
 PAPER_EVALUATIONS = 3000
-METHODS = {"Random": "random", "IPS": "ips", "WDES": "wdes", "our default": "memetic"}
+METHODS = {"Random": "random", "IPS": "ips", "WDES": "wdes", "(1+1)": "one_plus_one"}
+METHODS["our default"] = "memetic"
+FACTORIAL = {
+    "folds": 10,
+    "groups": "none",
+    "method": "wdes",
+    "evaluations": PAPER_EVALUATIONS,
+    "grid": {
+        "crossover": ["uniform", "foldwise"],
+        "mutation": ["shuffle", "swap"],
+        "population": [10, 100],
+        "mutation_prob": [0.2, 0.9],
+        "elitism": [0, 2],
+    },
+}
 
 warnings.simplefilter("ignore", wdes.WdesWarning)
 

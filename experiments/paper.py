@@ -18,7 +18,7 @@ PRINTED = {
     "IPS": (10.28, 7.33e-3, 533),
     "WDES": (0.42, 4.56e-3, 514),
 }
-SEEDS = {"Random": 30, "IPS": 3, "WDES": 3, "our default": 1}
+SEEDS = {"Random": 30, "IPS": 3, "WDES": 3, "(1+1)": 3, "our default": 1}
 IMBALANCES, SIZES, RARITIES = (0, 1, 3), (200, 1000, 5000), (0.5, 0.02)
 
 
@@ -33,20 +33,16 @@ def runs(tables, name, folds, seeds):
 
 def voc():
     """The paper's table. Its data are downloaded, so this needs nothing else."""
-    seeds = dict.fromkeys(PRINTED, 30)
+    seeds = dict.fromkeys([*PRINTED, "(1+1)"], 30)
     found = runs({"voc2012_approx": table("voc2012_approx")}, "paper-voc", [10], seeds)
-    voc = found.groupby("method")[METRICS].mean()
-    publish(
-        "paper-voc",
-        [
-            {"method": method}
-            | {
-                m: f"{voc.loc[method, m]:.3g} ({p:g})"
-                for m, p in zip(METRICS, printed, strict=False)
-            }
-            for method, printed in PRINTED.items()
-        ],
-    )
+    rows = []
+    for method, scores in found.groupby("method", sort=False):
+        rows.append({"method": method})
+        for metric in ("sd", "pld", "lwd"):
+            rows[-1][metric] = f"{scores[metric].mean():.3g} ± {scores[metric].std().round(9):.2g}"
+        for metric, printed in zip(METRICS, PRINTED.get(method, ()), strict=False):
+            rows[-1][metric] += f" ({printed:g})"
+    publish("paper-voc", rows)
 
 
 def traits(tables, found):
@@ -98,11 +94,7 @@ def draw(swept):
 def claims():
     tables = {name: table(name) for name in TABLES}
     real = runs(tables, "paper", [5], SEEDS)
-    means = real.groupby(["dataset", "method"], sort=False)[METRICS].mean()
-    means = means.reindex(TABLES, level=0).reset_index()
-    publish(
-        "paper-5", means.assign(dataset=means["dataset"].mask(means["dataset"].duplicated(), ""))
-    )
+    publish("paper-5", real.pivot_table("lwd", "dataset", "method", sort=False))
     measured = traits(tables, real)
     publish("paper-claim", measured.sort_values("entropy"))
 

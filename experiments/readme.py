@@ -1,24 +1,14 @@
-"""The README's picture: its Python example, on CamVid."""
+"""The README's picture: its research example on CamVid, at the paper's budget."""
 
-import io
-
-from PIL import Image
+from matplotlib.figure import Figure
 
 import wdes_research as wdes
-from experiments.common import DOCS, table
+from experiments.common import FACTORIAL, RUNS, publish_figure, table
 
 if __name__ == "__main__":
-    data, pictures = table("camvid11"), []
-    grid = {"crossover": ["uniform", "foldwise"], "mutation": ["shuffle", "swap"]}
-    left = wdes.plot.convergence(
-        wdes.ablate(data, folds=5, groups="none", method="wdes", grid=grid, seeds=3)
-    )
-    front = wdes.split(data, folds=5, groups="none", method="nsga2", fitness=["lwd", "pld"], seed=0)
-    for ax in (left, wdes.plot.pareto(front)):
-        ax.figure.savefig(png := io.BytesIO(), format="png", dpi=90)
-        pictures.append(Image.open(png))
-    first, second = pictures
-    both = Image.new("RGB", (first.width + second.width, max(first.height, second.height)), "white")
-    both.paste(first)
-    both.paste(second, (first.width, 0))
-    both.save(DOCS / "ablation.png")
+    study = wdes.ablate(table("camvid11"), seeds=8, out=RUNS / "factorial", **FACTORIAL)
+    figure = Figure((10, 3.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    wdes.plot.importance(study, ax=left)
+    wdes.plot.interaction(study, "mutation_prob", "mutation", ax=right)
+    publish_figure("ablation", figure)

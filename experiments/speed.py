@@ -12,6 +12,7 @@ import numpy as np
 
 import wdes_research as wdes
 from experiments.common import (
+    FACTORIAL,
     PAPER_EVALUATIONS,
     RUNS,
     TARGETS,
@@ -73,16 +74,13 @@ def plugins():
 
 def studies():
     data, rows = table("camvid11"), []
-    baseline = PAPER_EVALUATIONS * scipy_evaluation(data)
-    grid = {"crossover": ["uniform", "two_point", "aligned", "foldwise"]}
-    grid["mutation"] = ["shuffle", "swap", "guided"]
+    wdes.ablate(data, seeds=1, jobs=1, effort=0.05, **FACTORIAL)  # compiles the kernels
     for jobs in (1, 2):
-        seconds, study = timed(wdes.ablate, data, 10, method="wdes", grid=grid, jobs=jobs)
+        before = scipy_evaluation(data)
+        seconds, study = timed(wdes.ablate, data, seeds=3, jobs=jobs, **FACTORIAL)
+        baseline = study.runs["cost"].sum() * (before + scipy_evaluation(data)) / 2
         rows.append({"workers": jobs, "runs": len(study.runs), "seconds": seconds})
-        rows[-1] |= {
-            "in baseline runs": seconds / baseline,
-            "speed-up": rows[0]["seconds"] / seconds,
-        }
+        rows[-1]["times faster than SciPy"] = baseline / seconds
     publish("studies", rows)
 
 

@@ -48,6 +48,8 @@ def _figures(pairs: pd.DataFrame) -> list[float]:
 def _overturned(pairs: pd.DataFrame, others: list[str]) -> str:
     """The levels of other factors at which an effect vanishes or turns round, beyond chance."""
     overall, named = _by_seed(pairs), []
+    if not np.prod(statistics.mean_interval(overall.to_numpy())) > 0:  # nothing to overturn
+        return ""
     levels = [(other, *level) for other in others for level in pairs.groupby(other, sort=False)]
     for other, level, rows in levels:
         here = _by_seed(rows)
