@@ -109,6 +109,10 @@ def stored():
 # A default that is now spelt otherwise, and still has the same effect: tests/test_crossval.py.
 RESPELT = {"train_test_split(test_size=0.25)"}
 RESPELT |= {"wdes count --out (required)"}  # it may now be left out beside --explain
+# Changed for the users' gain, with a step in the changelog.
+RESPELT |= {"plot.hypervolume(1: x='generation')", "plot.convergence(1: x='evaluations')"}
+RESPELT |= {"Study.time_to_target(2: x='evaluations')", "plot.ecdf(2: x='evaluations')"}
+RESPELT |= {"method milp takes evaluations"}
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from tests.data import test_objects as boxes
 from tests.mangling import mangled
 from wdes_research.data import template
 from wdes_research.data.labels.legend import read_legend
-from wdes_research.data.splits.reading import pairs_of
+from wdes_research.data.splits.reading import table_of
 from wdes_research.fitness.objective import objectives
 from wdes_research.methods.plan import Plan
 from wdes_research.studies import ablation
@@ -61,7 +61,7 @@ def load_folder(path):
 
 
 def audit(path):
-    repr(wdes.score_folds(DATA, dict(pairs_of(path, DATA)), DATA.counts[:, :, None] + [0, 0]))
+    repr(wdes.score_folds(DATA, table_of(path, DATA), DATA.counts[:, :, None] + [0, 0]))
 
 
 def metadata(path):
@@ -120,7 +120,7 @@ FILES = {
         lambda to: shutil.copytree(STORED.with_name("2") / "study", to / "study"),
     ),
     "yolo": ("train/labels/00.txt", None, load_folder, samples.yolo),
-    "yolo-yaml": ("data.yaml", None, lambda path: (load(path), pairs_of(path, DATA)), samples.yolo),
+    "yolo-yaml": ("data.yaml", None, lambda path: (load(path), table_of(path, DATA)), samples.yolo),
     "nnunet": (
         "dataset.json",
         '{"labels": {"background": 0, "both": [1, 2], "cell": 1, "ignore": 3}}',

@@ -5,9 +5,9 @@ from typing import Any
 
 from wdes_research.data import loading
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.generate import synthetic
 from wdes_research.data.published.catalogue import CATALOGUE
 from wdes_research.data.published.tables import is_approximate
-from wdes_research.data.generate import synthetic
 from wdes_research.errors import WdesError, refuse_unknown, warn
 from wdes_research.results.table import Table
 

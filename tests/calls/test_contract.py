@@ -184,7 +184,7 @@ def test_a_study_says_when_compiled_searches_differ_in_moves(data):
     wdes.register_fitness("spread_totals", on="totals")(lambda totals, sizes: totals[:, 1].max())
     grid, options = {"fitness": ["lwd", "spread_totals"]}, {"effort": 0.05, "seeds": 1, "jobs": 1}
     study = wdes.ablate(wdes.synthetic(600, 4), 3, method="anneal", grid=grid, **options)
-    assert "as many moves with lwd as with spread_totals" in study.notes[0]
+    assert "The costs differ: anneal/lwd spent" in study.notes[0]
 
 
 @pytest.mark.parametrize("method", ["wdes", "best_of_random"])

@@ -132,19 +132,6 @@ def test_the_summary_names_a_class_that_is_covered(tmp_path):
     assert "cup 80%" in wdes.load(tmp_path, overlap="later").notes[-1]
 
 
-def test_work_that_was_stored_in_file_order_names_the_option_and_resumes(tmp_path):
-    coco(tmp_path / "d", True)
-    options = {"method": "random", "seeds": 2, "jobs": 1, "out": tmp_path / "study"}
-    first = wdes.ablate(tmp_path / "d", 2, overlap="later", **options)
-    wdes.split(tmp_path / "d", 2, overlap="later", method="random", save=tmp_path / "r.json")
-    with pytest.raises(wdes.WdesError, match="--overlap later"):
-        wdes.ablate(tmp_path / "d", 2, **options)
-    with pytest.raises(wdes.WdesError, match="--overlap later"):
-        wdes.load_result(tmp_path / "r.json", tmp_path / "d")
-    again = wdes.ablate(tmp_path / "d", 2, overlap="later", **options)
-    assert again.runs["seconds"].equals(first.runs["seconds"])
-
-
 SIDE = st.integers(0, 12)
 
 

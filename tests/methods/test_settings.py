@@ -25,18 +25,19 @@ CHANGES = {
     "survival": ["spea2", "nsga2", lambda scores, k, rng: rng.integers(len(scores), size=k)],
     "local_search": [False, True, "hill_climb"],
     "coverage": [False, True],
-    "effort": [0.001],
+    "effort": [1e-9, 0.1],
     "evaluations": [7],
     "time_limit": [1e-9],
     "stagnation": [1],
     "target": [1e12],
 }
+SLOW = {"local_search": False, "effort": 0.2}  # a front that annealing feeds never stagnates
 
 
 @functools.cache
 def course(method, seed, **settings):
     """All that a run did, but its times."""
-    data, folds = (DATA.subset(range(8)), 2) if method == "milp" else (DATA, 4)
+    data, folds = (DATA.subset(range(11)), 2) if method == "milp" else (DATA, 4)
     usual = {"effort": 1 if method == "milp" else 0.01 if is_annealed(method) else 0.2}
     result = wdes.split(data, folds, method=method, seed=seed, **usual | settings)
     return result.assignment.tolist(), result.history.drop(columns="seconds").to_csv()
@@ -61,9 +62,11 @@ def test_a_setting_changes_some_run_or_is_refused(method, setting):
         assert "\n0,0,1,0,1.0," in course(method, 0, **{setting: CHANGES[setting][0]})[1]
     else:
         runs = ((seed, {setting: value}) for seed in range(3) for value in CHANGES[setting])
+        base = SLOW if setting == "stagnation" and method in ("nsga2", "nsga3", "spea2") else {}
         try:
             assert any(
-                course(method, seed, **change) != course(method, seed) for seed, change in runs
+                course(method, seed, **base, **change) != course(method, seed, **base)
+                for seed, change in runs
             )
         except wdes.WdesError as error:
             assert setting in str(error) or "needs one" in str(error)

@@ -33,6 +33,11 @@ def drawn(ax):
     return ax
 
 
+def words(ax):
+    """The legend, and what is named at the edge for lying far off."""
+    return " ".join([*legend(ax), *(text.get_text() for text in ax.texts)])
+
+
 def legend(ax):
     return [text.get_text() for text in drawn(ax).get_legend().get_texts()]
 
@@ -40,7 +45,8 @@ def legend(ax):
 @pytest.mark.parametrize("x", ["generation", "evaluations", "seconds"])
 def test_convergence_ends_at_the_median_and_shows_the_references(study, x):
     ax = wdes.plot.convergence(study, x)
-    assert legend(ax) == [*study.runs["config"].unique(), "random (median)", "IPS", "lower bound"]
+    assert legend(ax)[:4] == [c.removeprefix("wdes/lwd, ") for c in study.runs["config"].unique()]
+    assert all(name in words(ax) for name in ("random (median)", "IPS", "lower bound"))
     assert [line.get_ydata()[-1] for line in ax.lines[:4]] == pytest.approx(
         study.summary()["median"].tolist()
     )
@@ -65,7 +71,7 @@ def test_comparison_and_heat_map_show_the_studys_numbers(study):
 def test_fronts_mark_the_knee_and_the_baselines(data, fitness):
     result = wdes.split(data, method="nsga2", fitness=fitness, effort=0.1, seed=0)
     ax = wdes.plot.pareto(result, baselines={NAMES[0]: wdes.split(data, method="random")})
-    assert legend(ax)[1:4] == ["knee", "random (median)", "IPS"]
+    assert all(name in words(ax) for name in ("knee", "random (median)", "IPS"))
     curve = drawn(wdes.plot.hypervolume(result)).lines[0].get_ydata()
     assert curve.tolist() == result.history["hypervolume"].tolist()
 

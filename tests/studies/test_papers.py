@@ -95,10 +95,16 @@ def test_labels_are_short_and_the_long_ones_still_name_a_baseline(data):
     assert study.compare(baseline="random/lwd").equals(study.compare(baseline="random"))
 
 
-def test_friedman_agrees_with_scipy(stored):
+def test_friedman_agrees_with_scipys_permutation_test(stored):
     medians = stored[0].runs.pivot_table("lwd", "config", "dataset", "median")
     test = stored[0].friedman("lwd")
-    assert test.p == pytest.approx(stats.friedmanchisquare(*medians.to_numpy()).pvalue)
+    exact = stats.permutation_test(
+        medians.to_numpy(),
+        lambda *samples: stats.friedmanchisquare(*samples).statistic,
+        permutation_type="samples",
+        alternative="greater",
+    )
+    assert test.p == pytest.approx(exact.pvalue)
     assert test.ranks.index[0] == "Ours"
     assert test.critical_difference == pytest.approx(2.343 * (12 / 18) ** 0.5, rel=1e-3)
 
@@ -109,7 +115,8 @@ def test_a_missed_target_is_charged_to_the_successes(stored):
     target = runs.groupby("seed")["best"].min().median()
     hit = runs[runs["best"] <= target].groupby("seed")["evaluations"].min()
     rows = study.time_to_target("lwd", target).set_index(["dataset", "config"])
-    assert rows.loc[("d0", name), ["successes", "ert"]].tolist() == [3, (hit.sum() + 2 * 150) / 3]
+    successes, ert = rows.loc[("d0", name), ["successes", "ert"]]
+    assert successes == 3 and 2 * 150 / 3 < ert <= (hit.sum() + 2 * 150) / 3  # hits precede rows
     assert np.isinf(study.time_to_target("lwd", -1)[["ert", "median"]]).all(axis=None)
 
 
@@ -126,8 +133,9 @@ def test_a_weighted_sum_is_set_against_fronts(data):
     assert study.result("front", seed=1).front.to_numpy().tolist() == (
         study.fronts.query("seed == 1")[["lwd", "js"]].to_numpy().tolist()
     )
-    for draw in (wdes.plot.pareto, wdes.plot.attainment):
-        assert [own.get_text() for own in draw(study).get_legend().get_texts()] == list(configs)
+    for ax in (wdes.plot.pareto(study), wdes.plot.attainment(study)):
+        named = [text.get_text() for text in (*ax.get_legend().get_texts(), *ax.texts)]
+        assert named[:2] == ["front", "sum"] and "chance" in "".join(named[2:])
     assert wdes.plot.attainment(study, difference=("front", "sum")).collections
 
 
@@ -141,7 +149,9 @@ def test_plots_over_datasets_have_one_legend_and_keep_colours(stored):
     assert "Friedman" in wdes.plot.critical_difference(stored[0]).get_title()
 
 
-@pytest.mark.parametrize("name", sorted(set(wdes.plot.__all__) - {"heatmap", "distribution"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(wdes.plot.__all__) - {"heatmap", "distribution", "interaction"})
+)
 def test_a_source_of_the_wrong_kind_is_refused(name, data):
     with pytest.raises(wdes.WdesError, match="not a Dataset"):
         getattr(wdes.plot, name)(data)

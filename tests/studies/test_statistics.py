@@ -55,7 +55,7 @@ def with_response(study, rng, main=0.0, pair=0.0):
 
 def test_anova_recovers_the_shares(factorial):
     rng, terms = np.random.default_rng(0), [*GRID, *map(":".join, itertools.combinations(GRID, 2))]
-    tables = [with_response(factorial, rng, 3, 2).anova().set_index("term") for _ in range(40)]
+    tables = [with_response(factorial, rng, 3, 2).anova().set_index("term") for _ in range(200)]
     assert list(tables[0].index) == [*terms, "higher", "seeds"]
     assert tables[0]["share"].sum() == pytest.approx(1)
     total = 9 + 4 + (2.25 + 2 * 0.25) / 3 + 0.16

@@ -34,7 +34,6 @@ class Origin:
     rows: pd.Index | None = None  # the index of the DataFrame that it was made from
     numbered: bool = False  # whether the caller's ids were whole numbers
     objects: Array | None = None  # by image and class, where they are known
-    contested: bool = False  # whether shapes overlap, and the format's own rule settled that
     ledger: Ledger | None = None
     sequence: str | None = None  # captures the video and the frame, where ids are known to be such
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from wdes_research.errors import number
-from wdes_research.metrics.profile import Profile
-from wdes_research.operators.guidance import fold_costs
 from wdes_research.kernels.jit import new_seed
 from wdes_research.kernels.variation import with_fold_of
+from wdes_research.metrics.profile import Profile
+from wdes_research.operators.guidance import fold_costs
 from wdes_research.problem.problem import Problem
 from wdes_research.space.genes import align, matching
 from wdes_research.support.arrays import Array, Rng

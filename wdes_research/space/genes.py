@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import scipy  # its parts load on first use
-from wdes_research.kernels.variation import shared_units
 
 from wdes_research.errors import WdesError
 from wdes_research.kernels.jit import new_stream
 from wdes_research.kernels.sizes import even_out, fit_sizes, keeps_limits
+from wdes_research.kernels.variation import shared_units
 from wdes_research.space.limits import FREE
 from wdes_research.space.space import Space
 from wdes_research.support.arrays import GENE, Array, Rng

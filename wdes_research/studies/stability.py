@@ -1,5 +1,6 @@
 """`compare_stability`, and the folder that lets it resume."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,18 +62,25 @@ def _check_parts(label: str, problem: Problem, first: Problem) -> None:
         warn(f"{label!r} has other parts than the baseline, and smaller folds vary more anyway.")
 
 
+def _digest(*values: Any) -> str:
+    """Trainings are costly, so the names that they are filed under must never change."""
+    return hashlib.sha256(
+        repr(values[0] if len(values) == 1 else list(values)).encode()
+    ).hexdigest()
+
+
 def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
     """Each training is stored as it ends, under the model and all that it was given."""
-    folder, model = make_folder(Path(out, "trainings")), fingerprint(name)[:12]
+    folder, model = make_folder(Path(out, "trainings")), _digest(name)[:12]
     if any(folder.glob("*.json")) and not any(folder.glob(f"{model}-*.json")):
         warn(
             f"The trainings in {out} are another model's, or its code or values have changed, so "
             "none is reused. A model that has a model_name from its first run on is known by that."
         )
-    order = fingerprint([data.hash, data.ids])
+    order = _digest(data.hash, list(data.ids))
 
     def remembered(seed: int, train: Array, held: Array) -> Array:
-        given = fingerprint([order, seed, train.tolist(), held.tolist()])
+        given = _digest(order, seed, train.tolist(), held.tolist())
         path = folder / f"{model}-{given[:24]}.json"
         if not path.exists():
             write_record(

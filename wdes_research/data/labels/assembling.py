@@ -177,7 +177,6 @@ def assemble(
         )
     places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
     ignored = table[:, -1].copy() if table[:, -1].any() else None
-    contested = options.overlap is None and any(reading.covered for reading in readings)
     data = Dataset(
         table[:, :-1],
         tuple(ids),
@@ -186,6 +185,6 @@ def assemble(
         places,
         source,
         tuple(notes),
-        Origin(objects=objects, contested=contested),
+        Origin(objects=objects),
     )
     return _as_objects(data) if options.counts_objects else data
