@@ -55,8 +55,8 @@ def foldwise(problem: Problem, a: Array, b: Array, rng: Rng, by: str = "lwd") ->
     lead[numbers] -= other_costs
     b = numbers.take(b)
     return (
-        with_fold_of(a, b, lead.argmax(), new_seed(rng)),
-        with_fold_of(b, a, lead.argmin(), new_seed(rng)),
+        with_fold_of(a, b, int(lead.argmax()), new_seed(rng)),
+        with_fold_of(b, a, int(lead.argmin()), new_seed(rng)),
     )
 
 
