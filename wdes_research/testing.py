@@ -46,8 +46,8 @@ def _problems(problem: Problem | None) -> list[Problem]:
     data = synthetic(60, 5, groups=20)
     parts = {"train": 4, "val": 1, "test": 1}
     return [
-        Problem(data, 4),
-        Problem(data, ratios=parts, pin=dict.fromkeys(data.ids[:3], "test")),
+        Problem(data, 4, groups="none"),
+        Problem(data, ratios=parts, groups="none", pin=dict.fromkeys(data.ids[:3], "test")),
         Problem(data, 3, groups="group", size_tolerance=0.1),
     ]
 

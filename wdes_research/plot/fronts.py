@@ -43,7 +43,8 @@ def _mark_near_ones(ax: Axes, front: pd.DataFrame, others: pd.DataFrame, looks: 
             ax.scatter(point[x], point[y], s=50, label=style.text(name), zorder=3, **look)
         else:
             far.append(f"↗ {style.text(name)}: {figure(point[x])}, {figure(point[y])}")
-    style.name_far_ones(ax, far)
+    # Of three objectives, points may lie in any corner, so the names stand above the axes.
+    style.name_far_ones(ax, far, 0.99 if front.shape[1] == 2 else 1 + 0.05 * len(far))
     label_plane(ax, pd.concat([front, others[(others[[x, y]] <= ends).all(axis=1)]]), [x, y])
 
 

@@ -29,7 +29,7 @@ class Meter:
     @property
     def cost(self) -> float:
         """All work so far, in evaluations."""
-        return self.evaluations + self.deltas * 2 / self.units
+        return (self.evaluations * self.units + self.deltas * 2) / self.units  # one rounding only
 
     def affords(self, evaluations: int) -> bool:
         """Whether so many more evaluations keep to the budget."""
