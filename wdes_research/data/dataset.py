@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -35,6 +35,7 @@ class Origin:
     numbered: bool = False  # whether the caller's ids were whole numbers
     objects: Array | None = None  # by image and class, where they are known
     ledger: Ledger | None = None
+    odd: Mapping[str, str] = field(default_factory=dict)  # by id, how a mask differs from the rest
     sequence: str | None = None  # captures the video and the frame, where ids are known to be such
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from wdes_research.errors import WdesError, warn
 from wdes_research.support.inputs import PathLike, note_read
 
-WINDOWS = ["cp1252", "latin_1"]  # the second has the five bytes that the first leaves undefined
-ENCODINGS = ["utf_8", "utf_16", "utf_32", *WINDOWS]
+# Without a byte order mark. Latin-1 has the five bytes that Windows-1252 leaves undefined.
+ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -22,15 +22,18 @@ def read_bytes(path: PathLike) -> bytes:
         raise WdesError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def decode(raw: bytes) -> tuple[str, str]:
+    """Bytes as text, and the encoding that they had."""
+    found = UnicodeDammit(raw, user_encodings=ENCODINGS)
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
+
+
 def decoded(raw: bytes, path: PathLike) -> str:
-    """A file's bytes as text, with plain line ends."""
-    # Names and numbers are no prose, so only whether the bytes decode may count, not their look.
-    found = from_bytes(
-        raw, steps=1, chunk_size=1, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if found is None or "\0" in (text := str(found)):
+    """A text file's bytes as text, with plain line ends."""
+    text, encoding = decode(raw)
+    if "\0" in text:
         raise WdesError(f"{path} is not a text file. Save it as UTF-8 text.")
-    if found.encoding in WINDOWS:
+    if not encoding.startswith("utf"):
         warn(f"{path} is not UTF-8, and was read as Windows-1252. Check its accented names.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

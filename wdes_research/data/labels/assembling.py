@@ -10,31 +10,74 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import OBJECTS_NOTE, Dataset, Origin
-from wdes_research.data.labels.colours import settle
+from wdes_research.data.labels.colours import one_kind
+from wdes_research.data.labels.evidence import Findings, few, holders, outvoted
 from wdes_research.data.labels.legend import Legend
-from wdes_research.data.labels.naming import VOID, class_names
+from wdes_research.data.labels.naming import VOID, class_names, named_by_user
+from wdes_research.data.labels.snapping import snap
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.reading import BY_CHANNEL, Reading, Tally
+from wdes_research.data.pixels.reading import BY_CHANNEL, Reading, Tally, hex_name, rekeyed
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, warn
+from wdes_research.errors import WdesError, listing
 
 TO_OBJECTS = "--remap 1-=object"
 NO_OBJECTS = ("background", "_background_", "0", "#000000", "null")
 MUCH_COVERED = 0.1
+MANY_MASKS = 20  # among fewer, it is nothing odd that one mask alone has a class
 
 
-def _looks_like_instances(tallies: Sequence[Tally]) -> bool:
+def _refuse_instances(tallies: Sequence[Tally]) -> None:
     """Many labels of like size in each mask, or labels that run from 1 to a varying number."""
     objects = [
-        [n for label, n in t.items() if isinstance(label, int) and label > 0] for t in tallies[:500]
+        {label: n for label, n in tally.items() if isinstance(label, int) and label > 0}
+        for tally in tallies[:500]
     ]
-    crowded = sum(len(own) >= 15 and max(own) < 0.25 * sum(own) for own in objects)
-    runs = all(
-        t.keys() - {0} == set(range(1, len(own) + 1))
-        for t, own in zip(tallies, objects, strict=False)
-    )
-    numbers = set(map(len, objects))
-    return 2 * crowded > len(objects) or (runs and len(numbers) >= 4 and max(numbers) >= 5)
+    crowded = sum(len(o) >= 15 and max(o.values()) < 0.25 * sum(o.values()) for o in objects)
+    runs = [len(labels) for labels in objects if max(labels, default=0) == len(labels)]
+    varying = len(set(runs)) >= 4 and max(runs) >= 5
+    if 2 * crowded > len(objects) or (varying and outvoted(len(objects) - len(runs), len(runs))):
+        raise WdesError(
+            f"the labels look like instance ids, which are no classes. Pass {TO_OBJECTS}; or, if "
+            "they are classes, name them with --classes, or pass --classes none"
+        )
+
+
+def _check_objects(readings: list[Reading]) -> None:
+    """Refuse masks whose regions are unknown. Lossy ones give only those of what is bright."""
+    for reading in readings:
+        if reading.lossy and not reading.tally.keys() <= {0, 255}:
+            raise WdesError(
+                "lossy compression has broken its regions. Use lossless masks, or count pixels"
+            )
+        if reading.tally and not reading.objects and not reading.lossy and reading.patches:
+            raise WdesError("a mask has too many scattered values to find objects. Count pixels")
+        if reading.lossy and reading.bright:
+            reading.objects = {255: reading.bright}
+
+
+def _settled(
+    readings: list[Reading], legend: Legend, options: ReadOptions, findings: Findings
+) -> list[Reading]:
+    """Readings whose keys are labels or names."""
+    readings = one_kind(readings, legend, options.channel, findings)
+    readings = snap(readings, legend, options.snap, named_by_user(legend, options), findings)
+    if options.counts_objects:
+        _check_objects(readings)
+    if not readings[0].colour:
+        return readings
+    findings.notes.append("a class per colour")
+    return [rekeyed(r, lambda key: legend.colours.get(key, hex_name(key)), False) for r in readings]
+
+
+def _note_rare(readings: list[Reading], names: dict[Any, str], findings: Findings) -> None:
+    """Name the masks that alone hold a class without a name: it may be a smudge."""
+    rare = [
+        findings.only_in(readings, label, rows, str(label))
+        for label, rows in holders(readings).items()
+        if len(rows) <= few(len(readings)) and names.get(label) == str(label) != VOID
+    ]
+    if rare:
+        findings.notes.append(f"kept as classes: {listing(rare, 2)} (--remap joins classes)")
 
 
 def _physical(readings: Sequence[Reading], wanted: bool | None, notes: list[str]) -> Any:
@@ -147,21 +190,28 @@ def assemble(
     options: ReadOptions,
     legend: Legend,
     void: Iterable[int] = (),
+    files: Sequence[str] = (),
 ) -> Dataset:
     """The dataset of some readings. `void` holds the labels that the layout reserves."""
     if not readings:
         raise WdesError(f"{source} holds no image. Give a dataset with at least two.")
     notes = sorted({remark for reading in readings for remark in reading.remarks})
+    findings = Findings(files or ids, notes)
+    masks = any(reading.solid or reading.patches for reading in readings)
     try:
         _refuse_photos(readings, ids, options)
-        settled = settle(readings, legend, options, notes)
+        settled = _settled(readings, legend, options, findings)
         tallies = _tallies(settled, options, notes)
         if options.counts_objects:  # an object that others cover has no pixel, but still counts
             tallies = [
                 {k: 0 for k in r.objects if k != r.nodata} | own
                 for r, own in zip(settled, tallies, strict=True)
             ]
-        names = class_names(tallies, legend, options, void, notes)
+        if masks and not legend.names and options.remap is None and options.classes is None:
+            _refuse_instances(tallies)
+        names = class_names(tallies, legend, options, void, findings)
+        if masks and len(readings) >= MANY_MASKS:
+            _note_rare(settled, names, findings)
         table, classes = _table(tallies, names, options)
         objects = _objects(settled, names, options)
         if not options.counts_objects:
@@ -170,11 +220,6 @@ def assemble(
                 table = np.maximum(np.rint(table * scale), table > 0).astype(np.int64)
     except WdesError as error:
         raise WdesError(f"{source}: {str(error).rstrip('.')}.") from None
-    if not legend.names and options.remap is None and _looks_like_instances(tallies):
-        notes.append("the labels look like instance ids")
-        warn(
-            f"{source}: the labels look like instance ids, which are no classes. Pass {TO_OBJECTS}."
-        )
     places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
     ignored = table[:, -1].copy() if table[:, -1].any() else None
     data = Dataset(
@@ -185,6 +230,6 @@ def assemble(
         places,
         source,
         tuple(notes),
-        Origin(objects=objects),
+        Origin(objects=objects, odd={ids[row]: listing(why) for row, why in findings.odd.items()}),
     )
     return _as_objects(data) if options.counts_objects else data

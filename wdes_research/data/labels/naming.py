@@ -9,36 +9,50 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.evidence import Findings, agree, outvoted
 from wdes_research.data.labels.legend import Legend, is_label
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.reading import Tally
+from wdes_research.data.pixels.reading import Tally, hex_name
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, unknown, warn
 
 VOID = "void"
 
 
-def _guess_void(tallies: Sequence[Tally], names: dict[int, str], notes: list[str]) -> set[Any]:
-    labels = {label for tally in tallies for label in tally if isinstance(label, int)}
-    others = labels - {255}
-    guessed = {label for label in labels if label < 0}
-    if (
-        labels - {0} == {1, 255}
-        and 255 not in names
-        and not any(1 in t and 255 in t for t in tallies)
-    ):
+def _is_255_void(tallies: Sequence[Tally], names: dict[int, str], findings: Findings) -> bool:
+    """Among greys, or with black alone, 255 is a class. Far above the other labels, it is not."""
+    others = [{k for k in tally if isinstance(k, int) and 0 < k != 255} for tally in tallies]
+    limit = 2 * len(set().union({0}, *others)) + 40
+    high = sum(max(labels, default=0) >= limit for labels in others)
+    low = sum(map(bool, others)) - high
+    white = sum(255 in tally and not labels for tally, labels in zip(tallies, others, strict=True))
+    ones = [1 in tally for tally in tallies]
+    if set().union(*others) == {1} and white == sum(255 in tally for tally in tallies):
         raise WdesError(
-            "some masks hold 1 and others 255, and none both. Pass --remap 255=1 if these are one "
-            "class, or --ignore 255 if that is void"
+            f"some masks hold 1 and others 255, and none both (see {findings.minority(ones)}). "
+            "Pass --remap 255=1 if these are one class, or --ignore 255 if that is void"
         )
-    # In a 0/255 mask, or among evenly spread greys, 255 is a class. Far above the rest, it is not.
-    far_above = 0 < max(others, default=0) < 2 * len(others) + 40
-    if 255 in labels and (far_above or (len(names) > 2 and others <= names.keys())):
+    if len(names) > 2 and agree(others, names.__contains__):
+        return True
+    if not low or outvoted(low, white) or (high and not outvoted(high, low)):
+        return False
+    if white > 3 * low:
+        raise WdesError(
+            f"255 is the only foreground of {white:,} masks, but lies far above the labels of "
+            f"{low:,} others. Pass --ignore 255 if it is void, or --ignore none if it is a class"
+        )
+    return True
+
+
+def _guess_void(tallies: Sequence[Tally], names: dict[int, str], findings: Findings) -> set[Any]:
+    labels = {label for tally in tallies for label in tally if isinstance(label, int)} - set(names)
+    guessed = {label for label in labels if label < 0}
+    if 255 in labels and _is_255_void(tallies, names, findings):
         guessed.add(255)
-    guessed -= names.keys()
-    notes += [f"label {n} is taken as void (--ignore none keeps it)" for n in sorted(guessed)]
-    if 255 in labels - guessed - names.keys():
-        notes.append("label 255 is taken as a class (--ignore 255 makes it void)")
+    elif 255 in labels:
+        findings.notes.append("label 255 is taken as a class (--ignore 255 makes it void)")
+    for label in sorted(guessed):
+        findings.notes.append(f"label {label} is taken as void (--ignore none keeps it)")
     return guessed
 
 
@@ -68,6 +82,18 @@ def _rules(options: ReadOptions) -> list[tuple[Any, str]]:
     return rules
 
 
+def named_by_user(legend: Legend, options: ReadOptions) -> Callable[[Any], bool]:
+    """Whether a class file or an option speaks of a label, or of a colour."""
+    selectors = [_selector(old) for old, _ in _rules(options)]
+
+    def is_named(label: int) -> bool:
+        name = hex_name(label) if 0 <= label < 1 << 24 else ""
+        listed = label in (legend.colours or legend.names)
+        return listed or any(picks(label, name) for picks in selectors)
+
+    return is_named
+
+
 def _renamed(called: dict[Any, str], options: ReadOptions, known: Iterable[str]) -> dict[Any, str]:
     """The names that --ignore and --remap change."""
     changed: dict[Any, str] = {}
@@ -88,12 +114,12 @@ def class_names(
     legend: Legend,
     options: ReadOptions,
     void: Iterable[int],
-    notes: list[str],
+    findings: Findings,
 ) -> dict[Any, str]:
     """Each label's class, or `void`, in the order of the columns."""
     found = set().union(*tallies)
     names = legend.names
-    if found == {0, 255} and set(names) == {0, 1}:
+    if set(names) == {0, 1} and 1 not in found and 255 in found:
         names = {0: names[0], 255: names[1]}
     place = {name: n for n, name in enumerate(("background", "_background_", *names.values()))}
     labels = sorted(
@@ -106,20 +132,21 @@ def class_names(
     )
     called = {label: names.get(label, str(label)) for label in labels}
     changed = _renamed(called, options, names.values())
-    if options.ignore is None:
+    if "none" not in as_list(options.ignore) and options.ignore not in ([], ()):
         unsure = (
             [{k: n for k, n in t.items() if k not in changed and k not in void} for t in tallies]
             if changed or void
             else tallies
         )
-        changed = {**dict.fromkeys({*void, *_guess_void(unsure, names, notes)}, VOID), **changed}
+        changed = {**dict.fromkeys({*void, *_guess_void(unsure, names, findings)}, VOID), **changed}
     unnamed = [
         k for k in labels if names and isinstance(k, int) and k not in names and k not in changed
     ]
     if unnamed:
+        files = (file for file, t in zip(findings.files, tallies, strict=True) if unnamed[0] in t)
         raise WdesError(
-            f"label {listing(unnamed)} has no class name. Name it in --classes, --ignore it, or "
-            "pass --classes none"
+            f"label {listing(unnamed)} has no class name (see {listing(files, 2)}). Name it in "
+            f"--classes, pass --ignore {unnamed[0]}, or pass --classes none"
         )
     final = {label: changed.get(label, name) for label, name in called.items()}
     # A count table keeps these two names for its own columns.

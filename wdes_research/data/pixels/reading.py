@@ -1,6 +1,7 @@
 """What one file holds, before the whole dataset decides what it means."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,7 @@ class Reading:
 
     tally: Tally = field(default_factory=dict)
     colour: bool = False
-    solid: Tally = field(
-        default_factory=dict
-    )  # patches that one value fills; edge values fill none
+    solid: Tally = field(default_factory=dict)  # patches that one value fills; edges fill none
     patches: int = 0
     lossy: bool = False
     palette: Tally = field(default_factory=dict)  # the colour of each index in use
@@ -43,6 +42,7 @@ class Reading:
     bright: int = 0  # regions above 127, which are the objects of a soft binary mask
     covered: Tally = field(default_factory=dict)  # pixels that another class's shape has taken
     rounds: bool = False
+    meanings: Tally = field(default_factory=dict)  # each stored value's key, once `rekeyed`
     # Where a mask is needed whole: each array, with its class if it is one class's alone.
     kept: list[tuple[Any, Array]] | None = None
 
@@ -131,6 +131,23 @@ def merge(tally: Tally, more: Tally) -> None:
         return
     for key, n in more.items():
         tally[key] = tally.get(key, 0) + n
+
+
+def rekeyed(reading: Reading, change: Callable[[Any], Any], colour: bool) -> Reading:
+    """The reading with each of its values changed."""
+
+    def changed(tally: Tally) -> Tally:
+        result: Tally = {}
+        for value, n in tally.items():
+            new = change(value)
+            result[new] = result.get(new, 0) + n
+        return result
+
+    tally, solid, objects = map(changed, (reading.tally, reading.solid, reading.objects))
+    before = reading.meanings or {value: value for value in reading.tally}
+    meanings = {stored: change(value) for stored, value in before.items() if value in reading.tally}
+    changes = {"tally": tally, "solid": solid, "objects": objects, "meanings": meanings}
+    return replace(reading, colour=colour, palette={}, **changes)  # type: ignore[arg-type]
 
 
 def hex_name(colour: int) -> str:

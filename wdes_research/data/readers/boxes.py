@@ -14,9 +14,9 @@ from wdes_research.data.readers.source import BOXED, READERS, Source, sniff
 
 def _homes(source: Source) -> set[Path]:
     samples = {file: sniff(file) for file in source.samples(".xml")}
-    if not any(b"<bndbox" in ends for ends in samples.values()):
+    if not any("<bndbox" in ends for ends in samples.values()):
         return set()
-    return {file.parent for file, ends in samples.items() if b"</annotation>" in ends}
+    return {file.parent for file, ends in samples.items() if "</annotation>" in ends}
 
 
 @READERS.builtin(

@@ -28,13 +28,13 @@ from wdes_research.errors import WdesError, listing, warn
 
 def _is_coco(path: Path) -> bool:
     ends = sniff(path)
-    listed = re.search(rb'"(images|annotations)"\s*:\s*\[|"image_id"|"file_name"', ends)
-    return bool(listed and re.search(rb'"(categories|category_id)"', ends))
+    listed = re.search(r'"(images|annotations)"\s*:\s*\[|"image_id"|"file_name"', ends)
+    return bool(listed and re.search(r'"(categories|category_id)"', ends))
 
 
 def _rank(source: Source) -> int:
     """Panoptic PNGs are no masks of their own, so they make nothing ambiguous."""
-    panoptic = any(b'"segments_info"' in sniff(file) for file in source.samples(".json"))
+    panoptic = any('"segments_info"' in sniff(file) for file in source.samples(".json"))
     return SPECIFIC if panoptic else LABELLED
 
 

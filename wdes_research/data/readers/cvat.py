@@ -20,7 +20,7 @@ MOST_FRAMES = 1_000_000
 
 
 def _is_cvat(path: Path) -> bool:
-    return b"<annotations" in sniff(path)
+    return "<annotations" in sniff(path)
 
 
 def _frames(file: Path, root: Any) -> list[tuple[dict[str, str], list[Any]]]:

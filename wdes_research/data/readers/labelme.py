@@ -14,7 +14,7 @@ from wdes_research.data.readers.source import LABELLED, READERS, Source, sniff
 
 def _is_labelme(path: Path) -> bool:
     ends = sniff(path)
-    return b'"shapes"' in ends or b'"imagePath"' in ends
+    return '"shapes"' in ends or '"imagePath"' in ends
 
 
 @READERS.builtin(

@@ -63,7 +63,7 @@ def _voxel(mask: Path, options: ReadOptions) -> float | None:
 
 def _is_nnunet(source: Source) -> bool:
     description = source.path / "dataset.json"
-    keys = b'"dataset"', b'"file_ending"'
+    keys = '"dataset"', '"file_ending"'
     listed = description.is_file() and all(key in sniff(description) for key in keys)
     return listed or bool(inside(source, "labelsTr"))
 

@@ -22,6 +22,7 @@ from wdes_research.data.pixels.counting import count_all
 from wdes_research.data.pixels.jobs import Job, mask_job, read_mask
 from wdes_research.data.pixels.matlab import holds_no_matrix
 from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.text import decode
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.support.inputs import note_read, read_so_far
 from wdes_research.support.registry import Registry
@@ -36,13 +37,13 @@ ASIDE = (".mat", ".mha", ".mhd")
 SNIFFED = 1 << 16
 
 
-def sniff(path: Path) -> bytes:
-    """The two ends of a file."""
+def sniff(path: Path) -> str:
+    """The two ends of a file, as text."""
     try:
         with path.open("rb") as file:
             head = file.read(SNIFFED)
             file.seek(max(len(head), path.stat().st_size - SNIFFED))
-            return (head + file.read()).replace(b"\0", b"")
+            return decode(head + file.read())[0]
     except OSError as error:
         raise WdesError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
 
@@ -203,7 +204,11 @@ class Source:
 
         `about` holds further fields of its layout.
         """
-        data = assemble(readings, ids, self.name, self.options, legend, void)
+        files = [
+            self.relative(item.labels[0]) if item.labels else name
+            for name, item in zip(ids, items, strict=True)
+        ]
+        data = assemble(readings, ids, self.name, self.options, legend, void, files)
         items = [
             item._replace(extent=tuple(own.extent)) if own.extent else item
             for item, own in zip(items, readings, strict=True)

@@ -52,8 +52,8 @@ def _counts(source: Source) -> Dataset:
 def _run_tables(source: Source) -> list[Path]:
     def has_runs(path: Path) -> bool:
         ends = sniff(path)
-        header, _, body = ends.decode(errors="replace").partition("\n")
-        named = set() if QUOTED_HEADER.match(ends) else names_runs(header)
+        header, _, body = ends.partition("\n")
+        named = set() if QUOTED_HEADER.match(ends.encode()) else names_runs(header)
         return bool("encodedpixels" in named or (named and re.search(r"\d+ \d+", body)))
 
     files = source.ending(".csv", ".tsv")

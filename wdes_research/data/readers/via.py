@@ -19,7 +19,7 @@ UNNAMED = "object"
 
 def _is_via(path: Path) -> bool:
     ends = sniff(path)
-    return b'"shape_attributes"' in ends or b'"_via_img_metadata"' in ends
+    return '"shape_attributes"' in ends or '"_via_img_metadata"' in ends
 
 
 def _value(value: Any) -> str:

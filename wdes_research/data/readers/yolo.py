@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.colours import rekeyed
 from wdes_research.data.labels.legend import Legend, is_label, read_legend
 from wdes_research.data.layout import Item
 from wdes_research.data.matching import match_names
 from wdes_research.data.paths import LEGENDS, YOLO_PHOTO, below_role, list_files, make_ids, part_of
 from wdes_research.data.pixels.documents import read_yaml
 from wdes_research.data.pixels.jobs import Job
-from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.pixels.reading import Reading, rekeyed
 from wdes_research.data.pixels.shapes import BOXES, POLYGONS, paint_yolo
 from wdes_research.data.readers.pairing import has_masks
 from wdes_research.data.readers.source import BOXED, LABELLED, READERS, SPECIFIC, Source, sniff
@@ -24,7 +23,7 @@ from wdes_research.data.splits.lists import NULL, from_yaml
 from wdes_research.errors import WdesError, listing, warn
 
 YAML = (".yaml", ".yml")
-ROW = re.compile(rb"\s*\d+([ \t]+[01]?\.?\d*(e-\d+)?){4,}\s")
+ROW = re.compile(r"\s*\d+([ \t]+[01]?\.?\d*(e-\d+)?){4,}\s")
 VOID = 255
 
 
@@ -54,13 +53,13 @@ def _in_folders(source: Source) -> bool:
 def _beside(source: Source) -> set[Path]:
     """The folders in which text files of rows lie beside their photos, as Darknet has them."""
     files = [file for file in source.samples(".txt") if file.parent in source.by_folder]
-    files = [file for file in files if ROW.match(sniff(file)[:400].partition(b"\n")[0] + b" ")]
+    files = [file for file in files if ROW.match(sniff(file)[:400].partition("\n")[0] + " ")]
     names = {photo.with_suffix(".txt") for photo in _photos(source)} if files else set()
     return {file.parent for file in files if file in names}
 
 
 def _semantic(source: Source) -> list[Path]:
-    return [file for file in source.ending(*YAML) if re.search(rb"(?m)^masks_dir:", sniff(file))]
+    return [file for file in source.ending(*YAML) if re.search(r"(?m)^masks_dir:", sniff(file))]
 
 
 def _is_yolo(source: Source) -> bool:
