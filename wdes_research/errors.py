@@ -73,7 +73,9 @@ def warn(message: str) -> None:
 
 def listing(items: Iterable[object], most: int = 5) -> str:
     """The first few items, and how many more there are."""
-    texts = [str(item) for item in items]
+    texts = [
+        text if len(text) <= 200 else f"{text[:60]}...{text[-120:]}" for text in map(str, items)
+    ]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 

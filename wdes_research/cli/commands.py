@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import wdes_research as wdes
-from wdes_research.calls.outputs import TABLE, check_outputs
+from wdes_research.calls.outputs import PAGE, TABLE, check_outputs
 from wdes_research.cli.statuses import FAILED, INTERRUPTED
 from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
@@ -16,18 +16,24 @@ def _show(outcome: Any, json: bool) -> None:
 
 
 def _count(
-    data: str, out: str | None = None, group_pattern: str | None = None, **reading: Any
+    data: str,
+    out: str | None = None,
+    report: str | None = None,
+    group_pattern: str | None = None,
+    **reading: Any,
 ) -> int:
-    check_outputs([(out, TABLE)], data, reading.get("classes"))
+    check_outputs([(out, TABLE), (report, PAGE)], data, reading.get("classes"))
     dataset = wdes.load(data, **reading)
     if (groups := find_groups(dataset, None, group_pattern, None, None)) is not None:
         dataset = replace(dataset, metadata=dataset.metadata.assign(group=groups))
     if out is not None:
         dataset.save(out)
+    if report is not None:
+        dataset.report(report)
     notes = "; ".join(dataset.notes)
     print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes ({notes}).")
-    if out is not None:
-        print(f"Wrote {out}")
+    if written := [path for path in (out, report) if path is not None]:
+        print(f"Wrote {', '.join(written)}")
     return 0
 
 

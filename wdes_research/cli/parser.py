@@ -123,6 +123,7 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     count = command("count", "count each class's pixels in each image")
     count.add_argument("--out", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet file")
+    count.add_argument("--report", metavar="FILE", help="a page that shows what was read")
     count.add_argument("--explain", action="store_true", help="show what became of every file")
     count.add_argument("--group-pattern", metavar="REGEX", help="fill a group column from the ids")
     _source(count)
@@ -188,7 +189,7 @@ def parse(words: Sequence[str] | None) -> dict[str, Any]:
         near = difflib.get_close_matches(strange[0].partition("=")[0], flags, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         parser.exit(2, f"error: wdes {found.command} does not take {strange[0]}.{hint}\n")
-    if found.command == "count" and found.out is None and not found.explain:
+    if found.command == "count" and not (found.out or found.report or found.explain):
         own["count"].error("the following arguments are required: --out")
     given = options.given(vars(found), vars(found))
     if "ignore" in given:

@@ -29,6 +29,7 @@ def _column_counts(column: pd.Series, ids: list[str], source: str) -> Array:
         return values.astype(np.int64)
     row = int(np.argmin(good))
     cell, value = as_text(column.iloc[[row]])[0], values[row]
+    cell = cell[:40] + "..." * (len(cell) > 40)
     if not cell:
         cause = "is empty. Write 0 where a class is absent"
     elif np.isnan(value):

@@ -35,6 +35,8 @@ class Origin:
     numbered: bool = False  # whether the caller's ids were whole numbers
     objects: Array | None = None  # by image and class, where they are known
     ledger: Ledger | None = None
+    labels: Mapping[Any, str] = field(default_factory=dict)  # the class of each value as stored
+    examples: Mapping[str, Any] = field(default_factory=dict)  # by id, those that a report shows
     odd: Mapping[str, str] = field(default_factory=dict)  # by id, how a mask differs from the rest
     sequence: str | None = None  # captures the video and the frame, where ids are known to be such
 
@@ -121,6 +123,17 @@ class Dataset:
         if self.origin.numbered:
             return pd.Index([int(i) for i in self.ids], name="id")
         return text_index(self.ids).rename("id")
+
+    @property
+    def paths(self) -> pd.DataFrame:
+        """The columns `image` and `mask`, by id: a path, a tuple of several, or None."""
+        if self.origin.layout is None:
+            raise WdesError(f"{self.name} has only counts. Load the dataset's folder for paths.")
+        rows = [
+            [files[0] if len(files) == 1 else files or None for files in (item.images, item.labels)]
+            for item in self.origin.layout.items
+        ]
+        return pd.DataFrame(rows, self.index, ["image", "mask"], object)
 
     @cached_property
     def hash(self) -> str:

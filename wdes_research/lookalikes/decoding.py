@@ -25,7 +25,7 @@ class Volume(NamedTuple):
     voxels: Array
 
 
-def _eight_bits(values: Array, nodata: float | None = None) -> Image.Image:
+def eight_bits(values: Array, nodata: float | None = None) -> Image.Image:
     """Rows x columns x bands of any type, spread over the grey scale. No-data turns black."""
     step = max(1, math.isqrt(values.shape[0] * values.shape[1] // (40 * SAMPLE)))
     values = values[::step, ::step]
@@ -45,9 +45,9 @@ def _eight_bits(values: Array, nodata: float | None = None) -> Image.Image:
 def _of_array(array: Array, nodata: float | None = None) -> Image.Image | Volume:
     array = np.squeeze(array)
     if array.ndim == 2:
-        return _eight_bits(array[..., None], nodata)
+        return eight_bits(array[..., None], nodata)
     if array.ndim == 3 and min(array.shape) <= MOST_BANDS:
-        return _eight_bits(np.moveaxis(array, int(np.argmin(array.shape)), -1), nodata)
+        return eight_bits(np.moveaxis(array, int(np.argmin(array.shape)), -1), nodata)
     return Volume(array)
 
 
@@ -64,11 +64,11 @@ def _by_pillow(path: Path, side: int) -> Image.Image:
             import cv2  # Pillow keeps only the high byte of 16-bit colour
 
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
-            return _eight_bits(np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), flags)))
+            return eight_bits(np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), flags)))
         image.draft(None, (side, side))
         shown = ImageOps.exif_transpose(image)
     if shown.mode[0] in "IF":
-        return _eight_bits(np.asarray(shown)[..., None])
+        return eight_bits(np.asarray(shown)[..., None])
     if shown.has_transparency_data:
         shown = Image.alpha_composite(
             Image.new("RGBA", shown.size, BACKDROP), shown.convert("RGBA")
@@ -101,7 +101,7 @@ def _of_tiff(path: Path, side: int) -> Image.Image | Volume:
     bands = [axis for axis, name in enumerate(series.axes) if name not in "YX"]
     array = np.moveaxis(array, bands, range(2, array.ndim))
     nodata = None if declared is None else float(declared.replace(",", "."))
-    return _eight_bits(array.reshape(*array.shape[:2], -1), nodata)
+    return eight_bits(array.reshape(*array.shape[:2], -1), nodata)
 
 
 def decode(path: Path, side: int) -> Image.Image | Volume:

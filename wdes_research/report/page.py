@@ -18,6 +18,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.lookalikes.finding import LookAlikes
 from wdes_research.plot.folds import shares_size
 from wdes_research.problem.leaks import LEAKS
+from wdes_research.report.overlays import class_gallery, odd_gallery
 from wdes_research.report.photos import Gallery, look_alike_sets
 from wdes_research.results import wording
 from wdes_research.results.result import Result
@@ -127,6 +128,24 @@ def _write(path: PathLike, **content: Any) -> None:
     write_text(path, jinja2.Environment(autoescape=True).from_string(source).render(**content))
 
 
+def _reading(data: Dataset) -> dict[str, Any]:
+    return {"classes": class_gallery(data), "odd": odd_gallery(data)}
+
+
+def write_reading(data: Dataset, path: PathLike) -> None:
+    """Write the page that shows how a dataset was read."""
+    notes = [f"{note[:1].upper()}{note[1:]}." for note in data.notes]
+    verdict = f"{data.name}: {len(data):,} images, {len(data.classes):,} classes."
+    _write(
+        path,
+        title="Dataset",
+        good=not data.origin.odd,
+        verdict=[verdict],
+        facts=notes,
+        **_reading(data),
+    )
+
+
 def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None = None) -> None:
     """Write the page of a result or an audit."""
     content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
@@ -135,6 +154,7 @@ def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None 
         path,
         **content,
         gallery=gallery,
+        **({} if split.data is None else _reading(split.data)),
         shares=_picture(plot.shares, split, shares_size(split)),
         unit=wording.unit(split.scorecard),
         worst=_worst_classes(split),

@@ -12,6 +12,7 @@ import pandas as pd
 from wdes_research.data.dataset import OBJECTS_NOTE, Dataset, Origin
 from wdes_research.data.labels.colours import one_kind
 from wdes_research.data.labels.evidence import Findings, few, holders, outvoted
+from wdes_research.data.labels.examples import examples_of
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID, class_names, named_by_user
 from wdes_research.data.labels.snapping import snap
@@ -23,10 +24,11 @@ from wdes_research.errors import WdesError, listing
 TO_OBJECTS = "--remap 1-=object"
 NO_OBJECTS = ("background", "_background_", "0", "#000000", "null")
 MUCH_COVERED = 0.1
+ENOUGH_MASKS = 4  # to tell instance ids from classes
 MANY_MASKS = 20  # among fewer, it is nothing odd that one mask alone has a class
 
 
-def _refuse_instances(tallies: Sequence[Tally]) -> None:
+def _refuse_instances(tallies: Sequence[Tally], notes: list[str]) -> None:
     """Many labels of like size in each mask, or labels that run from 1 to a varying number."""
     objects = [
         {label: n for label, n in tally.items() if isinstance(label, int) and label > 0}
@@ -36,10 +38,12 @@ def _refuse_instances(tallies: Sequence[Tally]) -> None:
     runs = [len(labels) for labels in objects if max(labels, default=0) == len(labels)]
     varying = len(set(runs)) >= 4 and max(runs) >= 5
     if 2 * crowded > len(objects) or (varying and outvoted(len(objects) - len(runs), len(runs))):
-        raise WdesError(
-            f"the labels look like instance ids, which are no classes. Pass {TO_OBJECTS}; or, if "
-            "they are classes, name them with --classes, or pass --classes none"
-        )
+        finding = "the labels look like instance ids"
+        remedy = f"Pass {TO_OBJECTS}; or, if they are classes, name them or pass --classes none"
+        if len(objects) >= ENOUGH_MASKS:
+            raise WdesError(f"{finding}, which are no classes. {remedy}")
+        notes.append(finding)
+        warn(f"The masks are too few to be sure, but {finding}. {remedy}.")
 
 
 def _check_objects(readings: list[Reading]) -> None:
@@ -208,7 +212,7 @@ def assemble(
                 for r, own in zip(settled, tallies, strict=True)
             ]
         if masks and not legend.names and options.remap is None and options.classes is None:
-            _refuse_instances(tallies)
+            _refuse_instances(tallies, notes)
         names = class_names(tallies, legend, options, void, findings)
         if masks and len(readings) >= MANY_MASKS:
             _note_rare(settled, names, findings)
@@ -222,14 +226,15 @@ def assemble(
         raise WdesError(f"{source}: {str(error).rstrip('.')}.") from None
     places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
     ignored = table[:, -1].copy() if table[:, -1].any() else None
+    examples = examples_of(settled, table[:, :-1], findings.odd, names, options)
+    is_plain = all(stored == key for r in settled for stored, key in r.meanings.items())
+    origin = Origin(
+        objects=objects,
+        labels=names if is_plain else {},
+        odd={ids[row]: listing(why) for row, why in sorted(findings.odd.items())},
+        examples={ids[row]: example for row, example in examples.items()},
+    )
     data = Dataset(
-        table[:, :-1],
-        tuple(ids),
-        tuple(classes),
-        ignored,
-        places,
-        source,
-        tuple(notes),
-        Origin(objects=objects, odd={ids[row]: listing(why) for row, why in findings.odd.items()}),
+        table[:, :-1], tuple(ids), tuple(classes), ignored, places, source, tuple(notes), origin
     )
     return _as_objects(data) if options.counts_objects else data

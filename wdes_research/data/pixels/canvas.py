@@ -38,6 +38,7 @@ class Canvas:
             raise WdesError(f"its size is {self.width} x {self.height}. Give its true size")
         options.check_pixels(self.width * self.height)
         self._rule, self._background = options.overlap or rule, background
+        self._keeps_pixels = options.keep_pixels
         self._shapes: list[Shape] = []
 
     def points(self, values: Any) -> Array:
@@ -82,37 +83,49 @@ class Canvas:
         """Add COCO's polygons or either of its run-length codes, exactly as its API does."""
         from pycocotools import mask
 
-        if isinstance(shape, dict):
-            if list(shape["size"]) != [self.height, self.width]:
-                raise WdesError(f"a mask of size {shape['size']} is not its image's. Correct it")
-            if isinstance(shape["counts"], list):
-                stamp = runs_to_mask(shape["counts"], self.height * self.width)
-                self.paste(name, stamp.reshape(self.width, self.height).T, 0, 0)
-                return
-            if mask.area(shape) > self.height * self.width:
-                raise WdesError("a run-length code is longer than its image. Export it again")
-        else:
+        if not isinstance(shape, dict):
             shape = [shape] if np.isscalar(shape[0]) else shape  # some tools leave a level out
-            rings = [self.points(ring).ravel().tolist() for ring in shape if len(ring) >= 6]
-            if not rings:
-                return
-            shape = mask.merge(mask.frPyObjects(rings, self.height, self.width))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # its own, under NumPy 2
-            stamp = mask.decode(shape).view(bool)
-        if np.count_nonzero(stamp) != mask.area(shape):  # a short code leaves the rest undefined
-            raise WdesError("a run-length code does not fill its mask. Export it again")
-        left, top, width, height = mask.toBbox(shape).astype(int).tolist()
-        self.paste(name, stamp[top : top + height, left : left + width], left, top)
+            if rings := [self.points(ring) for ring in shape if len(ring) >= 6]:
+                self._polygons(name, rings)
+        elif list(shape["size"]) != [self.height, self.width]:
+            raise WdesError(f"a mask of size {shape['size']} is not its image's. Correct it")
+        elif isinstance(shape["counts"], list):
+            stamp = runs_to_mask(shape["counts"], self.height * self.width)
+            self.paste(name, stamp.reshape(self.width, self.height).T, 0, 0)
+        elif mask.area(shape) > self.height * self.width:
+            raise WdesError("a run-length code is longer than its image. Export it again")
+        else:
+            stamp = _decoded(shape)
+            left, top, width, height = mask.toBbox(shape).astype(int).tolist()
+            self.paste(name, stamp[top : top + height, left : left + width], left, top)
 
-    def _painted(self, shapes: Iterable[Shape]) -> Tally:
+    def _polygons(self, name: Any, rings: list[Array]) -> None:
+        """Draw them in their own box, so that they cost their area and not the image's."""
+        from pycocotools import mask
+
+        points = np.concatenate(rings)
+        low = np.maximum(np.floor(points.min(axis=0)) - 1, 0)
+        high = np.minimum(np.ceil(points.max(axis=0)) + 1, [self.width, self.height])
+        if (high > low).all():
+            # The API rounds to fifths of a pixel. Doing that first keeps the shift from mattering.
+            fifths = [np.trunc(5 * ring + 0.5) - 5 * low for ring in rings]
+            shifted = [((f - 0.75 * (f < 0)) / 5).ravel().tolist() for f in fifths]
+            width, height = (high - low).astype(int).tolist()
+            code = mask.merge(mask.frPyObjects(shifted, height, width))
+            self.paste(name, _decoded(code), *low.astype(int).tolist())
+
+    def _pixels(self, shapes: Iterable[Shape]) -> tuple[Array, list[Any]]:
+        """The shapes painted in turn as numbers, and the class that each number stands for."""
         numbers = {self._background: 0}
         pixels = np.zeros((self.height, self.width), np.uint16)
         for shape in shapes:
             window = pixels[shape.window]
             held = np.unpackbits(shape.bits, axis=1, count=window.shape[1]).view(bool)
             window[held] = numbers.setdefault(shape.name, len(numbers))
-        names = list(numbers)
+        return pixels, list(numbers)
+
+    def _painted(self, shapes: Iterable[Shape]) -> Tally:
+        pixels, names = self._pixels(shapes)
         return {names[number]: n for number, n in count_labels(pixels).items()}
 
     def _unions(self) -> Tally:
@@ -122,8 +135,8 @@ class Canvas:
             by_class[shape.name].append(shape)
         by_class.pop(self._background, None)
         return {
-            name: own[0].area if len(own) == 1 else self._painted(own)[name]
-            for name, own in by_class.items()
+            name: shapes[0].area if len(shapes) == 1 else self._painted(shapes)[name]
+            for name, shapes in by_class.items()
         }
 
     def reading(self, objects: Iterable[Any], *remarks: str) -> Reading:
@@ -131,17 +144,31 @@ class Canvas:
         reading, shapes = Reading(remarks=list(remarks)), self._shapes
         for name in objects:
             merge(reading.objects, {name: 1})
+        if self._rule != "later":  # ties go by name, so that the order decides nothing
+            shapes = sorted(shapes, key=lambda shape: (-shape.area, str(shape.name)))
+        if self._keeps_pixels:
+            pixels, names = self._pixels(shapes)
+            reading.kept, reading.meanings = [(None, pixels)], dict(enumerate(names))
         if self._rule == "union":
             reading.tally = self._unions()
             return reading
-        if self._rule == "smaller":  # ties go by name, so that the order decides nothing
-            shapes = sorted(shapes, key=lambda shape: (-shape.area, str(shape.name)))
         whole = self.width * self.height
         tally = reading.tally = self._painted(shapes) if shapes else {self._background: whole}
         if sum(shape.area for shape in shapes) > whole - tally.get(self._background, 0):
             lost = {name: n - tally.get(name, 0) for name, n in self._unions().items()}
             reading.covered = {name: n for name, n in lost.items() if n}
         return reading
+
+
+def _decoded(code: Any) -> Array:
+    from pycocotools import mask
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # its own, under NumPy 2
+        stamp = mask.decode(code).view(bool)
+    if np.count_nonzero(stamp) != mask.area(code):  # a short code leaves the rest undefined
+        raise WdesError("a run-length code does not fill its mask. Export it again")
+    return stamp
 
 
 def runs_to_mask(lengths: Any, size: int) -> Array:

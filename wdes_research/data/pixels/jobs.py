@@ -47,7 +47,7 @@ def decode(path: Path, options: ReadOptions) -> Reading:
 def read_mask(path: Path, options: ReadOptions, *beside: Path) -> Reading:
     """Count a mask. The files `beside` it hold its data, and the cache must watch them too."""
     reading = decode(path, options)
-    return reading if reading.kept is None else with_regions(reading)
+    return with_regions(reading) if options.counts_objects and not options.keep_pixels else reading
 
 
 def files_beside(path: Path) -> tuple[Path, ...]:
@@ -75,5 +75,5 @@ def run_jobs(jobs: list[Job], options: ReadOptions) -> list[Reading | str]:
         except KeyError as error:
             results.append(f"it lacks the field {error}. Export it again")
         except Exception as error:  # decoders raise many kinds
-            results.append(f"it cannot be decoded ({error}). Replace or remove it")
+            results.append(f"it cannot be decoded ({error}). Replace it with a sound copy")
     return results

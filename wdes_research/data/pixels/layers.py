@@ -78,7 +78,7 @@ def paint_masks(
             reading = decode(file, replace(options, keep_pixels=True))
         except (OSError, ValueError, SyntaxError) as error:
             raise WdesError(
-                f"{file.name}: {str(error).rstrip('.')}. Replace or remove it"
+                f"{file.name}: {str(error).rstrip('.')}. Replace it with a sound copy"
             ) from error
         if reading.is_photo and options.snap is not False:
             raise WdesError(f"{file.name} looks like a photo. Narrow --layout to the masks")
@@ -96,4 +96,6 @@ def paint_masks(
             if options.counts_objects and held.any():
                 merge(objects, {label: count_regions(held)})
     found = canvas.reading((), *sorted(remarks)) if canvas else Reading()
+    if found.kept:
+        found.kept = [(None, found.kept[0][1].reshape(shape or -1))]
     return replace(found, objects=objects, voxel=voxel)

@@ -30,15 +30,30 @@ def _variables(path: Path) -> dict[str, tuple[tuple[int, ...], str]]:
     if not _is_hdf5(path):
         return {name: (shape, kind) for name, shape, kind in whosmat(path)}
     with require("h5py", "matlab", "A MATLAB 7.3 file").File(path) as file:
-        return {
-            name: (own.shape[::-1], "number" if own.dtype.kind in "biuf" else "cell")
-            for name, own in file.items()
-            if hasattr(own, "shape")
-        }
+        return _members(file)
+
+
+def _members(group: Any) -> dict[str, tuple[tuple[int, ...], str]]:
+    """What an HDF5 group holds. A group in it is a struct, and `#refs#` is MATLAB's own."""
+    from h5py import HardLink
+
+    found: dict[str, tuple[tuple[int, ...], str]] = {}
+    for name in group:
+        if name[0] == "#" or not isinstance(group.get(name, getlink=True), HardLink):
+            continue
+        if hasattr(member := group[name], "shape"):
+            found[name] = member.shape[::-1], "number" if member.dtype.kind in "biuf" else "cell"
+        else:
+            found[name] = (1, 1), "struct"
+    return found
+
+
+def _is_matrix(shape: tuple[int, ...], kind: str) -> bool:
+    return kind not in NOT_NUMBERS and sum(side > 1 for side in shape) > 1
 
 
 def _may_be_mask(shape: tuple[int, ...], kind: str) -> bool:
-    return kind == "struct" or (kind not in NOT_NUMBERS and sum(side > 1 for side in shape) > 1)
+    return kind == "struct" or _is_matrix(shape, kind)
 
 
 def holds_no_matrix(path: Path) -> bool:
@@ -63,9 +78,15 @@ def read_mat(path: Path, options: ReadOptions) -> Reading:
     options.check_pixels(math.prod(variables[name][0]))
     if _is_hdf5(path):
         with require("h5py", "matlab", "A MATLAB 7.3 file").File(path) as file:
-            if file[name].external or file[name].is_virtual:
+            matrix = file[name]
+            if variables[name][1] == "struct":
+                members = _members(matrix).items()
+                fields = [key for key, (shape, kind) in members if _is_matrix(shape, kind)]
+                matrix = matrix[chosen_key(fields, inner or None)]
+                options.check_pixels(matrix.size)
+            if matrix.external or matrix.is_virtual:
                 raise WdesError("it keeps its data in another file. Save it as one file")
-            return read_array(file[name][()].T, options)
+            return read_array(matrix[()].T, options)
     found: Any = loadmat(path, variable_names=[name], simplify_cells=True)[name]
     if isinstance(found, dict):
         fields = [key for key, own in found.items() if np.ndim(own) > 1]

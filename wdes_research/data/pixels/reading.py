@@ -42,7 +42,9 @@ class Reading:
     bright: int = 0  # regions above 127, which are the objects of a soft binary mask
     covered: Tally = field(default_factory=dict)  # pixels that another class's shape has taken
     rounds: bool = False
-    meanings: Tally = field(default_factory=dict)  # each stored value's key, once `rekeyed`
+    # The key in `tally` of each stored value, where the two differ.
+    meanings: dict[Any, Any] = field(default_factory=dict)
+    job: Any = None  # the job that reads it again
     # Where a mask is needed whole: each array, with its class if it is one class's alone.
     kept: list[tuple[Any, Array]] | None = None
 

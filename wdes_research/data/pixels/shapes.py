@@ -37,6 +37,8 @@ def count_panoptic(path: Path, options: ReadOptions, names: dict[int, str]) -> R
     with opened(path, options) as image:
         segments = np.asarray(image.convert("RGBA")).view("<u4") & 0xFFFFFF
     reading = Reading()
+    if options.keep_pixels:
+        reading.kept, reading.meanings = [(None, segments[..., 0])], {0: "void", **names}
     for segment, pixels in count_labels(segments).items():
         if segment and segment not in names:
             raise WdesError(f"its segment {segment} is not in the JSON. Use the matching files")
@@ -150,7 +152,7 @@ def paint_via(path: Path | None, options: ReadOptions, size: Any, shapes: list[A
         elif shape["name"] == "point":
             canvas.box(name, [shape["cx"], shape["cy"]])
         else:
-            raise WdesError(f"it has a shape of the unknown type {shape['name']!r}. Remove it")
+            raise WdesError(f"it has a shape of the unknown type {shape['name']!r}. Redraw it")
     return canvas.reading(name for name, _ in shapes)
 
 

@@ -22,7 +22,7 @@ from wdes_research.data.pixels.reading import GREY, INVERTED, PIECE, Reading
 from wdes_research.errors import WdesError
 from wdes_research.support.arrays import Array
 
-SCALE, TIEPOINT, MATRIX, GEOKEYS, NODATA = 33550, 33922, 34264, 34735, 42113
+NODATA = "GDAL_NODATA"
 BLANK = -(2**31)  # stands for a no-data value that is no label, such as NaN
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR = 0, 1, 2, 3, 4, 6
 WITH_CODECS = 'Run pip install ".[tiff]"'
@@ -32,18 +32,18 @@ def locate(page: Any) -> tuple[list[float], str]:
     """The extent in map coordinates, if there is one, and the code of their reference system."""
     tag = page.tags.valueof
     column, row = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * [[page.imagewidth], [page.imagelength]]
-    if matrix := tag(MATRIX):
+    if matrix := tag("ModelTransformationTag"):
         x, y = (matrix[n] * column + matrix[n + 1] * row + matrix[n + 3] for n in (0, 4))
-    elif (scale := tag(SCALE)) and (tie := tag(TIEPOINT)):
+    elif (scale := tag("ModelPixelScaleTag")) and (tie := tag("ModelTiepointTag")):
         x, y = tie[3] + (column - tie[0]) * scale[0], tie[4] - (row - tie[1]) * scale[1]
     else:
         return [], ""
     if np.array_equal(x, column) and np.array_equal(np.abs(y), row):  # pixels, and no place
         return [], ""
-    keys = tag(GEOKEYS) or ()
-    codes = dict(zip(keys[4::4], keys[7::4], strict=False))
+    keys = page.geotiff_tags or {}
+    code = keys.get("ProjectedCSTypeGeoKey", keys.get("GeographicTypeGeoKey"))
     extent = list(map(float, (x.min(), y.min(), x.max(), y.max())))
-    return extent, str(codes.get(3072, codes.get(2048, "")))
+    return extent, "" if code is None else str(int(code))
 
 
 def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
@@ -185,7 +185,7 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
         series = file.series[0]
         is_rgb = first.photometric in (RGB, YCBCR) and first.dtype == np.uint8
         channel = "colour" if is_rgb and options.channel != "slices" else options.channel
-        if file.is_imagej and series.size > first.size * len(pages):  # only one page is listed
+        if series.size > first.size * len(pages) and len(file.pages) == 1:  # one header for all
             options.check_pixels(series.size)
             _add_series(reading, file.asarray(), series.axes, options.channel)
         elif len(pages) > 1 and not is_rgb and ("C" in series.axes or channel == "each"):

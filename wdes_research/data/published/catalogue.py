@@ -5,6 +5,7 @@ from dataclasses import dataclass
 GITHUB = "https://raw.githubusercontent.com/"
 STATISTICS = "classes_per_image.json"
 NON_COMMERCIAL = "CC BY-NC-SA 4.0"
+CLASS_PIXELS = "sample_class_stats.json"
 # SHA-256 of CamVid's 701 masks, one after the other in the order of their names.
 CAMVID_MASKS = "4907ea93228eb48395826b18ca44f0ddf3b3ba5f6b0b32aefcdd129a277acc93"
 
@@ -68,11 +69,8 @@ CATALOGUE = {
         "The Cityscapes Dataset for Semantic Urban Scene Understanding, CVPR 2016",
         "Non-commercial use, with citation",
         "cityscapes",
-        address=GITHUB + "dataset-ninja/cityscapes/e4eade322195a38c67174e434530d0ea6d90c709/stats",
-        files={
-            STATISTICS: "13d1f7be3bc82680b2dd1db5b0486d29a45e00f49257f118c62801c80c881ce7",
-        },
-        parts=("train",),
+        address=GITHUB + "zhaolang839/FDC/6179959433c0aa0aae05dd182d2ec847dacedbdf/data/cityscapes",
+        files={CLASS_PIXELS: "17f5f9d04824bc4f4b2156da34e2c72886232e4420eeb52e729958a92cd9ef17"},
         classes=(
             *("road", "sidewalk", "building", "wall", "fence", "pole", "traffic_light"),
             *("traffic_sign", "vegetation", "terrain", "sky", "person", "rider", "car", "truck"),

@@ -16,7 +16,13 @@ from PIL import Image
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.published import catalogue
-from wdes_research.data.published.catalogue import ALIASES, CATALOGUE, STATISTICS, Entry
+from wdes_research.data.published.catalogue import (
+    ALIASES,
+    CATALOGUE,
+    CLASS_PIXELS,
+    STATISTICS,
+    Entry,
+)
 from wdes_research.data.published.downloading import changed, fetch
 from wdes_research.errors import unknown
 from wdes_research.support.progress import bar
@@ -34,17 +40,20 @@ def _from_percentages(path: Path, entry: Entry) -> pd.DataFrame:
         pixels[:, 1:], numbers[:, 3::2] > 0
     )  # too small to show is not absent
     names = [entry.unlabelled, *(re.sub(r"\W", "_", name) for name in content["columns"][5::2])]
-    if entry.classes:  # a crowd of cars is cars, and what the benchmark does not score is void
-        names = [
-            n if (n := name.removesuffix("group")) in entry.classes else "void" for name in names
-        ]
     names = ["void" if name == "neutral" else name for name in names]
     ids = [re.sub(r"(_leftImg8bit)?\.\w+$", "", row[0]) for row in rows]
     frame = pd.DataFrame(pixels.T, names, ids).groupby(level=0).sum().T
-    order = entry.classes or sorted(frame.columns, key=lambda name: "background" not in name)
-    return frame[
-        [*(name for name in order if name != "void"), "void"] if "void" in frame else order
-    ]
+    order = sorted(frame.columns, key=lambda name: ("background" not in name, name == "void"))
+    return frame[order]
+
+
+def _from_cityscapes(path: Path, entry: Entry) -> pd.DataFrame:
+    """Each mask's file, and its pixels by training id. The rest of a frame is void."""
+    frame = pd.DataFrame(json.loads(path.read_bytes()))
+    ids = frame.pop("file").str.extract(r"([^/]+)_gtFine_", expand=False)
+    pixels = frame[[str(n) for n in range(len(entry.classes))]].fillna(0).to_numpy(np.int64)
+    table = pd.DataFrame(pixels, ids.tolist(), list(entry.classes))
+    return table.assign(void=2048 * 1024 - pixels.sum(axis=1))
 
 
 def _from_camvid(entry: Entry, progress: bool | None) -> pd.DataFrame:
@@ -95,6 +104,8 @@ def published(name: str, read: Callable[[Path], Dataset], progress: bool | None 
     else:
         if STATISTICS in entry.files:
             frame = _from_percentages(fetch(name, STATISTICS), entry)
+        elif CLASS_PIXELS in entry.files:
+            frame = _from_cityscapes(fetch(name, CLASS_PIXELS), entry)
         else:
             frame = _from_camvid(entry, progress)
         frame = frame.iloc[id_order(list(frame.index))]
@@ -105,7 +116,5 @@ def published(name: str, read: Callable[[Path], Dataset], progress: bool | None 
     kind = (
         "approximate counts, from rounded percentages" if is_approximate(entry) else "exact counts"
     )
-    if entry.classes and is_approximate(entry):
-        kind += " of polygons that overlap, so classes in the background are counted too high"
     origin = replace(data.origin, sequence=entry.sequence)
     return replace(data, name=name, notes=(kind, f"made by {entry.makers}"), origin=origin)

@@ -18,6 +18,8 @@ from wdes_research.data.paths import (
     part_of,
     role_of,
 )
+from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.pixels.layers import paint_masks
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.readers.layers import (
     by_template,
@@ -184,13 +186,15 @@ def _per_class(source: Source) -> Dataset:
     found = dict(zip(files, source.count_masks(files), strict=True))
     readings = []
     for own in cases.values():
-        readings.append(Reading(voxel=found[own[0]].voxel))
+        names = tuple(bare(file.name) for file in own)
+        job = Job(str(own[0]), paint_masks, own[0], (names, False, *own[1:]))
+        readings.append(Reading(voxel=found[own[0]].voxel, job=job))
         for file in own:
             tally, blank = found[file].tally, 255 << 24 if found[file].colour else 0
             if len(tally.keys() - {blank}) > 1:
                 raise WdesError(
                     f"{source.name} looks like one binary file per class, but {file} has several "
-                    "labels. Move that file out, or pass --format masks."
+                    "labels. Pass --format masks, or choose files with --masks."
                 )
             if pixels := sum(tally.values()) - tally.get(blank, 0):
                 readings[-1].tally[bare(file.name)] = pixels

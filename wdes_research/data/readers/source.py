@@ -184,7 +184,10 @@ class Source:
         """Run the jobs."""
         note_read(path for job in jobs for path in job.arguments if isinstance(path, Path))
         note_read(job.path for job in jobs if job.path and job.function is not read_mask)
-        return count_all(jobs, self.path, self.options)
+        readings = count_all(jobs, self.path, self.options)
+        for job, reading in zip(jobs, readings, strict=True):
+            reading.job = job
+        return readings
 
     def count_masks(self, files: Iterable[Path]) -> list[Reading]:
         """Count mask files, each by itself."""
