@@ -9,6 +9,7 @@ from wdes_research.calls.outputs import PAGE, TABLE, check_outputs
 from wdes_research.cli.statuses import FAILED, INTERRUPTED
 from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
+from wdes_research.support.inputs import Guard
 
 
 def _show(outcome: Any, json: bool) -> None:
@@ -29,7 +30,10 @@ def _count(
     if out is not None:
         dataset.save(out)
     if report is not None:
-        dataset.report(report)
+        from wdes_research.report.page import write_reading
+
+        Guard(dataset.origin.inputs).check(report)
+        write_reading(dataset, report)
     notes = "; ".join(dataset.notes)
     print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes ({notes}).")
     if written := [path for path in (out, report) if path is not None]:

@@ -46,10 +46,14 @@ def _check(members: list[zipfile.ZipInfo], options: ReadOptions, free: int) -> N
 class Unpacked:
     """An archive's files. They are removed when the last dataset that needs them has gone."""
 
-    def __init__(self, archive: Path, options: ReadOptions) -> None:
-        note_read([archive])
-        self.archive, self.folder = archive, Path(tempfile.mkdtemp(prefix="wdes-"), archive.name)
+    def __init__(self, archive: Path) -> None:
+        self.archive = archive
+        self.folder = Path(tempfile.mkdtemp(prefix="wdes-"), archive.resolve().name)
         weakref.finalize(self, shutil.rmtree, self.folder.parent, ignore_errors=True)
+
+    def unzip(self, options: ReadOptions) -> None:
+        """Fill the folder from a zip file."""
+        note_read([archive := self.archive])
         try:
             with zipfile.ZipFile(archive) as file:
                 members = [member for member in file.infolist() if not member.is_dir()]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wdes_research.data.paths import LEGENDS, MASK_SUFFIX, RASTER, bare, part_of, role_of
+from wdes_research.data.paths import LEGENDS, MASK_SUFFIX, bare, is_photo, part_of, role_of
 
 LABEL, PHOTO, NAMES, ANNOTATIONS = "label", "photo", "class names", "annotations"
 LIST, PASSED_OVER = "list", "passed over"
@@ -16,6 +16,10 @@ NO_DATA = re.compile(
     r"(?i)thumbs\.db|desktop\.ini|(readme|licen[cs]e|copying).*|"
     r".*\.(md|pdf|py|m|sh|ipynb|html?|cache|log|aux\.xml|[tp][fg]w|prj|ovr)"
 )
+UNKNOWN = "it is of no kind that this format has"
+NAMES_FILE = re.compile(r"(?i).*(label|class|categor|palette|colou?r).*\.(txt|csv|json|ya?ml)")
+# Kinds of file that are made for labels, or for arrays.
+LABELS_FILE = re.compile(r"(?i).*\.((geo)?json|jsonl|xml|shp|gpkg|kml|h5|hdf5?|pkl|roi|xcf|svg)")
 Fate = tuple[str, str]  # a role, and a note: the image's id, or why the file was passed over
 
 
@@ -45,22 +49,22 @@ class Ledger:
         role = role_of(folders)[0]
         if role == "masks" or MASK_SUFFIX.search(Path(bare(name)).stem if role != "photos" else ""):
             return PASSED_OVER, LIKE_LABELS
-        if RASTER.search(name):
+        if is_photo(file):
             return PASSED_OVER, "a picture without labels"
-        return PASSED_OVER, "not a kind of file that this format has"
+        if NAMES_FILE.fullmatch(name):
+            return PASSED_OVER, LIKE_NAMES
+        return PASSED_OVER, LIKE_LABELS if LABELS_FILE.fullmatch(name) else UNKNOWN
 
-    def unused(self) -> Counter[str]:
-        """How many files of each folder and suffix look like labels or names, and were not used."""
-        found: Counter[str] = Counter()
+    def unused(self) -> dict[str, Counter[str]]:
+        """The unused files that may hold labels or names, by why they may, and by folder."""
+        found = {why: Counter[str]() for why in (LIKE_NAMES, LIKE_LABELS, UNKNOWN)}
         for file in self.files:
-            if str(file) not in self.fates:
-                if (why := self._guess(file)[1]) == LIKE_NAMES:
-                    found[self._name(file)] += 1
-                elif why == LIKE_LABELS:
-                    steps = file.parts[len(self.root.parts) : -1]
-                    telling = role_of(steps)[1]
-                    steps = steps[: steps.index(telling) + 1] if telling else steps[:1]
-                    found["/".join((*steps, f"*{file.suffix}"))] += 1
+            if str(file) not in self.fates and (why := self._guess(file)[1]) in found:
+                steps = file.parts[len(self.root.parts) : -1]
+                telling = role_of(steps)[1]
+                steps = steps[: steps.index(telling) + 1] if telling else steps[:1]
+                kind = "/".join((*steps, f"*{file.suffix}"))
+                found[why][self._name(file) if why == LIKE_NAMES or not steps else kind] += 1
         return found
 
     def _hidden(self) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from wdes_research.data import hugging_face
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, with_inputs
@@ -12,19 +13,20 @@ from wdes_research.data.labels.naming import relabel
 from wdes_research.data.ledger import ANNOTATIONS, Ledger
 from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
+from wdes_research.data.readers.choosing import chosen_documents, refuse_dicom
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.support.component import Component
 from wdes_research.support.files import PathLike
 from wdes_research.support.inputs import note_read, recording
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
-NAMED_INSIDE = ("coco", "cvat", "labelme", "per-class", "via", "voc-boxes")
+NAMED_INSIDE = ("coco", "cvat", "geojson", "labelme", "per-class", "via", "voc-boxes")
 ONLY_FOR = {
     "masks": ("masks",),
     "layout": ("masks",),
     "train_ids": ("cityscapes",),
     "image_size": ("rle", "via"),
-    "overlap": ("masks", "yolo", "rle", "coco", "cvat", "labelme", "via", "voc-boxes"),
+    "overlap": ("masks", "yolo", "rle", "coco", "cvat", "geojson", "labelme", "via", "voc-boxes"),
 }
 
 
@@ -37,15 +39,11 @@ def _claimed(path: Path) -> Component | None:
     return None
 
 
-def _detect(source: Source) -> Component:
+def _detect(source: Source, skip: tuple[str, ...] = ()) -> Component:
     if plugin := _claimed(source.path):
         return plugin
-    readers = READERS.all().values()
-    ranks = {
-        r.name: r.traits["rank"](source)
-        for r in readers
-        if r.builtin and r.traits["detect"](source)
-    }
+    readers = [r for r in READERS.all().values() if r.builtin and r.name not in skip]
+    ranks = {r.name: r.traits["rank"](source) for r in readers if r.traits["detect"](source)}
     best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) == 1:
         return READERS.resolve(best[0])
@@ -53,6 +51,7 @@ def _detect(source: Source) -> Component:
         raise WdesError(
             f"{source.name} holds labels as {' and as '.join(best)}. Choose with --format."
         )
+    refuse_dicom(source, source.files)
     raise WdesError(
         f"Cannot tell the format of {source.name}. Give a folder of labels, an annotation file or "
         f"a count table, or name the format with --format ({', '.join(READERS.all())})."
@@ -71,9 +70,15 @@ def _read_by_plugin(reader: Component, source: Source) -> Dataset:
 
 
 def _read(found: Source, given: dict[str, Any]) -> Dataset:
-    named = given.get("format", "masks" if given.keys() & {"masks", "layout"} else None)
-    reader = _detect(found) if named is None else READERS.resolve(named)
-    misfits = [name for name, own in ONLY_FOR.items() if given.get(name) and reader.name not in own]
+    if documents := chosen_documents(found):
+        found, given = documents, {**given, "masks": None}
+    if "format" not in given and not _claimed(found.path) and (files := hugging_face.shards(found)):
+        beside = found.ending(".json", ".txt")
+        return _read_rows(hugging_face.of_shards(files), found.path, found.options, given, beside)
+    named = given.get("format", "masks" if given.get("masks") or given.get("layout") else None)
+    skip = ("masks", "per-class") if documents else ()
+    reader = _detect(found, skip) if named is None else READERS.resolve(named)
+    misfits = [name for name, fit in ONLY_FOR.items() if given.get(name) and reader.name not in fit]
     misfits += ["classes"] * (found.options.classes is not None and reader.name in NAMED_INSIDE)
     has_pixels = reader.builtin and reader.name != "counts"
     for name in misfits + ["measure"] * (found.options.counts_objects and not has_pixels):
@@ -88,17 +93,35 @@ def _read(found: Source, given: dict[str, Any]) -> Dataset:
     return data
 
 
-def _read_archive(path: Path, options: ReadOptions, given: dict[str, Any]) -> Dataset:
-    archive = Unpacked(path, options)
-    inner = archive.source
-    # A template may name the one folder that the archive holds.
-    start = str(options.layout or options.masks).partition("/")[0]
-    inner = archive.folder if start == inner.name else inner
+def _read_unpacked(
+    archive: Unpacked, inner: Path, options: ReadOptions, given: dict[str, Any]
+) -> Dataset:
     try:
         data = _read(Source(inner, replace(options, cache=False), archive), given)
     except WdesError as error:
         raise type(error)(archive.worded(str(error))) from None
-    return replace(data, name=str(path))
+    return replace(data, name=str(archive.archive))
+
+
+def _read_zip(path: Path, options: ReadOptions, given: dict[str, Any]) -> Dataset:
+    archive = Unpacked(path)
+    archive.unzip(options)
+    # A template may name the one folder that the archive holds.
+    start = str(options.layout or options.masks).partition("/")[0]
+    inner = archive.folder if start == archive.source.name else archive.source
+    return _read_unpacked(archive, inner, options, given)
+
+
+def _read_rows(
+    batches: Any, path: Path, options: ReadOptions, given: dict[str, Any], beside: list[Path]
+) -> Dataset:
+    for name in filter(given.get, ("format", *ONLY_FOR)):
+        raise WdesError(f"A Hugging Face dataset has no use for {name}. Leave it out.")
+    archive = Unpacked(path)
+    rows = hugging_face.unpack(batches, archive, options, beside)
+    options = replace(options, key=None, masks=None)
+    data = _read_unpacked(archive, archive.folder, options, {"format": "masks"})
+    return hugging_face.by_row(data, rows)
 
 
 def load(
@@ -113,8 +136,8 @@ def load(
 
     Parameters
     ----------
-    source : path or str
-        Where the dataset lies, or "dataset:NAME" for a public one.
+    source : path, str or datasets.Dataset
+        Where the dataset lies, "dataset:NAME" for a public one, or a Hugging Face dataset.
     ignore : int, str or list, optional
         The void labels, or "none". By default 255 is void if the other labels are far below it.
     classes : list, dict or path, optional
@@ -150,14 +173,17 @@ def load(
                 f"{source} is a count table, which has no use for {name}. Leave it out."
             )
         return relabel(data, ReadOptions(ignore=ignore, classes=classes, **given))
-    path, settings = Path(source).expanduser(), ReadOptions(ignore=ignore, classes=classes, **given)
+    settings = ReadOptions(ignore=ignore, classes=classes, **given)
+    if hugging_face.is_in_memory(source):
+        return _read_rows(hugging_face.of_memory(source), Path("dataset"), settings, given, [])
+    path = Path(source).expanduser()
     try:
         if not path.exists():
             raise WdesError(f"{source} does not exist. Give a folder of labels or a count table.")
         with recording() as read:
             plugin = "format" in given and not READERS.resolve(given["format"]).builtin
             if path.suffix.lower() == ".zip" and path.is_file() and not (plugin or _claimed(path)):
-                data = _read_archive(path, settings, given)
+                data = _read_zip(path, settings, given)
             else:
                 data = _read(Source(path, settings), given)
     except OSError as error:
@@ -169,7 +195,7 @@ def load(
 
 def as_dataset(data: Any, **options: Any) -> Dataset:
     """A dataset from whatever the public calls accept: itself, a path, or counts."""
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) or hugging_face.is_in_memory(data):
         return load(data, **options)
     for name in READ_OPTIONS:
         if options.get(name) is not None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
@@ -19,19 +20,21 @@ PICTURE = re.compile(
     r"|fits|hei[cf]|dng)$",
     re.I,
 )
+SLIDES = (".svs", ".ndpi", ".scn", ".bif", ".qptiff")  # scanners' own kinds of TIFF
 # What Ultralytics takes for a photo.
 YOLO_PHOTO = re.compile(r"\.(avif|bmp|dng|hei[cf]|jp2|jpe?g|mpo|png|tiff?|webp)$", re.I)
 LEGENDS = (
     *("classes", "_classes", "class_names", "classnames", "codes", "labels", "labelmap"),
     *("class_dict", "label_colors", "label_colours", "colormap", "objectinfo150", "label_list"),
+    *("label_names", "id2label"),
 )
 LABEL_FOLDER = re.compile(
     r"(\w+[_-])?(masks?|labels?|annotations?|gts?|ground_?truths?|segmentations?|segs?)"
-    r"([_-]\w+|Tr)?|ann|ann_dir|gtFine|gtCoarse|\w*manual\d?|\w*annot|SegmentationClass\w*",
+    r"([_-]\w+|Tr|Val)?|ann|ann_dir|gtFine|gtCoarse|\w*manual\d?|\w*annot|SegmentationClass\w*",
     re.I,
 )
 IMAGE_FOLDER = re.compile(
-    r"(\w+[_-])?(images?|imgs?|photos?)([_-]\w+|T[rs])?|JPEGImages|leftImg8bit", re.I
+    r"(\w+[_-])?(images?|imgs?|photos?)([_-]\w+|T[rs]|Val)?|JPEGImages|leftImg8bit", re.I
 )
 MASK_SUFFIX = re.compile(  # or prefix
     r"^(?:masks?|labels?|seg|segmentation|gt)[_.-](?=\d)|"
@@ -73,7 +76,7 @@ def part_of(steps: Sequence[str]) -> str:
     """The part that some folder names stand for, or "" if none."""
     for step in steps:
         if found := re.fullmatch(
-            r"(?i)(train|val|valid|test)(ing|ation|annot|\d{4}|_[a-z]+)?", step
+            r"(?i)(train|val|valid|test)(ing|ation)?(annot|[ -]?set|\d{4}|_[a-z]+)?", step
         ):
             return step if step.lower() in PART_FOLDERS else found[1].lower()
     return ""
@@ -115,6 +118,16 @@ def make_ids(paths: Sequence[tuple[str, ...]], owners: Sequence[object]) -> list
             return ids
     first: dict[str, int] = {}
     row = next(n for n, name in enumerate(ids) if first.setdefault(name, n) != n)
-    raise WdesError(
-        f"{owners[first[ids[row]]]} and {owners[row]} share the id {ids[row]!r}. Remove one."
-    )
+    rivals = owners[first[ids[row]]], owners[row]
+    suffixes = {owner.suffix for owner in rivals if isinstance(owner, Path)}
+    remedy = "Rename one of them"
+    if len(suffixes) > 1:
+        likelier = ".png" if ".png" in suffixes else max(suffixes)
+        remedy = f"Say which kind are the masks, as in --masks '*{likelier}'"
+    raise WdesError(f"{rivals[0]} and {rivals[1]} share the id {ids[row]!r}. {remedy}.")
+
+
+def matches(file: Path, folder: Path, pattern: str) -> bool:
+    """Whether a file's name, or its path below a folder, fits a pattern such as `*_mask.png`."""
+    path = "/".join(file.parts[len(folder.parts) :])
+    return fnmatchcase(path, pattern) or fnmatchcase(file.name, pattern)

@@ -32,22 +32,36 @@ def _join_categories(known: list[Any], content: Any) -> None:
             image[key] = [ids.get(own, own) for own in image[key]]
 
 
+def _name_photos_from_one_folder(request: ExportRequest, contents: dict[Path, Any]) -> None:
+    """A trainer joins one folder to each name, where each of our files had a folder of its own."""
+    photos = {item.record: item.images[0] for item in request.items if item.images}
+    named = [
+        (image, photos.get((file, image["id"]), file.parent / image["file_name"]))
+        for file, content in contents.items()
+        for image in content["images"]
+        if "file_name" in image
+    ]
+    if len({str(photo).removesuffix(str(Path(image["file_name"]))) for image, photo in named}) > 1:
+        root = request.layout("COCO annotations").source
+        warn(f"The photos lie in several folders, so their names in the export start from {root}.")
+        for image, photo in named:
+            image["file_name"] = Path(os.path.relpath(photo, root)).as_posix()
+
+
 def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
     """The first file's other keys, and each row's image with its annotations."""
     files = list(dict.fromkeys(item.record[0] for item in request.items))
     contents = {
         file: read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500)) for file in files
     }
-    first, root = contents[files[0]], Path(os.path.commonpath([file.parent for file in files]))
+    first = contents[files[0]]
+    if len(files) > 1:
+        _name_photos_from_one_folder(request, contents)
     for content in contents.values():
         _join_categories(first["categories"], content)
     found: dict[Any, tuple[Any, list[Any]]] = {}
     for file, content in contents.items():
         for image in content["images"]:
-            if file.parent != root and "file_name" in image:
-                image["file_name"] = (
-                    f"{file.parent.relative_to(root).as_posix()}/{image['file_name']}"
-                )
             found[file, image["id"]] = image, []
         for annotation in content.get("annotations", ()):
             found[file, annotation["image_id"]][1].append(annotation)
@@ -68,9 +82,7 @@ def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any
 def coco(request: ExportRequest) -> Files:
     """A COCO file per part, with the source's ids, categories, info and licenses."""
     if request.layout("COCO annotations").format != "coco":
-        raise WdesError(
-            "--to coco divides a COCO source; it converts no masks. Choose another --to."
-        )
+        raise WdesError("--to coco divides a COCO source; it converts no masks. Use --to mmseg.")
     rest, found = _merged_coco(request)
     files: Files = {}
     for place, rows in request.places():

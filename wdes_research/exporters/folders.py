@@ -32,7 +32,8 @@ def folders(request: ExportRequest) -> Files:
     """PART/images and PART/masks (or labels), as links or copies."""
     layout = request.layout("the files")
     if not any(item.labels for item in layout.items):
-        raise WdesError("This source has no label file per image. Use --to coco, or a list format.")
+        other = "coco" if layout.format == "coco" else "mmseg"
+        raise WdesError(f"This source has no label file per image. Use --to {other}.")
     first = next(item.labels[0] for item in layout.items if item.labels)
     home = "masks" if RASTER.search(first.name) else "labels"
     files: Files = {}
@@ -40,7 +41,7 @@ def folders(request: ExportRequest) -> Files:
         for row in rows:
             name, item = request.data.ids[row], request.items[row]
             if len({image.name for image in item.images}) < len(item.images):
-                raise WdesError(f"{name} has several images of one name. Export lists instead.")
+                raise WdesError(f"{name} has several images of one name. Use --to mmseg.")
             for image in item.images:
                 own = (
                     name

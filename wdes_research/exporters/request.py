@@ -1,5 +1,6 @@
 """What an exporter is given."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -110,6 +111,11 @@ def file_name(fold: int | str) -> str:
 def fold_folder(name: int | str) -> str:
     """The folder of a fold's round."""
     return f"fold{name}/" if str(name).isdecimal() else f"fold_{file_name(name)}/"
+
+
+def full_path(path: Path) -> str:
+    """Absolute, with links kept: trainers find a label from its image's own path."""
+    return os.path.abspath(path)  # noqa: PTH100
 
 
 def as_lines(names: list[str]) -> str:

@@ -1,29 +1,27 @@
 """Exports that list the images of each part."""
 
 import json
-import os
 from collections import Counter
-from pathlib import Path
+from itertools import cycle, islice
 from typing import Any
 
-import yaml
-
-from wdes_research.data.layout import Item, Layout
+from wdes_research.data.layout import Item
 from wdes_research.data.paths import IMAGE_FOLDER, LABEL_FOLDER, RASTER, bare
-from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.exporters.request import EXPORTERS, ExportRequest, Files, Rows, as_lines
+from wdes_research.exporters.request import (
+    EXPORTERS,
+    ExportRequest,
+    Files,
+    Rows,
+    as_lines,
+    full_path,
+)
 
-YOLO_PARTS = ("path", "train", "val", "validation", "test", "minival", "download", "names", "nc")
+NNUNET_FOLDS = 5
 
 
 def _json(content: Any) -> str:
     return json.dumps(content, indent=1) + "\n"
-
-
-def _full(path: Path) -> str:
-    """Absolute, with links kept: trainers find a label from its image's own path."""
-    return os.path.abspath(path)  # noqa: PTH100
 
 
 def _stems(request: ExportRequest, rows: list[int]) -> str:
@@ -37,16 +35,6 @@ def _warn_of_roles(request: ExportRequest) -> None:
     if any(LABEL_FOLDER.fullmatch(step) or IMAGE_FOLDER.fullmatch(step) for step in steps):
         warn(
             "Masks and images share no path below one folder each, as lists need. Use --to folders."
-        )
-
-
-def _need_images(request: ExportRequest) -> None:
-    request.layout("the paths of the images")
-    rows = [row for own in request.parts.values() for row in own]
-    if lone := [request.data.ids[row] for row in rows if not request.items[row].images]:
-        raise WdesError(
-            f"--to {request.to} lists images, and none was found for {listing(lone)}. Give the "
-            "folder that holds both the images and the labels."
         )
 
 
@@ -70,9 +58,20 @@ def nnunet(request: ExportRequest) -> Files:
         raise WdesError(
             "nnU-Net needs a validation set. Split with --folds K --test F, or add val."
         )
+    lone = {row for row, item in enumerate(request.items) if not item.images}
+    if lone := lone if layout and layout.has_photos else set():
+        names = listing(cases[row] for row in sorted(lone))
+        warn(f"nnU-Net knows a case by its image, and {names} has none. It is left out.")
     lists = [
-        {part: [cases[row] for row in own[part]] for part in ("train", "val")} for own in rounds
+        {part: [cases[row] for row in roles[part] if row not in lone] for part in ("train", "val")}
+        for roles in rounds
     ]
+    if len(lists) < NNUNET_FOLDS:
+        warn(
+            "nnU-Net draws a random split for any of its five folds that the file lacks, so the "
+            f"file repeats ours. Train and evaluate only fold {listing(range(len(lists)))}."
+        )
+        lists = list(islice(cycle(lists), NNUNET_FOLDS))
     files: Files = {"splits_final.json": _json(lists)}
     if "test" in rounds[0]:
         files["test.txt"] = as_lines([cases[row] for row in rounds[0]["test"]])
@@ -116,52 +115,8 @@ def voc(request: ExportRequest) -> Files:
     return files
 
 
-def _other_keys(layout: Layout) -> dict[str, Any]:
-    """What the source's YAML file says beside its parts: channels, keypoints, masks and so on."""
-    if layout.description is None:
-        return {}
-    try:
-        content = yaml.safe_load(read_text(layout.description))
-    except (yaml.YAMLError, ValueError) as error:
-        raise WdesError(f"{layout.description} is not plain YAML ({error}). Correct it.") from error
-    own = {key: value for key, value in content.items() if key not in YOLO_PARTS}
-    if any(item.labels and RASTER.search(item.labels[0].name) for item in layout.items):
-        own["masks_dir"] = own.get("masks_dir") or "masks"
-        own |= {"names": content["names"]} if len(content.get("names") or ()) == 1 else {}
-    return own
-
-
-@EXPORTERS.builtin("yolo")
-def yolo(request: ExportRequest) -> Files:
-    """data.yaml with lists of image paths, for Ultralytics."""
-    _need_images(request)
-    layout = request.layout("images")
-    if layout.format != "yolo":
-        warn(
-            "Ultralytics reads polygons from labels/*.txt, which this source lacks. Convert it too."
-        )
-    names = layout.names if layout.format == "yolo" else dict(enumerate(request.data.classes))
-    files: Files = {}
-    for folder, parts in request.rounds():
-        roles = request.roles(parts)
-        if "val" not in roles:
-            raise WdesError("Ultralytics needs a validation set. Name a part val.")
-        for part, rows in roles.items():
-            files[f"{folder}{part}.txt"] = as_lines(
-                [_full(request.items[row].images[0]) for row in rows]
-            )
-        content = {
-            "path": _full(request.out / folder),
-            **{p: f"{p}.txt" for p in roles},
-            "names": names,
-            **_other_keys(layout),
-        }
-        files[f"{folder}data.yaml"] = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
-    return files
-
-
 def _monai_entry(item: Item) -> dict[str, Any]:
-    entry = {"image": list(map(_full, item.images)), "label": list(map(_full, item.labels))}
+    entry = {"image": list(map(full_path, item.images)), "label": list(map(full_path, item.labels))}
     return {key: paths[0] if len(paths) == 1 else paths for key, paths in entry.items() if paths}
 
 
@@ -171,7 +126,7 @@ def monai(request: ExportRequest) -> Files:
     request.layout("the paths of the labels")
     if not all(item.labels and RASTER.search(item.labels[0].name) for item in request.items):
         raise WdesError(
-            "MONAI reads a mask file per image, which this source lacks. Choose another --to."
+            "MONAI reads a mask file per image, which this source lacks. Use --to mmseg for lists."
         )
     if lone := [item.stem for item in request.items if not item.images]:
         warn(f"No image was found for {listing(lone, 3)}, so these entries have only a label.")
@@ -185,6 +140,8 @@ def monai(request: ExportRequest) -> Files:
     if not request.folds or request.partition.buffer:
         if request.folds:
             warn("MONAI's fold numbers cannot hold a buffer, so each fold gets its own datalist.")
+        elif "val" not in request.roles(request.parts):
+            warn("Without folds or a val part, Auto3DSeg draws random folds. Split with --folds K.")
         return {f"{folder}datalist.json": datalist(parts) for folder, parts in request.rounds()}
     training = [
         entries[row] | {"fold": number}

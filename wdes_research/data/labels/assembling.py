@@ -19,7 +19,7 @@ from wdes_research.data.labels.snapping import snap
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import BY_CHANNEL, Reading, Tally, hex_name, rekeyed
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing
+from wdes_research.errors import WdesError, listing, warn
 
 TO_OBJECTS = "--remap 1-=object"
 NO_OBJECTS = ("background", "_background_", "0", "#000000", "null")

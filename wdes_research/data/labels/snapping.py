@@ -1,6 +1,6 @@
 """Values that are no classes: the shades of lossy or anti-aliased masks, and stray pixels."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -117,11 +117,12 @@ def _snapped(readings: list[Reading], anchors: list[int], notes: list[str]) -> l
     return _changed(readings, nearest, not colour and set(anchors) == {0, 255})
 
 
-def _are_indices(values: Collection[int], readings: Sequence[Reading]) -> bool:
-    """Labels that lie side by side are no shades of one another."""
+def _are_indices(rows: dict[int, list[int]], strays: set[int], readings: list[Reading]) -> bool:
+    """Whether the usual labels lie side by side, and so are no shades of one another."""
     if readings[0].colour:
         return False
-    levels = sorted(values)
+    common = [value for value in rows if len(rows[value]) > few(len(readings))]
+    levels = sorted(set(common) - strays if len(set(common) - strays) > 1 else rows.keys() - strays)
     bytes_apart = all(0 <= value <= 255 for value in levels) and (np.diff(levels) > NEAR).all()
     return not bytes_apart or any(r.voxel or ROUNDED in r.remarks for r in readings)
 
@@ -136,9 +137,10 @@ def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
     # Black and white masks have no greys for classes, if each grey is a few masks' own.
     shades = rare if rows.keys() - rare == {0, 255} else rare - solid.keys()
     spread = readings[0].colour or len({value // 32 for value in shades}) >= 3
-    if len(shades) >= MANY_SHADES and spread and not _are_indices(rows.keys() - shades, readings):
+    indices = _are_indices(rows, strays, readings)
+    if len(shades) >= MANY_SHADES and spread and not indices:
         strays |= shades
-    if _are_indices(rows.keys() - strays, readings):  # the next label in line is a class
+    if indices:  # the next label in line is a class
         top = max((rows.keys() - strays - {255}), default=0)
         while top + 1 in strays:
             top += 1
@@ -153,7 +155,7 @@ def _mended(
     classes, colour = sorted(rows.keys() - strays), readings[0].colour
     new: dict[int, Any] = _nearest(sorted(strays), classes, colour)[0]
     rule = "snapped to the nearest class"
-    if _are_indices(classes, readings):
+    if _are_indices(rows, strays, readings):
         new, rule = dict.fromkeys(strays, VOID), "taken as void"
     said = [
         findings.only_in(readings, value, rows[value], hex_name(value) if colour else str(value))
@@ -186,8 +188,7 @@ def snap(
     strays = {value for value in _strays(readings, rows) if not is_named(value)}
     lossy = [reading.lossy for reading in readings]
     few_lossy = any(lossy) and outvoted(sum(lossy), lossy.count(False))
-    crisp = _total(reading.tally for reading in readings if not reading.lossy)
-    if few_lossy and _are_indices(crisp.keys() - strays, readings):
+    if few_lossy and _are_indices(rows, strays, readings):
         raise WdesError(
             f"lossy compression has mixed the labels of {findings.minority(lossy)}. Save it as "
             "PNG from its original, or count the values as they are with --no-snap"

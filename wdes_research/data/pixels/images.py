@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from wdes_research.data.options import ReadOptions
+from wdes_research.data.paths import SLIDES
 from wdes_research.data.pixels.reading import GREY, PIECE, Reading, are_plain
 from wdes_research.errors import WdesError
 from wdes_research.support.forking import hold_across_fork
@@ -103,7 +104,7 @@ def read_image(path: Path, options: ReadOptions) -> Reading:
 
 def image_size(path: Any, options: ReadOptions) -> tuple[int, int]:
     """A photo's width and height as it is shown, from its header."""
-    if str(path).lower().endswith((".tif", ".tiff", ".dng")):  # Pillow opens none of many bands
+    if str(path).lower().endswith((".tif", ".tiff", ".dng", *SLIDES)):  # Pillow opens few of them
         import tifffile
 
         with tifffile.TiffFile(path) as file:

@@ -46,6 +46,14 @@ def locate(page: Any) -> tuple[list[float], str]:
     return extent, "" if code is None else str(int(code))
 
 
+def set_place(reading: Reading, page: Any) -> None:
+    """Record where a raster lies, if it says."""
+    reading.extent, crs = locate(page)
+    if reading.extent:
+        left, bottom, right, top = reading.extent
+        reading.place = {"x": (left + right) / 2, "y": (bottom + top) / 2, "crs": crs}
+
+
 def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
     """Rows x columns x samples, without the padding of edge tiles."""
     planes, _, height, width, samples = page.shaped
@@ -176,10 +184,7 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
         text = first.tags.valueof(NODATA)
         nodata = None if text is None else float(text.replace(",", "."))
         reading = Reading.begin(options, lossy=first.compression in (6, 7))
-        reading.extent, crs = locate(first)
-        if reading.extent:
-            left, bottom, right, top = reading.extent
-            reading.place = {"x": (left + right) / 2, "y": (bottom + top) / 2, "crs": crs}
+        set_place(reading, first)
         if nodata is not None:
             reading.nodata = int(nodata) if nodata.is_integer() and abs(nodata) < 2**31 else BLANK
         series = file.series[0]

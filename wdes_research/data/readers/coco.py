@@ -15,6 +15,7 @@ from wdes_research.data.pixels.canvas import BACKGROUND
 from wdes_research.data.pixels.documents import coco_name, read_json
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import BOXES, count_panoptic, paint_coco
+from wdes_research.data.readers.choosing import refuse_rivals
 from wdes_research.data.readers.source import (
     LABELLED,
     READERS,
@@ -99,7 +100,7 @@ def _each_once(
             firsts.setdefault((*path, str(row)) if firsts[path] != row else path, row)
         elif not item.part or item.part in (first.part, *first.other_parts) or not first.part:
             files = listing([first.record[0], item.record[0]])
-            raise WdesError(f"{files} describe the same images. Give one of these files.")
+            raise WdesError(f"{files} describe the same images. Choose one with --masks.")
         elif item.images != first.images:  # each part numbers its own photos
             paths[row] = (item.part, *path)
             firsts[paths[row]] = row
@@ -122,6 +123,7 @@ def _coco(source: Source) -> Dataset:
     files = (
         [source.path] if source.path.is_file() else list(filter(_is_coco, source.ending(".json")))
     )
+    refuse_rivals(source, files)
     jobs, paths, items, classes = [], [], [], []
     boxes: list[Any] = []
     contents = {file: read_json(file, source.options) for file in files}

@@ -12,6 +12,7 @@ from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_xml
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import BOXES, paint_cvat
+from wdes_research.data.readers.choosing import refuse_rivals
 from wdes_research.data.readers.source import LABELLED, READERS, Source, photos_by_name, sniff
 from wdes_research.errors import WdesError
 
@@ -74,7 +75,10 @@ def _photos(file: Path, images: list[Any]) -> dict[tuple[str, str], Path]:
 )
 def _cvat(source: Source) -> Dataset:
     """CVAT for images or video 1.1: polygons, masks and ellipses; or else boxes."""
-    files = [source.path] if source.path.is_file() else filter(_is_cvat, source.ending(".xml"))
+    files = (
+        [source.path] if source.path.is_file() else list(filter(_is_cvat, source.ending(".xml")))
+    )
+    refuse_rivals(source, files)
     images, classes = {}, []
     for file in files:
         root = read_xml(file, source.options)

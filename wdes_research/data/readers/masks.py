@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.legend import Legend
+from wdes_research.data.labels.legend import Legend, read_legend
+from wdes_research.data.labels.naming import VOID
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import (
     LABEL_FOLDER,
+    LEGENDS,
     MASK_SUFFIX,
     bare,
     below_role,
@@ -20,7 +22,8 @@ from wdes_research.data.paths import (
 )
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.layers import paint_masks
-from wdes_research.data.pixels.reading import Reading
+from wdes_research.data.pixels.reading import Reading, rekeyed
+from wdes_research.data.readers.choosing import refuse_dicom
 from wdes_research.data.readers.layers import (
     by_template,
     common_layout,
@@ -65,6 +68,7 @@ def read_masks(
     `further` holds, by mask, the other masks of its image. `readings` are given if they are known.
     """
     if not masks:
+        refuse_dicom(source, source.files)
         raise WdesError(f"{source.name} holds no mask. Give a folder of {KINDS} files.")
     labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
     if further:
@@ -112,6 +116,27 @@ def _without_illustrations(
     return [m for m in masks if m not in shown], [own for m, own in pairs if m not in shown]
 
 
+def _named_by_folder(source: Source, masks: list[Path]) -> list[Reading] | None:
+    """Readings by class name, where each folder has a class file that numbers them anew."""
+    files = {f.parent: f for f in source.ending(".txt", ".csv") if f.stem.lower() in LEGENDS}
+    folders = {mask.parent for mask in masks}
+    if source.options.classes is not None or len(folders) < 2 or not folders <= files.keys():
+        return None
+    legends = {folder: read_legend(files[folder]) for folder in folders}
+    if len({tuple(legend.names.items()) for legend in legends.values()}) == 1:
+        return None
+    readings = []
+    for mask, reading in zip(masks, source.count_masks(masks), strict=True):
+        names = {255: VOID, **legends[mask.parent].names}
+        if reading.colour or reading.tally.keys() - names.keys():
+            raise WdesError(
+                f"{mask} holds labels that {files[mask.parent].name} beside it does not name. Add "
+                "them there, or choose the masks with --masks."
+            )
+        readings.append(rekeyed(reading, names.get, False))
+    return readings
+
+
 def _has_label_folder(source: Source) -> bool:
     depth = len(source.folder.parts)
     return any(role_of(f.parts[depth:])[0] == "masks" for f in source.by_folder)
@@ -145,6 +170,9 @@ def _masks(source: Source) -> Dataset:
         if photos
         else "a folder of masks"
     ]
+    if not further and (named := _named_by_folder(source, masks)):
+        notes.append("class names from each mask's own folder")
+        return read_masks(source, notes, masks, photos, Legend(), suffixed=beside, readings=named)
     return read_masks(
         source, notes, masks, photos, source.legend(notes), suffixed=beside, further=further
     )

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from wdes_research.data.ledger import NO_DATA
@@ -14,9 +13,11 @@ from wdes_research.data.paths import (
     bare,
     is_photo,
     list_files,
+    matches,
     part_of,
     role_of,
 )
+from wdes_research.data.readers.choosing import refuse_dicom
 from wdes_research.data.readers.source import Source
 from wdes_research.data.template import suggest
 from wdes_research.errors import WdesError, listing
@@ -81,7 +82,7 @@ def _by_pattern(source: Source, pattern: str) -> tuple[list[Path], list[Path], b
     masks, photos = [], []
     for file in source.rasters:
         path = file.relative_to(source.folder)
-        if fnmatchcase(path.as_posix(), pattern) or fnmatchcase(file.name, pattern):
+        if matches(file, source.folder, pattern):
             masks.append(file)
         elif role_of(path.parts[:-1])[0] != "masks" and not MASK_SUFFIX.search(bare(file.name)):
             photos.append(file)
@@ -162,7 +163,10 @@ def check_readable(source: Source, masks: list[Path], photos: list[Path]) -> Non
     paired = {MASK_SUFFIX.sub("", name) for name in labelled}
     strange = [file for file in strange if not photos or file.name.partition(".")[0] not in paired]
     if strange:
-        kinds = listing(kind for kind, _ in Counter(f.suffix for f in strange).most_common())
+        refuse_dicom(source, strange)
+        kinds = listing(
+            kind or "no suffix" for kind, _ in Counter(f.suffix for f in strange).most_common()
+        )
         rest = f", or leave them out with --masks '*{masks[0].suffix}'" if photos and masks else ""
         raise WdesError(
             f"{source.name} holds labels of a kind that cannot be read: {kinds}, as in "

@@ -237,17 +237,19 @@ class Source:
                 fates[str(file)] = ledger.NAMES if named else ledger.ANNOTATIONS, ""
         note_read(file for file in rest if RASTER.search(file.name))
         account = Ledger(self.folder, rest, fates, self.path.is_dir())
-        if unused := account.unused():
-            found = listing(
-                f"{name} ({n:,})" if "*" in name else name for name, n in unused.items()
+        unused = {
+            why: [f"{name} ({n:,})" if "*" in name else name for name, n in kinds.items()]
+            for why, kinds in account.unused().items()
+        }
+        telling = unused[ledger.LIKE_NAMES] + unused[ledger.LIKE_LABELS]
+        if every := telling + unused[ledger.UNKNOWN]:
+            notes.append(f"not used: {listing(every)}")
+        chosen = self.options.masks or self.options.layout or self.options.classes is not None
+        if telling and not chosen and self.options.format not in ("voc", "cityscapes"):
+            warn(
+                f"{self.name}: these look like labels or class names, and were not used: "
+                f"{listing(telling)}. wdes count --explain shows every file."
             )
-            notes.append(f"not used: {found}")
-            chosen = self.options.masks or self.options.layout or self.options.classes is not None
-            if not chosen and self.options.format not in ("voc", "cityscapes"):
-                warn(
-                    f"{self.name}: these look like labels or class names, and were not used: "
-                    f"{found}. wdes count --explain shows every file."
-                )
         return account
 
     def report(self, notes: list[str], what: str, names: Sequence[object]) -> None:

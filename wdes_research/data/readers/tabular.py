@@ -89,8 +89,9 @@ def _rle(source: Source) -> Dataset:
     """A Kaggle-style table of run-length codes, with or without a class column."""
     files = [source.path] if source.path.is_file() else _run_tables(source)
     if len(files) != 1:
+        remedy = f"Choose with --masks '{source.relative(files[0])}'" if files else "Give one"
         raise WdesError(
-            f"{source.path} has {len(files)} run-length tables ({listing(files)}). Give one."
+            f"{source.path} has {len(files)} run-length tables ({listing(files)}). {remedy}."
         )
     check_size(files[0], source.options)
     table = read_table(files[0])

@@ -10,6 +10,7 @@ from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_via
+from wdes_research.data.readers.choosing import refuse_rivals
 from wdes_research.data.readers.pairing import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, Source, photos_by_name, sniff
 from wdes_research.errors import WdesError, listing, unknown
@@ -59,6 +60,7 @@ def _via(source: Source) -> Dataset:
     files = (
         [source.path] if source.path.is_file() else list(filter(_is_via, source.ending(".json")))
     )
+    refuse_rivals(source, files)
     images = {file: _images(file, source) for file in files}
     facts = [own for found in images.values() for _, _, shapes in found for own, _ in shapes]
     keys, key = sorted({name for own in facts for name in own if own[name]}), source.options.key

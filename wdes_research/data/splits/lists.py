@@ -73,8 +73,9 @@ def from_json(path: Path, content: Any = None) -> Mapping[Any, Any]:
     try:
         if isinstance(content, list):
             test = path.with_name("test.txt")
+            rounds = [lists for k, lists in enumerate(content) if lists not in content[:k]]
             return {
-                **from_rounds({str(k): own for k, own in enumerate(content)}),
+                **from_rounds({str(k): lists for k, lists in enumerate(rounds)}),
                 **({"test": lines(test)} if test.exists() else {}),
             }
         if content.get("format") == "wdes-result":

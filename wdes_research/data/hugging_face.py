@@ -1,0 +1,144 @@
+"""Hugging Face datasets. The images in their cells are unpacked like an archive's files."""
+
+import io
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from PIL import Image, UnidentifiedImageError
+
+from wdes_research.data.archives import Unpacked
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.paths import LABEL_FOLDER, LEGENDS
+from wdes_research.data.readers.source import Source
+from wdes_research.errors import WdesError, listing, require, unknown
+from wdes_research.support.inputs import note_read
+
+BATCH = 32  # rows in memory at a time
+FEW_PICTURES = 10  # a dataset's page may have so many beside its shards
+SHARD = re.compile(r"-\d+(-of-\d+.*)?$")
+Batches = Iterator[tuple[str, Any]]  # a part's name, and some of its rows as an Arrow table
+
+
+def _parquet() -> Any:
+    return require("pyarrow.parquet", "parquet", "A Parquet file")
+
+
+def _pictures(schema: Any) -> list[str]:
+    return [field.name for field in schema if re.match(r"struct<.*\bbytes: ", str(field.type))]
+
+
+def is_in_memory(source: Any) -> bool:
+    """Whether this is a `datasets.Dataset` or a `DatasetDict`."""
+    return any(kind.__module__.startswith("datasets.") for kind in type(source).__mro__)
+
+
+def shards(source: Source) -> list[Path]:
+    """The Parquet files of a source that hold images, if it has no image files of its own."""
+    found = []
+    for file in source.ending(".parquet") if len(source.rasters) < FEW_PICTURES else ():
+        parquet = _parquet()
+        try:
+            found += [file] * bool(_pictures(parquet.read_schema(file)))
+        except (OSError, ValueError) as error:
+            raise WdesError(f"Cannot read {file} ({error}). Copy it again.") from error
+    return found
+
+
+def of_shards(files: list[Path]) -> Batches:
+    """The rows of Parquet files. Their names, or else their folders, give the parts."""
+    parts = {f: f.parent.name if f.stem.isdigit() else SHARD.sub("", f.stem) for f in files}
+    if len(set(parts.values())) < len({(file.parent, part) for file, part in parts.items()}):
+        folders = listing(sorted({file.parent for file in files}))
+        raise WdesError(f"it holds several datasets, in {folders}. Give one of them")
+    note_read(files)
+    for file, part in parts.items():
+        with _parquet().ParquetFile(file) as shard:
+            yield from ((part, batch) for batch in shard.iter_batches(BATCH))
+
+
+def of_memory(source: Any) -> Batches:
+    """The rows of a dataset, or of each in a `DatasetDict`, with their images not decoded."""
+    for part, rows in source.items() if isinstance(source, Mapping) else [("", source)]:
+        yield from ((str(part), batch) for batch in rows.with_format("arrow").iter(BATCH))
+
+
+def _columns(schema: Any, key: str | None) -> dict[str, str]:
+    """The columns of the masks and of the photos, by the folder that each is written to."""
+    if not (pictures := _pictures(schema)):
+        raise WdesError(f"none of {listing(schema.names)} holds images. Cast the masks to Image")
+    if key is not None and key not in pictures:
+        raise unknown("column of images", key, pictures)
+    labelled = [name for name in pictures if LABEL_FOLDER.fullmatch(name)]
+    if key is None and len(labelled) != 1:
+        raise WdesError(
+            f"it is unclear which of {listing(pictures)} holds the masks. Name it, as in --key "
+            f"{(labelled or pictures)[-1]}"
+        )
+    photos = [name for name in pictures if name not in (key, *labelled)]
+    return dict(zip(("masks", "images"), (key or labelled[0], *photos), strict=False))
+
+
+def _content(cell: Any, where: str) -> tuple[bytes, str]:
+    """A cell's image, and the suffix of its format. A cell may only name a file."""
+    if not cell or not (cell["bytes"] or (cell["path"] and Path(cell["path"]).is_file())):
+        raise WdesError(f"{where} holds no image. Fill it in, or filter such rows out")
+    note_read([] if cell["bytes"] else [cell["path"]])
+    content = cell["bytes"] or Path(cell["path"]).read_bytes()
+    try:
+        with Image.open(io.BytesIO(content)) as image:
+            return content, str(image.format).lower().replace("mpo", "jpg")
+    except (UnidentifiedImageError, Image.DecompressionBombError):
+        return content, "tif"  # the one kind that may hold what Pillow cannot open
+
+
+def unpack(
+    batches: Batches, archive: Unpacked, options: ReadOptions, beside: Iterable[Path]
+) -> pd.DataFrame:
+    """Write masks/PART/ROW and images/PART/ROW. Returns the plain columns, by file and id."""
+    rows, room, numbers = {}, 1e6 * options.max_archive_mb, Counter[str]()
+    try:
+        for part, batch in batches:
+            columns, folder = _columns(batch.schema, options.key), re.sub(r"\W", "_", part or "all")
+            for row in batch.to_pylist():
+                name, file = f"{part}/{numbers[part]}".lstrip("/"), f"{folder}/{numbers[part]:07}"
+                for home, column in columns.items():
+                    content, suffix = _content(row[column], f"the {column} of row {name}")
+                    if (room := room - len(content)) < 0:
+                        raise WdesError("it unpacks to more than the limit. Raise --max-archive-mb")
+                    (archive.folder / home / folder).mkdir(parents=True, exist_ok=True)
+                    (archive.folder / home / f"{file}.{suffix}").write_bytes(content)
+                rows[file, name] = {
+                    k: v for k, v in row.items() if isinstance(v, str | int | float)
+                }
+                numbers[part] += 1
+    except ValueError as error:  # ours, or Arrow's for a damaged shard
+        raise WdesError(f"{archive.archive}: {str(error).rstrip('.')}.") from None
+    if not rows:
+        raise WdesError(f"{archive.archive} has no row. Give a dataset with at least two.")
+    for path in beside:
+        if path.stem.lower() in LEGENDS:
+            note_read([path])
+            shutil.copyfile(path, archive.folder / path.name)
+    return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["file", "id"]))
+
+
+def by_row(data: Dataset, rows: pd.DataFrame) -> Dataset:
+    """The dataset of the unpacked files in the order of the rows, with their ids and columns."""
+    files = pd.Index([f"{mask.parent.name}/{mask.stem}" for mask in data.paths["mask"]])
+    data = data.subset(files.get_indexer(rows.index.get_level_values("file")))
+    ids = dict(zip(data.ids, rows.index.get_level_values("id"), strict=True))
+    origin = replace(
+        data.origin,
+        numbered=all(map(str.isdigit, ids.values())),
+        odd={ids[name]: why for name, why in data.origin.odd.items()},
+        examples={ids[name]: example for name, example in data.origin.examples.items()},
+    )
+    notes = ("a Hugging Face dataset", *data.notes[1:])
+    return replace(data, ids=tuple(ids.values()), metadata=rows, notes=notes, origin=origin)

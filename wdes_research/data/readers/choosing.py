@@ -1,0 +1,68 @@
+"""Which of a source's annotation files are read, and the refusal of those that cannot be."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+
+from wdes_research.data.paths import LEGENDS, RASTER, matches, part_of
+from wdes_research.data.readers.source import Source
+from wdes_research.errors import WdesError, listing
+
+WORD_END = re.compile(r"([_.-])")
+
+
+def chosen_documents(source: Source) -> Source | None:
+    """If `--masks` picks annotation files, the source without the others of their kind."""
+    if not (pattern := source.options.masks):
+        return None
+    picked = {file for file in source.files if matches(file, source.folder, pattern)}
+    if not picked or any(RASTER.search(file.name) for file in picked):
+        return None
+    suffixes = {file.suffix.lower() for file in picked}
+    others = {f for f in source.ending(*suffixes) if f.stem.lower() not in LEGENDS} - picked
+    source.pass_over(others, "--masks chooses other files")
+    return source.with_files(source.path, [file for file in source.files if file not in others])
+
+
+def _rivals(files: Iterable[Path]) -> list[Path]:
+    """Files of one folder, unless each is named for a part of its own."""
+    by_folder = defaultdict(list)
+    for file in files:
+        by_folder[file.parent].append(file)
+    for found in by_folder.values():
+        parts = {part_of(WORD_END.split(file.stem)) for file in found} - {""}
+        if len(found) > max(1, len(parts)):
+            return found
+    return []
+
+
+def refuse_rivals(source: Source, files: Sequence[Path]) -> None:
+    """Files of one folder may be drafts or other tasks, so they are joined only if asked."""
+    if source.options.masks is not None or not (rivals := _rivals(files)):
+        return
+    first = min(rivals, key=lambda file: ("instances" not in file.name, len(file.name)))
+    pattern = "".join("*" if part_of((word,)) else word for word in WORD_END.split(first.name))
+    if _rivals(file for file in files if matches(file, source.folder, pattern)):
+        pattern = source.relative(first)
+    raise WdesError(
+        f"{source.name} has several annotation files in one folder: "
+        f"{listing(map(source.relative, rivals))}. Choose with --masks "
+        f"'{pattern.replace('[', '[[]')}', or join them with --masks '*{first.suffix}'."
+    )
+
+
+def _is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
+
+
+def refuse_dicom(source: Source, files: Iterable[Path]) -> None:
+    """Name DICOM where it is why no labels can be read. Its files often have no suffix."""
+    if found := next(filter(_is_dicom, islice(files, 50)), None):
+        raise WdesError(
+            f"{source.name} holds DICOM files, such as {source.relative(found)}, which are not "
+            "read. Convert the labels to NIfTI: a series with dcm2niix, a DICOM SEG with dcmqi's "
+            "segimage2itkimage, or an RTSTRUCT with plastimatch convert."
+        )
