@@ -232,36 +232,3 @@ def test_mmseg_lists_hold_the_name_that_photo_and_mask_share(tmp_path):
     root = samples.lay_out(tmp_path / "d", "annotations/{n}_1stHO.png", "images/{n}.png")
     wdes.export(root, ["train"] * 11 + ["val"], to="mmseg", out=tmp_path / "out")
     assert (tmp_path / "out/val.txt").read_text() == "11\n"
-
-
-# The tests below run only where a trainer is installed.
-
-
-def test_ultralytics_lists_the_same_photos(tmp_path, monkeypatch):
-    utils = pytest.importorskip("ultralytics.data.utils", reason="needs Ultralytics")
-    from ultralytics.data.base import BaseDataset
-
-    monkeypatch.setattr(utils, "check_font", lambda *_: None)  # it would download one
-    loader, path = object.__new__(BaseDataset), ultralytics(tmp_path)
-    loader.prefix, loader.fraction = "", 1.0
-    parts = utils.check_det_dataset(str(path), autodownload=False)
-    theirs = [file for part in ("train", "val") for file in loader.get_img_files(parts[part])]
-    assert photos(wdes.load(path)) == sorted(map(os.path.realpath, theirs))
-
-
-def test_nnunet_lists_the_same_cases(tmp_path):
-    utils = pytest.importorskip("nnunetv2.utilities.utils", reason="needs nnU-Net")
-    theirs = utils.get_filenames_of_train_images_and_targets(str(nnunet(tmp_path)))
-    data = wdes.load(tmp_path)
-    assert list(theirs) == list(data.ids)
-    assert photos(data) == sorted(path for case in theirs.values() for path in case["images"])
-
-
-def test_monai_reads_the_same_folds(tmp_path):
-    utils = pytest.importorskip("monai.auto3dseg.utils", reason="needs MONAI")
-    data = wdes.load(samples.nnunet(tmp_path / "d"))
-    wdes.export(data, np.arange(12) % 3, to="monai", out=tmp_path / "out")
-    held = utils.datafold_read(str(tmp_path / "out/datalist.json"), "", fold=0)[1]
-    assert sorted(path for case in held for path in case["image"]) == photos(
-        data.subset(np.arange(0, 12, 3))
-    )

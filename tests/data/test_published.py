@@ -79,8 +79,4 @@ def test_the_public_files_give_the_known_tables(real, name, tmp_path, monkeypatc
     assert (sorted(data.ids), data.classes) == (sorted(known.ids), known.classes)
     data = data.subset(data.index.get_indexer(known.index))
     assert data.metadata.to_numpy().tolist() == known.metadata.to_numpy().tolist()
-    if name == "cityscapes":  # its polygons overlap, so only what is in front keeps its area
-        ratios = data.counts.sum(axis=0) / known.counts.sum(axis=0)
-        assert 1 < ratios.min() < 1.1 and ratios.max() < 3.1 and "overlap" in data.notes[0]
-    else:
-        assert abs(data.counts - known.counts).sum() / known.counts.sum() < 1e-6
+    assert abs(data.counts - known.counts).sum() / known.counts.sum() < 1e-6

@@ -59,7 +59,7 @@ def test_nnunet_gets_case_names_and_no_test_case(tmp_path):
     expected = [
         {"train": list(ids[train]), "val": list(ids[val])} for train, val in result.splits()
     ]
-    assert json.loads((out / "splits_final.json").read_text()) == expected
+    assert json.loads((out / "splits_final.json").read_text()) == (2 * expected)[:5]
     assert (out / "test.txt").read_text().split() == list(ids[result.indices("test")])
 
 

@@ -41,7 +41,8 @@ def _column_counts(column: pd.Series, ids: list[str], source: str) -> Array:
     else:
         cause = f"is not a whole number ({cell}). Give pixel counts, not shares"
     raise WdesError(
-        f"{source}, row {row + 1} (id {ids[row][:60]!r}), column {column.name!r}: the count {cause}."
+        f"{source}, row {row + 1} (id {ids[row][:60]!r}), column {column.name!r}: the count "
+        f"{cause}."
     )
 
 

@@ -148,7 +148,7 @@ def _like_the_rest(readings: list[Reading], findings: Findings) -> list[Reading]
     labels = {level * GREY: level for level in range(256)}
     labels |= {colour: index for r in readings for index, colour in r.palette.items()}
     for row in coloured:
-        findings.odd[row].append("stored in colour, unlike the rest")
+        findings.odd[row].append("not stored like the rest")
     return _as_labels(readings, lambda key: labels.get(key & RGB, hex_name(key & RGB)))
 
 
@@ -180,6 +180,11 @@ def one_kind(
     """All readings as labels, or all as colours without alpha."""
     if isinstance(channel, int) or channel == "each":
         return _by_channel(readings, channel)
+    painted = [reading for reading in readings if reading.palette]
+    few_unpainted = outvoted(len(readings) - len(painted), len(painted))
+    if channel is None and few_unpainted and _palettes_clash(readings) > _palettes_clash(painted):
+        shown = [reading if reading.palette else _as_colours(reading) for reading in readings]
+        readings = _like_the_rest(shown, findings)
     by_colour = channel != "index" and (
         channel == "colour"
         or _named_by_colour(readings, legend)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.data.labels.evidence import Findings, few, holders, outvoted, specks
+from wdes_research.data.labels.evidence import PATCH, Findings, few, holders, outvoted, specks
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID
 from wdes_research.data.pixels.reading import (
@@ -117,12 +117,17 @@ def _snapped(readings: list[Reading], anchors: list[int], notes: list[str]) -> l
     return _changed(readings, nearest, not colour and set(anchors) == {0, 255})
 
 
+def _usual(rows: dict[int, list[int]], strays: set[int], files: int) -> list[int]:
+    """The values of more than a few masks; or, if there are no two such, all but the strays."""
+    common = {value for value in rows if len(rows[value]) > few(files)} - strays
+    return sorted(common if len(common) > 1 else rows.keys() - strays)
+
+
 def _are_indices(rows: dict[int, list[int]], strays: set[int], readings: list[Reading]) -> bool:
     """Whether the usual labels lie side by side, and so are no shades of one another."""
     if readings[0].colour:
         return False
-    common = [value for value in rows if len(rows[value]) > few(len(readings))]
-    levels = sorted(set(common) - strays if len(set(common) - strays) > 1 else rows.keys() - strays)
+    levels = _usual(rows, strays, len(readings))
     bytes_apart = all(0 <= value <= 255 for value in levels) and (np.diff(levels) > NEAR).all()
     return not bytes_apart or any(r.voxel or ROUNDED in r.remarks for r in readings)
 
@@ -130,7 +135,8 @@ def _are_indices(rows: dict[int, list[int]], strays: set[int], readings: list[Re
 def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
     """Specks, and the shades of a few soft or lossy masks among crisp ones."""
     strays = specks(readings) & rows.keys()
-    rare = {value for value in rows if len(rows[value]) <= few(len(readings))}
+    filled = {v: sum(readings[row].tally[v] >= PATCH for row in rows[v]) for v in rows}
+    rare = {value for value in rows if filled[value] <= few(len(readings))}
     solid, lossy = _total(r.solid for r in readings), sum(r.lossy for r in readings)
     if outvoted(lossy, len(readings) - lossy):
         strays |= {value for value in rare if all(readings[row].lossy for row in rows[value])}
@@ -146,13 +152,15 @@ def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
             top += 1
         strays = {value for value in strays if value > top and value != 255}
     touched = {row for value in strays for row in rows[value]}
-    return strays if len(touched) <= len(readings) / 2 and len(rows) - len(strays) > 1 else set()
+    return (
+        strays if 3 * len(touched) <= 2 * len(readings) and len(rows) - len(strays) > 1 else set()
+    )
 
 
 def _mended(
     readings: list[Reading], strays: set[int], rows: dict[int, list[int]], findings: Findings
 ) -> list[Reading]:
-    classes, colour = sorted(rows.keys() - strays), readings[0].colour
+    classes, colour = _usual(rows, strays, len(readings)), readings[0].colour
     new: dict[int, Any] = _nearest(sorted(strays), classes, colour)[0]
     rule = "snapped to the nearest class"
     if _are_indices(rows, strays, readings):

@@ -128,15 +128,18 @@ class Canvas:
         pixels, names = self._pixels(shapes)
         return {names[number]: n for number, n in count_labels(pixels).items()}
 
-    def _unions(self) -> Tally:
-        """The pixels that each class would have if it were alone."""
+    def _by_class(self) -> dict[Any, list[Shape]]:
         by_class = defaultdict(list)
         for shape in self._shapes:
             by_class[shape.name].append(shape)
         by_class.pop(self._background, None)
+        return by_class
+
+    def _unions(self) -> Tally:
+        """The pixels that each class would have if it were alone."""
         return {
             name: shapes[0].area if len(shapes) == 1 else self._painted(shapes)[name]
-            for name, shapes in by_class.items()
+            for name, shapes in self._by_class().items()
         }
 
     def reading(self, objects: Iterable[Any], *remarks: str) -> Reading:
@@ -146,7 +149,11 @@ class Canvas:
             merge(reading.objects, {name: 1})
         if self._rule != "later":  # ties go by name, so that the order decides nothing
             shapes = sorted(shapes, key=lambda shape: (-shape.area, str(shape.name)))
-        if self._keeps_pixels:
+        if self._keeps_pixels and self._rule == "union":
+            reading.kept = [
+                (name, self._pixels(of)[0] > 0) for name, of in self._by_class().items()
+            ]
+        elif self._keeps_pixels:
             pixels, names = self._pixels(shapes)
             reading.kept, reading.meanings = [(None, pixels)], dict(enumerate(names))
         if self._rule == "union":

@@ -97,5 +97,5 @@ def paint_masks(
                 merge(objects, {label: count_regions(held)})
     found = canvas.reading((), *sorted(remarks)) if canvas else Reading()
     if found.kept:
-        found.kept = [(None, found.kept[0][1].reshape(shape or -1))]
+        found.kept = [(label, pixels.reshape(shape or -1)) for label, pixels in found.kept]
     return replace(found, objects=objects, voxel=voxel)

@@ -44,7 +44,7 @@ def _from_percentages(path: Path, entry: Entry) -> pd.DataFrame:
     ids = [re.sub(r"(_leftImg8bit)?\.\w+$", "", row[0]) for row in rows]
     frame = pd.DataFrame(pixels.T, names, ids).groupby(level=0).sum().T
     order = sorted(frame.columns, key=lambda name: ("background" not in name, name == "void"))
-    return frame[order]
+    return frame[list(dict.fromkeys([*entry.classes, *order]))]
 
 
 def _from_cityscapes(path: Path, entry: Entry) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -238,4 +239,5 @@ def _per_class(source: Source) -> Dataset:
         for path, (case, own) in zip(paths, cases.items(), strict=True)
     ]
     notes = ["one binary file per class in each case's folder"]
+    source = replace(source, options=replace(source.options, overlap="union"))
     return source.dataset(notes, readings, make_ids(paths, list(cases)), items, Legend())
