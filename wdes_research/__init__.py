@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from wdes_research.calls.auditing import audit as audit
     from wdes_research.calls.duplicates import find_duplicates as find_duplicates
     from wdes_research.calls.exporting import export as export
+    from wdes_research.calls.models import image_influence as image_influence
+    from wdes_research.calls.models import score_spread as score_spread
     from wdes_research.calls.registering import register_crossover as register_crossover
     from wdes_research.calls.registering import register_fitness as register_fitness
     from wdes_research.calls.registering import register_initial as register_initial
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from wdes_research.calls.registering import register_reader as register_reader
     from wdes_research.calls.registering import register_selection as register_selection
     from wdes_research.calls.registering import register_survival as register_survival
-    from wdes_research.calls.scoring import image_influence as image_influence
+    from wdes_research.calls.scoring import compare_models as compare_models
     from wdes_research.calls.scoring import score_folds as score_folds
     from wdes_research.calls.splitting import split as split
     from wdes_research.crossval import SegmentationKFold as SegmentationKFold
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     from wdes_research.results.path import AblationPath as AblationPath
     from wdes_research.results.result import Result as Result
     from wdes_research.results.scores import FoldScores as FoldScores
-    from wdes_research.results.scores import Stability as Stability
+    from wdes_research.results.stability import Stability as Stability
     from wdes_research.results.stored import load_result as load_result
     from wdes_research.results.study import Study as Study
     from wdes_research.results.tuning import Tuning as Tuning
@@ -100,8 +102,10 @@ _HOMES = {
     "confusion_matrix": "metrics.confusion",
     "compare_stability": "studies.stability",
     "FoldScores": "results.scores",
-    "Stability": "results.scores",
-    "image_influence": "calls.scoring",
+    "Stability": "results.stability",
+    "compare_models": "calls.scoring",
+    "score_spread": "calls.models",
+    "image_influence": "calls.models",
     "load_stability": "studies.stability",
     "make_toolbox": "toolbox.build",
 }

@@ -1,155 +1,277 @@
-"""`score_folds` and `image_influence`: what a user's model says about a split."""
+"""`score_folds` and `compare_models`: a model's scores, and how sure they are."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.alignment import names_of
-from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.loading import as_dataset
+from wdes_research.calls.duplicates import loaded, photo_options
+from wdes_research.calls.models import Judge, make_model
+from wdes_research.calls.outputs import PAGE, check_outputs
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.labels.naming import selector
+from wdes_research.data.options import READ_OPTIONS, ReadOptions
+from wdes_research.data.predictions import NONE, VOID, Predictions, read_predictions, renumbering
 from wdes_research.data.splits.placing import partition_of
-from wdes_research.errors import WdesError, listing, unknown, warn, whole
-from wdes_research.metrics.confusion import ABSENT, class_scores, influences
-from wdes_research.partition.rounds import Partition
-from wdes_research.results.scores import FoldScores
+from wdes_research.data.text import as_list
+from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole
+from wdes_research.metrics.confusion import ABSENT, AVERAGES, Outcomes
+from wdes_research.options import LeakageKeywords, declared, given
+from wdes_research.partition.buffers import Links
+from wdes_research.partition.rounds import Partition, Round
+from wdes_research.problem.gathering import gather
+from wdes_research.problem.groups import components, declines_groups
+from wdes_research.problem.leaks import leaks_of
+from wdes_research.problem.metadata import with_metadata
+from wdes_research.results.scores import FoldScores, compared
 from wdes_research.results.table import Table
-from wdes_research.support.arrays import Array, as_array
+from wdes_research.support.arrays import Array
 
-# From a seed, training positions and held-out positions to the latter's confusion matrix.
-Judge: TypeAlias = Callable[[int, Array, Array], Array]
-UNLIKE = 0.1  # the share of pixels that may differ from the counts, as resizing makes some do
+LEAKAGE = tuple(declared(LeakageKeywords))
 
 
-def _matrices(value: Any, what: str, images: int) -> Array:
-    """One C x C matrix, or one for each of so many images."""
-    try:
-        found = np.array([as_array(item) for item in value], dtype=float)
-    except (TypeError, ValueError):
-        found = np.empty(0)
-    if (
-        found.ndim < 2
-        or found.shape[-1] != found.shape[-2]
-        or found.shape[:-2] not in ((), (images,))
-    ):
-        raise WdesError(
-            f"{what} must be a C x C confusion matrix for each of the {images:,} images (a "
-            "function may return their sum), not "
-            f"{f'of shape {found.shape}' if found.size else type(value).__name__}. Make them with "
-            "confusion_matrix."
-        )
-    if not (np.isfinite(found) & (found >= 0)).all():
-        raise WdesError(f"{what} must hold counts: finite, and not negative.")
-    return found
+class Cells(NamedTuple):
+    """Confusion matrices without their zeros. A class's number is its place in `classes`."""
+
+    classes: list[Any]
+    rows: int
+    row: Array
+    true: Array
+    predicted: Array
+    pixels: Array
+
+    def outcomes(self, counted: Any = True) -> Outcomes:
+        """The sums of the cells that count."""
+        size, pixels = len(self.classes), self.pixels * counted
+
+        def by(labels: Array, weights: Array) -> Array:
+            sums = np.bincount(self.row * size + labels, weights, self.rows * size)
+            return sums.reshape(self.rows, size)
+
+        right = by(self.true, pixels * (self.true == self.predicted))
+        return Outcomes(self.classes, right, by(self.true, pixels), by(self.predicted, pixels))
 
 
-def _apart(true: Array, counts: Array) -> float:
-    """The share of pixels by which two tables' class shares differ, on average over their rows."""
-    ours, theirs = (t / np.maximum(t.sum(axis=1, keepdims=True), 1e-300) for t in (counts, true))
-    return float(np.abs(ours - theirs).sum(axis=1).mean() / 2)
-
-
-def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = None) -> None:
-    """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
-    nearer = 0.1 if counts.shape[1] > 3 else 1e-6  # few classes' shares may agree by chance
-    if true.shape != counts.shape:  # one side may list classes that do not occur
-        true, counts, trained = true[:, true.any(axis=0)], counts[:, counts.any(axis=0)], None
-    if true.shape != counts.shape:
-        warn(
-            f"{what} have true pixels of {true.shape[1]} classes, and the masks of "
-            f"{counts.shape[1]}. Check that they count every class, and leave void out."
-        )
-    elif (apart := _apart(true, counts)) > UNLIKE:
-        warn(
-            f"{what} differ from the dataset in {apart:.0%} of their true pixels. Check that rows "
-            "are the truth, and that images and classes are in the order of the data."
-        )
-    elif trained is not None and _apart(true, trained) < nearer * (apart - 1e-9):
-        warn(f"{what} fit the training images. Score the held-out ones, its second argument.")
-
-
-def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
-    rows = find_rows(data, map(str, matrices))
-    by_row = dict(zip(rows, matrices.values(), strict=True))
-    if lacking := [name for row, name in enumerate(data.ids) if row not in by_row]:
-        raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give each one.")
-    return [by_row[row] for row in range(len(data))]
-
-
-def _by_image(data: Dataset, model: Any) -> Array:
-    if isinstance(model, pd.Series):
-        model = model.set_axis(names_of(model.index, data, "the matrices"))
-    given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
-    matrices = _matrices(given, "A fixed model", len(data))
-    if matrices.ndim == 2:
-        raise WdesError("One confusion matrix cannot be split. Give one for each image.")
-    _check_truth(matrices.sum(axis=2), data.counts, "The confusion matrices")
-    return matrices
-
-
-def make_judge(data: Dataset, model: Any) -> Judge:
-    """One form for a train-and-predict function, and for a fixed model's matrices."""
-    if callable(model):
-
-        def trained(seed: int, train: Array, held: Array) -> Array:
-            wanted = {"seed": seed} if "seed" in inspect.signature(model).parameters else {}
-            answer = model(train.copy(), held.copy(), **wanted)
-            found = _matrices(answer, "The model's answer", len(held))
-            what = "The model's matrices"
-            if found.ndim == 3:
-                _check_truth(found.sum(axis=2), data.counts[held], what)
-                return found.sum(axis=0)
-            counts, seen = (data.counts[rows].sum(axis=0)[None] for rows in (held, train))
-            _check_truth(found.sum(axis=1)[None], counts, what, seen)
-            return found
-
-        return trained
-    matrices = _by_image(data, model)
-    return lambda seed, train, held: matrices[held].sum(axis=0)
-
-
-def check_absent(absent: str) -> None:
-    """Refuse an unknown rule before any training."""
+def check_choices(absent: str, average: str = "pixels") -> None:
+    """Refuse an unknown convention before any training."""
     if absent not in ABSENT:
         raise unknown("rule for absent classes", absent, ABSENT)
+    if average not in AVERAGES:
+        raise unknown("average", average, AVERAGES)
 
 
-def _class_names(data: Dataset, occurs: Array) -> Array:
-    names = np.array(data.classes, dtype=object)
-    return names[occurs] if len(names) == len(occurs) else np.flatnonzero(occurs)
+def _of_matrices(data: Dataset, answers: list[Array]) -> Cells:
+    if len({answer.shape[-1] for answer in answers}) > 1:
+        raise WdesError("The model's matrices differ in size between folds. Count every class.")
+    if any(answer.ndim == 2 for answer in answers):
+        answers = [
+            answer.reshape(-1, *answer.shape[-2:]).sum(0, keepdims=True) for answer in answers
+        ]
+    matrices = np.concatenate(answers)
+    names, occurs = list[Any](data.classes), np.flatnonzero(matrices.any(axis=(0, 2)))
+    if matrices.shape[-1] != len(names):  # they list classes that the masks lack
+        named = dict(zip(occurs.tolist(), names, strict=False)) if len(occurs) == len(names) else {}
+        names = [named.get(number, number) for number in range(matrices.shape[-1])]
+    row, true, predicted = places = matrices.nonzero()
+    return Cells(names, len(matrices), row, true, predicted, matrices[places])
+
+
+def _of_folder(data: Dataset, found: Predictions, held: Array, folder: Any) -> Cells:
+    cells = found.cells
+    if moved := renumbering(cells):
+        text = (
+            f"{folder} seems to number the classes otherwise: {listing(moved)}. Name its labels in "
+            "a classes.txt in that folder."
+        )
+        if found.is_assumed:
+            raise WdesError(text)
+        warn(text)
+    classes = pd.Index(list(dict.fromkeys([*data.classes, *cells["predicted"], NONE])), object)
+    places = (classes.get_indexer(cells[side]) for side in ("true", "predicted"))
+    rows = pd.Index(held).get_indexer(cells["row"])
+    return Cells(
+        list(classes), len(held), rows, next(places), next(places), cells["pixels"].to_numpy(float)
+    )
+
+
+def _ignored(data: Dataset, classes: list[Any], ignore: Any) -> Array:
+    """Whether each class is named, by its label or its name; or else by its position."""
+    known = data.origin.masks.names if data.origin.masks else {}
+    labelled = [*known.items(), *((name, str(name)) for name in classes)]
+    names = set()
+    for item in as_list(ignore):
+        picked = {name for label, name in labelled if selector(item)(label, name)}
+        if not picked and str(item).isdecimal() and int(item) < len(classes):
+            picked = (
+                {str(classes[int(item)])} if not all(map(str.isdecimal, data.classes)) else set()
+            )
+        if not picked and str(item) not in ("none", "255"):
+            raise unknown("class to ignore:", item, data.classes)
+        names |= picked
+    return np.array([str(name) in names for name in classes])
+
+
+def _outcomes(data: Dataset, cells: Cells, ignore: Any, notes: list[str]) -> Outcomes:
+    names, is_ignored = np.array(cells.classes, object), _ignored(data, cells.classes, ignore)
+    # A model is not taught void. But one that never says background is wrong there.
+    is_void = is_ignored & ~np.isin(np.arange(len(names)), [0, *np.unique(cells.predicted)])
+    if is_void.any():
+        notes.append(f"Never predicted, and so taken as void: {listing(names[is_void])}.")
+    if left := names[is_ignored & ~is_void & (names != VOID)].tolist():
+        notes.append(
+            f"Left out of the means: {listing(left)}. What is predicted on its pixels still "
+            f"counts; --remap {left[0]}=void would leave those out too."
+        )
+    found = cells.outcomes(~is_void[cells.true])
+    is_class = (names != VOID) & (names != NONE) & (found.true + found.claimed).any(axis=0)
+    if not found.true[:, is_class & ~is_ignored].any():
+        raise WdesError("No pixel is left to score. Check the masks, and what is ignored.")
+    return found.only(is_class & ~is_ignored)
+
+
+def _checked(scores: FoldScores) -> FoldScores:
+    lacks = scores.lacks
+    if scores.absent == "error" and lacks.any(axis=None):
+        fold = lacks.any(axis=1).idxmax()
+        raise WdesError(
+            f"Fold {fold} has no pixel of {listing(lacks.columns[lacks.loc[fold]])}. Use fewer "
+            "folds, or absent='predicted', 'skip' or 'zero'."
+        )
+    return scores
+
+
+def _parts(partition: Partition, rounds: list[Round], cells: Cells) -> pd.Index:
+    """The fold of each row of the cells."""
+    sizes = [len(held) for *_, held in rounds]
+    parts = pd.Index([partition.parts.names[k] for k, *_ in rounds])
+    parts = parts.repeat(sizes) if cells.rows == sum(sizes) else parts
+    for name in parts.unique().difference(parts[np.unique(cells.row)]):
+        raise WdesError(f"Fold {name} has no pixel to score. Check its masks and its matrices.")
+    return parts
 
 
 def judge_split(
     data: Dataset, partition: Partition, judge: Judge, absent: str, seed: int
 ) -> FoldScores:
-    """Score each held-out fold."""
-    names = partition.parts.names
-    rounds = {names[k]: judge(seed, train, held) for k, train, held in partition.rounds()}
-    if len({matrix.shape for matrix in rounds.values()}) > 1:
-        raise WdesError("The model's matrices differ in size between folds. Count every class.")
-    matrices, index = np.array(list(rounds.values())), pd.Index(list(rounds), name="fold")
-    occurs = matrices.sum(axis=(0, 2)) > 0
-    for name in index[~matrices.any(axis=(1, 2))]:
-        raise WdesError(f"Fold {name} has no pixel to score. Check its masks and its matrices.")
-    classes = _class_names(data, occurs)
-    scores = {k: Table(v[:, occurs], index, classes) for k, v in class_scores(matrices).items()}
-    lacks = scores["iou"].isna()
-    if absent == "error" and lacks.any(axis=None):
-        fold = lacks.any(axis=1).idxmax()
-        raise WdesError(
-            f"Fold {fold} has no pixel of {listing(lacks.columns[lacks.loc[fold]])}. Use fewer "
-            "folds, or absent='skip' or 'zero'."
+    """Score each held-out fold, with no groups but those that the split records."""
+    rounds = partition.rounds()
+    cells = _of_matrices(data, [judge(seed, train, held) for _, train, held in rounds])
+    parts = _parts(partition, rounds, cells)
+    held = np.concatenate([rows for *_, rows in rounds])
+    names = held if partition.groups is None else partition.groups[held]
+    groups = pd.factorize(names)[0] if cells.rows == len(held) else None
+    return _checked(FoldScores(_outcomes(data, cells, None, []), parts, absent, groups=groups))
+
+
+def _ties(
+    data: Dataset, partition: Partition, options: dict[str, Any], reading: ReadOptions
+) -> tuple[Array, Array]:
+    """Each image's group, and whether it has a link into its training set."""
+    if declines_groups(options.get("groups")):
+        partition = replace(partition, groups=None)
+    parts = partition.parts
+    is_by_group = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
+    account = gather(
+        data, options, None if is_by_group else parts, reading, uses_all=True, must_fill=False
+    )
+    for text in account.unchecked:
+        warn(text)
+    is_leaked = np.zeros(len(data), bool)
+    for leak in leaks_of(account, replace(partition, inner={})):
+        is_leaked[leak.exposed] = True
+    if partition.groups is None:
+        return account.chains(len(data)), is_leaked
+    # The split's own record has the chains of links as it cut them.
+    groupings = [groups for groups in (partition.groups, account.groups) if groups is not None]
+    edges = [Links("", pd.factorize(groups)[0]).edges() for groups in groupings]
+    return components(len(data), edges), is_leaked
+
+
+def score_models(
+    data: Any,
+    split: Any,
+    models: Mapping[str, Any],
+    *,
+    score: str = "iou",
+    average: str = "pixels",
+    ignore: Any = None,
+    absent: str = "predicted",
+    seed: int | None = None,
+    report: Any = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> tuple[dict[str, FoldScores], Table | None]:
+    """Each model's scores and, if there are several, their comparison."""
+    refuse_unknown("option", options, [*READ_OPTIONS, *LEAKAGE])
+    check_choices(absent, average)
+    seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
+    reading, options = given(options, READ_OPTIONS), given(options, LEAKAGE)
+    try:
+        dataset = loaded(data, reading, jobs, progress)
+    except WdesError:
+        if ignore is None or not isinstance(data, str | os.PathLike):
+            raise
+        dataset = loaded(data, {**reading, "ignore": ignore}, jobs, progress)  # as its advice says
+    if "none" in as_list(ignore) and isinstance(data, str | os.PathLike):
+        dataset = loaded(data, {**reading, "ignore": "none"}, jobs, progress)
+    dataset = with_metadata(dataset, options.get("metadata"), options.get("group_pattern"))
+    check_outputs([(report, PAGE)], split, *dataset.origin.inputs)
+    partition = partition_of(dataset, split, "scored")
+    if len(partition.parts.names) < 2:
+        raise WdesError("The split has one part, so nothing is held out. Give one with several.")
+    how = photo_options(reading, jobs, progress)
+    groups, is_leaked = _ties(dataset, partition, options, how)
+    scores, folders = {}, {}
+    for name, model in models.items():
+        if isinstance(model, str | os.PathLike):
+            found = folders[name] = read_predictions(
+                dataset, partition, Path(model).expanduser(), how
+            )
+            rounds, notes = found.rounds, list(found.notes)
+            held = np.concatenate([rows for *_, rows in rounds])
+            cells = _of_folder(dataset, found, held, model)
+        else:
+            rounds, notes, answer = partition.rounds(), [], make_model(dataset, model)
+            held = np.concatenate([rows for *_, rows in rounds])
+            cells = _of_matrices(dataset, [answer(seed, train, rows) for _, train, rows in rounds])
+        parts = _parts(partition, rounds, cells)
+        scores[name] = FoldScores(
+            _outcomes(dataset, cells, ignore, notes), parts, absent, average, notes=notes
         )
-    means = {k: (v.fillna(0) if absent == "zero" else v).mean(axis=1) for k, v in scores.items()}
-    return FoldScores(Table({**means, "absent": lacks.sum(axis=1)}), scores["iou"], absent)
+        if cells.rows == len(held):
+            images = {"ids": dataset.index[held], "is_leaked": is_leaked[held]}
+            scores[name] = replace(scores[name], groups=pd.factorize(groups[held])[0], **images)
+        elif average == "image":
+            raise WdesError(
+                "average='image' needs a confusion matrix for each image. Return those."
+            )
+        _checked(scores[name])
+    comparison = compared(scores, score) if len(scores) > 1 else None
+    if report is not None:
+        from wdes_research.report.scores import write_scores
+
+        write_scores(dataset, scores, folders, comparison, report)
+    return scores, comparison
 
 
 def score_folds(
-    data: Any, split: Any, model: Any, *, absent: str = "skip", seed: int | None = None
+    data: Any,
+    split: Any,
+    model: Any,
+    *,
+    average: str = "pixels",
+    ignore: Any = None,
+    absent: str = "predicted",
+    seed: int | None = None,
+    report: Any = None,
+    **options: Any,
 ) -> FoldScores:
-    """Score a model on each fold of any split.
+    """Score a model on the held-out images of any split.
 
     Parameters
     ----------
@@ -157,19 +279,28 @@ def score_folds(
         The dataset, a source that `load` reads, or a table of counts.
     split : path, dict, Series, sequence or Result
         A split: ours, a trainer's files, or a fold for each image.
-    model : function or array
-        `model(train, held)` trains on the first positions, and returns the confusion matrix of the
-        second or one for each image. If it has a parameter `seed`, it gets one. Or give a fixed
-        model's matrices, one for each image.
-    absent : "skip", "zero" or "error", default "skip"
-        What a class counts for in a fold that lacks it.
+    model : path, function or array
+        A folder of predicted masks. Or `model(train, held)`, which trains on the first positions,
+        and returns the confusion matrix of the second or one for each image; if it has a parameter
+        `seed`, it gets one. Or a fixed model's matrices, one for each image.
+    average : "pixels" or "image", default "pixels"
+        Whether a class's pixels are pooled, or its score is averaged over the images.
+    ignore : int, str or list, optional
+        Classes to leave out of the means, such as the background.
+    absent : "predicted", "skip", "zero" or "error", default "predicted"
+        What a class counts for where it is absent. By default it scores 0 if it is predicted.
     seed : int, optional
         What the model gets. By default it is the seed of a `Result`, or else 0.
+    report : path, optional
+        An HTML page to write.
+    **options
+        `jobs`, `progress`, the options of `load`, and those of `audit` that say which images
+        belong together, such as `groups`.
 
     Returns
     -------
     FoldScores
-        Macro accuracy, F1 and IoU by fold.
+        Accuracy, F1 and IoU: overall with intervals, by class and by fold.
 
     Examples
     --------
@@ -178,42 +309,44 @@ def score_folds(
     >>> wdes.score_folds(data, np.arange(40) % 2, matrices).folds["iou"].tolist()
     [1.0, 1.0]
     """
-    check_absent(absent)
-    seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
-    dataset = as_dataset(data)
-    partition = partition_of(dataset, split, "scored")
-    if len(partition.parts.names) < 2:
-        raise WdesError("The split has one part, so nothing is held out. Give one with several.")
-    return judge_split(dataset, partition, make_judge(dataset, model), absent, seed)
+    refuse_unknown("option", options, [*READ_OPTIONS, *LEAKAGE, "jobs", "progress"])
+    choices = {"average": average, "ignore": ignore, "absent": absent, "seed": seed}
+    return score_models(data, split, {"": model}, report=report, **choices, **options)[0][""]
 
 
-def image_influence(data: Any, matrices: Any) -> Table:
-    """Say how each image pulls a fixed model's macro accuracy, F1 and IoU.
-
-    To first order, a fold's score is the whole dataset's plus the mean influence of its images. So
-    `split(data, metadata=influence, balance="iou")` steadies the scores of similar models.
+def compare_models(
+    data: Any, split: Any, models: Mapping[str, Any], score: str = "iou", **options: Any
+) -> Table:
+    """Compare each model with the first, on the same groups of images.
 
     Parameters
     ----------
     data : Dataset, path, DataFrame or array
         The dataset, a source that `load` reads, or a table of counts.
-    matrices : array or dict
-        A confusion matrix for each image, in the order of `data` or by id.
+    split : path, dict, Series, sequence or Result
+        A split: ours, a trainer's files, or a fold for each image.
+    models : dict
+        By name, two or more models, each as `score_folds` takes it.
+    score : "accuracy", "f1" or "iou", default "iou"
+        The score.
+    **options
+        Those of `score_folds`.
 
     Returns
     -------
     DataFrame
-        A row for each image, and a column for each score.
+        `model`, its `difference` from the first, `low`, `high`, `p` and `verdict`. The intervals
+        hold together at 95%, by Bonferroni's correction, which `p` has too.
 
     Examples
     --------
     >>> data = wdes.synthetic(40, 3, rarity=0.5)
-    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
-    >>> wdes.image_influence(data, matrices).shape
-    (40, 3)
+    >>> true = data.counts[:, :, None]
+    >>> models = {"guess": true * np.ones(3), "right": true * np.eye(3)}
+    >>> wdes.compare_models(data, np.arange(40) % 2, models)["verdict"].tolist()
+    ['better than guess']
     """
-    dataset = as_dataset(data)
-    found = _by_image(dataset, matrices)
-    if not found.any():
-        raise WdesError("The confusion matrices hold no pixel. Check how they were counted.")
-    return Table(influences(found), index=dataset.index)
+    if not isinstance(models, Mapping) or len(models) < 2:
+        raise WdesError("Give two models or more by name, as in {'a': folder_a, 'b': folder_b}.")
+    scores, _ = score_models(data, split, models, score=score, **options)
+    return compared(scores, score)

@@ -64,6 +64,25 @@ def _audit(json: bool, strict: bool, **options: Any) -> int:
     return FAILED if strict and not audit.ok else 0
 
 
+def _score(json: bool, predictions: list[str], **options: Any) -> int:
+    from wdes_research.calls.scoring import score_models
+    from wdes_research.results.scores import decimals, records
+
+    scores, comparison = score_models(models={folder: folder for folder in predictions}, **options)
+    if comparison is None:
+        _show(scores[predictions[0]], json)
+    elif json:
+        models = {name: found.to_dict() for name, found in scores.items()}
+        print(jsonlib.dumps({"models": models, "comparison": records(comparison)}, allow_nan=False))
+    else:
+        print(*(f"{name}\n{found}\n" for name, found in scores.items()), sep="\n")
+        print("Differences in mean IoU, with intervals that hold together at 95%:")
+        print(comparison.to_string(index=False, float_format=decimals, na_rep=""))
+    if "report" in options and not json:
+        print(f"\nWrote {options['report']}")
+    return 0
+
+
 def _duplicates(**options: Any) -> int:
     sizes = wdes.find_duplicates(**options)["group"].value_counts()
     sets = sizes[sizes > 1]
@@ -145,6 +164,7 @@ def run(options: dict[str, Any]) -> int:
         "count": _count,
         "split": _split,
         "audit": _audit,
+        "score": _score,
         "duplicates": _duplicates,
         "export": _export,
         "ablate": _ablate,

@@ -141,6 +141,17 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     _output(audit)
     _parts(audit)
 
+    score = command("score", "score predicted masks, with intervals; or compare several models")
+    _source(score)
+    add = score.add_argument
+    add("split", metavar="SPLIT", help="a split file, or a trainer's lists")
+    add("predictions", metavar="PREDICTIONS", nargs="+", help="a folder of masks for each model")
+    add("--average", metavar="HOW", help="pixels (the default), or image")
+    add("--absent", metavar="RULE", help="predicted (the default), skip, zero or error")
+    add("--report", metavar="FILE", help="write a self-contained HTML report")
+    add("--json", action="store_true", help="print the scores as one JSON object")
+    _flags(score, options.LeakageKeywords)
+
     duplicates = command("duplicates", "find photos that are copies or near-duplicates")
     add = duplicates.add_argument
     add("--out", metavar="FILE", help="id,group for every image")

@@ -35,8 +35,7 @@ class Origin:
     numbered: bool = False  # whether the caller's ids were whole numbers
     objects: Array | None = None  # by image and class, where they are known
     ledger: Ledger | None = None
-    labels: Mapping[Any, str] = field(default_factory=dict)  # the class of each value as stored
-    examples: Mapping[str, Any] = field(default_factory=dict)  # by id, those that a report shows
+    masks: Any = None  # how to read each image's pixels again
     odd: Mapping[str, str] = field(default_factory=dict)  # by id, how a mask differs from the rest
     sequence: str | None = None  # captures the video and the frame, where ids are known to be such
 

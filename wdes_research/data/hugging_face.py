@@ -134,11 +134,12 @@ def by_row(data: Dataset, rows: pd.DataFrame) -> Dataset:
     files = pd.Index([f"{mask.parent.name}/{mask.stem}" for mask in data.paths["mask"]])
     data = data.subset(files.get_indexer(rows.index.get_level_values("file")))
     ids = dict(zip(data.ids, rows.index.get_level_values("id"), strict=True))
+    masks = data.origin.masks
     origin = replace(
         data.origin,
         numbered=all(map(str.isdigit, ids.values())),
         odd={ids[name]: why for name, why in data.origin.odd.items()},
-        examples={ids[name]: example for name, example in data.origin.examples.items()},
+        masks=replace(masks, images={ids[name]: job for name, job in masks.images.items()}),
     )
     notes = ("a Hugging Face dataset", *data.notes[1:])
     return replace(data, ids=tuple(ids.values()), metadata=rows, notes=notes, origin=origin)

@@ -80,7 +80,11 @@ def _masks_dir(item: Item) -> str | None:
 
 def _of_masks(request: ExportRequest) -> dict[str, Any]:
     """The keys by which Ultralytics reads PNG masks as they lie, with our classes and our void."""
-    data, labels = request.data, request.data.origin.labels
+    data, masks = request.data, request.data.origin.masks
+    changed = (
+        value != label for _, pairs in masks.images.values() for value, label in pairs.items()
+    )
+    labels = {} if any(changed) else masks.names
     folders = {_masks_dir(item) for item in request.items if item.images}
     in_bytes = all(isinstance(label, int) and 0 <= label <= 255 for label in labels)
     if len(folders) > 1 or not all(folders) or not labels or not in_bytes:

@@ -1,6 +1,6 @@
 """A model's scores, from confusion matrices whose rows are the truth and columns the prediction."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,13 +8,16 @@ from wdes_research.errors import WdesError, listing, whole
 from wdes_research.support.arrays import Array, as_array
 
 SCORES = {"accuracy": "Accuracy", "f1": "F1", "iou": "IoU"}
-ABSENT = ("skip", "zero", "error")
+AVERAGES = ("pixels", "image")
+ABSENT = ("predicted", "skip", "zero", "error")
 
 
 def _labels(name: str, mask: Array, classes: int) -> Array:
     strange = (mask < 0) | (mask >= classes) | (mask % 1 != 0)
     if strange.any():
         remedy = "Pass void labels as ignore." if name == "truth" else "Give labels, not scores."
+        if classes == 2 and np.isin(mask, (0, 255)).all():
+            remedy = "If 255 is void, ignore it. If it is the object, give mask // 255."
         raise WdesError(
             f"The {name} holds {listing(np.unique(mask[strange]))}, but labels run from 0 to "
             f"{classes - 1}. {remedy}"
@@ -59,31 +62,49 @@ def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any =
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def _fractions(matrices: Array) -> dict[str, tuple[Array, Array]]:
-    """Each score's numerator and denominator by class. Both add up over images."""
-    right = np.diagonal(matrices, axis1=-2, axis2=-1)
-    true, claimed = matrices.sum(axis=-1), matrices.sum(axis=-2)
-    return {
-        "accuracy": (right, true),
-        "f1": (2 * right, true + claimed),
-        "iou": (right, true + claimed - right),
-    }
+def class_mean(scores: Array) -> Array:
+    """The mean over the last axis, of the classes that have a score."""
+    scored = np.count_nonzero(~np.isnan(scores), axis=-1)
+    return np.nansum(scores, axis=-1) / np.where(scored, scored, np.nan)
 
 
-def class_scores(matrices: Array) -> dict[str, Array]:
-    """Each score by class, for a stack of matrices. NaN where a class has no true pixel."""
-    occurs = matrices.any(axis=-1)
-    return {
-        name: above / np.where(occurs, below, np.nan)
-        for name, (above, below) in _fractions(matrices).items()
-    }
+class Outcomes(NamedTuple):
+    """Pixels by image and class: those predicted rightly, the true ones, and those predicted."""
+
+    classes: list[Any]
+    right: Array
+    true: Array
+    claimed: Array
+
+    @classmethod
+    def of(cls, matrices: Array, classes: Any = ()) -> "Outcomes":
+        """From a stack of confusion matrices."""
+        right = np.diagonal(matrices, axis1=-2, axis2=-1)
+        return cls(list(classes), right, matrices.sum(axis=-1), matrices.sum(axis=-2))
+
+    def only(self, kept: Array) -> "Outcomes":
+        """Those of the classes in a boolean mask."""
+        names = [name for name, is_kept in zip(self.classes, kept, strict=True) if is_kept]
+        return Outcomes(names, self.right[:, kept], self.true[:, kept], self.claimed[:, kept])
+
+    def fractions(
+        self, score: str, average: str = "pixels", absent: str = "predicted"
+    ) -> tuple[Array, Array]:
+        """A score's numerators and denominators. Both add up over images."""
+        both = self.true + self.claimed
+        above = 2 * self.right if score == "f1" else self.right
+        below = {"accuracy": self.true, "f1": both, "iou": both - self.right}[score]
+        if average == "pixels":
+            return above, below
+        counts = (below if absent == "predicted" else self.true) > 0
+        return above / np.where(counts, below, 1), counts.astype(float)
 
 
 def influences(matrices: Array) -> dict[str, Array]:
     """By image, each macro score's derivative by that image's weight, times the images."""
     occurs, found = matrices.any(axis=(0, 2)), {}
-    for name, fraction in _fractions(matrices).items():
-        above, below = (part[:, occurs] for part in fraction)
+    for name in SCORES:
+        above, below = (part[:, occurs] for part in Outcomes.of(matrices).fractions(name))
         score = above.sum(axis=0) / below.sum(axis=0)
         found[name] = ((above - score * below) / below.mean(axis=0)).mean(axis=1)
     return found

@@ -6,12 +6,13 @@ from wdes_research.plot.curves import convergence, hypervolume
 from wdes_research.plot.factors import ablation_path, importance, interaction
 from wdes_research.plot.folds import distribution, shares
 from wdes_research.plot.fronts import pareto
-from wdes_research.plot.scores import stability
+from wdes_research.plot.scores import class_scores, stability
 from wdes_research.plot.surfaces import attainment
 
 __all__ = [
     "ablation_path",
     "attainment",
+    "class_scores",
     "comparison",
     "convergence",
     "critical_difference",

@@ -1,4 +1,4 @@
-"""The spread of a model's scores over folds."""
+"""A model's scores by class, and their spread over folds."""
 
 from typing import Any
 
@@ -6,7 +6,54 @@ import numpy as np
 
 from wdes_research.metrics.confusion import SCORES
 from wdes_research.plot import style
-from wdes_research.results.scores import Stability
+from wdes_research.results.scores import FoldScores
+from wdes_research.results.stability import Stability
+
+
+def class_scores_size(scores: FoldScores) -> tuple[float, float]:
+    """The inches that `class_scores` needs."""
+    return 6.4, 1.6 + 0.22 * len(scores.outcomes.classes)
+
+
+def class_scores(scores: FoldScores, score: str = "iou", *, ax: Any = None) -> Any:
+    """Draw each class's score with its 95% interval, below their mean.
+
+    Parameters
+    ----------
+    scores : FoldScores
+        What `score_folds` returned.
+    score : "accuracy", "f1" or "iou", default "iou"
+        The score.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> scores = wdes.score_folds(data, np.arange(40) % 2, data.counts[:, :, None] * np.eye(3))
+    >>> wdes.plot.class_scores(scores).get_xlabel()
+    'IoU, with 95% intervals'
+    """
+    style.expect(scores, "class_scores", FoldScores)
+    table = scores.by_class(score).dropna(subset=score).sort_values(score, ascending=False)
+    (ax,) = style.panels(ax, size=class_scores_size(scores))
+    mean = [scores.overall[score], *scores.interval(score)]
+    values, low, high = np.vstack([mean, table[[score, "low", "high"]]]).T
+    rows, colour, is_sure = np.arange(len(values)), style.line(0)["color"], ~np.isnan(low)
+    ax.axvline(mean[0], color=style.GREY, linewidth=0.6)
+    ax.hlines(rows, low, high, [style.line(1)["color"], *[colour] * len(table)], linewidth=2)
+    faces = np.where(is_sure, colour, "white").tolist()
+    ax.scatter(values, rows, 26, faces, edgecolors=colour, zorder=3, clip_on=False)
+    ax.set_yticks(rows, ["mean of the classes", *map(style.text, table.index)])
+    hollow = "" if is_sure.all() else " (hollow: in too few groups for one)"
+    ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
+    ax.set_xlabel(f"{SCORES[score]}, with 95% intervals{hollow}")
+    return ax
 
 
 def stability(comparison: Stability, score: str | None = None, *, ax: Any = None) -> Any:

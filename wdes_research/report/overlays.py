@@ -10,13 +10,27 @@ from PIL import Image
 from scipy import ndimage
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.examples import MOST_ODD, shown_classes, typical_rows
 from wdes_research.lookalikes.decoding import Volume, decode, eight_bits
 from wdes_research.report.photos import SIDE, Gallery, as_jpeg
 from wdes_research.support.arrays import Array
 
+Plane = tuple[int | slice, ...]
+MOST_CLASSES, MOST_ODD = 60, 24
 MARK = np.array([255, 0, 200])
 COLOURS = 255 * np.array([colormaps["tab20"](n)[:3] for n in (*range(0, 20, 2), *range(1, 20, 2))])
+
+
+def _typical_rows(counts: Array) -> list[int]:
+    """Of the rows that hold a class: the one with the most of it, the median, and the least."""
+    rows = np.flatnonzero(counts)
+    rows = rows[np.argsort(-counts[rows], kind="stable")]
+    return list(dict.fromkeys(rows[[0, len(rows) // 2, -1]].tolist())) if len(rows) else []
+
+
+def _shown_classes(counts: Array) -> list[int]:
+    """All columns or, of very many, the commonest and the rarest."""
+    order, half = np.argsort(-counts.sum(axis=0), kind="stable").tolist(), MOST_CLASSES // 2
+    return sorted({*order[:half], *order[-half:]})
 
 
 def _small(mask: Array, size: tuple[int, int]) -> Array:
@@ -25,24 +39,24 @@ def _small(mask: Array, size: tuple[int, int]) -> Array:
     return np.asarray(image.resize(size, Image.Resampling.BOX)) > 0
 
 
-def _fullest_slice(mask: Array) -> tuple[int | slice, ...]:
-    """The index of the plane, across the shortest axes, that holds the most of a mask."""
-    plane = np.sort(np.argsort(mask.shape, kind="stable")[-2:]).tolist()
-    areas = mask.sum(axis=tuple(plane), keepdims=True)
+def _view(mask: Array) -> tuple[Plane, tuple[int, int]]:
+    """The plane of a volume that holds the most of a mask, and the size to show it at."""
+    axes = np.sort(np.argsort(mask.shape, kind="stable")[-2:]).tolist()
+    areas = mask.sum(axis=tuple(axes), keepdims=True)
     place = np.unravel_index(areas.argmax(), areas.shape)
-    return tuple(slice(None) if axis in plane else int(n) for axis, n in enumerate(place))
+    plane = tuple(slice(None) if axis in axes else int(n) for axis, n in enumerate(place))
+    height, width = (max(1, round(SIDE * side / max(mask.shape))) for side in mask[plane].shape)
+    return plane, (width, height)
 
 
-class _Painter:
+class Painter:
     """Draws a dataset's examples. An image that cannot be drawn keeps its caption."""
 
     def __init__(self, data: Dataset) -> None:
         self._data = data
-        self._masks = lru_cache(2)(lambda row: data.origin.examples[data.ids[row]].masks())
+        self._masks = lru_cache(2)(lambda row: data.origin.masks.by_class(data.ids[row]))
 
-    def _photo(
-        self, row: int, shape: tuple[int, ...], plane: tuple[int | slice, ...]
-    ) -> Image.Image | None:
+    def _photo(self, row: int, shape: tuple[int, ...], plane: Plane) -> Image.Image | None:
         layout = self._data.origin.layout
         with suppress(Exception):  # decoders raise many kinds
             photo = decode(layout.items[row].images[0], SIDE) if layout else None
@@ -52,27 +66,38 @@ class _Painter:
                 return eight_bits(np.atleast_3d(photo.voxels[plane])[..., :1])
         return None
 
+    def _coloured(self, masks: dict[str, Array], plane: Plane, size: tuple[int, int]) -> Array:
+        pixels = np.zeros((size[1], size[0], 3))
+        for name in sorted(masks, key=lambda name: -np.count_nonzero(masks[name])):
+            if name in self._data.classes:
+                colour = COLOURS[self._data.classes.index(name) % len(COLOURS)]
+                pixels[_small(masks[name][plane], size)] = colour
+        return pixels
+
     def _drawn(self, row: int, name: str | None) -> Image.Image:
         masks = {label: np.squeeze(mask) for label, mask in self._masks(row).items()}
         chosen = masks[name] if name else min(masks.values(), key=np.count_nonzero)
-        plane = _fullest_slice(chosen)
-        height, width = chosen[plane].shape
-        size = tuple(max(1, round(SIDE * side / max(width, height))) for side in (width, height))
-        photo = self._photo(row, chosen.shape, plane) if name else None
-        if photo is not None:
-            pixels = np.array(photo.convert("RGB").resize((size[0], size[1])), float)
+        plane, size = _view(chosen)
+        if not name:
+            return Image.fromarray(self._coloured(masks, plane, size).astype(np.uint8))
+        if (photo := self._photo(row, chosen.shape, plane)) is not None:
+            pixels = np.array(photo.convert("RGB").resize(size), float)
         else:
-            pixels = np.zeros((size[1], size[0], 3))
-            for label in sorted(masks, key=lambda label: -np.count_nonzero(masks[label])):
-                if label in self._data.classes:
-                    colour = COLOURS[self._data.classes.index(label) % len(COLOURS)]
-                    shade = colour.mean() / 2 if name else colour
-                    pixels[_small(masks[label][plane], (size[0], size[1]))] = shade
-        if name:
-            inside = _small(chosen[plane], (size[0], size[1]))
-            pixels[inside] = 0.55 * pixels[inside] + 0.45 * MARK
-            pixels[ndimage.binary_dilation(inside) & ~inside] = MARK
+            pixels = self._coloured(masks, plane, size).mean(axis=-1, keepdims=True).repeat(3, -1)
+        inside = _small(chosen[plane], size)
+        pixels[inside] = 0.55 * pixels[inside] + 0.45 * MARK
+        pixels[ndimage.binary_dilation(inside) & ~inside] = MARK
         return Image.fromarray(pixels.astype(np.uint8))
+
+    def beside(self, row: int, predicted: dict[str, Array]) -> list[dict[str, str]]:
+        """An image's photo, truth and prediction, in the plane where those two differ most."""
+        truth = {label: np.squeeze(mask) for label, mask in self._masks(row).items()}
+        wrong = [mask & ~truth.get(name, np.False_) for name, mask in predicted.items()]
+        plane, size = _view(np.any(wrong, axis=0))
+        shown = {"photo": self._photo(row, wrong[0].shape, plane)}
+        for caption, masks in (("truth", truth), ("prediction", predicted)):
+            shown[caption] = Image.fromarray(self._coloured(masks, plane, size).astype(np.uint8))
+        return [{"caption": text, "data": as_jpeg(image)} for text, image in shown.items() if image]
 
     def picture(self, row: int, name: str | None, caption: str) -> dict[str, str]:
         """An image with one class marked or, without a name, its mask with all classes."""
@@ -84,21 +109,18 @@ class _Painter:
 
 def class_gallery(data: Dataset) -> Gallery | None:
     """For each class, the images with the most, a middling amount and the least of it."""
-    drawable = np.array([name in data.origin.examples for name in data.ids])
-    if not drawable.any():
+    if data.origin.masks is None or not data.origin.masks.images:
         return None
-    painter, rows, columns = _Painter(data), [], shown_classes(data.counts)
+    painter, rows, columns = Painter(data), [], _shown_classes(data.counts)
     for column in columns:
         name, counts = data.classes[column], data.counts[:, column]
         holders = np.flatnonzero(counts)
-        typical = [row for row in typical_rows(counts) if drawable[row]]
         share = 100 * counts.sum() / data.counts.sum()
         rows.append(
             {
                 "title": f"{name}: {share:.3g}%, in {len(holders):,} of {len(data):,} images",
                 "photos": [
-                    painter.picture(row, name, f"{counts[row]:,}")
-                    for row in typical or typical_rows(counts * drawable)
+                    painter.picture(row, name, f"{counts[row]:,}") for row in _typical_rows(counts)
                 ],
             }
         )
@@ -112,7 +134,7 @@ def class_gallery(data: Dataset) -> Gallery | None:
 
 def odd_gallery(data: Dataset) -> Gallery | None:
     """The masks that disagree with the rest, as they were counted."""
-    odd, painter = data.origin.odd, _Painter(data)
+    odd, painter = data.origin.odd, Painter(data)
     rows = [row for row, name in enumerate(data.ids) if name in odd]
     pictures = [painter.picture(row, None, odd[data.ids[row]]) for row in islice(rows, MOST_ODD)]
     note = f"{len(pictures)} of {len(rows):,} masks that hold what the rest do not, as counted."

@@ -30,7 +30,7 @@ from wdes_research.version import __version__
 WORST, MOST_PARTS = 10, 30
 
 
-def _picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -> dict[str, Any]:
+def picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -> dict[str, Any]:
     canvas, png = Figure(size, layout="constrained"), io.BytesIO()  # no pyplot, so no display
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
@@ -76,8 +76,8 @@ def _of_result(result: Result) -> dict[str, Any]:
         ],
         "metrics": wording.metrics_table(card),
         "footnote": wording.bound_line(card),
-        "convergence": len(result.history) > 1 and _picture(by_generation, result, (6.4, 3.6)),
-        "front": len(result.objectives) > 1 and _picture(plot.pareto, result, (6.4, 4.0)),
+        "convergence": len(result.history) > 1 and picture(by_generation, result, (6.4, 3.6)),
+        "front": len(result.objectives) > 1 and picture(plot.pareto, result, (6.4, 4.0)),
         "settings": {**how, **result.settings, "hash of the counts": card.hash, **result.versions},
     }
 
@@ -122,7 +122,7 @@ def _holders(split: Result | Audit) -> pd.DataFrame | None:
     return table
 
 
-def _write(path: PathLike, **content: Any) -> None:
+def write_page(path: PathLike, **content: Any) -> None:
     """The page has no script and loads nothing."""
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     write_text(path, jinja2.Environment(autoescape=True).from_string(source).render(**content))
@@ -136,7 +136,7 @@ def write_reading(data: Dataset, path: PathLike) -> None:
     """Write the page that shows how a dataset was read."""
     notes = [f"{note[:1].upper()}{note[1:]}." for note in data.notes]
     verdict = f"{data.name}: {len(data):,} images, {len(data.classes):,} classes."
-    _write(
+    write_page(
         path,
         title="Dataset",
         good=not data.origin.odd,
@@ -150,12 +150,12 @@ def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None 
     """Write the page of a result or an audit."""
     content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
     content["settings"] = {k: v for k, v in content["settings"].items() if v is not None}
-    _write(
+    write_page(
         path,
         **content,
         gallery=gallery,
         **({} if split.data is None else _reading(split.data)),
-        shares=_picture(plot.shares, split, shares_size(split)),
+        shares=picture(plot.shares, split, shares_size(split)),
         unit=wording.unit(split.scorecard),
         worst=_worst_classes(split),
         holders=_holders(split),
@@ -167,7 +167,7 @@ def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None 
 def write_duplicates(data: Dataset, found: LookAlikes, sizes: pd.Series, path: PathLike) -> None:
     """Write the page that shows the sets of look-alikes, which have these sizes."""
     verdict = f"{sizes.sum():,} images are in {wording.counted(len(sizes), 'set')} of look-alikes."
-    _write(
+    write_page(
         path,
         title="Look-alikes",
         good=sizes.empty,

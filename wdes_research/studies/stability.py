@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.calls.scoring import Judge, check_absent, judge_split, make_judge
+from wdes_research.calls.models import Judge, make_judge, make_model
+from wdes_research.calls.scoring import check_choices, judge_split
 from wdes_research.calls.solving import make_problem, versions
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
@@ -18,7 +19,7 @@ from wdes_research.problem.advice import ungrouped_advice
 from wdes_research.problem.problem import Problem
 from wdes_research.results.packing import unpack
 from wdes_research.results.records import plain
-from wdes_research.results.scores import Stability
+from wdes_research.results.stability import Stability
 from wdes_research.results.table import Table
 from wdes_research.studies.design import check_key, design, seed_list
 from wdes_research.studies.running import identity, run_stored
@@ -99,7 +100,7 @@ def compare_stability(
     *,
     methods: Sequence[Any] | Mapping[str, Any] = METHODS,
     seeds: Any = 30,
-    absent: str = "skip",
+    absent: str = "predicted",
     out: PathLike | None = None,
     model_name: str | None = None,
     jobs: int | None = None,
@@ -122,7 +123,7 @@ def compare_stability(
         Names, or labels with keywords of `split`. The first is the baseline.
     seeds : int or list of int, default 30
         How many seeds each configuration gets, or which.
-    absent : "skip", "zero" or "error", default "skip"
+    absent : "predicted", "skip", "zero" or "error", default "predicted"
         What a class counts for in a fold that lacks it.
     out : path, optional
         A folder in which each split and training is stored as it ends.
@@ -148,7 +149,8 @@ def compare_stability(
     >>> len(found.scores)
     6
     """
-    check_absent(absent)
+    check_choices(absent)
+    headline: tuple[str, ...] = ()
     if "method" in options:
         raise WdesError("Several methods are compared here. List them as methods.")
     for key in options:
@@ -188,6 +190,11 @@ def compare_stability(
                 if not tables and (advice := ungrouped_advice(problem.data, partition, account)):
                     warn(advice.text)
                 scores = judge_split(dataset, partition, judge, absent, seed)
+                if not tables and not callable(model):
+                    fixed = judge_split(
+                        dataset, partition, make_model(dataset, model), absent, seed
+                    )
+                    headline = tuple(fixed.headline())
                 tables[label, seed] = scores.folds
                 shown.update()
     ordered = {key: tables[key] for key in tasks}
@@ -195,7 +202,7 @@ def compare_stability(
     if out is not None:
         record = {"scores": plain(table), "absent": absent, "hash": dataset.hash}
         write_record(Path(out, SUMMARY), KIND, FORMAT_VERSION, record | {"versions": versions()})
-    return Stability(table)
+    return Stability(table, headline)
 
 
 def load_stability(folder: PathLike) -> Stability:

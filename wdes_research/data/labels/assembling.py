@@ -12,7 +12,7 @@ import pandas as pd
 from wdes_research.data.dataset import OBJECTS_NOTE, Dataset, Origin
 from wdes_research.data.labels.colours import one_kind
 from wdes_research.data.labels.evidence import Findings, few, holders, outvoted
-from wdes_research.data.labels.examples import examples_of
+from wdes_research.data.labels.examples import Masks
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID, class_names, named_by_user
 from wdes_research.data.labels.snapping import snap
@@ -171,6 +171,27 @@ def _objects(readings: list[Reading], names: dict[Any, str], options: ReadOption
     return table[:, :-1] * np.array([name.lower() not in blank for name in classes], int)
 
 
+def _masks(
+    ids: Sequence[str],
+    stored: list[Reading],
+    settled: list[Reading],
+    names: dict[Any, str],
+    options: ReadOptions,
+) -> Masks:
+    images, colours = {}, {}
+    for image, before, after in zip(ids, stored, settled, strict=True):
+        if after.job is not None:
+            images[image] = after.job, after.meanings
+        shown = {v: v & 0xFFFFFF for v in before.solid} if before.colour else before.palette
+        for value, colour in shown.items():
+            colours[colour] = names.get(after.meanings.get(value, value), VOID)
+        for value in (
+            before.tally.keys() - shown.keys() if before.colour and not before.lossy else ()
+        ):
+            colours.setdefault(value & 0xFFFFFF, names.get(after.meanings.get(value), VOID))
+    return Masks(images, names, replace(options, scheduler=None), colours)
+
+
 def _as_objects(data: Dataset) -> Dataset:
     """The dataset that counts its objects in place of its pixels."""
     objects = data.origin.objects
@@ -226,13 +247,10 @@ def assemble(
         raise WdesError(f"{source}: {str(error).rstrip('.')}.") from None
     places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
     ignored = table[:, -1].copy() if table[:, -1].any() else None
-    examples = examples_of(settled, table[:, :-1], findings.odd, names, options)
-    is_plain = all(stored == key for r in settled for stored, key in r.meanings.items())
     origin = Origin(
         objects=objects,
-        labels=names if is_plain else {},
+        masks=_masks(ids, readings, settled, names, options),
         odd={ids[row]: listing(why) for row, why in sorted(findings.odd.items())},
-        examples={ids[row]: example for row, example in examples.items()},
     )
     data = Dataset(
         table[:, :-1], tuple(ids), tuple(classes), ignored, places, source, tuple(notes), origin

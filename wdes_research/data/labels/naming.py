@@ -56,7 +56,7 @@ def _guess_void(tallies: Sequence[Tally], names: dict[int, str], findings: Findi
     return guessed
 
 
-def _selector(text: Any) -> Callable[[Any, str], bool]:
+def selector(text: Any) -> Callable[[Any, str], bool]:
     """Picks labels by number, by a range such as `1-5` or `1-`, by name, or all with `*`."""
     text = str(text).strip()
     if span := re.fullmatch(r"(\d{1,18})-(\d{0,18})", text):
@@ -84,7 +84,7 @@ def _rules(options: ReadOptions) -> list[tuple[Any, str]]:
 
 def named_by_user(legend: Legend, options: ReadOptions) -> Callable[[Any], bool]:
     """Whether a class file or an option speaks of a label, or of a colour."""
-    selectors = [_selector(old) for old, _ in _rules(options)]
+    selectors = [selector(old) for old, _ in _rules(options)]
 
     def is_named(label: int) -> bool:
         name = hex_name(label) if 0 <= label < 1 << 24 else ""
@@ -98,7 +98,7 @@ def _renamed(called: dict[Any, str], options: ReadOptions, known: Iterable[str])
     """The names that --ignore and --remap change."""
     changed: dict[Any, str] = {}
     for old, new in _rules(options):
-        picks = _selector(old)
+        picks = selector(old)
         picked = [label for label, name in called.items() if picks(label, name)]
         if not picked and old not in known:
             if not re.fullmatch(r"-?\d+-?\d*", str(old)) or not any(map(is_label, called)):
@@ -168,7 +168,7 @@ def relabel(data: Dataset, options: ReadOptions) -> Dataset:
     merged = pd.DataFrame(data.counts.T).groupby(np.array(names), sort=False).sum().T
     void = merged.pop(VOID).to_numpy() if VOID in merged else None
     void = data.void if void is None else void if data.void is None else void + data.void
-    origin = replace(data.origin, objects=None)
+    origin = replace(data.origin, objects=None, masks=None)
     return replace(
         data, counts=merged.to_numpy(), classes=tuple(merged.columns), void=void, origin=origin
     )
