@@ -113,6 +113,7 @@ RESPELT |= {"wdes count --out (required)"}  # it may now be left out beside --ex
 RESPELT |= {"plot.hypervolume(1: x='generation')", "plot.convergence(1: x='evaluations')"}
 RESPELT |= {"Study.time_to_target(2: x='evaluations')", "plot.ecdf(2: x='evaluations')"}
 RESPELT |= {"method milp takes evaluations"}
+RESPELT |= {"score_folds(absent='skip')", "compare_stability(absent='skip')"}
 
 
 if __name__ == "__main__":

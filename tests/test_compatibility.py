@@ -84,9 +84,11 @@ def test_a_result_and_its_split_keep_their_rounds(second, tmp_path):
     assert [len(train) for train, _ in result.inner(0)] == [1, 1]
     assert result.metrics["lwd"] == pytest.approx(2575.935185) and result.metrics["js"] > 0
     for path in wdes.export(data, second / "split.csv", to="nnunet", out=tmp_path / "out"):
-        assert (
-            path.read_text() == (second / "export" / path.relative_to(tmp_path / "out")).read_text()
-        )
+        stored = second / "export" / path.relative_to(tmp_path / "out")
+        if path.suffix == ".json":  # the rounds are now repeated up to nnU-Net's five
+            assert json.loads(path.read_text()) == (5 * json.loads(stored.read_text()))[:5]
+        else:
+            assert path.read_text() == stored.read_text()
     assert wdes.audit(data, second / "groups.csv").sizes.to_dict() == {"Ulm": 14, "Valencia": 10}
     wdes.export(data, result, to="mmseg", out=second / "export", force=True)
     assert not (second / "export/splits_final.json").exists()

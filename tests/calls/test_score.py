@@ -80,8 +80,8 @@ def test_binary_masks_may_be_0_and_1_or_0_and_255(tmp_path, true, said):
 
 def test_void_is_not_scored_and_a_predicted_void_is_a_miss(tmp_path):
     for n in range(12):
-        put(tmp_path / f"d/{n:02}.png", np.repeat([0, 1, 1, 7], 25).reshape(10, 10))
-        put(tmp_path / f"p/{n:02}.png", np.repeat([0, 1, 255, 1], 25).reshape(10, 10))
+        put(tmp_path / f"d/{n:02}.png", np.uint8([0, 1, 1, 7]).repeat(25).reshape(10, 10))
+        put(tmp_path / f"p/{n:02}.png", np.uint8([0, 1, 255, 1]).repeat(25).reshape(10, 10))
     for data, ignore in ((tmp_path / "d", 7), (wdes.load(tmp_path / "d", ignore=7), None)):
         scores = wdes.score_folds(data, FOLDS, tmp_path / "p", ignore=ignore)
         assert scores.by_class()["iou"].to_dict() == {"0": 1, "1": 0.5}

@@ -78,7 +78,7 @@ def test_a_model_never_trains_on_held_out_or_test_images(data, parts, held):
 def test_an_absent_class_is_named():
     data = wdes.from_counts(pd.DataFrame({"road": [5, 5, 5, 5], "<b>": [3, 0, 0, 0]}))
     found = wdes.score_folds(data, [0, 0, 1, 1], confusions(data))
-    assert "left out of its means: <b>" in repr(found) and "<b>" not in found._repr_html_()
+    assert "is else left out: <b>" in repr(found) and "<b>" not in found._repr_html_()
     assert found.classes["<b>"].isna().tolist() == [False, True]
     with pytest.raises(wdes.WdesError, match="Fold 1 has no pixel of <b>"):
         wdes.score_folds(data, [0, 0, 1, 1], confusions(data), absent="error")
@@ -99,7 +99,7 @@ def test_matrices_that_do_not_fit_the_masks_are_noticed(data, mix_up):
         (lambda m: -m, "not negative"),
         (lambda m: m * np.nan, "finite"),
         (lambda m: m * 0, "no pixel"),
-        (lambda m: "matrices.npy", "not str"),
+        (lambda m: "predictions", "only counts"),
         (lambda m: {"synthetic_00": m[0]}, "no confusion matrix for synthetic_01"),
         (lambda m: lambda train, held: 0.7, "not float"),
         (lambda m: lambda train, held: np.eye(2 + held[0]), "differ in size"),

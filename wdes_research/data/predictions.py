@@ -23,6 +23,7 @@ from wdes_research.errors import WdesError, listing
 from wdes_research.partition.rounds import Partition, Round
 
 PREDICTED = re.compile(r"(?i)^pred(iction)?[_.-]|[_.-](pred(iction|icted)?|output)$")
+BACKGROUNDS = ("background", "_background_")
 MOST_NAMED = 20
 VOID, NONE = "void", ""  # NONE is where no class is, in a dataset without a background
 
@@ -120,7 +121,7 @@ def _numbering(data: Dataset, legend: Legend, values: set[int]) -> tuple[dict[An
     lacks_background = (
         has_shapes or layout is None or layout.layered or layout.format == "per-class"
     )
-    first = [NONE] * (lacks_background and data.classes[0] not in ("background", "0"))
+    first = [NONE] * (lacks_background and data.classes[0] not in BACKGROUNDS)
     ordered = dict(enumerate([*first, *data.classes]))
     is_binary = len(ordered) == 2 and 1 not in values
     return {255: ordered[1] if is_binary else VOID, **ordered}, True

@@ -10,7 +10,7 @@ from wdes_research.support.arrays import Array
 
 # Below these the intervals did not hold: see docs/scores.md.
 FEWEST_GROUPS, FEWEST_PAIRED, FEWEST_HOLDERS = 20, 10, 10
-RARE_DOUBT = 1 / 3  # of the mean score: how far a class in too few groups is taken to be off
+RARE_DOUBT = 1 / 3  # of its score: how far a class in too few groups is taken to be off
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,8 @@ class Jackknife:
         if self.obstacle(fewest):
             return np.nan, np.nan
         variance, freedom = _spread(self.means_left)
-        scored = self.classes[~np.isnan(self.classes)]
-        doubt = RARE_DOUBT * np.abs(scored).mean() / len(scored)
-        return float(np.sqrt(variance + self.is_rare.sum() * doubt**2)), float(freedom)
+        doubts = RARE_DOUBT * self.classes[self.is_rare] / np.isfinite(self.classes).sum()
+        return float(np.sqrt(variance + (doubts**2).sum())), float(freedom)
 
     def reach(self, alpha: float = 0.05, fewest: int = FEWEST_GROUPS) -> float:
         """Half the width of the mean's interval."""
