@@ -12,9 +12,9 @@ import pandas as pd
 from scipy.stats import wasserstein_distance
 
 import wdes_research as wdes
-from wdes_research.metrics.confusion import SCORES
+from wdes_research._utils.files import atomic, write_text
 from wdes_research.results.table import Table
-from wdes_research.support.files import atomic, write_text
+from wdes_research.scores.confusion import SCORES
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"

@@ -8,7 +8,7 @@ from PIL import Image
 
 import wdes_research as wdes
 from experiments.common import RUNS, real
-from wdes_research.support.files import atomic, make_folder
+from wdes_research._utils.files import atomic, make_folder
 
 # Each has its void label, and the columns and rows of patches that suit its photos. Many
 # classes make each pixel costly, so `ccp` has fewer.

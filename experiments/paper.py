@@ -9,8 +9,8 @@ from scipy.stats import spearmanr
 
 import wdes_research as wdes
 from experiments.common import METHODS, RUNS, TABLES, asked, publish, publish_figure, table
-from wdes_research.metrics.profile import entropy
 from wdes_research.plot.style import COLOURS, log_if_wide
+from wdes_research.problem.profile import entropy
 
 METRICS = ["sd", "pld", "lwd", "lwd_cumulative"]
 PRINTED = {

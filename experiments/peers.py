@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 import wdes_research as wdes
 from experiments import rivals
 from experiments.common import TABLES, publish, publish_figure, table, timed
-from wdes_research.metrics.profile import Profile
 from wdes_research.plot.style import COLOURS, log_if_wide
+from wdes_research.problem.profile import Profile
 
 FOLDS, SEEDS, BUDGETS = 10, range(3), (0.1, 0.4, 1.6)
 

@@ -12,9 +12,9 @@ from PIL import Image
 
 import wdes_research as wdes
 from experiments.common import HERE, TARGETS, scipy_evaluation, table, timed
+from wdes_research._utils.files import write_text
 from wdes_research.data.generate import write_masks
 from wdes_research.results.table import Table
-from wdes_research.support.files import write_text
 
 STORED = HERE / "regression.csv"
 # Above the scatter of a mean of three seeds, and of a time ratio between runs.

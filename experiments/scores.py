@@ -7,9 +7,9 @@ from scipy import stats
 
 import wdes_research as wdes
 from experiments.common import asked, hold_to, publish, real, timed
-from wdes_research.kernels.sums import fold_sums
-from wdes_research.metrics.confusion import Outcomes, class_mean
-from wdes_research.results.intervals import FEWEST_PAIRED, Jackknife
+from wdes_research._kernels.sums import fold_sums
+from wdes_research.scores.confusion import Outcomes, class_mean
+from wdes_research.scores.intervals import FEWEST_PAIRED, Jackknife
 
 DRAWS, RESAMPLES = 1000, 100
 MODELS = ("dinov2", "resnet", "unet")
@@ -90,7 +90,9 @@ def coverage():
                     "given": f"{scores['reach'].notna().mean():.0%}",
                     "a score": span(held[list(MODELS)]),
                     "a difference": span([held["difference"]]),
-                    "a class": span([scores["classes"].sum() / (scores["intervals"].sum() or np.nan)]),
+                    "a class": span(
+                        [scores["classes"].sum() / (scores["intervals"].sum() or np.nan)]
+                    ),
                     "width": span([*width.dropna() / 1.96] or [np.nan]),
                     "bootstrap of images": span([every["images"].dropna().mean()]),
                     "t over folds": span([every["folds"].dropna().mean()]),
@@ -107,9 +109,14 @@ def cost():
         return min(timed(function)[0] for _ in range(7))
 
     decoding = best(lambda: [np.asarray(Image.open(file)).size for file in files])
-    ratios = {n: best(lambda n=n: wdes.score_folds(data, split, folder, jobs=n)) / decoding for n in (1, 2)}
+    ratios = {
+        n: best(lambda n=n: wdes.score_folds(data, split, folder, jobs=n)) / decoding
+        for n in (1, 2)
+    }
     hold_to(2, ratios[1], "scoring over decoding")
-    publish("score-cost", [{"cores": n, "scoring over decoding": ratio} for n, ratio in ratios.items()])
+    publish(
+        "score-cost", [{"cores": n, "scoring over decoding": ratio} for n, ratio in ratios.items()]
+    )
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 import wdes_research as wdes
 from experiments.common import RUNS, interval, publish, publish_figure
 from experiments.models import SETTINGS, dataset, fixed_model, setting
-from wdes_research.metrics.confusion import class_scores
 from wdes_research.plot.style import COLOURS
+from wdes_research.scores.confusion import class_scores
 
 SEEDS, RANDOM_SEEDS, QUICK = 32, 200, 0.05
 # Each judged model, with the pilot of its own family and that of the other.

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import wdes_research as wdes
 from wdes_research.cli.parser import commands
+from wdes_research.data.exporters import EXPORTERS
 from wdes_research.data.options import LOAD_OPTIONS
 from wdes_research.data.readers import READERS
-from wdes_research.exporters import EXPORTERS
 from wdes_research.fitness import FITNESS
 from wdes_research.methods import METHODS
 from wdes_research.methods.plan import takes

@@ -1,5 +1,6 @@
 """What was released stays. Never edit `stored/`, or take a line out of `surface.txt`."""
 
+import json
 import shutil
 from pathlib import Path
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 import wdes_research as wdes
 from tests import samples
-from wdes_research.support.progress import bar, reach
+from wdes_research._utils.progress import bar, reach
 
 UNGUARDED = """import multiprocessing
 import wdes_research as wdes

@@ -12,23 +12,8 @@ if TYPE_CHECKING:
     from wdes_research import datasets as datasets
     from wdes_research import plot as plot
     from wdes_research import testing as testing
-    from wdes_research.calls.auditing import audit as audit
-    from wdes_research.calls.duplicates import find_duplicates as find_duplicates
-    from wdes_research.calls.exporting import export as export
-    from wdes_research.calls.models import image_influence as image_influence
-    from wdes_research.calls.models import score_spread as score_spread
-    from wdes_research.calls.registering import register_crossover as register_crossover
-    from wdes_research.calls.registering import register_fitness as register_fitness
-    from wdes_research.calls.registering import register_initial as register_initial
-    from wdes_research.calls.registering import register_local_search as register_local_search
-    from wdes_research.calls.registering import register_method as register_method
-    from wdes_research.calls.registering import register_mutation as register_mutation
-    from wdes_research.calls.registering import register_reader as register_reader
-    from wdes_research.calls.registering import register_selection as register_selection
-    from wdes_research.calls.registering import register_survival as register_survival
-    from wdes_research.calls.scoring import compare_models as compare_models
-    from wdes_research.calls.scoring import score_folds as score_folds
-    from wdes_research.calls.splitting import split as split
+    from wdes_research._utils.seeding import seeded as seeded
+    from wdes_research.auditing import audit as audit
     from wdes_research.crossval import SegmentationKFold as SegmentationKFold
     from wdes_research.crossval import train_test_split as train_test_split
     from wdes_research.data.counts import from_counts as from_counts
@@ -39,47 +24,62 @@ if TYPE_CHECKING:
     from wdes_research.errors import PluginError as PluginError
     from wdes_research.errors import WdesError as WdesError
     from wdes_research.errors import WdesWarning as WdesWarning
-    from wdes_research.metrics.confusion import confusion_matrix as confusion_matrix
+    from wdes_research.exporting import export as export
+    from wdes_research.leakage import find_duplicates as find_duplicates
     from wdes_research.operators.kinds import make_operator as make_operator
+    from wdes_research.plugins import register_crossover as register_crossover
+    from wdes_research.plugins import register_fitness as register_fitness
+    from wdes_research.plugins import register_initial as register_initial
+    from wdes_research.plugins import register_local_search as register_local_search
+    from wdes_research.plugins import register_method as register_method
+    from wdes_research.plugins import register_mutation as register_mutation
+    from wdes_research.plugins import register_reader as register_reader
+    from wdes_research.plugins import register_selection as register_selection
+    from wdes_research.plugins import register_survival as register_survival
     from wdes_research.problem.problem import Problem as Problem
-    from wdes_research.results.path import AblationPath as AblationPath
+    from wdes_research.results.audit import Audit as Audit
     from wdes_research.results.result import Result as Result
-    from wdes_research.results.scores import FoldScores as FoldScores
-    from wdes_research.results.stability import Stability as Stability
     from wdes_research.results.stored import load_result as load_result
-    from wdes_research.results.study import Study as Study
-    from wdes_research.results.tuning import Tuning as Tuning
-    from wdes_research.results.verdict import Audit as Audit
+    from wdes_research.scores.confusion import confusion_matrix as confusion_matrix
+    from wdes_research.scores.folds import FoldScores as FoldScores
+    from wdes_research.scores.models import image_influence as image_influence
+    from wdes_research.scores.models import score_spread as score_spread
+    from wdes_research.scores.scoring import compare_models as compare_models
+    from wdes_research.scores.scoring import score_folds as score_folds
+    from wdes_research.splitting import split as split
     from wdes_research.studies.ablation import ablate as ablate
+    from wdes_research.studies.analysis.path import AblationPath as AblationPath
+    from wdes_research.studies.analysis.stability import Stability as Stability
+    from wdes_research.studies.analysis.study import Study as Study
+    from wdes_research.studies.analysis.tuning import Tuning as Tuning
     from wdes_research.studies.paths import ablation_path as ablation_path
     from wdes_research.studies.repeating import rerun as rerun
     from wdes_research.studies.stability import compare_stability as compare_stability
     from wdes_research.studies.stability import load_stability as load_stability
     from wdes_research.studies.store import load_study as load_study
     from wdes_research.studies.tuning import tune as tune
-    from wdes_research.support.seeding import seeded as seeded
     from wdes_research.toolbox.build import make_toolbox as make_toolbox
 
 _HOMES = {
     "ablation_path": "studies.paths",
-    "AblationPath": "results.path",
+    "AblationPath": "studies.analysis.path",
     "rerun": "studies.repeating",
-    "find_duplicates": "calls.duplicates",
-    "Tuning": "results.tuning",
+    "find_duplicates": "leakage",
+    "Tuning": "studies.analysis.tuning",
     "tune": "studies.tuning",
     "make_operator": "operators.kinds",
-    "register_survival": "calls.registering",
-    "register_local_search": "calls.registering",
-    "register_initial": "calls.registering",
-    "audit": "calls.auditing",
-    "register_crossover": "calls.registering",
-    "register_fitness": "calls.registering",
-    "register_method": "calls.registering",
-    "register_mutation": "calls.registering",
-    "register_selection": "calls.registering",
-    "register_reader": "calls.registering",
-    "export": "calls.exporting",
-    "split": "calls.splitting",
+    "register_survival": "plugins",
+    "register_local_search": "plugins",
+    "register_initial": "plugins",
+    "audit": "auditing",
+    "register_crossover": "plugins",
+    "register_fitness": "plugins",
+    "register_method": "plugins",
+    "register_mutation": "plugins",
+    "register_selection": "plugins",
+    "register_reader": "plugins",
+    "export": "exporting",
+    "split": "splitting",
     "SegmentationKFold": "crossval",
     "train_test_split": "crossval",
     "from_counts": "data.counts",
@@ -93,19 +93,19 @@ _HOMES = {
     "Problem": "problem.problem",
     "Result": "results.result",
     "load_result": "results.stored",
-    "Study": "results.study",
-    "Audit": "results.verdict",
-    "seeded": "support.seeding",
+    "Study": "studies.analysis.study",
+    "Audit": "results.audit",
+    "seeded": "_utils.seeding",
     "ablate": "studies.ablation",
     "load_study": "studies.store",
-    "score_folds": "calls.scoring",
-    "confusion_matrix": "metrics.confusion",
+    "score_folds": "scores.scoring",
+    "confusion_matrix": "scores.confusion",
     "compare_stability": "studies.stability",
-    "FoldScores": "results.scores",
-    "Stability": "results.stability",
-    "compare_models": "calls.scoring",
-    "score_spread": "calls.models",
-    "image_influence": "calls.models",
+    "FoldScores": "scores.folds",
+    "Stability": "studies.analysis.stability",
+    "compare_models": "scores.scoring",
+    "score_spread": "scores.models",
+    "image_influence": "scores.models",
     "load_stability": "studies.stability",
     "make_toolbox": "toolbox.build",
 }

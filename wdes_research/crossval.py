@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.calls.splitting import split
+from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.memory import from_masks
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError, number, require, whole
-from wdes_research.support.arrays import Array
+from wdes_research.splitting import split
 
 try:
     from sklearn.model_selection import BaseCrossValidator

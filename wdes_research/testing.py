@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.calls.solving import solve
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.component import Component
+from wdes_research._utils.seeding import seeded
 from wdes_research.data.generate import synthetic
 from wdes_research.fitness import FITNESS
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
 from wdes_research.methods import METHODS
 from wdes_research.methods.plan import Plan
-from wdes_research.metrics.profile import random_profiles
+from wdes_research.methods.solving import solve
 from wdes_research.operators import OPERATORS
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.component import Component
-from wdes_research.support.seeding import seeded
+from wdes_research.problem.profile import random_profiles
 from wdes_research.toolbox import contracts
 from wdes_research.toolbox.build import make_toolbox
 from wdes_research.toolbox.state import State

@@ -2,7 +2,7 @@ import numpy as np
 
 import wdes_research as wdes
 from wdes_research.data.generate import write_masks
-from wdes_research.metrics.profile import entropy
+from wdes_research.problem.profile import entropy
 
 
 def test_a_seed_fixes_the_table():

@@ -6,7 +6,7 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.metrics.profile import LABELS, Profile, random_profiles
+from wdes_research.problem.profile import LABELS, Profile, random_profiles
 
 
 def objective(problem, spec):

@@ -5,8 +5,8 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.metrics.coverage import shortfall
-from wdes_research.metrics.profile import Profile
+from wdes_research.problem.coverage import shortfall
+from wdes_research.problem.profile import Profile
 
 
 @pytest.mark.parametrize(

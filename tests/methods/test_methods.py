@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import wdes_research as wdes
 from tests import plain
 from wdes_research.methods.history import diversity
-from wdes_research.search.meter import Meter
+from wdes_research.operators.annealing.meter import Meter
 from wdes_research.toolbox.individual import Fitness, Individual
 
 SEARCHES = ["memetic", "wdes", "anneal", "nsga2", "best_of_random", "milp"]

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.metrics.profile import Profile
 from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
-from wdes_research.space.genes import partition_key
+from wdes_research.problem.genes import partition_key
+from wdes_research.problem.profile import Profile
 
 
 def built_in(registry):

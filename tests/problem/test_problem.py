@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.partition.parts import apportion
+from wdes_research.data.splits.parts import apportion
 from wdes_research.problem.metadata import as_numbers
 
 

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 import wdes_research as wdes
-from wdes_research.results import statistics
 from wdes_research.results.result import record_of
 from wdes_research.results.table import Table
+from wdes_research.studies.analysis import statistics
 
 
 @pytest.mark.parametrize(

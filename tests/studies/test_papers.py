@@ -13,8 +13,8 @@ from scipy import stats
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.results import packing
 from wdes_research.studies import digest, store
+from wdes_research.studies.analysis import packing
 
 CONFIGS = {
     "Random": {"method": "random"},

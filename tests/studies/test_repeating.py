@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import wdes_research as wdes
+from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.operators import mutation
 from wdes_research.studies import running, tuning
-from wdes_research.support.fingerprint import fingerprint
 
 STUDY = """
 import numpy as np

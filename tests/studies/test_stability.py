@@ -3,7 +3,7 @@ import pytest
 
 import wdes_research as wdes
 from tests.samples import confusions
-from wdes_research.results.statistics import ratio_of_means
+from wdes_research.studies.analysis.statistics import ratio_of_means
 
 QUICK = {"methods": {"chance": "random", "ours": {"effort": 0.01}}, "jobs": 1}
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import wdes_research as wdes
-from wdes_research.results import statistics
-from wdes_research.results.friedman import friedman
+from wdes_research.studies.analysis import statistics
+from wdes_research.studies.analysis.friedman import friedman
 
 SAMPLES = st.lists(st.integers(0, 4), min_size=2, max_size=6).map(np.array)
 GRID = {"population": [2, 3], "mutation": ["swap", "shuffle", "move"], "elitism": [0, 1]}

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import wdes_research as wdes
-from wdes_research.support.fingerprint import fingerprint
+from wdes_research._utils.fingerprint import fingerprint
 
 BASE = {"folds": 3, "method": "wdes", "population": 8, "generations": 4, "seeds": 3, "jobs": 1}
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import wdes_research as wdes
-from wdes_research.calls.outputs import PAGE, TABLE, check_outputs
+from wdes_research._utils.inputs import Guard
+from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
 from wdes_research.cli.statuses import FAILED, INTERRUPTED
 from wdes_research.errors import listing
 from wdes_research.problem.groups import find_groups
-from wdes_research.support.inputs import Guard
 
 
 def _show(outcome: Any, json: bool) -> None:
@@ -30,7 +30,7 @@ def _count(
     if out is not None:
         dataset.save(out)
     if report is not None:
-        from wdes_research.report.page import write_reading
+        from wdes_research.plot.report.page import write_reading
 
         Guard(dataset.origin.inputs).check(report)
         write_reading(dataset, report)
@@ -54,7 +54,7 @@ def _split(json: bool, **options: Any) -> int:
 
 
 def _audit(json: bool, strict: bool, **options: Any) -> int:
-    from wdes_research.results.verdict import FailedAudit
+    from wdes_research.results.audit import FailedAudit
 
     try:
         audit = wdes.audit(strict=strict, **options)
@@ -65,8 +65,8 @@ def _audit(json: bool, strict: bool, **options: Any) -> int:
 
 
 def _score(json: bool, predictions: list[str], **options: Any) -> int:
-    from wdes_research.calls.scoring import score_models
-    from wdes_research.results.scores import decimals, records
+    from wdes_research.scores.folds import decimals, records
+    from wdes_research.scores.scoring import score_models
 
     scores, comparison = score_models(models={folder: folder for folder in predictions}, **options)
     if comparison is None:
@@ -130,8 +130,8 @@ def _rerun(**options: Any) -> int:
 
 
 def _list(progress: bool) -> int:
+    from wdes_research.data.exporters import EXPORTERS
     from wdes_research.data.readers import READERS
-    from wdes_research.exporters import EXPORTERS
     from wdes_research.fitness import FITNESS
     from wdes_research.methods import METHODS
     from wdes_research.operators import OPERATORS
@@ -156,7 +156,7 @@ def run(options: dict[str, Any]) -> int:
     if options["command"] == "rerun":  # it needs what the files define, too
         options["plugins"] = options.pop("plugin", ())
     for path in options.pop("plugin", ()):
-        from wdes_research.calls.registering import load_plugins
+        from wdes_research.plugins import load_plugins
 
         load_plugins(path)
     commands: dict[str, Any] = {

@@ -6,12 +6,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import wdes_research as wdes
+from wdes_research._utils.files import atomic, make_folder, write_text
 from wdes_research.data.generate import write_masks
 from wdes_research.errors import WdesError
-from wdes_research.metrics.profile import LABELS
+from wdes_research.problem.profile import LABELS
 from wdes_research.results.table import figure
 from wdes_research.results.wording import as_text
-from wdes_research.support.files import atomic, make_folder, write_text
 
 SIDE, FOLDS = 96, 5
 MARKER = "synthetic-classes.txt"

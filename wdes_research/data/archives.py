@@ -8,10 +8,10 @@ import zlib
 from collections import Counter
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from wdes_research._utils.inputs import note_read
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER
 from wdes_research.errors import WdesError
-from wdes_research.support.inputs import note_read
 
 WIDEST_PIXEL = 8  # bytes
 BLOCK = 4096  # even an empty file takes room

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data import headings
 from wdes_research.data.dataset import Dataset, Origin
 from wdes_research.data.headings import ID_COLUMNS, fold_name, names_no_class
 from wdes_research.data.numbers import read_numbers, unclear_points
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, warn
-from wdes_research.support.arrays import Array
 
 LARGEST = 2**53  # beyond it a float no longer holds every whole number
 

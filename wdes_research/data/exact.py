@@ -16,8 +16,8 @@ from typing import Any
 
 import pandas as pd
 
+from wdes_research._utils.files import PathLike, atomic
 from wdes_research.errors import WdesError, listing, require, warn
-from wdes_research.support.files import PathLike, atomic
 
 MARK = "wdes-research"
 QUOTED_HEADER = re.compile(rb'id([,\t])"')

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from wdes_research._utils.files import atomic, make_folder
 from wdes_research.data.dataset import Dataset
 from wdes_research.errors import WdesError, number, whole
-from wdes_research.support.files import atomic, make_folder
 
 SCENES = 6
 

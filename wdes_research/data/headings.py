@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wdes_research.support.arrays import Array
+from wdes_research._utils.arrays import Array
 
 ID_COLUMNS = ("id", "image_id", "imageid", "filename", "file_name", "file", "image", "name", "case")
 RUN_COLUMNS = (

@@ -12,13 +12,13 @@ from typing import Any
 import pandas as pd
 from PIL import Image, UnidentifiedImageError
 
+from wdes_research._utils.inputs import note_read
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import LABEL_FOLDER, LEGENDS
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, require, unknown
-from wdes_research.support.inputs import note_read
 
 BATCH = 32  # rows in memory at a time
 FEW_PICTURES = 10  # a dataset's page may have so many beside its shards

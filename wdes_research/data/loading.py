@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from wdes_research._utils.component import Component
+from wdes_research._utils.files import PathLike
+from wdes_research._utils.inputs import note_read, recording
 from wdes_research.data import hugging_face
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.counts import from_counts
@@ -15,9 +18,6 @@ from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.data.readers.choosing import chosen_documents, refuse_dicom
 from wdes_research.errors import WdesError, refuse_unknown
-from wdes_research.support.component import Component
-from wdes_research.support.files import PathLike
-from wdes_research.support.inputs import note_read, recording
 
 # Options that only some formats have. Elsewhere they are refused, not ignored.
 NAMED_INSIDE = ("coco", "cvat", "geojson", "labelme", "per-class", "via", "voc-boxes")
@@ -201,3 +201,16 @@ def as_dataset(data: Any, **options: Any) -> Dataset:
         if options.get(name) is not None:
             raise WdesError(f"{name} applies only when reading a path. Pass it to load instead.")
     return data if isinstance(data, Dataset) else from_counts(data)
+
+
+def photo_options(reading: Any, jobs: int | None, progress: bool | None) -> ReadOptions:
+    """The options of `load` that also say how photos are read."""
+    cache, scheduler = reading.get("cache") is not False, reading.get("scheduler")
+    return ReadOptions(cache=cache, scheduler=scheduler, jobs=jobs, progress=progress)
+
+
+def loaded(data: Any, reading: Any, jobs: int | None, progress: bool | None) -> Any:
+    """The dataset. One that is already loaded may still have its photos read on a cluster."""
+    is_path = isinstance(data, str) or hasattr(data, "__fspath__")
+    own = {k: v for k, v in reading.items() if is_path or k not in ("cache", "scheduler")}
+    return as_dataset(data, jobs=jobs, progress=progress, **own)

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from wdes_research._utils.arrays import as_array
+from wdes_research._utils.inputs import recording
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.assembling import assemble
 from wdes_research.data.labels.legend import read_legend
@@ -18,8 +20,6 @@ from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.pixels.regions import with_regions
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import as_array
-from wdes_research.support.inputs import recording
 
 
 def _items(masks: Any) -> Iterator[Any]:

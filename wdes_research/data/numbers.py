@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from wdes_research.support.arrays import Array
+from wdes_research._utils.arrays import Array
 
 SPACED_THOUSANDS = r"(?<=\d)['\s](?=\d{3}(?!\d))"
 WITH_POINT = r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?"

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
+from wdes_research._utils.cluster import cores
 from wdes_research.errors import WdesError, positive, unknown
-from wdes_research.support.cluster import cores
 
 CHANNELS = ("r", "g", "b", "a", "colour", "index", "each", "slices")
 CHOICES = {"overlap": ("smaller", "later", "union"), "measure": ("pixels", "objects")}

@@ -11,11 +11,11 @@ from typing import Any
 
 import pandas as pd
 
+from wdes_research._utils.files import PathLike
 from wdes_research.data import exact
 from wdes_research.data.headings import fold_name
 from wdes_research.data.text import decoded, read_bytes
 from wdes_research.errors import WdesError, listing, require, warn
-from wdes_research.support.files import PathLike
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"

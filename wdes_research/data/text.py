@@ -6,8 +6,8 @@ from typing import Any
 
 from bs4.dammit import UnicodeDammit
 
+from wdes_research._utils.inputs import PathLike, note_read
 from wdes_research.errors import WdesError, warn
-from wdes_research.support.inputs import PathLike, note_read
 
 # Without a byte order mark. Latin-1 has the five bytes that Windows-1252 leaves undefined.
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]

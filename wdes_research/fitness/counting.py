@@ -1,9 +1,9 @@
 """Terms that count: images off a fold's size, and classes that a fold lacks."""
 
+from wdes_research._utils.arrays import Array
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
-from wdes_research.metrics.profile import Profile
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 
 
 @FITNESS.builtin("sd", arguments=OF_SPACE)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, number
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
-from wdes_research.metrics.bound import column_bounds
-from wdes_research.metrics.profile import Profile, random_profiles
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.problem.bound import column_bounds
+from wdes_research.problem.profile import Profile, random_profiles
+from wdes_research.problem.space import Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
+from wdes_research._kernels.jit import inner
+from wdes_research._kernels.pricing import COMMIT, PARTNERS, PRICE, Pricer, compiled, slot
+from wdes_research._kernels.sums import FoldPricer, fold_sums
+from wdes_research._utils.arrays import Array
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
-from wdes_research.kernels.jit import inner
-from wdes_research.kernels.pricing import COMMIT, PARTNERS, PRICE, Pricer, compiled, slot
-from wdes_research.kernels.sums import FoldPricer, fold_sums
-from wdes_research.metrics.profile import Profile
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 
 MOST_EXACT = 10_000  # images
 LARGEST_UNIT = 8  # the mean size of an image's group, up to which the table pays

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from wdes_research._kernels.jit import inner
+from wdes_research._utils.arrays import Array
 from wdes_research.fitness.shares import ShareTerm, fold_pixels
 from wdes_research.fitness.terms import FITNESS, OF_SPACE
-from wdes_research.kernels.jit import inner
-from wdes_research.metrics.profile import Profile
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 
 NEAR = 0.5  # up to this gap, the series below is right to one part in 100,000
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.component import Component
 from wdes_research.errors import WdesError, warn
 from wdes_research.fitness.plugins import PluginTerm
 from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.fitness.terms import FITNESS, Costs, Term
-from wdes_research.metrics.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.problem import Problem
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
-from wdes_research.support.component import Component
+from wdes_research.problem.profile import LABELS, Profile, random_profiles
+from wdes_research.problem.space import Space
 
 COVARIATE_WEIGHT = 0.5
 

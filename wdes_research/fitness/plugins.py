@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._kernels.sums import fold_sums
+from wdes_research._utils.arrays import Array, as_array, read_only
+from wdes_research._utils.component import Component
+from wdes_research._utils.metering import charged_to
 from wdes_research.fitness.terms import Costs, Term
-from wdes_research.kernels.sums import fold_sums
-from wdes_research.metrics.profile import Profile
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, as_array, read_only
-from wdes_research.support.component import Component
-from wdes_research.support.metering import charged_to
+from wdes_research.problem.profile import Profile
 
 
 def _features(plugin: Component, problem: Problem) -> Array:

@@ -6,12 +6,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from wdes_research._kernels.jit import inner
+from wdes_research._kernels.sums import FoldPricer
+from wdes_research._utils.arrays import Array
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
-from wdes_research.kernels.jit import inner
-from wdes_research.kernels.sums import FoldPricer
-from wdes_research.metrics.profile import Profile
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 
 
 class ShareTerm(Term):

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wdes_research._utils.component import Component
+from wdes_research._utils.fingerprint import fingerprint
+from wdes_research._utils.specs import parse_specs
 from wdes_research.errors import WdesError, number
 from wdes_research.fitness.terms import FITNESS
-from wdes_research.metrics.profile import LABELS
-from wdes_research.support.component import Component
-from wdes_research.support.fingerprint import fingerprint
-from wdes_research.support.specs import parse_specs
+from wdes_research.problem.profile import LABELS
 
 
 @dataclass(frozen=True)

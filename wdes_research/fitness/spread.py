@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from wdes_research.support.arrays import Array
+from wdes_research._utils.arrays import Array
 
 
 def of_mean(totals: Array, sizes: Array) -> float:

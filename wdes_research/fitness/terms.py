@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wdes_research.kernels.pricing import Pricer
-from wdes_research.metrics.profile import Profile
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
-from wdes_research.support.registry import Registry
+from wdes_research._kernels.pricing import Pricer
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.registry import Registry
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 
 # A built-in is a function of the space, and returns a term or a list of (weight, term) pairs. Its
 # traits say whether it `weighs_classes`, puts `coverage` first, and is reported as a `metric`.

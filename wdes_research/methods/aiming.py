@@ -7,7 +7,7 @@ annealing is hot, one end of the front is dominated, dies out and does not come 
 
 import numpy as np
 
-from wdes_research.support.arrays import Array, Rng
+from wdes_research._utils.arrays import Array, Rng
 from wdes_research.toolbox.individual import Individual
 
 WIDEST = 1.75  # powers of ten between two weights, at most

@@ -1,10 +1,10 @@
 """Baselines and controls."""
 
+from wdes_research._utils.arrays import Array, Rng
 from wdes_research.methods.plan import BUDGET, METHODS, SEARCH
 from wdes_research.methods.run import Run
 from wdes_research.operators.iterative import presence, stratify
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
 
 
 @METHODS.builtin("random", takes=BUDGET, blind=True)

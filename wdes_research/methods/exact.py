@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from wdes_research._utils.arrays import GENE, Array, Rng
 from wdes_research.errors import WdesError
 from wdes_research.fitness.objective import weighted_sum
 from wdes_research.fitness.terms import Costs
 from wdes_research.methods.plan import METHODS
 from wdes_research.methods.programme import Programme
 from wdes_research.methods.run import Run
-from wdes_research.metrics.coverage import coverage_prices
-from wdes_research.metrics.profile import Profile
+from wdes_research.operators.annealing.tables import unit_features
+from wdes_research.problem.coverage import coverage_prices
+from wdes_research.problem.genes import is_valid, random_genes
+from wdes_research.problem.limits import FREE
 from wdes_research.problem.problem import Problem
-from wdes_research.search.tables import unit_features
-from wdes_research.space.genes import is_valid, random_genes
-from wdes_research.space.limits import FREE
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import GENE, Array, Rng
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 
 MOST_CHOICES = 5000  # units times folds
 MOST_LEVELS = 600  # over all columns; beyond it, levels are merged

@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Rng
+from wdes_research._utils.component import Component
+from wdes_research._utils.metering import EVALUATOR, charged_to
+from wdes_research._utils.progress import bar, reach
+from wdes_research._utils.seeding import seeded
 from wdes_research.data.generate import synthetic
 from wdes_research.errors import WdesError
 from wdes_research.fitness.objective import objectives
 from wdes_research.methods.history import History
 from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
-from wdes_research.metrics.profile import Profile
+from wdes_research.operators.annealing.meter import Meter, Stopped
 from wdes_research.problem.problem import Problem, problem_of
-from wdes_research.search.meter import Meter, Stopped
-from wdes_research.support.arrays import Rng
-from wdes_research.support.component import Component
-from wdes_research.support.metering import EVALUATOR, charged_to
-from wdes_research.support.progress import bar, reach
-from wdes_research.support.seeding import seeded
+from wdes_research.problem.profile import Profile
 from wdes_research.toolbox.contracts import genes_from
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.operators import Operators

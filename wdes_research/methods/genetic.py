@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
+from wdes_research._utils.arrays import Array, Rng
 from wdes_research.methods import steps
 from wdes_research.methods.plan import METHODS, SEARCH
 from wdes_research.methods.run import Run
+from wdes_research.operators.annealing.meter import Stopped
 from wdes_research.problem.problem import Problem
-from wdes_research.search.meter import Stopped
-from wdes_research.support.arrays import Array, Rng
 from wdes_research.toolbox.settings import NAMES
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import moocore
 import numpy as np
 
-from wdes_research.kernels.agreement import mean_distance
-from wdes_research.metrics.profile import random_profiles
+from wdes_research._kernels.agreement import mean_distance
+from wdes_research._utils.arrays import GENE, Array
+from wdes_research._utils.component import Component
+from wdes_research._utils.metering import charged_to
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import GENE, Array
-from wdes_research.support.component import Component
-from wdes_research.support.metering import charged_to
+from wdes_research.problem.profile import random_profiles
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.settings import Settings

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from wdes_research._utils.arrays import Array, Rng
 from wdes_research.methods.genetic import evolve
 from wdes_research.methods.plan import BUDGET, METHODS
 from wdes_research.methods.run import Run
 from wdes_research.methods.steps import polish
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
 from wdes_research.toolbox.improving import directions
 from wdes_research.toolbox.operators import FRONT_EFFORT
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from wdes_research._utils.component import Component
+from wdes_research._utils.registry import Registry
 from wdes_research.errors import WdesError, unknown, warn
 from wdes_research.fitness.specs import FitnessSpec, fitness_specs
-from wdes_research.support.component import Component
-from wdes_research.support.registry import Registry
 from wdes_research.toolbox.settings import NAMES, Settings
 
 # A method's traits: its default `fitness`, the settings that it `takes` and their `defaults`, and

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
-from wdes_research.search.meter import Meter
-from wdes_research.support.arrays import Array
+from wdes_research._utils.arrays import Array
+from wdes_research.operators.annealing.meter import Meter
 
 
 class Programme:

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from deap import base
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.component import Component
 from wdes_research.methods.history import History, diversity
-from wdes_research.search.meter import Stopped
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.component import Component
+from wdes_research.operators.annealing.meter import Stopped
 from wdes_research.toolbox.contracts import genes_from
 from wdes_research.toolbox.individual import Individual, Score
 from wdes_research.toolbox.operators import Operators

@@ -1,9 +1,9 @@
 """Searches of one offspring at a time: the baseline to beat, and the method that beats it."""
 
+from wdes_research._utils.arrays import Array, Rng
 from wdes_research.methods.plan import METHODS, SEARCH
 from wdes_research.methods.run import Run
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
 from wdes_research.toolbox.individual import Individual
 
 STEADY = (*SEARCH, "initial", "stagnation")

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Rng
 from wdes_research.methods.aiming import aims
 from wdes_research.methods.run import Run
-from wdes_research.support.arrays import Rng
 from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.operators import FRONT_EFFORT
 from wdes_research.toolbox.state import State

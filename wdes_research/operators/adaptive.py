@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array, Rng
 from wdes_research.errors import WdesError, number
 from wdes_research.operators.crossover import CROSSOVERS, Children
 from wdes_research.operators.kinds import make_operator
 from wdes_research.operators.mutation import MUTATIONS
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
 
 
 class _Adaptive:

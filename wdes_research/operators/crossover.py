@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from wdes_research._kernels.jit import new_seed
+from wdes_research._kernels.variation import with_fold_of
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.metering import EVALUATOR
+from wdes_research._utils.registry import Registry
 from wdes_research.errors import number
-from wdes_research.kernels.jit import new_seed
-from wdes_research.kernels.variation import with_fold_of
-from wdes_research.metrics.profile import Profile
 from wdes_research.operators.guidance import fold_costs
+from wdes_research.problem.genes import align, matching
 from wdes_research.problem.problem import Problem
-from wdes_research.space.genes import align, matching
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.metering import EVALUATOR
-from wdes_research.support.registry import Registry
+from wdes_research.problem.profile import Profile
 
 CROSSOVERS = Registry("crossover", "problem", "a", "b", "rng")
 Children = tuple[Array, Array]

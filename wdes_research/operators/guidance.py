@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.metering import EVALUATOR
 from wdes_research.errors import unknown
-from wdes_research.metrics.profile import LABELS, Profile
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array
-from wdes_research.support.metering import EVALUATOR
+from wdes_research.problem.profile import LABELS, Profile
 
 BY_CLASS = [name for name in LABELS if name != "sd"]
 

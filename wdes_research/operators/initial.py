@@ -1,9 +1,9 @@
 """Initialisers: where a search starts."""
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.registry import Registry
 from wdes_research.operators.iterative import stratify
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.registry import Registry
 
 # With the trait `once`, a population is one such split and slight shuffles of it.
 INITIALS = Registry("initial", "problem", "rng")

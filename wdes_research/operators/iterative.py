@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research.problem.limits import FREE
 from wdes_research.problem.problem import Problem
-from wdes_research.space.limits import FREE
-from wdes_research.support.arrays import Array, Rng
 
 
 def _most(rng: Rng, *keys: Array) -> int:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.registry import Registry
 from wdes_research.operators.mutation import move
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.registry import Registry
 
 LOCAL_SEARCHES = Registry("local search", "problem", "genes", "fitness", "budget", "rng")
 

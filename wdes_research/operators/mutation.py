@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from wdes_research._kernels.jit import new_seed
+from wdes_research._kernels.variation import shuffle_genes, swap_genes
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.registry import Registry
 from wdes_research.errors import number, whole
-from wdes_research.kernels.jit import new_seed
-from wdes_research.kernels.variation import shuffle_genes, swap_genes
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.registry import Registry
 
 MUTATIONS = Registry("mutation", "problem", "genes", "rng")
 CANDIDATES = 32

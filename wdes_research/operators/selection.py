@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.registry import Registry
 from wdes_research.errors import number, whole
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.registry import Registry
 
 SELECTIONS = Registry("selection", "scores", "k", "rng")
 

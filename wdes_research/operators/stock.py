@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from deap import tools
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.seeding import with_own_random
 from wdes_research.errors import number, whole
 from wdes_research.operators.crossover import CROSSOVERS, Children
 from wdes_research.operators.mutation import MUTATIONS
 from wdes_research.operators.selection import SELECTIONS
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.seeding import with_own_random
 
 
 def _run(operator: Callable[..., Any], rng: Rng, *arguments: Any) -> Any:

@@ -9,10 +9,10 @@ import moocore
 import numpy as np
 from deap import base, tools
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research._utils.registry import Registry
+from wdes_research._utils.seeding import with_own_random
 from wdes_research.errors import whole
-from wdes_research.support.arrays import Array, Rng
-from wdes_research.support.registry import Registry
-from wdes_research.support.seeding import with_own_random
 
 SURVIVALS = Registry("survival", "scores", "k", "rng")
 

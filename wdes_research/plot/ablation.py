@@ -8,9 +8,9 @@ import pandas as pd
 from wdes_research.errors import refuse_unknown
 from wdes_research.plot import style
 from wdes_research.plot.grouping import FEW, Series, in_columns, series_of, short_labels
-from wdes_research.results.measures import scored
-from wdes_research.results.study import Study
 from wdes_research.results.table import figure
+from wdes_research.studies.analysis.measures import scored
+from wdes_research.studies.analysis.study import Study
 
 WIDTH = 100  # letters in a line of a row's label
 

@@ -9,10 +9,10 @@ from matplotlib.ticker import PercentFormatter
 from wdes_research.errors import require
 from wdes_research.plot import style
 from wdes_research.plot.grouping import in_columns, series_of, short_labels
-from wdes_research.results.measures import sign
-from wdes_research.results.study import Study
 from wdes_research.results.table import figure
-from wdes_research.results.targets import hitting_times, traces
+from wdes_research.studies.analysis.measures import sign
+from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.analysis.targets import hitting_times, traces
 
 TARGETS = 20
 

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError
-from wdes_research.metrics.profile import LABELS
 from wdes_research.plot import style
 from wdes_research.plot.grouping import Series, in_columns, one_each, series_of
 from wdes_research.plot.sources import clock_of, courses_of, curves_of
-from wdes_research.results.study import Study
+from wdes_research.problem.profile import LABELS
 from wdes_research.results.table import figure
+from wdes_research.studies.analysis.study import Study
 
 POINTS = 300
 NEAR = 0.35  # a reference line is drawn if it is within this share of the curves' span from them

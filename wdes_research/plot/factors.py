@@ -8,13 +8,13 @@ from matplotlib.ticker import PercentFormatter
 
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.plot import style
-from wdes_research.results.anova import HIGHER, SEEDS
-from wdes_research.results.factors import crossed_runs, responses
-from wdes_research.results.path import AblationPath
-from wdes_research.results.statistics import mean_interval
-from wdes_research.results.study import Study
 from wdes_research.results.table import figure
-from wdes_research.results.tuning import Tuning
+from wdes_research.studies.analysis.anova import HIGHER, SEEDS
+from wdes_research.studies.analysis.factors import crossed_runs, responses
+from wdes_research.studies.analysis.path import AblationPath
+from wdes_research.studies.analysis.statistics import mean_interval
+from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.analysis.tuning import Tuning
 
 MOST_TERMS = 10
 

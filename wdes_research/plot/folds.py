@@ -8,8 +8,8 @@ from matplotlib.ticker import PercentFormatter
 
 from wdes_research.errors import WdesError, positive, unknown
 from wdes_research.plot import style
+from wdes_research.results.audit import Audit
 from wdes_research.results.result import Result
-from wdes_research.results.verdict import Audit
 from wdes_research.results.wording import unit
 
 MOST_CLASSES = 80

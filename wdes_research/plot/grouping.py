@@ -8,8 +8,8 @@ import pandas as pd
 
 from wdes_research.errors import refuse_unknown
 from wdes_research.plot import style
-from wdes_research.results.factors import crossed_runs, is_factorial
-from wdes_research.results.study import Study
+from wdes_research.studies.analysis.factors import crossed_runs, is_factorial
+from wdes_research.studies.analysis.study import Study
 
 FEW = 8  # configurations that can each have a look of their own
 FADED = {"color": "#b5b5b5", "linestyle": "-", "zorder": 1}

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.plot import style
-from wdes_research.results.measures import front_points
 from wdes_research.results.result import Result
-from wdes_research.results.study import Study
+from wdes_research.studies.analysis.measures import front_points
+from wdes_research.studies.analysis.study import Study
 
 
 def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.metrics.confusion import SCORES
 from wdes_research.plot import style
-from wdes_research.results.scores import FoldScores
-from wdes_research.results.stability import Stability
+from wdes_research.scores.confusion import SCORES
+from wdes_research.scores.folds import FoldScores
+from wdes_research.studies.analysis.stability import Stability
 
 
 def class_scores_size(scores: FoldScores) -> tuple[float, float]:

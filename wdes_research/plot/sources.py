@@ -8,11 +8,11 @@ import pandas as pd
 from deap.tools import Logbook
 
 from wdes_research.errors import WdesError, unknown
-from wdes_research.metrics.profile import LABELS
 from wdes_research.plot import style
+from wdes_research.problem.profile import LABELS
 from wdes_research.results.result import Result
-from wdes_research.results.study import Study
-from wdes_research.results.targets import CLOCKS, course
+from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.analysis.targets import CLOCKS, course
 
 KEYS = ["dataset", "fitness", "config", "seed"]
 

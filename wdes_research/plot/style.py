@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from wdes_research.errors import WdesError, unknown
 from wdes_research.methods import METHODS
 from wdes_research.results import wording
-from wdes_research.results.caveats import unequal_costs
+from wdes_research.studies.analysis.caveats import unequal_costs
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.plot import style
 from wdes_research.plot.points import chosen, label_plane, points_of
-from wdes_research.support.arrays import Array
 
 CELLS = 300
 

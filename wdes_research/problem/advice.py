@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import GENE, Array
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.matching import matched
+from wdes_research.data.splits.parts import Parts, apportion
+from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.data.text import as_list
 from wdes_research.errors import listing
-from wdes_research.partition.parts import Parts, apportion
-from wdes_research.partition.rounds import NOWHERE, Partition
 from wdes_research.problem.account import SOURCE_GROUPS, Account
 from wdes_research.problem.groups import groups_cut
-from wdes_research.space.limits import FREE, pack
-from wdes_research.support.arrays import GENE, Array
+from wdes_research.problem.limits import FREE, pack
 
 FOLDER = r"^(.+)/"
 # From the most telling to the most general: the first that fits is suggested.

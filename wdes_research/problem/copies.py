@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.duplicates.finding import LookAlikes
+from wdes_research.data.splits.buffers import Links
 from wdes_research.errors import listing
-from wdes_research.lookalikes.finding import LookAlikes
-from wdes_research.partition.buffers import Links
 from wdes_research.problem.account import IDENTICAL, LOOK_ALIKES
 from wdes_research.problem.groups import components
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.duplicates.finding import find, no_photos
 from wdes_research.data.options import ReadOptions
+from wdes_research.data.splits.buffers import Gap, Links
+from wdes_research.data.splits.parts import Parts
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, whole
-from wdes_research.lookalikes.finding import find, no_photos
-from wdes_research.partition.buffers import Gap, Links
-from wdes_research.partition.parts import Parts
 from wdes_research.problem import maps
 from wdes_research.problem.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
 from wdes_research.problem.copies import has_roboflow_names, identical_labels, look_alike_links

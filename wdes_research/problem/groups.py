@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.matching import matched
@@ -17,7 +18,6 @@ from wdes_research.errors import WdesError, listing, positive
 from wdes_research.problem.maps import blocks
 from wdes_research.problem.metadata import column_of
 from wdes_research.problem.pins import LINKED
-from wdes_research.support.arrays import Array
 
 
 def _given(data: Dataset, groups: Any) -> list[str]:

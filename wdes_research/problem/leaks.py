@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
+from wdes_research.data.splits.buffers import Gap, Links
+from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import listing
-from wdes_research.partition.buffers import Gap, Links
-from wdes_research.partition.rounds import NOWHERE, Partition
 from wdes_research.problem.account import GROUPS, RECORDED, SOURCE_GROUPS, Account
 from wdes_research.problem.groups import components
 from wdes_research.problem.pins import LINKED
-from wdes_research.support.arrays import Array
 
 LEAKS = "This split leaks"
 

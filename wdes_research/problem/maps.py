@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.layout import Item
+from wdes_research.data.splits.buffers import overlaps
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, require, warn
-from wdes_research.partition.buffers import overlaps
 from wdes_research.problem.metadata import as_numbers, column_of
-from wdes_research.support.arrays import Array
 
 COORDINATES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
 BOUNDS = (

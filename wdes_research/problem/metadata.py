@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.inputs import recording
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows, with_inputs
 from wdes_research.data.headings import ID_COLUMNS, fold_name
@@ -17,9 +19,7 @@ from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.options import given
-from wdes_research.space.space import Covariates
-from wdes_research.support.arrays import Array
-from wdes_research.support.inputs import recording
+from wdes_research.problem.space import Covariates
 
 MOST_CATEGORIES = 200
 BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A")

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import GENE, Array
+from wdes_research._utils.inputs import recording
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.matching import SEVERAL, matched
+from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.reading import is_own_split, settings_of, table_of
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.partition.parts import Parts
-from wdes_research.space.limits import FREE
-from wdes_research.support.arrays import GENE, Array
-from wdes_research.support.inputs import recording
+from wdes_research.problem.limits import FREE
 
 LINKED = "like "  # starts the name of a unit that links made, which its first member ends
 

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.inputs import recording
 from wdes_research.data.dataset import Dataset, id_order, with_inputs
 from wdes_research.data.options import ReadOptions
+from wdes_research.data.splits.parts import Parts, named_numbers
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole
 from wdes_research.options import given
-from wdes_research.partition.parts import Parts, named_numbers
 from wdes_research.problem.account import Account
+from wdes_research.problem.building import GROUP_TOLERANCE, make_space
 from wdes_research.problem.gathering import gather
 from wdes_research.problem.metadata import covariates, with_metadata
 from wdes_research.problem.pins import inner_pins, pinned_images, read_pins
 from wdes_research.problem.remembering import remembered_options, with_remembered
 from wdes_research.problem.separation import BY_GROUP, Separation, folds_of_groups
+from wdes_research.problem.space import Space
 from wdes_research.problem.units import units_of
-from wdes_research.space.building import GROUP_TOLERANCE, make_space
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
-from wdes_research.support.inputs import recording
 
 
 class Posed(NamedTuple):

@@ -8,23 +8,23 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import GENE, Array, Rng, read_only
+from wdes_research._utils.metering import EVALUATOR
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import ReadOptions
+from wdes_research.data.splits.parts import Parts
+from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown, warn
-from wdes_research.metrics.profile import Profile
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, takes
-from wdes_research.partition.parts import Parts
-from wdes_research.partition.rounds import Partition
+from wdes_research.problem import genes as valid
+from wdes_research.problem.building import make_space, number_units
+from wdes_research.problem.limits import FREE
 from wdes_research.problem.posing import pose
+from wdes_research.problem.profile import Profile
 from wdes_research.problem.separation import Separation
+from wdes_research.problem.space import Space
 from wdes_research.problem.units import units_of
-from wdes_research.space import genes as valid
-from wdes_research.space.building import make_space, number_units
-from wdes_research.space.limits import FREE
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import GENE, Array, Rng, read_only
-from wdes_research.support.metering import EVALUATOR
 
 
 def say_left_out(problems: Iterable["Problem"]) -> None:

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
+from wdes_research.data.splits.buffers import Links
+from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.placing import recorded_groups, with_buffer
+from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing
 from wdes_research.options import given
-from wdes_research.partition.buffers import Links
-from wdes_research.partition.parts import Parts
-from wdes_research.partition.rounds import Partition
 from wdes_research.problem.account import RECORDED, Account
 from wdes_research.problem.groups import declines_groups
 from wdes_research.problem.pins import LINKED, Pins
-from wdes_research.support.arrays import Array
 
 GROUPINGS = ("groups", "group_pattern", "block")
 NOT_STORED = "given"  # what a result's settings say of an array or a table

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import id_order
+from wdes_research.data.splits.parts import Parts
+from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError
-from wdes_research.partition.parts import Parts
-from wdes_research.partition.rounds import Partition
 from wdes_research.problem.account import Account
-from wdes_research.support.arrays import Array
 
 BY_GROUP = "groups"  # as `folds`: leave one group out
 MOST_FOLDS = 1000

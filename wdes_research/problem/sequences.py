@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.spellings import unified
+from wdes_research.data.splits.parts import Parts
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.errors import WdesError, listing, whole
-from wdes_research.partition.parts import Parts
 from wdes_research.problem.metadata import as_numbers, column_of
-from wdes_research.support.arrays import Array
 
 EXAMPLE = r'"^(.+)_(\d+)$"'
 STRETCHES = 4  # in the smallest part by default, so that the search has some choice

@@ -8,13 +8,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from wdes_research.partition.buffers import Links
-from wdes_research.partition.parts import Parts, apportion
+from wdes_research._utils.arrays import GENE, Array
+from wdes_research.data.splits.buffers import Links
+from wdes_research.data.splits.parts import Parts, apportion
 from wdes_research.problem.account import Account
 from wdes_research.problem.groups import components, graph_of, joined
+from wdes_research.problem.limits import FREE, pack
 from wdes_research.problem.pins import LINKED, parted_by_pins
-from wdes_research.space.limits import FREE, pack
-from wdes_research.support.arrays import GENE, Array
 
 OFF_SIZE = 0.1  # of a part's size; a chain that forces more is cut
 PIECES = 2  # of a cut chain in the smallest part: more would balance better, and cost more buffer

@@ -1,1 +1,1 @@
-"""What the public calls return, and how it is worded and stored."""
+"""A split and an audit as the user gets them: scored, worded and stored."""

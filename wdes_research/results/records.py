@@ -1,5 +1,6 @@
 """The stored form of a result's pieces. The keys here are the file format."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -64,3 +65,14 @@ def read_scorecard(record: dict[str, Any]) -> Scorecard:
         whole=np.sum(record["totals"], axis=0).tolist(),
         images=sum(record["sizes"]),
     )
+
+
+def with_cost(history: Mapping[str, Any], units: int | None) -> dict[str, Any]:
+    """A history from before the one meter lacks `cost`. Its moves count where `units` is known."""
+    if "cost" in history:
+        return dict(history)
+    evaluations, deltas = (np.array(history[name], float) for name in ("evaluations", "deltas"))
+    return {
+        **history,
+        "cost": evaluations + np.where(deltas > 0, 2 * deltas / (units or np.nan), 0),
+    }

@@ -11,23 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.files import PathLike, together, write_record
+from wdes_research._utils.inputs import Guard
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.splits.parts import TEST, named_numbers
 from wdes_research.data.splits.reading import is_written_by_us
+from wdes_research.data.splits.rounds import Partition
+from wdes_research.data.splits.stored import write_partition
 from wdes_research.data.splits.writing import write_split
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
 from wdes_research.fitness.objective import Objective
-from wdes_research.metrics.profile import Profile, random_profiles
-from wdes_research.partition.parts import TEST, named_numbers
-from wdes_research.partition.rounds import Partition
-from wdes_research.partition.stored import write_partition
+from wdes_research.problem.genes import align
 from wdes_research.problem.problem import Problem
+from wdes_research.problem.profile import Profile, random_profiles
 from wdes_research.results import records, wording
 from wdes_research.results.scorecard import Scorecard, Scored
 from wdes_research.results.table import Table, figure
-from wdes_research.space.genes import align
-from wdes_research.support.arrays import Array
-from wdes_research.support.files import PathLike, together, write_record
-from wdes_research.support.inputs import Guard
 
 References = dict[str, list[float]]
 NO_CONFLICT = "The objectives do not conflict here: one split is the best found by all of them."

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.fitness.objective import Objective
-from wdes_research.metrics.bound import lower_bounds
-from wdes_research.metrics.coverage import short_classes
-from wdes_research.metrics.profile import Profile, entropy, median_metrics, terms_of
+from wdes_research.problem.bound import lower_bounds
+from wdes_research.problem.coverage import short_classes
+from wdes_research.problem.limits import FREE
+from wdes_research.problem.profile import Profile, entropy, median_metrics, terms_of
 from wdes_research.results.table import Table
-from wdes_research.space.limits import FREE
 
 SHORT_COLUMNS = ["class", "images", "groups", "absent_from", "too_rare"]
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
+from wdes_research._utils.files import PathLike, read_record, reading_stored
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
+from wdes_research.data.splits.parts import guess_roles
+from wdes_research.data.splits.stored import read_partition
 from wdes_research.errors import WdesError
-from wdes_research.partition.parts import guess_roles
-from wdes_research.partition.stored import read_partition
 from wdes_research.problem.posing import without_empty_classes
 from wdes_research.results import records
+from wdes_research.results.records import with_cost
 from wdes_research.results.result import Result, Solution
-from wdes_research.results.runs import with_cost
-from wdes_research.support.files import PathLike, read_record, reading_stored
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:

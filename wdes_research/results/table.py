@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from wdes_research.support.files import write_text
+from wdes_research._utils.files import write_text
 
 LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from wdes_research.data.dataset import OBJECTS_NOTE
+from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import listing
 from wdes_research.fitness import FITNESS
-from wdes_research.metrics.profile import LABELS
-from wdes_research.partition.rounds import Partition
+from wdes_research.problem.profile import LABELS
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.table import Table, figure
 

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from wdes_research.calls.keywords import StudyKeywords
-from wdes_research.calls.solving import make_problem
+from wdes_research._utils.cluster import cores
+from wdes_research._utils.files import PathLike
+from wdes_research._utils.fingerprint import Fingerprint, fingerprint
+from wdes_research._utils.inputs import Guard, recording
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
@@ -15,20 +17,18 @@ from wdes_research.errors import WdesError, warn
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.methods.execute import check
-from wdes_research.metrics.profile import LABELS
+from wdes_research.methods.keywords import StudyKeywords
+from wdes_research.methods.solving import make_problem
 from wdes_research.problem.problem import Problem, say_left_out
-from wdes_research.results.indicators import read_fronts
+from wdes_research.problem.profile import LABELS
 from wdes_research.results.records import plain
-from wdes_research.results.study import Study
+from wdes_research.studies.analysis.indicators import read_fronts
+from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list
 from wdes_research.studies.recipes import plugin_sources, recipe_of, starts_of
 from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
-from wdes_research.support.cluster import cores
-from wdes_research.support.files import PathLike
-from wdes_research.support.fingerprint import Fingerprint, fingerprint
-from wdes_research.support.inputs import Guard, recording
 
 OWN_OPTIONS = (
     "seeds",

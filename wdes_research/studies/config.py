@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wdes_research.calls.registering import load_plugins
+from wdes_research._utils.component import Component
+from wdes_research._utils.files import PathLike
+from wdes_research._utils.registry import Registry
 from wdes_research.data.generate import synthetic
 from wdes_research.data.loading import load
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.operators import INITIALS
+from wdes_research.plugins import load_plugins
 from wdes_research.studies.design import KEYS, check_key
-from wdes_research.support.component import Component
-from wdes_research.support.files import PathLike
-from wdes_research.support.registry import Registry
 
 FORMAT_VERSION = 1
 READING = tuple(name for name in READ_OPTIONS if name != "scheduler")

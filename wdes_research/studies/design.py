@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wdes_research._utils.component import Component
 from wdes_research.errors import WdesError, unknown, whole
 from wdes_research.methods.plan import METHODS, Plan, takes
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
-from wdes_research.support.component import Component
 from wdes_research.toolbox.settings import NAMES
 
 KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)

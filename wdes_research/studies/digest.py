@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from wdes_research._utils.cache import cache_folder
+from wdes_research._utils.files import atomic, make_folder
 from wdes_research.errors import WdesError
-from wdes_research.results.runs import Record
-from wdes_research.support.cache import cache_folder
-from wdes_research.support.files import atomic, make_folder
+from wdes_research.studies.analysis.runs import Record
 from wdes_research.version import __version__
 
 FEW = 200  # runs; fewer open at once anyway

@@ -7,9 +7,9 @@ from typing import Any
 from optuna.storages import JournalStorage
 from optuna.storages.journal import BaseJournalBackend
 
+from wdes_research._utils.files import write_text
 from wdes_research.data.text import read_bytes
 from wdes_research.errors import WdesError
-from wdes_research.support.files import write_text
 
 
 class _Journal(BaseJournalBackend):

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.files import PathLike
+from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, listing
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.execute import EVALUATIONS
 from wdes_research.methods.plan import Plan
 from wdes_research.options import PROBLEM_OPTIONS, given
-from wdes_research.results.measures import scored, sign
-from wdes_research.results.path import AblationPath
-from wdes_research.results.runs import INDICATORS
-from wdes_research.results.statistics import median_interval
-from wdes_research.results.study import Study
 from wdes_research.results.table import Table
 from wdes_research.studies.ablation import conduct, named_datasets
+from wdes_research.studies.analysis.measures import scored, sign
+from wdes_research.studies.analysis.path import AblationPath
+from wdes_research.studies.analysis.runs import INDICATORS
+from wdes_research.studies.analysis.statistics import median_interval
+from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.design import check_key, design, level_of, seed_list
-from wdes_research.support.files import PathLike
-from wdes_research.support.fingerprint import fingerprint
 
 BUDGETS = ("evaluations", "effort", "time_limit")
 SOURCE = "source"

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.component import Component
 from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.fitness.terms import FITNESS
 from wdes_research.methods.plan import METHODS, Plan
 from wdes_research.operators import OPERATORS
 from wdes_research.problem.problem import Problem
-from wdes_research.results.packing import pack, unpack
+from wdes_research.studies.analysis.packing import pack, unpack
 from wdes_research.studies.design import Config
 from wdes_research.studies.sources import source_of
-from wdes_research.support.component import Component
 from wdes_research.toolbox.settings import NAMES, Settings
 from wdes_research.toolbox.starts import given_starts
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.calls.registering import load_plugins
+from wdes_research._utils.cluster import cores
+from wdes_research._utils.files import PathLike, read_record, reading_stored
 from wdes_research.errors import WdesError, listing
-from wdes_research.results.packing import unpack
+from wdes_research.plugins import load_plugins
 from wdes_research.results.table import Table
+from wdes_research.studies.analysis.packing import unpack
 from wdes_research.studies.recipes import Missing, plan_of
 from wdes_research.studies.running import run_stored
 from wdes_research.studies.store import FORMAT_VERSION, STUDY, Store, find_design
 from wdes_research.studies.workers import Task
-from wdes_research.support.cluster import cores
-from wdes_research.support.files import PathLike, read_record, reading_stored
 
 
 def _tasks(

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from wdes_research._utils.component import Component
+from wdes_research._utils.fingerprint import Fingerprint, package_digest
+from wdes_research._utils.progress import bar
 from wdes_research.errors import listing, warn
 from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
-from wdes_research.results.runs import compact
+from wdes_research.studies.analysis.runs import compact
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task, run_all
-from wdes_research.support.component import Component
-from wdes_research.support.fingerprint import Fingerprint, package_digest
-from wdes_research.support.progress import bar
 from wdes_research.toolbox.starts import given_starts
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
-from wdes_research.support.fingerprint import is_library
+from wdes_research._utils.fingerprint import is_library
 
 
 def _text(value: Any) -> str:

@@ -8,35 +8,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.calls.models import Judge, make_judge, make_model
-from wdes_research.calls.scoring import check_choices, judge_split
-from wdes_research.calls.solving import make_problem, versions
-from wdes_research.data.dataset import Dataset
-from wdes_research.data.loading import as_dataset
-from wdes_research.errors import WdesError, warn
-from wdes_research.methods.execute import check
-from wdes_research.problem.advice import ungrouped_advice
-from wdes_research.problem.problem import Problem
-from wdes_research.results.packing import unpack
-from wdes_research.results.records import plain
-from wdes_research.results.stability import Stability
-from wdes_research.results.table import Table
-from wdes_research.studies.design import check_key, design, seed_list
-from wdes_research.studies.running import identity, run_stored
-from wdes_research.studies.store import Store
-from wdes_research.studies.workers import Task
-from wdes_research.support.arrays import Array
-from wdes_research.support.cluster import cores
-from wdes_research.support.files import (
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.cluster import cores
+from wdes_research._utils.files import (
     PathLike,
     make_folder,
     read_record,
     reading_stored,
     write_record,
 )
-from wdes_research.support.fingerprint import fingerprint
-from wdes_research.support.inputs import Guard
-from wdes_research.support.progress import bar
+from wdes_research._utils.fingerprint import fingerprint
+from wdes_research._utils.inputs import Guard
+from wdes_research._utils.progress import bar
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.loading import as_dataset
+from wdes_research.errors import WdesError, warn
+from wdes_research.methods.execute import check
+from wdes_research.methods.solving import make_problem, versions
+from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.problem import Problem
+from wdes_research.results.records import plain
+from wdes_research.results.table import Table
+from wdes_research.scores.models import Judge, make_judge, make_model
+from wdes_research.scores.scoring import check_choices, judge_split
+from wdes_research.studies.analysis.packing import unpack
+from wdes_research.studies.analysis.stability import Stability
+from wdes_research.studies.design import check_key, design, seed_list
+from wdes_research.studies.running import identity, run_stored
+from wdes_research.studies.store import Store
+from wdes_research.studies.workers import Task
 
 METHODS = ("random", "ips", "wdes", "memetic")
 OWN_OPTIONS = ("methods", "seeds", "absent", "out", "model_name", "jobs", "progress")

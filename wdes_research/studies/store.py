@@ -10,14 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from wdes_research.data.exact import write_table
-from wdes_research.errors import WdesError, warn
-from wdes_research.problem.problem import Problem
-from wdes_research.results import packing
-from wdes_research.results.runs import compact
-from wdes_research.results.study import Study
-from wdes_research.studies.digest import digested
-from wdes_research.support.files import (
+from wdes_research._utils.files import (
     PathLike,
     make_folder,
     read_record,
@@ -25,8 +18,15 @@ from wdes_research.support.files import (
     write_record,
     write_text,
 )
-from wdes_research.support.fingerprint import fingerprint
-from wdes_research.support.inputs import Guard
+from wdes_research._utils.fingerprint import fingerprint
+from wdes_research._utils.inputs import Guard
+from wdes_research.data.exact import write_table
+from wdes_research.errors import WdesError, warn
+from wdes_research.problem.problem import Problem
+from wdes_research.studies.analysis import packing
+from wdes_research.studies.analysis.runs import compact
+from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.digest import digested
 
 STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 3
 FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}

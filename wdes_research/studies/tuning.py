@@ -9,29 +9,29 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wdes_research.calls.keywords import StudyKeywords
+from wdes_research._utils.cluster import cores
+from wdes_research._utils.files import PathLike, make_folder
+from wdes_research._utils.fingerprint import Fingerprint, package_digest
+from wdes_research._utils.inputs import Guard
+from wdes_research._utils.progress import bar
 from wdes_research.data.exact import write_table
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, require, warn, whole
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.execute import EVALUATIONS
+from wdes_research.methods.keywords import StudyKeywords
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
-from wdes_research.results.measures import scored, sign
-from wdes_research.results.runs import INDICATORS
-from wdes_research.results.study import Study
 from wdes_research.results.table import Table
-from wdes_research.results.tuning import TUNED, UNTUNED, Tuning
 from wdes_research.studies.ablation import ablate, named_datasets, prepare
+from wdes_research.studies.analysis.measures import scored, sign
+from wdes_research.studies.analysis.runs import INDICATORS
+from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.analysis.tuning import TUNED, UNTUNED, Tuning
 from wdes_research.studies.design import check_key, design, seed_list
 from wdes_research.studies.ranges import Ranges
 from wdes_research.studies.running import run_stored
 from wdes_research.studies.store import Store
-from wdes_research.support.cluster import cores
-from wdes_research.support.files import PathLike, make_folder
-from wdes_research.support.fingerprint import Fingerprint, package_digest
-from wdes_research.support.inputs import Guard
-from wdes_research.support.progress import bar
 
 OWN_OPTIONS = ("space", "metric", "trials", "seeds", "confirm", "seed")
 JOURNAL, TABLE = "trials.log", "trials.csv"

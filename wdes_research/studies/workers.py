@@ -13,16 +13,16 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import get_active_backend
 
-from wdes_research.calls.solving import genes_in, nested, result_of
+from wdes_research._utils.cluster import connected
+from wdes_research._utils.component import ends_a_trial
+from wdes_research._utils.fingerprint import Fingerprint
+from wdes_research.data.splits.stored import write_partition
 from wdes_research.errors import WdesError, WdesWarning
 from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
-from wdes_research.partition.stored import write_partition
+from wdes_research.methods.solving import genes_in, nested, result_of
 from wdes_research.problem.problem import Problem
-from wdes_research.results.packing import pack
-from wdes_research.support.cluster import connected
-from wdes_research.support.component import ends_a_trial
-from wdes_research.support.fingerprint import Fingerprint
+from wdes_research.studies.analysis.packing import pack
 
 Outcome = tuple[str, dict[str, Any]]
 LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}

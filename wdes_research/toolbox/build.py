@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from deap import base
 
+from wdes_research._utils.metering import EVALUATOR
 from wdes_research.errors import WdesError, whole
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
+from wdes_research.operators.annealing.meter import Meter
 from wdes_research.problem.problem import Problem
-from wdes_research.search.meter import Meter
-from wdes_research.support.metering import EVALUATOR
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.operators import Operators
 from wdes_research.toolbox.settings import Settings

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import GENE, Array, Rng, read_only
+from wdes_research._utils.component import Component
 from wdes_research.problem.problem import Problem
-from wdes_research.support.arrays import GENE, Array, Rng, read_only
-from wdes_research.support.component import Component
 
 
 def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) -> Array:

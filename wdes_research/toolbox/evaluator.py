@@ -8,14 +8,14 @@ from typing import Any
 import moocore
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.errors import PluginError
 from wdes_research.fitness.objective import Objective, weighted_sum
-from wdes_research.metrics.coverage import coverage_prices, shortfall
-from wdes_research.metrics.profile import Profile
-from wdes_research.search.meter import Meter, Stopped
-from wdes_research.space.genes import is_valid, partition_key
-from wdes_research.space.space import Space
-from wdes_research.support.arrays import Array
+from wdes_research.operators.annealing.meter import Meter, Stopped
+from wdes_research.problem.coverage import coverage_prices, shortfall
+from wdes_research.problem.genes import is_valid, partition_key
+from wdes_research.problem.profile import Profile
+from wdes_research.problem.space import Space
 from wdes_research.toolbox.individual import Score
 from wdes_research.toolbox.trace import Trace
 

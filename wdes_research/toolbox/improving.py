@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research.operators.annealing.annealer import Annealer
+from wdes_research.operators.annealing.meter import Stopped
+from wdes_research.operators.annealing.schedule import Schedule
 from wdes_research.problem.problem import Problem
-from wdes_research.search.annealer import Annealer
-from wdes_research.search.meter import Stopped
-from wdes_research.search.schedule import Schedule
-from wdes_research.support.arrays import Array, Rng
 from wdes_research.toolbox.evaluator import Evaluator
 
 SPREAD = 30.0  # between the ends of a front, one objective outweighs another by up to this

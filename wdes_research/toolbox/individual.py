@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from deap import base
 
+from wdes_research._utils.arrays import GENE, Array
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import GENE, Array
 
 
 class Score(tuple[float, ...]):

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from deap import base, tools
 
+from wdes_research._kernels.variation import overwrite
+from wdes_research._utils.arrays import GENE, Array, Rng
+from wdes_research._utils.metering import EVALUATOR
 from wdes_research.errors import WdesError, number, positive
-from wdes_research.kernels.variation import overwrite
+from wdes_research.operators.annealing.annealer import Annealer
+from wdes_research.operators.annealing.meter import Stopped
+from wdes_research.operators.annealing.neighbourhoods import PYTHON_EVALUATIONS
+from wdes_research.operators.annealing.schedule import Schedule
 from wdes_research.operators.mutation import shuffle
 from wdes_research.operators.survival import merit
+from wdes_research.problem.genes import is_valid
 from wdes_research.problem.problem import Problem
-from wdes_research.search.annealer import Annealer
-from wdes_research.search.meter import Stopped
-from wdes_research.search.neighbourhoods import PYTHON_EVALUATIONS
-from wdes_research.search.schedule import Schedule
-from wdes_research.space.genes import is_valid
-from wdes_research.support.arrays import GENE, Array, Rng
-from wdes_research.support.metering import EVALUATOR
 from wdes_research.toolbox import contracts
 from wdes_research.toolbox.evaluator import Evaluator
 from wdes_research.toolbox.improving import LocalFitness

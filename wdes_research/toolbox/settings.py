@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
+from wdes_research._utils.component import Component
+from wdes_research._utils.registry import Registry
 from wdes_research.errors import WdesError, number, positive, unknown, whole
 from wdes_research.operators import INITIALS, LOCAL_SEARCHES, OPERATORS
-from wdes_research.support.component import Component
-from wdes_research.support.registry import Registry
 
 SCHEMES = ("generational", "mu_plus_lambda", "mu_comma_lambda")
 SCHEDULES = Registry("schedule", "state")

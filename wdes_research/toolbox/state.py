@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wdes_research.support.arrays import Array, read_only
+from wdes_research._utils.arrays import Array, read_only
 from wdes_research.toolbox.individual import Individual, Score
 
 VARIATIONS = ("crossover", "mutation", "local_search")

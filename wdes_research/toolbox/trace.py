@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wdes_research.metrics.profile import LABELS, Profile, stacked_metrics
-from wdes_research.search.meter import Meter
-from wdes_research.support.arrays import Array
+from wdes_research._utils.arrays import Array
+from wdes_research.operators.annealing.meter import Meter
+from wdes_research.problem.profile import LABELS, Profile, stacked_metrics
 
 COLUMNS = ("evaluations", "deltas", "cost", "seconds", "best", *LABELS)
 BATCH = 128

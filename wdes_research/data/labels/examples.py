@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.pairs import painted
-from wdes_research.support.arrays import Array
 
 MOST_SHOWN_PIXELS = 1e8
 

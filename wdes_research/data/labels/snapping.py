@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.labels.evidence import PATCH, Findings, few, holders, outvoted, specks
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID
@@ -19,7 +20,6 @@ from wdes_research.data.pixels.reading import (
     rekeyed,
 )
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.support.arrays import Array
 
 NEAR = 24  # levels within which compression moves a flat area
 MOST_CHANGED = 0.25  # of the pixels, by more than NEAR

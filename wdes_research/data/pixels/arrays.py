@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import BY_CHANNEL, PIECE, Reading
 from wdes_research.errors import WdesError, listing
-from wdes_research.support.arrays import Array
 
 MASK_KEYS = ("mask", "label", "labels", "seg", "segmentation", "annotation", "target", "gt")
 MATLAB_KEYS = ("groundtruth", "ground_truth", "gtcls", "labelmap", "type_map")

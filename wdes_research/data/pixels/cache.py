@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from wdes_research._utils.cache import cache_folder
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
-from wdes_research.support.cache import cache_folder
 from wdes_research.version import __version__
 
 TALLIES = ("tally", "solid", "palette", "objects", "covered")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.reading import Reading, Tally, count_labels, merge
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import Array
 
 BACKGROUND = "background"
 

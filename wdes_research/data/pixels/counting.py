@@ -12,13 +12,13 @@ from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from wdes_research._utils.cluster import connected, cores
+from wdes_research._utils.progress import bar
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.cache import Cache, stamp
 from wdes_research.data.pixels.jobs import Job, run_jobs
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError
-from wdes_research.support.cluster import connected, cores
-from wdes_research.support.progress import bar
 
 PROCESS_START = 0.6  # seconds; on work below about three times this, threads finish sooner
 BATCH = 0.2  # seconds

@@ -5,10 +5,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from wdes_research._utils.inputs import note_read
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError
-from wdes_research.support.inputs import note_read
 
 
 def check_size(path: Path, options: ReadOptions) -> None:

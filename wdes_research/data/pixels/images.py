@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageSequence
 
+from wdes_research._utils.forking import hold_across_fork
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import SLIDES
 from wdes_research.data.pixels.reading import GREY, PIECE, Reading, are_plain
 from wdes_research.errors import WdesError
-from wdes_research.support.forking import hold_across_fork
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")
 TURNED = (5, 6, 7, 8)  # the EXIF orientations that exchange width and height

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.canvas import BACKGROUND, Canvas
 from wdes_research.data.pixels.jobs import decode
 from wdes_research.data.pixels.reading import GREY, Reading, hex_name, merge
 from wdes_research.data.pixels.regions import arrays_of, count_regions
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import Array
 
 SOFT = "soft edges are cut at 127"
 FAINT = "some masks hold several values"  # instance ids, or a faint mask among soft ones

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.inputs import note_read
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import chosen_key, read_array
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError, listing, require
-from wdes_research.support.inputs import note_read
 
 NOT_NUMBERS = ("char", "cell", "object", "function", "opaque", "unknown")
 

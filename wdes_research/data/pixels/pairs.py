@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.jobs import decode
 from wdes_research.data.pixels.reading import PIECE, Reading, Tally, merge
 from wdes_research.data.pixels.regions import arrays_of
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import Array
 
 
 def painted(reading: Reading) -> tuple[Array, dict[int, Any]]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import Array
 
 Tally = dict[Any, int]
 PIECE = 1 << 22  # pixels counted at a time, to bound the temporary arrays

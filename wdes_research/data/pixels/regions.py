@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.pixels.reading import MOST_COLOURS, Reading, Tally, merge
-from wdes_research.support.arrays import Array
 
 MOST_SPREAD = 20
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import (
     FEW_CHANNELS,
@@ -20,7 +21,6 @@ from wdes_research.data.pixels.arrays import (
 from wdes_research.data.pixels.images import opened
 from wdes_research.data.pixels.reading import GREY, INVERTED, PIECE, Reading
 from wdes_research.errors import WdesError
-from wdes_research.support.arrays import Array
 
 NODATA = "GDAL_NODATA"
 BLANK = -(2**31)  # stands for a no-data value that is no label, such as NaN

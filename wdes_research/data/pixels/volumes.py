@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import add_channels, add_in_pieces
 from wdes_research.data.pixels.reading import PIECE, Reading
 from wdes_research.errors import WdesError, require
-from wdes_research.support.arrays import Array
 
 MILLIMETRES = {"meter": 1000.0, "m": 1000.0, "cm": 10.0, "nm": 1e-6}
 MILLIMETRES |= dict.fromkeys(("micron", "microns", "um", "\N{MICRO SIGN}m"), 0.001)

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from wdes_research._utils.cache import cache_folder
 from wdes_research.data.published.catalogue import CATALOGUE
 from wdes_research.errors import WdesError
-from wdes_research.support.cache import cache_folder
 
 TIMEOUT = 20  # seconds without an answer
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from wdes_research._utils.progress import bar
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.published import catalogue
@@ -25,7 +26,6 @@ from wdes_research.data.published.catalogue import (
 )
 from wdes_research.data.published.downloading import changed, fetch
 from wdes_research.errors import unknown
-from wdes_research.support.progress import bar
 
 CONNECTIONS = 8
 

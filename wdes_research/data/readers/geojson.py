@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
@@ -21,7 +22,6 @@ from wdes_research.data.readers.choosing import refuse_rivals
 from wdes_research.data.readers.pairing import has_masks, pair
 from wdes_research.data.readers.source import BOXED, READERS, Source, sniff
 from wdes_research.errors import WdesError, listing, unknown
-from wdes_research.support.arrays import Array
 
 CLASS_KEYS = ("classification", "class", "class_name", "label", "category")
 FEATURE = re.compile(r'"type"\s*:\s*"Feature')

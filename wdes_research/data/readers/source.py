@@ -9,6 +9,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from wdes_research._utils.inputs import note_read, read_so_far
+from wdes_research._utils.registry import Registry
 from wdes_research.data import ledger
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.dataset import Dataset
@@ -24,8 +26,6 @@ from wdes_research.data.pixels.matlab import holds_no_matrix
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.text import decode
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.support.inputs import note_read, read_so_far
-from wdes_research.support.registry import Registry
 
 # A built-in's traits: `detect(source)`, and a `rank`. Of those that detect a source the lowest
 # rank reads it, and two of one rank make it ambiguous.

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wdes_research._utils.inputs import note_read
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import PART_FOLDERS, RASTER, YOLO_PHOTO, list_files, part_of
 from wdes_research.data.pixels.documents import coco_name, read_json, read_yaml
 from wdes_research.data.text import read_bytes, read_text
 from wdes_research.errors import WdesError
-from wdes_research.support.inputs import note_read
 
 Lists = dict[Any, list[str]]
 NULL = ("", "~", "null", "Null", "NULL")  # YAML is read as text

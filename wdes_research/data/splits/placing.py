@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.splits.cells import names_in
+from wdes_research.data.splits.parts import FOLD, Parts
 from wdes_research.data.splits.reading import table_of
+from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.partition.parts import FOLD, Parts
-from wdes_research.partition.rounds import NOWHERE, Partition
-from wdes_research.support.arrays import Array
 
 
 def named_folds(table: pd.DataFrame) -> set[str]:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from wdes_research._utils.files import reading_stored
+from wdes_research._utils.inputs import recording
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.headings import ID_COLUMNS
@@ -16,15 +18,13 @@ from wdes_research.data.paths import RASTER
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.splits import lists
 from wdes_research.data.splits.cells import part_names
+from wdes_research.data.splits.parts import FOLD
+from wdes_research.data.splits.rounds import Partition
+from wdes_research.data.splits.stored import read_partition
 from wdes_research.data.splits.writing import list_cell, split_table
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.data.text import read_bytes
 from wdes_research.errors import WdesError, listing
-from wdes_research.partition.parts import FOLD
-from wdes_research.partition.rounds import Partition
-from wdes_research.partition.stored import read_partition
-from wdes_research.support.files import reading_stored
-from wdes_research.support.inputs import recording
 
 FOLD_COLUMNS = ("fold", "split", "part", "set", "subset", "partition", "kfold", "phase")
 EXTRA_COLUMN = re.compile(r"(role$|group$|buffer$|(?:buffer_)?inner_).*", re.S | re.I)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.files import PathLike
 from wdes_research.data.exact import write_table
 from wdes_research.data.splits.cells import would_be_misread
-from wdes_research.partition.parts import guess_roles
-from wdes_research.partition.rounds import Partition
-from wdes_research.support.arrays import Array
-from wdes_research.support.files import PathLike
+from wdes_research.data.splits.parts import guess_roles
+from wdes_research.data.splits.rounds import Partition
 
 
 def _names(partition: Partition) -> Array:

@@ -1,0 +1,171 @@
+"""A table's columns, sorted once, from which any split is measured without sorting."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from wdes_research._kernels import lanes
+from wdes_research._kernels.jit import leaf
+from wdes_research._kernels.lanes import LANES
+from wdes_research._utils.arrays import Array
+
+
+class Columns(NamedTuple):
+    """Each column's entries above its least value, in rising order."""
+
+    images: int
+    least: Array
+    start: Array  # column c is start[c]:start[c + 1] of the arrays below
+    row: Array
+    value: Array  # less the column's least
+    before: Array  # the sum of the column's earlier values
+
+
+def sort_columns(columns: Iterable[Array]) -> Columns:
+    """Prepare columns of equal length."""
+    least, rows, values = [], [], []
+    for strided in columns:
+        column = np.asarray(strided, dtype=float)
+        least.append(column.min())
+        above = np.flatnonzero(column > least[-1])
+        rows.append(above[np.argsort(column[above], kind="stable")].astype(np.uint32))
+        values.append(column[rows[-1]] - least[-1])
+    return Columns(
+        len(column),
+        np.array(least),
+        np.cumsum([0, *map(len, rows)], dtype=np.int64),
+        np.concatenate(rows),
+        np.concatenate(values),
+        np.concatenate([np.cumsum(value) - value for value in values]),
+    )
+
+
+def steps(columns: Columns, c: int) -> tuple[Array, Array]:
+    """A column's distinct values (less the least), and the images above each but the last."""
+    value = columns.value[columns.start[c] : columns.start[c + 1]]
+    first = np.flatnonzero(np.diff(value, prepend=0))
+    return np.concatenate(([0], value[first])), len(value) - first
+
+
+def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array, Array, Array]:
+    """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
+    sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
+    own = np.array(folds, np.uint32)
+    if n_folds <= LANES:
+        _measure_few(*columns[:-1], own, sizes, tables, np.zeros((n_folds + 4) * LANES))
+    else:
+        state, cursor = np.empty((n_folds, 4)), np.empty((n_folds, 2), np.uint64)
+        _measure_many(*columns, own, sizes, tables, state, cursor, np.empty(len(own) + 2 * n_folds))
+    return sizes, tables[0], tables[1], tables[2]
+
+
+@leaf
+def _measure_few(
+    n: int,
+    least: Array,
+    start: Array,
+    rows: Array,
+    values: Array,
+    folds: Array,
+    sizes: Array,
+    tables: Array,
+    scratch: Array,
+) -> None:
+    """W1 is the area between two distribution functions, summed here for all folds at once.
+
+    Entries are taken from the top down. A fold's `gap` is its share of images above a value less
+    the dataset's, scaled by images * size to stay whole. An image of fold k adds row k of `steps`.
+    """
+    aligned = scratch[(8 - np.int64(scratch.ctypes.data) // 8 % 8) :]  # to a cache line
+    areas, gaps, totals, steps = (
+        aligned,
+        aligned[LANES:],
+        aligned[2 * LANES :],
+        aligned[3 * LANES :],
+    )
+    for fold in folds:
+        sizes[fold] += 1
+    for fold in range(len(sizes)):
+        for k in range(len(sizes)):
+            steps[fold * LANES + k] = n * (k == fold) - sizes[k]
+    for c in range(len(least)):
+        area, gap, higher = lanes.zeros(), lanes.zeros(), 0.0
+        lanes.store(totals, gap)
+        for t in range(start[c + 1] - 1, start[c] - 1, -1):
+            e = np.uint64(t)  # unsigned, so that it is not checked for its sign
+            fold, x = folds[rows[e]], values[e]
+            area = lanes.plus_area(area, higher - x, gap)
+            gap, higher = lanes.plus(gap, steps, fold), x
+            totals[fold] += x
+        lanes.store(areas, lanes.plus_area(area, higher, gap))
+        lanes.store(gaps, gap)
+        for k in range(len(sizes)):
+            size, count = sizes[k], start[c + 1] - start[c]
+            tables[0, k, c] = areas[k] / (n * max(size, 1))
+            tables[1, k, c] = totals[k] + least[c] * size
+            tables[2, k, c] = size if least[c] > 0 else (gaps[k] + size * count) / n
+
+
+@leaf
+def _measure_many(
+    n: int,
+    least: Array,
+    start: Array,
+    rows: Array,
+    values: Array,
+    earlier: Array,
+    folds: Array,
+    sizes: Array,
+    tables: Array,
+    state: Array,
+    cursor: Array,
+    areas: Array,
+) -> None:
+    """The same at O(1) for each entry, however many folds there are.
+
+    W1 is also the area between two quantile functions. A fold's r-th value x spans the quantiles
+    from r / size to (r + 1) / size, and the whole column's function crosses x at x's own position.
+    Quantiles are scaled by images * size to stay whole numbers.
+
+    Entries are taken from the top down. A fold's `state` is its size, the lower end of its last
+    entry's span, its W1 and its total. `areas` holds the whole column's area up to the end of each
+    span, down to the first 0; a fold's `cursor` is its place there, and that of the 0.
+    """
+    for fold in folds:
+        sizes[fold] += 1
+    one = np.uint64(1)  # indices are unsigned, so that none is checked for its sign
+    for c in range(len(least)):
+        first, count = np.uint64(start[c]), start[c + 1] - start[c]
+        zeros, used = n - count, np.uint64(0)
+        for k in range(len(sizes)):
+            size = float(sizes[k])
+            state[k, 0], state[k, 1], state[k, 2], state[k, 3] = size, size * n, 0.0, 0.0
+            if k and sizes[k] == sizes[k - 1]:  # folds of one size have the same spans
+                cursor[k, 0], cursor[k, 1] = cursor[k - 1, 0], cursor[k - 1, 1]
+                continue
+            cursor[k, 0], end, inverse = used, size * n, 1 / max(size, 1.0)
+            while end > zeros * size:
+                at = min(max(int(end * inverse) - zeros, 0), count - 1)
+                e = first + np.uint64(at)
+                areas[used] = earlier[e] * size + (end - (zeros + at) * size) * values[e]
+                used, end = used + one, end - n
+            areas[used], cursor[k, 1], used = 0.0, used, used + one
+        for t in range(count - 1, -1, -1):
+            e = first + np.uint64(t)
+            k, x = folds[rows[e]], values[e]
+            size, high, place = state[k, 0], state[k, 1], cursor[k, 0]
+            low, below = high - n, min(place + one, cursor[k, 1])
+            to_high, to_low = areas[place], areas[below]
+            cross = min(max((zeros + t) * size, low), high)
+            to_cross = min(max(earlier[e] * size, to_low), to_high)  # areas rise with quantiles
+            state[k, 2] += x * (2 * (cross - low) - n) + (
+                (to_high - to_cross) - (to_cross - to_low)
+            )
+            state[k, 3] += x
+            state[k, 1], cursor[k, 0] = low, below
+        for k in range(len(sizes)):
+            size = state[k, 0]
+            tables[0, k, c] = max(state[k, 2] + areas[cursor[k, 0]], 0.0) / (n * max(size, 1.0))
+            tables[1, k, c] = state[k, 3] + least[c] * size
+            tables[2, k, c] = size if least[c] > 0 else size - state[k, 1] / n

@@ -1,0 +1,89 @@
+"""Checking fold sizes, and bringing them within their limits."""
+
+import numpy as np
+
+from wdes_research._kernels.jit import below, inner, kernel, leaf, tolerated
+from wdes_research._utils.arrays import Array
+
+
+@leaf
+def keeps_limits(
+    genes: Array, pinned: Array, units: Array, low: Array, high: Array, sizes: Array
+) -> bool:
+    """Whether genes are fold numbers that keep the pins and the size limits.
+
+    It counts the folds' images into `sizes`, up to the first gene that is no fold or breaks a pin.
+    """
+    for u in range(len(genes)):
+        fold = np.uint32(genes[u])
+        if fold >= len(sizes) or (pinned[u] >= 0 and pinned[u] != genes[u]):
+            return False
+        sizes[fold] += units[u]
+    fits = True
+    for k in range(len(sizes)):
+        fits &= low[k] <= sizes[k] <= high[k]
+    return fits
+
+
+@leaf
+def even_out(genes: Array, free: Array, surplus: Array, stream: Array) -> None:
+    """Move random free images from the folds that have too many to those that have too few."""
+    for k in range(len(surplus)):
+        while surplus[k] < 0:
+            image = free[below(stream, len(free))]
+            if surplus[genes[image]] > 0:
+                surplus[genes[image]] -= 1
+                genes[image] = k
+                surplus[k] += 1
+
+
+@inner
+def _excess(size: int, low: int, high: int) -> float:
+    # The fourth power puts the worst fold first, and an empty fold is worse than any.
+    return 1e30 if size == 0 else float(max(low - size, size - high, 0)) ** 4
+
+
+@kernel
+def fit_sizes(
+    genes: Array, units: Array, free: Array, low: Array, high: Array, steps: int, stream: Array
+) -> bool:
+    """Move and swap free units until the sizes fit, or as nearly as `steps` tries get them.
+
+    Descent comes first, so that an easy repair changes few genes; annealing follows.
+    """
+    sizes = np.zeros(len(low), np.int64)
+    for u in range(len(genes)):
+        sizes[genes[u]] += units[u]
+    best, least, changed = genes.copy(), np.inf, True
+    for step in range(steps + 1):
+        if changed:
+            changed, total = False, 0.0
+            for k in range(len(sizes)):
+                total += _excess(sizes[k], low[k], high[k])
+            if total == 0:
+                return True
+            if total < least:
+                least = total
+                for u in range(len(genes)):
+                    best[u] = genes[u]
+        if len(free) == 0:
+            break
+        u, v = free[below(stream, len(free))], free[below(stream, len(free))]
+        a, b, moved = genes[u], genes[v], units[u] - units[v]
+        if step % 2:
+            v, b, moved = u, np.int32(below(stream, len(low))), units[u]
+        if a == b:
+            continue
+        old = _excess(sizes[a], low[a], high[a]) + _excess(sizes[b], low[b], high[b])
+        new = _excess(sizes[a] - moved, low[a], high[a]) + _excess(
+            sizes[b] + moved, low[b], high[b]
+        )
+        cycle = 8 * step / steps
+        heat = 0.0 if cycle < 1 else 0.3 * units[u] * (1 - cycle % 1) ** 3
+        if new < old or (heat > 0 and new**0.25 < old**0.25 + tolerated(stream, heat)):
+            genes[v], genes[u], changed = a, b, True
+            sizes[a] -= moved
+            sizes[b] += moved
+    for u in range(len(genes)):
+        genes[u] = best[u]
+    return False

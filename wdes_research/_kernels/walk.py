@@ -1,0 +1,207 @@
+"""Annealing by moves and exchanges of whole units.
+
+Fold sizes may change here, which rules out the running sums of the swap search. Each unit is
+instead a vector of its departures from the dataset's mean; a fold costs the L1 norm of its
+units' sum over its size.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from wdes_research._kernels.coverage import Coverage, coverage_change
+from wdes_research._kernels.jit import below, inner, kernel, tolerated, uniform
+from wdes_research._kernels.pricing import commit_all, price_all
+from wdes_research._utils.arrays import Array
+
+MOST_MOVED = 5
+FEW_UNITS = 64  # with so few, the size limits block most single moves and swaps
+TIGHT = 4  # images between a fold's least and greatest size
+
+
+class WalkTables(NamedTuple):
+    """A problem and a fitness, as the walk reads them."""
+
+    vectors: Array  # by unit; integers, so that sums are exact and vectorised
+    unit: float  # the cost of one step of `vectors`
+    holds: Array  # by unit and class, 1 or 0
+    images: Array  # by unit
+    free: Array  # the units that are not pinned
+    low: Array
+    high: Array
+    ideal: Array  # unrounded fold sizes
+    sd: float
+
+
+@inner
+def _even_up(
+    tables: WalkTables, genes: Array, moving: Array, count: int, a: int, b: int, stream: Array
+) -> int:
+    """Add units until as many images go each way, or tight sizes would let only equals trade."""
+    surplus = 0
+    for u in moving[:count]:
+        surplus += tables.images[u] if genes[u] == a else -tables.images[u]
+    for _ in range(4 * len(tables.low)):
+        if surplus == 0 or count == MOST_MOVED:
+            break
+        u = tables.free[below(stream, len(tables.free))]
+        fresh = genes[u] == (b if surplus > 0 else a) and tables.images[u] < 2 * abs(surplus)
+        for n in range(count):
+            fresh &= moving[n] != u
+        if fresh:
+            surplus += tables.images[u] if genes[u] == a else -tables.images[u]
+            moving[count] = u
+            count += 1
+    return count
+
+
+@inner
+def _propose(
+    tables: WalkTables, genes: Array, moving: Array, stream: Array
+) -> tuple[int, int, int]:
+    """Fill `moving` with units that trade places between two folds; return these and the count."""
+    free = tables.free
+    moving[0], moving[1] = free[below(stream, len(free))], free[below(stream, len(free))]
+    a, b, count = np.int64(genes[moving[0]]), np.int64(genes[moving[1]]), 2
+    if tables.low[a] < tables.high[a] and uniform(stream) < 0.25:
+        b, count = below(stream, len(tables.low)), 1
+    if a != b and len(free) <= FEW_UNITS and tables.low[a] < tables.high[a]:
+        for _ in range(below(stream, 2 * len(tables.low))):
+            u = free[below(stream, len(free))]
+            fresh = genes[u] == a or genes[u] == b
+            for n in range(count):
+                fresh &= moving[n] != u
+            if fresh and count < MOST_MOVED:
+                moving[count] = u
+                count += 1
+    if a != b and tables.high[a] - tables.low[a] <= TIGHT:
+        count = _even_up(tables, genes, moving, count, a, b, stream)
+    return a, b, count
+
+
+@inner
+def _norms(first: Array, second: Array, gain: Array) -> tuple[int, int]:
+    one = two = 0
+    for d in range(len(gain)):
+        one += np.uint32(abs(np.int32(first[d] + gain[d])))
+        two += np.uint32(abs(np.int32(second[d] - gain[d])))
+    return one, two
+
+
+@inner
+def _add(target: Array, source: Array, sign: int) -> None:
+    if sign > 0:
+        for d in range(len(target)):
+            target[d] += source[d]
+    else:
+        for d in range(len(target)):
+            target[d] -= source[d]
+
+
+@inner
+def _fold_cost(tables: WalkTables, k: int, norm: int, size: int) -> float:
+    return tables.unit * norm / size + tables.sd * abs(size - tables.ideal[k])
+
+
+@kernel
+def walk(
+    tables: WalkTables,
+    pricers: Array,
+    coverage: Coverage,
+    genes: Array,
+    steps: int,
+    uphill: float,
+    pace: float,
+    thermostat: Array,
+    stream: Array,
+) -> tuple[int, float, float]:
+    """Price up to `steps` moves of `genes`. Returns their number, the final cost of coverage, and
+    the final cost without the pricers'. That is NaN if a pricer ended the walk.
+
+    Groups and users' functions have no known scale, so the temperature in `thermostat` is steered,
+    at `pace`, until the share `uphill` of uphill moves is taken.
+    """
+    vectors, holds, training = tables.vectors, tables.holds, coverage.training
+    folds, classes = len(training), holds.shape[1]
+    sums, gain = np.zeros((folds, vectors.shape[1]), np.int32), np.zeros(vectors.shape[1], np.int32)
+    present, trained = np.zeros((folds, classes), np.int64), np.zeros(classes, np.int64)
+    moving, moved = np.zeros(MOST_MOVED, np.int64), np.zeros(classes, np.int64)
+    leaving, arriving = np.zeros(MOST_MOVED, np.int64), np.zeros(MOST_MOVED, np.int64)
+    cost, sizes, asked = np.zeros(folds), np.zeros(folds, np.int64), np.zeros(1)
+    for u, k in enumerate(genes):
+        _add(sums[k], vectors[u], np.int64(1))
+        sizes[k] += tables.images[u]
+        for c in range(classes):
+            present[k, c] += holds[u, c]
+            trained[c] += training[k] * holds[u, c]
+    for k in range(folds):
+        cost[k] = _fold_cost(tables, k, _norms(sums[k], sums[k], gain)[0], sizes[k])
+
+    priced = 0
+    tries = 3 if tables.high[0] - tables.low[0] <= TIGHT else 20  # evening up is dearer
+    for _ in range(tries * steps if len(tables.free) else 0):
+        if priced == steps:
+            break
+        b, a, count = _propose(tables, genes, moving, stream)  # so at least one unit arrives in a
+        grows = 0
+        for u in moving[:count]:
+            grows += tables.images[u] if genes[u] == b else -tables.images[u]
+        size_a, size_b = sizes[a] + grows, sizes[b] - grows
+        if a == b or size_a < tables.low[a] or size_a > tables.high[a]:
+            continue
+        if size_b < tables.low[b] or size_b > tables.high[b]:
+            continue
+        moved.fill(0)
+        n_leaving = n_arriving = 0
+        for u in moving[:count]:
+            sign, own = 1 if genes[u] == b else -1, holds[u]
+            leaving[n_leaving], arriving[n_arriving] = u, u
+            n_leaving, n_arriving = n_leaving + (sign < 0), n_arriving + (sign > 0)
+            for c in range(classes):
+                moved[c] += sign * own[c]
+        gaps = 0.0
+        for c in range(classes):
+            in_a, in_b = present[a, c], present[b, c]
+            if moved[c] != 0 and min(in_a, in_b) <= MOST_MOVED:
+                gaps += coverage_change(coverage, c, a, b, in_a, in_b, trained[c], moved[c])
+        if gaps > 2.0**100:  # coverage is a constraint here, so the fitness need not be asked
+            continue
+        priced += 1
+        gain.fill(0)
+        for u in moving[:count]:
+            _add(gain, vectors[u], np.int64(1 if genes[u] == b else -1))
+        norm_a, norm_b = _norms(sums[a], sums[b], gain)
+        cost_a, cost_b = (
+            _fold_cost(tables, a, norm_a, size_a),
+            _fold_cost(tables, b, norm_b, size_b),
+        )
+        asked[0], move = 0.0, (a, b, size_a, size_b, leaving[:n_leaving])
+        price_all(pricers, (*move, arriving[1:n_arriving]), arriving[:1], asked)
+        delta = (cost_a - cost[a]) + (cost_b - cost[b]) + asked[0] + gaps
+        if math.isnan(delta):
+            return priced, 0.0, delta
+        if delta > 0:
+            if thermostat[0] == 0:
+                thermostat[0] = 0.01 * delta
+            taken = delta < tolerated(stream, thermostat[0])
+            thermostat[0] *= 1 + pace * (uphill - taken)
+            if not taken:
+                continue
+        commit_all(pricers, (*move, arriving[:n_arriving]))
+        for u in moving[:count]:
+            genes[u] = a + b - genes[u]
+        cost[a], cost[b], sizes[a], sizes[b] = cost_a, cost_b, size_a, size_b
+        _add(sums[a], gain, np.int64(1))
+        _add(sums[b], gain, np.int64(-1))
+        for c in range(classes):
+            present[a, c] += moved[c]
+            present[b, c] -= moved[c]
+            trained[c] += moved[c] * (training[a] - training[b])
+
+    gaps = 0.0
+    for c in range(classes):
+        gaps += coverage.untrained[c] * (trained[c] == 0)
+        for k in range(folds):
+            gaps += coverage.absent[k, c] * (present[k, c] == 0)
+    return priced, gaps, cost.sum()

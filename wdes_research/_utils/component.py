@@ -1,0 +1,118 @@
+"""A method, fitness or operator with its name and parameters: a function, or a class with state."""
+
+import copy
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from wdes_research._utils.fingerprint import Code, is_library
+from wdes_research.errors import PluginError, WdesError
+
+
+def ends_a_trial(error: BaseException) -> bool:
+    """Whether this is Optuna's way to prune a trial, which must pass through us unchanged."""
+    return isinstance(error, getattr(sys.modules.get("optuna"), "TrialPruned", ()))
+
+
+def _shown(value: Any) -> str:
+    nested = isinstance(value, tuple) and value and isinstance(value[0], Component)
+    if isinstance(value, float) and len(repr(value)) > 8:
+        return f"{value:.4g}"
+    text = repr(list(map(str, value)) if nested else value)
+    return text if len(text) <= 40 else "..."
+
+
+def _is_instance(value: Any) -> bool:
+    """Whether a callable is an object with state of its own, as opposed to a function."""
+    own = not is_library(type(value).__module__)
+    return not inspect.isroutine(value) and (own or hasattr(value, "setup"))
+
+
+@dataclass(frozen=True)
+class Component:
+    """It holds the callable itself, so it can travel to a worker that lacks our registry."""
+
+    kind: str
+    name: str
+    function: Callable[..., Any]
+    builtin: bool = False
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        settings = ", ".join(f"{k}={_shown(self.parameters[k])}" for k in sorted(self.parameters))
+        return f"{self.name}({settings})" if settings else self.name
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self.builtin:
+            return self.function(*arguments, **self.parameters)
+        return self.guarded(self.function, *arguments, **self.parameters)
+
+    def __fingerprint__(self) -> Any:
+        bare = replace(self, parameters={})
+        changed = {
+            name: value
+            for name, value in self.parameters.items()
+            if not isinstance(value, str | int | float) or repr(value) != repr(bare.value_of(name))
+        }
+        code = getattr(self.function, "__code__", None) if self.builtin else Code(self.function)
+        return [self.name, code, changed, self.traits.get("on"), Code(self.traits.get("features"))]
+
+    def guarded(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        """Call a part of this component. What a user's code raises is reported under its name."""
+        try:
+            return function(*arguments, **options)
+        except Exception as error:
+            if self.builtin or isinstance(error, PluginError) or ends_a_trial(error):
+                raise
+            if "read-only" in str(error) and not isinstance(error, WdesError):
+                raise self.fault("wrote to its input, which is read-only. Copy it first") from error
+            raise self.fault(f"raised {type(error).__name__}: {error}") from error
+
+    def start(self, problem: Any = None) -> "Component":
+        """The component for one run: a fresh instance of a class, or a copy of an instance."""
+        if inspect.isclass(self.function):
+            own = replace(self, function=self(), parameters={})
+        elif _is_instance(self.function):
+            try:
+                own = replace(self, function=copy.deepcopy(self.function))
+            except TypeError:  # it holds something like a lock, which the copies then share
+                own = replace(self, function=copy.copy(self.function))
+        else:
+            return self
+        if problem is not None and hasattr(own.function, "setup"):
+            self.guarded(own.function.setup, problem)
+        return own
+
+    @property
+    def learns(self) -> bool:
+        """Whether it wants to hear of each generation."""
+        return hasattr(self.function, "update")
+
+    def update(self, state: Any) -> None:
+        """Tell a started component how a generation went."""
+        if method := getattr(self.function, "update", None):
+            self.guarded(method, state)
+
+    @cached_property
+    def plugins(self) -> list["Component"]:
+        """Itself if it is a user's, and the users' components among its parameters."""
+        nested = self.parameters.get(self.traits.get("chooses", ""), ())
+        return [self] * (not self.builtin) + [own for inner in nested for own in inner.plugins]
+
+    def fault(self, what: str) -> PluginError:
+        """The error for a broken contract."""
+        return PluginError(f"The {self.kind} {self.name!r} {what.rstrip('.')}.")
+
+    def value_of(self, parameter: str) -> Any:
+        """A parameter's value, be it given or the default; None if there is no such parameter."""
+        known = inspect.signature(self.function).parameters.get(parameter)
+        return self.parameters.get(parameter, None if known is None else known.default)
+
+    @property
+    def summary(self) -> str:
+        """The first line of the docstring."""
+        return (inspect.getdoc(self.function) or "").partition("\n")[0]

@@ -1,0 +1,160 @@
+"""Named components, and the ways in which a user may ask for one."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from importlib.metadata import entry_points
+from typing import Any, TypeVar, cast
+
+from wdes_research._utils.component import Component
+from wdes_research._utils.specs import parse_spec
+from wdes_research.errors import WdesError, refuse_unknown, unknown, warn
+
+F = TypeVar("F", bound=Callable[..., Any])
+ENTRY_POINTS = "wdes_research.plugins"
+
+
+@functools.cache
+def _load_entry_points() -> None:
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            entry.load()
+        except Exception as error:
+            warn(f"The plug-in {entry.name!r} ({entry.value}) did not load: {error!r}.")
+
+
+class Registry:
+    """The components of one kind. `arguments` names what each is called with."""
+
+    def __init__(self, kind: str, *arguments: str) -> None:
+        self.kind = kind
+        self.arguments = arguments
+        self._known: dict[str, Component] = {}
+
+    def builtin(self, name: str, **traits: Any) -> Callable[[F], F]:
+        """Decorator for the package's own components."""
+
+        def add(function: F) -> F:
+            self._known[name] = Component(self.kind, name, function, True, traits)
+            return function
+
+        return add
+
+    def register(self, name: str, **traits: Any) -> Callable[[F], F]:
+        """Decorator for a user's component. It replaces an earlier one, but never a built-in."""
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+            raise WdesError(
+                f"A {self.kind} needs a name of letters, digits and underscores, as in "
+                f'@register_{self.kind.replace(" ", "_")}("mine"), not {name!r}.'
+            )
+        if name in self._known and self._known[name].builtin:
+            raise WdesError(f"The {self.kind} {name!r} is built in. Choose another name.")
+
+        def add(function: F) -> F:
+            self._known[name] = Component(self.kind, name, function, False, traits)
+            return function
+
+        return add
+
+    def all(self) -> dict[str, Component]:
+        """Every component by name, those of installed packages included."""
+        _load_entry_points()
+        return dict(self._known)
+
+    def resolve(self, spec: Any) -> Component:
+        """Accept a name, `"name(size=5)"`, `(name, {...})`, `{"name": ..., ...}` or a callable."""
+        parameters: dict[str, Any] = {}
+        if isinstance(spec, Mapping) and "name" in spec:
+            parameters = dict(spec)
+            spec = parameters.pop("name")
+        elif isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
+            spec, parameters = spec[0], dict(spec[1])
+        found = self._find(spec)
+        component = replace(found, parameters={**found.parameters, **parameters})
+        self._check_call(component)
+        if (key := component.traits.get("chooses", "")) in component.parameters:
+            given = component.parameters[key]  # resolved here, since a worker lacks the names
+            listed = given if isinstance(given, list | tuple) else [given]
+            nested = {key: tuple(map(self.resolve, listed))}
+            component = replace(component, parameters={**component.parameters, **nested})
+        return component
+
+    def names_one(self, spec: Any) -> bool:
+        """Whether a value that could also be a path or data stands for one of these components."""
+        if isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
+            spec = spec[0]
+        elif isinstance(spec, Mapping):
+            spec = spec.get("name")
+        return (
+            spec.partition("(")[0].strip() in self.all()
+            if isinstance(spec, str)
+            else callable(spec)
+        )
+
+    def _find(self, spec: Any) -> Component:
+        if isinstance(spec, Component):
+            return spec
+        if isinstance(spec, str):
+            name, parameters, _ = parse_spec(spec)
+            if name not in self._known and name not in self.all():
+                raise unknown(self.kind, name, self._known)
+            return replace(self._known[name], parameters=parameters)
+        if isinstance(spec, functools.partial) and not spec.args:
+            return replace(self._find(spec.func), parameters=spec.keywords)
+        if not callable(spec):
+            raise WdesError(
+                f"A {self.kind} is a name, a (name, parameters) pair, a function or a class, "
+                f"not {spec!r}."
+            )
+        if str(getattr(spec, "__module__", "")).startswith("deap."):
+            return self._adapted(f"deap.{spec.__name__}")
+        for known in self._known.values():
+            if known.function is spec:
+                return known
+        return Component(self.kind, getattr(spec, "__name__", type(spec).__name__), spec)
+
+    def _adapted(self, name: str) -> Component:
+        if name not in self._known:
+            adapted = ", ".join(known for known in self._known if known.startswith("deap."))
+            raise WdesError(
+                f"{name} cannot serve as a {self.kind}: an operator must keep genes whole fold "
+                f"numbers, keep their count, and favour low scores. These do: {adapted or 'none'}."
+            )
+        return self._known[name]
+
+    def _check_call(self, component: Component) -> None:
+        """A function takes the arguments and then its parameters; a class takes them apart."""
+        arguments, function = component.traits.get("arguments", self.arguments), component.function
+        apart = inspect.isclass(function) and any("__call__" in vars(b) for b in function.__mro__)
+        if apart:
+            method = cast(Any, function).__call__
+            _bind(replace(component, parameters={}), method, ("self", *arguments))
+        elif inspect.isclass(function) and not component.builtin:
+            raise component.fault(f"must have a method __call__(self, {', '.join(arguments)})")
+        _bind(component, function, () if apart else arguments)
+
+
+def _bind(component: Component, function: Callable[..., Any], arguments: tuple[str, ...]) -> None:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some compiled callables have none
+        return
+    own = list(signature.parameters.values())[len(arguments) :]
+    if all(p.kind != p.VAR_KEYWORD for p in own):
+        names = [p.name for p in own]
+        refuse_unknown(f"parameter of {component.name!r}:", component.parameters, names)
+    try:
+        signature.bind(*arguments, **component.parameters)
+    except TypeError as error:
+        first = f"({', '.join(arguments)}) and then " if arguments else ""
+        raise component.fault(f"must take {first}its own parameters: {error}") from error
+    names = list(signature.parameters)[: len(arguments)]
+    if component.builtin or not arguments:
+        return
+    called = f"The {component.kind} {component.name!r} is called with ({', '.join(arguments)})"
+    if any(name in arguments and name != arguments[n] for n, name in enumerate(names)):
+        warn(f"{called}, but takes ({', '.join(names)}). Check their order.")
+    elif names[0] == "totals" != arguments[0]:
+        warn(f'{called}. To give it the totals, register it with on="totals".')

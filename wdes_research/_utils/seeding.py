@@ -1,0 +1,72 @@
+"""Seeding code that draws from the global generators, without disturbing the caller's."""
+
+import random
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from wdes_research._utils.forking import in_forked_child
+from wdes_research.errors import whole
+
+_THREAD = threading.local()
+_LOCKS = [threading.RLock()]  # a list, so that a forked child can put a free one in its place
+in_forked_child(lambda: _LOCKS.append(threading.RLock()))
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for a block, and then put their state back.
+
+    DEAP's own loops and operators draw from `random`. Blocks in different threads take turns.
+
+    Parameters
+    ----------
+    seed : int
+        The seed.
+
+    Yields
+    ------
+    None
+        Use it in a `with` statement.
+
+    Examples
+    --------
+    >>> import random
+    >>> with wdes.seeded(0):
+    ...     first = random.random()
+    >>> with wdes.seeded(0):
+    ...     random.random() == first
+    True
+    """
+    seed = whole("seed", seed, 0, most=None)
+    with _LOCKS[-1]:
+        ours, numpys = random.getstate(), np.random.get_state()
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        try:
+            yield
+        finally:
+            random.setstate(ours)
+            np.random.set_state(numpys)
+
+
+def with_own_random(function: Callable[..., Any], seed: int) -> Callable[..., Any]:
+    """A DEAP operator that draws from a generator of its own where it names `random`.
+
+    `seeded` is not enough inside a Dask worker, whose own threads draw from the global one.
+    """
+    spaces = vars(_THREAD)
+    if function.__module__ not in spaces:
+        space = spaces[function.__module__] = {**function.__globals__, "random": random.Random()}
+        space["numpy"] = SimpleNamespace(**{**vars(np), "random": np.random.RandomState()})
+        for name, value in function.__globals__.items():
+            if isinstance(value, FunctionType) and value.__module__ == function.__module__:
+                space[name] = FunctionType(value.__code__, space, name, value.__defaults__)
+    spaces[function.__module__]["random"].seed(seed)
+    if function.__name__ == "selNSGA3":  # the one that names it; seeding this generator is slow
+        spaces[function.__module__]["numpy"].random.seed(seed)
+    return spaces[function.__module__][function.__name__]

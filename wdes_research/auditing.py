@@ -1,0 +1,219 @@
+"""`audit`."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from wdes_research._utils.files import PathLike
+from wdes_research._utils.inputs import recording
+from wdes_research._utils.metering import EVALUATOR
+from wdes_research._utils.outputs import PAGE, check_outputs, describe
+from wdes_research.data.dataset import Dataset, with_inputs
+from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.options import READ_OPTIONS, ReadOptions
+from wdes_research.data.splits.placing import stray_images
+from wdes_research.errors import listing, refuse_unknown, warn
+from wdes_research.methods.balance import Balance, balance_of
+from wdes_research.methods.keywords import AuditKeywords
+from wdes_research.options import (
+    PROBLEM_OPTIONS,
+    CovariateKeywords,
+    LeakageKeywords,
+    PartKeywords,
+    given,
+    takes,
+)
+from wdes_research.problem import account as reasons
+from wdes_research.problem.account import Account
+from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.gathering import gather
+from wdes_research.problem.groups import declines_groups
+from wdes_research.problem.leaks import Leak, exposed_share, leakage_sentence, leaks_of
+from wdes_research.problem.metadata import check_metadata_is_used, with_metadata
+from wdes_research.problem.placing import Placed, place
+from wdes_research.results.audit import Audit, FailedAudit
+from wdes_research.results.wording import rounds_lines
+
+
+def _account(
+    data: Dataset, placed: Placed, options: Mapping[str, Any], reading: ReadOptions
+) -> Account:
+    parts = placed.partition.parts
+    is_by_group = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
+    account = gather(
+        data, options, None if is_by_group else parts, reading, uses_all=True, must_fill=False
+    )
+    if "stretch" in options and placed.partition.groups is None:  # else its own record counts
+        account = replace(account, groups=account.atoms)
+    if placed.strangers:
+        doubt = (
+            f"{len(placed.strangers):,} listed names match no image: {listing(placed.strangers)}. "
+            "Give the source that holds them, or take them off the list."
+        )
+        account = replace(account, unchecked=(*account.unchecked, doubt))
+    return account
+
+
+def _untrained(data: Dataset, placed: Placed, balance: Balance) -> list[str]:
+    """The classes that no round trains on."""
+    if placed.samples:
+        return []
+    partition = placed.partition
+    trained = np.flatnonzero(np.isin(partition.folds, np.flatnonzero(partition.parts.trains)))
+    totals = data.counts[trained if partition.parts.folds else partition.training()].sum(axis=0)
+    unseen = set(np.array(data.classes, object)[totals == 0])
+    return [name for name in balance.data.classes if name in unseen]
+
+
+def _findings(data: Dataset, placed: Placed, account: Account, leaks: list[Leak]) -> dict[str, Any]:
+    """The leaks, by name."""
+    ids, partition = np.array(data.ids, dtype=object), placed.partition
+    by_reason = {leak.reason: leak for leak in leaks}
+
+    def sets(reason: str) -> list[list[str]]:
+        return [sorted(ids[rows]) for rows in by_reason[reason].sets] if reason in by_reason else []
+
+    groupings = {reasons.GROUPS: account.groups, reasons.RECORDED: partition.groups}
+    groupings[reasons.SOURCE_GROUPS] = ids
+    cut = [
+        str(names[rows[0]])
+        for reason, names in groupings.items()
+        if names is not None and reason in by_reason
+        for rows in by_reason[reason].sets
+    ]
+    near = [leak.training for leak in leaks if leak.reason in (reasons.GROUND, reasons.NEIGHBOURS)]
+    if reasons.GROUND in by_reason and not len(by_reason[reasons.GROUND].training):
+        near += by_reason[reasons.GROUND].sets  # between validation and test
+    is_compared = account.look_alikes is not None or reasons.NAMES in account.looked_at
+    alike = [leak for leak in leaks if leak.reason == reasons.LOOK_ALIKES]
+    repeated = ids[np.union1d(placed.repeated, stray_images(partition)).astype(int)].tolist()
+    sentence = leakage_sentence(account, leaks, partition)
+    if repeated and not leaks:
+        sentence = f"This split leaks: {listing(repeated, 3)} lie in more than one part."
+    return {
+        "leakage": sentence,
+        "cut_groups": sorted(set(cut)),
+        "duplicates": sets(reasons.IDENTICAL) if reasons.LABELS in account.looked_at else None,
+        "look_alikes": sets(reasons.LOOK_ALIKES) if is_compared else None,
+        "look_alike_share": exposed_share(alike, partition) if is_compared else None,
+        "too_near": ids[np.unique(np.concatenate([np.empty(0, int), *near]))].tolist(),
+        "repeated": repeated,
+        "unchecked": list(account.unchecked),
+    }
+
+
+def _audited(
+    data: Dataset,
+    placed: Placed,
+    account: Account,
+    options: Mapping[str, Any],
+    metrics: Any,
+    settings: dict[str, Any],
+) -> Audit:
+    partition, rows = placed.partition, placed.assignment.index.to_numpy()
+    leaks = leaks_of(account, partition)
+    balance = balance_of(data, placed, account, leaks, options, metrics)
+    advice = ungrouped_advice(data, partition, account, options.get("balance"))
+    only_reported = [leak for leak in leaks if not leak.is_failure]
+    warnings = [balance.why_undefined, advice and advice.text]
+    warnings.append(leakage_sentence(account, only_reported, partition) if only_reported else None)
+    return Audit(
+        assignment=placed.assignment.set_axis(data.index[rows]).rename("fold"),
+        percentiles=balance.percentiles,
+        unassigned=np.delete(np.array(data.ids, dtype=object), rows).tolist(),
+        unknown=placed.strangers,
+        untrained=_untrained(data, placed, balance),
+        warnings=[text for text in warnings if text],
+        settings=settings,
+        data=balance.data,
+        scorecard=balance.scorecard,
+        _copies_fail=options.get("duplicates") != "warn",
+        _groups_known=account.is_settled or partition.groups is not None,
+        _groups_suspected=bool(advice and advice.leaks),
+        _notes=rounds_lines(partition, {}),
+        _random_loses=balance.random_loses,
+        **_findings(data, placed, account, leaks),
+    )
+
+
+@takes(PartKeywords, LeakageKeywords, CovariateKeywords, others=True)
+def audit(
+    data: Any,
+    split: Any = None,
+    *,
+    metrics: Any = None,
+    strict: bool = False,
+    report: PathLike | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[AuditKeywords],
+) -> Audit:
+    """Judge any split: its leakage in every round, its balance, and missing classes.
+
+    The options for parts say what sizes were wanted. Those for groups, photos and sequences say
+    what must not be parted, as they do for `split`.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    split : path, dict, Series, sequence or Result, optional
+        The split. By default it is the source's own `train/`, `val/` and `test/`.
+    metrics : list, optional
+        Further fitness functions to report.
+    strict : bool, default False
+        Whether a leak, something that could not be checked, or a missing class raises `WdesError`.
+    report : path, optional
+        An HTML page to write.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **reading
+        Options of `load`, if `data` is a path.
+
+    Returns
+    -------
+    Audit
+        The findings.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> audit = wdes.audit(data, np.arange(40) % 2, groups=np.arange(40) // 20)
+    >>> audit.ok, audit.cut_groups
+    (False, ['0', '1'])
+    """
+    refuse_unknown(
+        "option", reading, [*list(inspect.signature(audit).parameters)[2:-1], *READ_OPTIONS]
+    )
+    options, settings = given(reading, PROBLEM_OPTIONS), describe({"split": split, **reading})
+    check_outputs([(report, PAGE)], data, split, options.get("metadata"))
+    source = loaded(data, given(reading, READ_OPTIONS), jobs, progress)
+    source = with_metadata(source, options.get("metadata"), options.get("group_pattern"))
+    with recording() as read:
+        placed = place(source, split, options)
+        if declines_groups(options.get("groups")):
+            placed = placed._replace(partition=replace(placed.partition, groups=None))
+        account = _account(source, placed, options, photo_options(reading, jobs, progress))
+    source = with_inputs(source, read)
+    check_metadata_is_used(options, source)
+    check_outputs([(report, PAGE)], *source.origin.inputs)
+    if search := EVALUATOR.get():  # a method that audits a split has evaluated it
+        search.charge()
+    findings = _audited(source, placed, account, options, metrics, settings)
+    if report is not None:
+        from wdes_research.plot.report.page import write_report
+        from wdes_research.plot.report.photos import leaking_pairs
+
+        write_report(findings, report, leaking_pairs(source, account.look_alikes, placed.partition))
+    for text in (*findings.warnings, *findings.unchecked):
+        warn(text)
+    if strict and not findings.ok:
+        error = FailedAudit("The split fails the audit. " + " ".join(findings.problems))
+        error.audit = findings
+        raise error
+    return findings

@@ -1,0 +1,129 @@
+"""Comparing photos: on every core, and only once."""
+
+import functools
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from wdes_research._utils.arrays import Array
+from wdes_research._utils.cache import Cache
+from wdes_research._utils.cluster import cores
+from wdes_research._utils.progress import bar
+from wdes_research.data.duplicates import retrieval
+from wdes_research.data.duplicates.features import Features
+from wdes_research.data.duplicates.linking import Linked, Match, Matches, link
+from wdes_research.data.duplicates.photos import checksums, features_of
+from wdes_research.data.duplicates.verifying import match
+from wdes_research.data.options import ReadOptions
+
+PATIENCE = 3  # candidates in a row that may fail before a photo's later ones are dropped
+CROWD = 3  # matches from its own point of view, after which a photo leaves the rest to its leader
+BATCH = 32
+
+
+class Compared(NamedTuple):
+    """What comparing photos gave. Each array has a row for each of them."""
+
+    linked: Linked
+    glances: Array  # zeros for a volume or a blank photo
+    is_volume: Array
+    faults: dict[int, str]  # why a photo could not be read
+
+
+@contextmanager
+def _threads(jobs: int | None) -> Iterator[retrieval.Mapper]:
+    """A parallel `map`. The libraries let go of the interpreter's lock, and start no threads."""
+    pool, theirs = ThreadPoolExecutor(cores(jobs)), cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(theirs)
+
+
+def _search(
+    every: Sequence[Features],
+    least: float,
+    mapper: retrieval.Mapper,
+    shown: bool | None,
+    rows: Array,
+    matches: Matches,
+) -> bool:
+    """Verify each photo's candidates, for as long as they turn out to be alike."""
+    photos = [every[row] for row in rows]
+
+    def verified(one: int, other: int) -> Match:
+        low, high = sorted((one, other))
+        pair = int(rows[low]), int(rows[high])
+        if pair not in matches:  # two threads may both do it, with the same outcome
+            if low in glanced[high]:
+                matches[pair] = match(photos[low], photos[high], glanced[high][low], least)
+            else:
+                matches[pair] = match(photos[high], photos[low], glanced[low].get(high), least)
+        return matches[pair]
+
+    def is_crowded(one: int) -> bool:
+        failures = stills = 0
+        for other in dict.fromkeys([*glanced[one], *voted[one].tolist()]):
+            similarity, is_still = verified(one, other)
+            if similarity >= least:
+                failures, stills = 0, stills + is_still
+            elif other not in glanced[one]:
+                failures += 1
+            if failures == PATIENCE or stills == CROWD:
+                break
+        return stills == CROWD
+
+    crowded = []
+    with bar("Comparing photos", len(rows), shown) as progress:
+        voted, glanced = (
+            retrieval.by_keypoints(photos, mapper),
+            retrieval.at_a_glance(photos, mapper),
+        )
+        batches = [range(len(rows))[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+        for outcomes in mapper(lambda batch: list(map(is_crowded, batch)), batches):
+            crowded += outcomes
+            progress.update(len(outcomes))
+    return any(crowded)
+
+
+def _packed(compared: Compared) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, *compared.linked, compared.glances, compared.is_volume)
+    return file.getvalue()
+
+
+def compare(paths: list[Path], least: float, options: ReadOptions) -> Compared:
+    """Link the photos whose similarity is at least `least`."""
+    with closing(Cache("photos", options.cache)) as cache, _threads(options.jobs) as mapper:
+        sums = checksums(paths, cache, mapper)
+        key = hashlib.sha256(repr([sums, least]).encode()).digest()
+        if packed := cache.get(key):
+            sets, pairs, similarities, glances, is_volume = np.load(io.BytesIO(packed)).values()
+            return Compared(Linked(sets, pairs, similarities), glances, is_volume, {})
+        files = {key: path for key, path in zip(sums, paths, strict=True) if isinstance(key, bytes)}
+        described = features_of(files, cache, options, mapper)
+        outcomes = [described[key] if isinstance(key, bytes) else key for key in sums]
+        faults = {row: why for row, why in enumerate(outcomes) if isinstance(why, str)}
+        photos = [Features() if isinstance(photo, str) else photo for photo in outcomes]
+        search = functools.partial(_search, photos, least, mapper, options.progress)
+        has_picture = np.array([bool(photo.jpeg) for photo in photos])
+        compared = Compared(
+            link([photo.digest for photo in photos], has_picture, search, least),
+            np.array([photo.glance for photo in photos]),
+            np.array([photo.is_volume for photo in photos]),
+            faults,
+        )
+        if not faults:
+            cache.put([(key, _packed(compared))])
+    return compared

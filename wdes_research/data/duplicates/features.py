@@ -1,0 +1,148 @@
+"""What is kept of a photo: its keypoints, and a small picture on which to verify a match."""
+
+import functools
+import hashlib
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy import fft
+
+from wdes_research._utils.arrays import Array
+from wdes_research.data.duplicates.decoding import Volume, decode, voxel_digest
+
+AREA, LEAST_AREA = 30_000, 16_000  # pixels in which keypoints are sought
+LONGEST = 512
+KEYPOINTS, CONTRAST = 150, 0.005
+EVEN, ODD = 32, 24  # the terms of a descriptor that a mirror keeps, and those that it negates
+WAVES = 8  # cosine terms along each side of a glance
+MARGIN = 3  # pixels beside a blank area, which its edge has touched
+BLANK = 1.0  # grey levels of deviation; a photo with less is a copy of nothing
+
+
+class Features(NamedTuple):
+    """One photo. A volume has only a digest, and a blank photo nothing."""
+
+    digest: bytes = b""
+    is_volume: bool = False
+    jpeg: bytes = b""  # its levelled picture
+    content: bytes = b""  # a PNG of where it shows something, unless that is everywhere
+    gain: float = 1.0  # by which levelling multiplied its contrast
+    points: Array = np.zeros((0, 2), np.float32)  # x and y in that picture
+    descriptors: Array = np.zeros((0, EVEN + ODD), np.int8)
+    glance: Array = np.zeros((WAVES, WAVES), np.int8)
+
+    def picture(self) -> Array:
+        """The levelled picture, with 0 where it shows nothing."""
+        grey = _unpacked(self.jpeg) | 1
+        return grey * _unpacked(self.content) if self.content else grey
+
+
+def _unpacked(packed: bytes) -> Array:
+    return np.asarray(cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
+def _grey(image: Image.Image) -> Array:
+    area = image.width * image.height
+    scale = math.sqrt(np.clip(area, LEAST_AREA, AREA) / area)
+    width, height = (int(np.clip(round(side * scale), 16, LONGEST)) for side in image.size)
+    resized = image.convert("L").resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
+    return np.asarray(resized)
+
+
+def _square(side: int) -> Array:
+    return np.ones((side, side), np.uint8)
+
+
+def _content(grey: Array) -> Array:
+    """1 where a photo shows something, and 0 on bars, padding, no-data and a plain background."""
+    is_flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _square(5)) == 0
+    rim = np.ones_like(is_flat)
+    rim[1:-1, 1:-1] = False
+    on_rim = np.bincount(grey[is_flat & rim], minlength=256)
+    shades = {0, 255, *np.flatnonzero(on_rim > rim.sum() / 16).tolist()}
+    blank: Array = np.zeros_like(grey)
+    for shade in shades:
+        seeds = is_flat & (grey == shade)
+        if seeds.any():
+            # Compression roughens a bar near its edge, so it grows into shades that are nearly its.
+            near = cv2.inRange(grey, np.array(shade - 3.0), np.array(shade + 3.0))
+            blank |= cv2.bitwise_and(near, cv2.dilate(seeds.astype(np.uint8), _square(17)))
+    content = 1 - cv2.dilate(blank, _square(2 * MARGIN + 1))
+    # Of a drawing or a silhouette nothing would be left but the edges, so there they count.
+    textured = np.count_nonzero(content & ~is_flat)
+    return content if textured > 0.15 * np.count_nonzero(~is_flat) else np.ones_like(grey)
+
+
+def _levelled(grey: Array, content: Array, mean: float, gain: float) -> Array:
+    """At full contrast, with blank areas filled in smoothly, so that their outline is gone."""
+    values = (grey.astype(np.float32) - mean) * gain
+    if not content.all():
+        weights = content.astype(np.float32)
+        filling = cv2.stackBlur(values * weights, (15, 15))
+        filling = filling / (cv2.stackBlur(weights, (15, 15)) + 0.01)
+        values = np.where(content, values, filling)
+    return (values + 128).clip(1, 255).astype(np.uint8)
+
+
+@functools.cache
+def _projection() -> Array:
+    """The smoothest terms of SIFT's 4 x 4 x 8 histogram. A mirror keeps each, or negates it."""
+    cosines, angles = fft.dct(np.eye(4), norm="ortho", axis=0), np.arange(8) * np.pi / 4
+    waves = [(turns, 0, np.cos(turns * angles)) for turns in range(5)]
+    waves += [(turns, 1, np.sin(turns * angles)) for turns in range(1, 4)]
+    terms: list[list[tuple[float, Array]]] = [[], []]
+    for row, column in np.ndindex(4, 4):
+        for turns, is_odd, wave in waves:
+            term = np.einsum("i,j,k->ijk", cosines[row], cosines[column], wave).ravel()
+            roughness = math.hypot(row, column) + 0.8 * max(turns, 1)
+            if row or column or turns:  # the mean says next to nothing
+                terms[(row + is_odd) % 2].append((roughness, term / np.linalg.norm(term)))
+    even, odd = ([term for _, term in sorted(kind, key=lambda pair: pair[0])] for kind in terms)
+    return np.array(even[:EVEN] + odd[:ODD], np.float32).T
+
+
+def _keypoints(levelled: Array, content: Array) -> tuple[Array, Array]:
+    """Places, and RootSIFT descriptors in few terms."""
+    sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=CONTRAST, enable_precise_upscale=True)
+    keypoints, histograms = sift.detectAndCompute(levelled, content)
+    if not keypoints:
+        return Features().points, Features().descriptors
+    terms = np.sqrt(histograms) @ _projection()
+    terms *= 200 / (np.linalg.norm(terms, axis=1, keepdims=True) + 1e-9)
+    points = np.array([keypoint.pt for keypoint in keypoints], np.float32)
+    order = np.lexsort((terms[:, 0], *points.T))  # OpenCV's own depends on its threads
+    return points[order], terms[order].round().clip(-127, 127).astype(np.int8)
+
+
+def _glance(levelled: Array) -> Array:
+    """A picture's coarse cosine terms, weighted so that the finer count as much; of length 127."""
+    small = cv2.resize(levelled, (32, 32), interpolation=cv2.INTER_AREA).astype(float)
+    terms = fft.dctn(small, norm="ortho")[:WAVES, :WAVES] * np.hypot(*np.indices((WAVES, WAVES)))
+    return np.round(127 * terms / (np.linalg.norm(terms) + 1e-9)).astype(np.int8)
+
+
+def describe(path: Path) -> Features:
+    """Read a photo or a volume."""
+    image = decode(path, 2 * math.isqrt(AREA))
+    if isinstance(image, Volume):
+        return Features(voxel_digest(image.voxels), is_volume=True)
+    grey = _grey(image)
+    content = _content(grey)
+    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(grey, mask=content))
+    if deviation < BLANK:
+        return Features()
+    gain = 40 / deviation
+    levelled = _levelled(grey, content, mean, gain)
+    return Features(
+        hashlib.sha256(repr(grey.shape).encode() + grey.tobytes()).digest(),
+        False,
+        cv2.imencode(".jpg", levelled, (cv2.IMWRITE_JPEG_QUALITY, 92))[1].tobytes(),
+        b"" if content.all() else cv2.imencode(".png", content)[1].tobytes(),
+        gain,
+        *_keypoints(levelled, content),
+        _glance(levelled),
+    )

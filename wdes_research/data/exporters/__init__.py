@@ -1,0 +1,6 @@
+"""A split in the files that trainers read. An exporter only plans files; `writing` writes them."""
+
+from wdes_research.data.exporters import coco, folders, trainers, yolo
+from wdes_research.data.exporters.request import EXPORTERS
+
+__all__ = ["EXPORTERS", "coco", "folders", "trainers", "yolo"]

@@ -1,0 +1,58 @@
+"""A dataset's own files, in a folder per part."""
+
+from pathlib import Path
+
+from wdes_research.data.exporters.request import EXPORTERS, ExportRequest, Files
+from wdes_research.data.layout import Item, Layout
+from wdes_research.data.paths import RASTER, bare
+from wdes_research.data.pixels.volumes import data_files
+from wdes_research.errors import WdesError
+
+
+def _suffix(path: Path) -> str:
+    found = RASTER.search(path.name)
+    return found[0] if found else path.suffix
+
+
+def _labels(name: str, item: Item, layout: Layout) -> dict[str, Path]:
+    """An image's label files by their new names. A class that a path gave stays in the path."""
+    if not layout.layered and layout.format != "per-class":
+        return dict.fromkeys([name], *item.labels) if item.labels else {}
+    folders = [f"{own}/" for own in item.classes] or [""] * len(item.labels)
+    names = [folder + bare(label.name) for folder, label in zip(folders, item.labels, strict=True)]
+    if len(set(names)) < len(names):
+        names = [f"{own}_{number}" for number, own in enumerate(names)]
+    return {
+        f"{name}/segmentations/{own}": label for own, label in zip(names, item.labels, strict=True)
+    }
+
+
+@EXPORTERS.builtin("folders")
+def folders(request: ExportRequest) -> Files:
+    """PART/images and PART/masks (or labels), as links or copies."""
+    layout = request.layout("the files")
+    if not any(item.labels for item in layout.items):
+        other = "coco" if layout.format == "coco" else "mmseg"
+        raise WdesError(f"This source has no label file per image. Use --to {other}.")
+    first = next(item.labels[0] for item in layout.items if item.labels)
+    home = "masks" if RASTER.search(first.name) else "labels"
+    files: Files = {}
+    for place, rows in request.places():
+        for row in rows:
+            name, item = request.data.ids[row], request.items[row]
+            if len({image.name for image in item.images}) < len(item.images):
+                raise WdesError(f"{name} has several images of one name. Use --to mmseg.")
+            for image in item.images:
+                own = (
+                    name
+                    if len(item.images) == 1
+                    else name[: name.rfind("/") + 1] + bare(image.name)
+                )
+                files[f"{place}/images/{own}{_suffix(image)}"] = image
+            for own, label in _labels(name, item, layout).items():
+                files[f"{place}/{home}/{own}{_suffix(label)}"] = label
+            for path in (*item.images, *item.labels):
+                if path.suffix.lower() == ".mhd":  # the header names its data file
+                    folder = f"{place}/{'images' if path in item.images else home}/{name}"
+                    files |= {f"{folder.rpartition('/')[0]}/{d.name}": d for d in data_files(path)}
+    return files

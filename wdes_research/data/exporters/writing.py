@@ -1,0 +1,138 @@
+"""Writing an export: all of it or none, inside its folder, and over nothing of the user's."""
+
+import filecmp
+import hashlib
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from wdes_research._utils.files import (
+    make_folder,
+    read_record,
+    reading_stored,
+    unwritable,
+    write_record,
+)
+from wdes_research._utils.inputs import Guard
+from wdes_research.data.exporters.request import Files
+from wdes_research.errors import WdesError, listing
+
+MANIFEST, KIND, FORMAT_VERSION = ".wdes-export.json", "wdes-export", 2
+COPY_FOLDERS = {"images", "masks", "labels"}
+# What an export wrote at each path. Version 1 of the manifest did not record it: None.
+Written = dict[Path, list[str] | None]
+
+
+def _target(out: Path, name: str) -> Path:
+    """The path for a name, refused if it or a link on the way leads out of the folder."""
+    steps = PurePosixPath(name.replace("\\", "/")).parts
+    path = out.joinpath(*steps)
+    absolute = name.startswith("/") or PureWindowsPath(name).drive
+    if absolute or ".." in steps or not path.parent.resolve().is_relative_to(out.resolve()):
+        raise WdesError(f"{name!r} would be written outside {out}. Rename it, or remove the link.")
+    return path
+
+
+def _signature(path: Path) -> str:
+    if path.is_symlink():
+        return f"link:{path.readlink()}"
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def _earlier(out: Path) -> Written:
+    """The files of the last export here. They must go, or an old part would leak into a new."""
+    if not (out / MANIFEST).is_file():
+        return {}
+    with reading_stored(out / MANIFEST):
+        record = read_record(out / MANIFEST, KIND, FORMAT_VERSION)
+        known = record["format_version"] > 1
+        written = {
+            _target(out, name): list(record["signatures"][name]) if known else None
+            for name in record["files"]
+        }
+    return {path: own for path, own in written.items() if os.path.lexists(path)}
+
+
+def _changed(out: Path, earlier: Written, guard: Guard) -> list[Path]:
+    """The files of the earlier export that may hold someone's work."""
+    by_size = defaultdict(list)
+    for source in map(Path, guard.paths if None in earlier.values() else ()):
+        if source.is_file():
+            by_size[source.stat().st_size].append(source)
+
+    def is_as_written(path: Path, signatures: list[str] | None) -> bool:
+        if signatures is not None:
+            return _signature(path) in signatures
+        if path.is_symlink() or COPY_FOLDERS.isdisjoint(path.relative_to(out).parts[1:-1]):
+            return True
+        sources = sorted(by_size[path.stat().st_size], key=lambda source: source.name != path.name)
+        return any(filecmp.cmp(path, source, shallow=False) for source in sources)
+
+    return [path for path, signatures in earlier.items() if not is_as_written(path, signatures)]
+
+
+def _check(out: Path, targets: list[Path], earlier: Written, guard: Guard, force: bool) -> None:
+    taken = sorted({*filter(os.path.lexists, targets), *earlier})
+    for path in taken:
+        folders = () if path in earlier else (path.parent.resolve() / path.name).parents
+        in_source = any(map(guard.is_input, folders))
+        if guard.is_input(path) or in_source or (path.is_dir() and not path.is_symlink()):
+            raise WdesError(f"{path} is a folder or a part of the input. Choose another --out.")
+    guard.check(out / MANIFEST)
+    if taken and not force:
+        raise WdesError(f"{listing(taken, 3)} would be replaced. Pass --force, or another --out.")
+    if changed := _changed(out, earlier, guard):
+        raise WdesError(
+            f"{listing(changed, 3)} changed after the last export, and would be lost. Move or "
+            "delete it, or choose another --out."
+        )
+
+
+def _place(content: str | Path, path: Path, copy: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, str):
+        path.write_bytes(content.encode(errors="surrogateescape"))
+        return
+    with suppress(OSError):  # Windows allows links only to some users
+        if not copy:
+            path.symlink_to(content.resolve())
+            return
+    shutil.copyfile(content, path)
+
+
+def _write_manifest(out: Path, signatures: dict[Path, list[str]]) -> None:
+    named = {path.relative_to(out).as_posix(): own for path, own in signatures.items()}
+    write_record(out / MANIFEST, KIND, FORMAT_VERSION, {"files": list(named), "signatures": named})
+
+
+def write_files(files: Files, out: Path, guard: Guard, force: bool, copy: bool) -> list[Path]:
+    """Make every file in a hidden folder first, and only then move them into place."""
+    targets, earlier = [_target(out, name) for name in files], _earlier(out)
+    try:
+        _check(out, targets, earlier, guard, force)
+        with tempfile.TemporaryDirectory(prefix=".", dir=make_folder(out)) as stage:
+            staged = {path: Path(stage, str(number)) for number, path in enumerate(targets)}
+            for path, content in zip(targets, files.values(), strict=True):
+                _place(content, staged[path], copy)
+                path.parent.mkdir(parents=True, exist_ok=True)
+            new = {path: [_signature(own)] for path, own in staged.items()}
+            # Both exports' files are listed until the old are gone, so a kill loses track of none.
+            old = {path: own or [_signature(path)] for path, own in earlier.items()}
+            _write_manifest(out, {p: old.get(p, []) + new.get(p, []) for p in new | old})
+            # An old list beside a new one would leak images between parts; a missing one is seen.
+            for path in earlier.keys() - targets[:1]:
+                path.unlink()
+            for path, own in staged.items():
+                own.replace(path)
+    except OSError as error:
+        raise unwritable(out, error) from error
+    emptied = {folder for path in earlier for folder in path.parents if out in folder.parents}
+    for folder in sorted(emptied, reverse=True):
+        with suppress(OSError):  # only those left empty
+            folder.rmdir()
+    _write_manifest(out, new)
+    return targets

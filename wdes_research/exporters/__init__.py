@@ -1,6 +1,0 @@
-"""A split in the files that trainers read. An exporter only plans files; `writing` writes them."""
-
-from wdes_research.exporters import coco, folders, trainers, yolo
-from wdes_research.exporters.request import EXPORTERS
-
-__all__ = ["EXPORTERS", "coco", "folders", "trainers", "yolo"]

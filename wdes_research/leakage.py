@@ -1,0 +1,89 @@
+"""`find_duplicates`."""
+
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from wdes_research._utils.files import PathLike, together
+from wdes_research._utils.inputs import recording
+from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
+from wdes_research.data.dataset import id_order
+from wdes_research.data.duplicates.finding import find, no_photos
+from wdes_research.data.exact import write_table
+from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.options import READ_OPTIONS, ReadKeywords
+from wdes_research.errors import listing, refuse_unknown, warn
+from wdes_research.options import PhotoKeywords, takes
+from wdes_research.problem.copies import look_alike_links
+from wdes_research.problem.groups import components
+
+
+@takes(PhotoKeywords, others=True)
+def find_duplicates(
+    data: Any,
+    images: PathLike | None = None,
+    embeddings: Any = None,
+    *,
+    threshold: float | None = None,
+    out: PathLike | None = None,
+    report: PathLike | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> pd.DataFrame:
+    """Group the images whose photos are copies or near-duplicates of each other.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    threshold : float, optional
+        The similarity that links two images: 0.55 for photos and 0.95 for embeddings.
+    out : path, optional
+        A file for the table.
+    report : path, optional
+        An HTML page to write.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **reading
+        Options of `load`, if `data` is a path.
+
+    Returns
+    -------
+    DataFrame
+        The columns `id` and `group`. A group is named after its first image.
+
+    Examples
+    --------
+    >>> data = wdes.from_counts(np.ones((3, 1), int), ids=["a", "b", "c"])
+    >>> wdes.find_duplicates(data, embeddings=[[1, 0], [0, 1], [2, 0]])["group"].tolist()
+    ['a', 'b', 'a']
+    """
+    refuse_unknown("option", reading, ["threshold", "out", "report", *READ_OPTIONS])
+    check_outputs(outputs := [(out, TABLE), (report, PAGE)], data)
+    dataset = loaded(data, reading, jobs, progress)
+    with recording() as read:
+        found = find(dataset, images, embeddings, photo_options(reading, jobs, progress), threshold)
+    if found is None:
+        raise no_photos(dataset)
+    found.require_readable()
+    check_outputs(outputs, *dataset.origin.inputs, *read)
+    if lone := found.without_photo:
+        warn(f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}.")
+    links = look_alike_links(dataset, found)
+    assert links is not None
+    sets, order = components(len(dataset), [links.edges()]), id_order(dataset.ids)
+    leaders = order[np.unique(sets[order], return_index=True)[1]][sets]
+    with together():
+        if out is not None:
+            ids = np.array(dataset.ids, object)
+            write_table(out, pd.DataFrame({"id": ids, "group": ids[leaders]}, dtype=object))
+        if report is not None:
+            from wdes_research.plot.report.page import write_duplicates
+
+            sizes = pd.Series(sets).value_counts()
+            write_duplicates(dataset, found, sizes[sizes > 1], report)
+    return pd.DataFrame({"id": dataset.index, "group": dataset.index[leaders]})

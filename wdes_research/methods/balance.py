@@ -1,0 +1,120 @@
+"""An audited split's balance, beside that of random splits which keep the same things together."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wdes_research._utils.arrays import GENE, Array
+from wdes_research.data.dataset import Dataset, id_order
+from wdes_research.data.splits.buffers import Links
+from wdes_research.data.splits.parts import Parts
+from wdes_research.data.text import as_list
+from wdes_research.fitness.objective import as_metrics
+from wdes_research.fitness.specs import metric_specs
+from wdes_research.problem.account import GROUPS, RECORDED, Account
+from wdes_research.problem.building import make_space
+from wdes_research.problem.groups import components
+from wdes_research.problem.leaks import Leak
+from wdes_research.problem.limits import FREE
+from wdes_research.problem.metadata import covariates
+from wdes_research.problem.placing import Placed
+from wdes_research.problem.posing import tolerance_of, without_empty_classes
+from wdes_research.problem.problem import problem_of
+from wdes_research.problem.profile import LABELS, Profile, random_profiles
+from wdes_research.problem.space import Space
+from wdes_research.results.scorecard import Scorecard
+
+MOST_SPLITS, LEAST_SPLITS, MOST_ENTRIES = 200, 40, 2e8  # a huge table gets fewer
+
+
+class Balance(NamedTuple):
+    """How a split stands among random ones."""
+
+    data: Dataset  # the images that it lists, in id order
+    scorecard: Scorecard
+    percentiles: dict[str, float | None]
+    random_loses: float  # the share of random splits that avoidably lack a class
+    why_undefined: str | None
+
+
+def _units(account: Account, leaks: list[Leak], placed: Placed, rows: Array) -> Array | None:
+    """What the split keeps together, of each kind that does not leak in it."""
+    partition, leaking = placed.partition, {leak.reason for leak in leaks}
+    groupings = {GROUPS: account.groups, RECORDED: partition.groups}
+    ties = [
+        Links(why, pd.factorize(names)[0]) for why, names in groupings.items() if names is not None
+    ]
+    if account.stretches is not None and partition.groups is None:
+        ties.append(Links(GROUPS, pd.factorize(account.stretches)[0]))
+        leaking |= {GROUPS} if account.gap is not None and account.gap.reason in leaking else set()
+    # A chain that was cut falls into the same pieces.
+    edges = [tie.take(rows).edges() for tie in (*ties, *account.links) if tie.reason not in leaking]
+    folds = partition.folds[rows]
+    units = components(len(rows), [pairs[np.equal(*folds[pairs].T)] for pairs in edges])
+    return None if placed.samples or units.max() == len(rows) - 1 else units
+
+
+def _random_samples(space: Space, like: list[Array]) -> list[Profile]:
+    rng = np.random.default_rng(0)
+    draws = (
+        [rng.choice(space.n_images, len(rows), replace=False) for rows in like]
+        for _ in range(LEAST_SPLITS)
+    )
+    return [Profile.of_samples(space, samples) for samples in draws]
+
+
+def _percentile(name: str, profile: Profile, randoms: list[Profile]) -> float | None:
+    value, theirs = profile.metric(name), np.array([other.metric(name) for other in randoms])
+    if name == "sd" or np.isnan(value):  # the random splits have the same sizes
+        return None
+    is_tied = np.isclose(theirs, value, rtol=1e-9, atol=0)
+    return float(100 * np.where(is_tied, 0.5, theirs < value).mean())
+
+
+def balance_of(
+    data: Dataset,
+    placed: Placed,
+    account: Account,
+    leaks: list[Leak],
+    options: Mapping[str, Any],
+    metrics: Any,
+) -> Balance:
+    """Measure the split, and random ones of its own sizes."""
+    parts, order = placed.partition.parts, id_order(data.ids)
+    rows = order[np.isin(order, placed.assignment.index)]
+    is_in_order = (
+        len(rows) == len(data) and (np.diff(rows) > 0).all()
+    )  # spares a large table's copy
+    listed = without_empty_classes(data if is_in_order else data.subset(rows))
+    folds, units = placed.partition.folds[rows], _units(account, leaks, placed, rows)
+    sizes = np.ones(len(parts.names)) if placed.samples else np.bincount(folds)
+    space = make_space(
+        listed,
+        Parts(parts.names, tuple(sizes / sizes.sum()), parts.roles),
+        units,
+        np.full(len(rows), FREE, GENE),
+        0.0 if units is None else tolerance_of(account, options.get("size_tolerance")),
+        np.ones(len(listed.classes)),
+        covariates(listed, list(map(str, as_list(options.get("balance"))))),
+    )
+    space, more = replace(space, parts=parts), []
+    if (
+        placed.samples
+    ):  # each fold is judged as it is, and what no fold holds is still in the dataset
+        members = [np.flatnonzero(np.isin(rows, sample)) for sample in placed.samples]
+        profile, randoms = Profile.of_samples(space, members), _random_samples(space, members)
+    else:
+        count = np.clip(MOST_ENTRIES / (len(space.columns.value) + 1), LEAST_SPLITS, MOST_SPLITS)
+        profile = Profile.of(space, space.encode(folds).astype(GENE))
+        randoms = random_profiles(space, int(count))
+        more = as_metrics(problem_of(space), metric_specs(metrics))
+    return Balance(
+        listed,
+        Scorecard.of(profile, randoms, more),
+        {name: _percentile(name, profile, randoms) for name in LABELS},
+        float(np.mean([other.metric("missing") > 0 for other in randoms])),
+        profile.why_undefined(),
+    )

@@ -1,0 +1,230 @@
+"""From a problem and a plan to a `Result`."""
+
+import functools
+import platform
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research._utils.arrays import GENE, Array
+from wdes_research._utils.component import Component
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.options import ReadOptions
+from wdes_research.data.splits.parts import TEST
+from wdes_research.data.splits.rounds import NOWHERE, Partition
+from wdes_research.errors import listing
+from wdes_research.fitness.objective import Objective, as_metrics
+from wdes_research.fitness.specs import FitnessSpec
+from wdes_research.methods.execute import execute
+from wdes_research.methods.plan import Plan
+from wdes_research.methods.run import Run
+from wdes_research.operators.iterative import stratify
+from wdes_research.problem.building import GROUP_TOLERANCE
+from wdes_research.problem.genes import is_valid, partition_key
+from wdes_research.problem.posing import pose
+from wdes_research.problem.problem import (
+    Problem,
+    genes_of,
+    inner_problem,
+    problem_of,
+)
+from wdes_research.problem.profile import Profile, random_profiles
+from wdes_research.problem.separation import check_training
+from wdes_research.problem.space import Space
+from wdes_research.results.result import References, Result, solution_of
+from wdes_research.toolbox import trace
+from wdes_research.version import __version__
+
+IPS_LIMIT = 50_000  # units; beyond it a reference line is not worth the wait
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    """The software that a result came from."""
+    libraries = {name: version(name) for name in ("deap", "numba", "numpy", "scipy", "pandas")}
+    return {"wdes-research": __version__, "python": platform.python_version(), **libraries}
+
+
+def with_room_for_sizes(plan: Plan, options: dict[str, Any]) -> dict[str, Any]:
+    """A problem's options. With `sd` among several objectives, sizes must be free to trade."""
+    trades_sizes = len(plan.fitness) > 1 and any(spec.uses("sd") for spec in plan.fitness)
+    if trades_sizes and options.get("size_tolerance") is None:
+        return {**options, "size_tolerance": GROUP_TOLERANCE}
+    return options
+
+
+def make_problem(data: Dataset, plan: Plan, options: dict[str, Any], uses_all: bool) -> Problem:
+    """The problem of a study's configuration."""
+    posed = pose(data, with_room_for_sizes(plan, options), ReadOptions(), uses_all)
+    return problem_of(posed.space, posed.data, posed.separation)
+
+
+def _ips(space: Space) -> Profile:
+    genes = stratify(problem_of(space), space.unit_counts, np.random.default_rng(0))
+    return Profile.of(space, genes)
+
+
+def _references(space: Space, goals: Sequence[Objective], bounds: dict[str, float]) -> References:
+    randoms = random_profiles(space)
+    found = {"random": [float(np.median(list(map(goal.value, randoms)))) for goal in goals]}
+    if space.n_units <= IPS_LIMIT:
+        ips = space.memo("ips", lambda: _ips(space))
+        found["ips"] = [goal.value(ips) for goal in goals]
+    if len(goals) == 1 and goals[0].name in bounds and not np.ptp(space.class_weights):
+        found["bound"] = [bounds[goals[0].name]]
+    return found
+
+
+def _size_warning(profile: Profile) -> str | None:
+    space = profile.space
+    sizes = f"{listing(profile.sizes, 12)} instead of {listing(space.sizes, 12)}"
+    if not is_valid(space, profile.genes):
+        return f"This method does not keep the fold sizes: they are {sizes}."
+    if space.limits.met or space.groups is None:
+        return None
+    unit = space.unit_sizes.argmax()
+    return (
+        f"The groups do not allow sizes within {100 * space.tolerance:.3g}% of the dataset: the "
+        f"nearest found are {sizes}. The largest group, {space.groups[space.units == unit][0]!r}, "
+        f"has {space.unit_sizes[unit]:,} images. Use finer groups, fewer folds or a larger "
+        "--size-tolerance."
+    )
+
+
+def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
+    whole, lost = Partition(partition.parts, partition.folds), np.zeros(len(problem.classes), bool)
+    for k, train, _ in partition.rounds():
+        lost |= problem.counts[whole.training(k)].any(axis=0) & ~problem.counts[train].any(axis=0)
+    if lost.any():
+        names = listing(np.array(problem.classes)[lost])
+        return f"The buffer takes every training image of {names} in a round. Use a smaller one."
+    if min(partition.kept()) < 0.5:
+        return (
+            "The buffer takes over half of a training set. Use longer stretches or larger blocks."
+        )
+    return None
+
+
+def _warnings(problem: Problem, result: Result) -> list[str]:
+    profile, partition = Profile.of(problem.space, genes_in(result, problem)), result.partition
+    texts = [profile.why_undefined(), _size_warning(profile)]
+    if partition.buffer:
+        check_training(partition)
+        texts.append(_buffer_warning(problem, partition))
+    return [text for text in texts if text]
+
+
+def genes_in(result: Result, problem: Problem) -> Array:
+    """A result's split as genes of the problem's space."""
+    return problem.encode(genes_of(problem, result.partition.folds))
+
+
+def _reported(problem: Problem, plan: Plan, asked: Sequence[FitnessSpec]) -> list[Objective]:
+    """The metrics that were asked for, and those costly ones that the search has minimised."""
+    used = [own for spec in plan.fitness for own, _ in spec.items if "metric" in own.traits]
+    specs = [*(FitnessSpec(((own, 1.0),)) for own in used), *asked]
+    return as_metrics(problem, list({str(spec): spec for spec in specs}.values()))
+
+
+def result_of(
+    run: Run,
+    problem: Problem,
+    plan: Plan,
+    seed: int,
+    metrics: Sequence[FitnessSpec] = (),
+) -> Result:
+    """`problem` is the one that was asked for; the run's may have its test part closed."""
+    evaluator, space = run.evaluator, problem.space
+    seconds, more = evaluator.meter.seconds, _reported(problem, plan, metrics)
+    archive = sorted(evaluator.archive(), key=lambda entry: tuple(entry[0]))
+    front = [solution_of(problem, genes, score, more) for score, genes in archive]
+    assert evaluator.best is not None and evaluator.trace is not None
+    best = None if front else solution_of(problem, evaluator.best, evaluator.best_rank[1:], more)
+    settings = {**plan.describe(), "size_tolerance": space.tolerance}
+    if stretch := problem.separation.account.stretch:
+        settings["stretch"] = int(stretch)
+    if "coverage" in settings:
+        settings["coverage"] = evaluator.coverage
+    how = {
+        "method": str(plan.method),
+        "objectives": run.objectives,
+        "seed": seed,
+        "settings": settings,
+        "versions": dict(versions()),
+        "seconds": seconds,
+        "stopped": run.stopped or "done",
+        "proof": run.proof,
+        "warnings": [],
+        "trace": pd.DataFrame(evaluator.trace.table(), columns=trace.COLUMNS),
+    }
+    bounds = best.scorecard.bounds if best else {}
+    references = functools.partial(_references, space, evaluator.objectives, bounds)
+    history = pd.DataFrame(run.history.rows)
+    result = Result(how, history, problem.data, problem.data.index, best, front, references)
+    result.warnings = _warnings(problem, result)
+    return result
+
+
+def solve(
+    problem: Problem,
+    plan: Plan,
+    seed: int,
+    repeats: int = 1,
+    jobs: int = 1,
+    progress: bool | None = False,
+    metrics: Sequence[FitnessSpec] = (),
+) -> Result:
+    """Search `repeats` times. Later repeats keep the first's test part and avoid earlier splits."""
+    searched, parts = problem, problem.space.parts
+    results: list[Result] = []
+    seen: list[bytes] = []
+    for repeat in range(repeats):
+        own = int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
+        run = execute(searched, plan, own, jobs, progress, frozenset(seen))
+        results.append(result := result_of(run, problem, plan, seed, metrics))
+        genes = genes_in(result, problem)
+        seen.append(partition_key(genes))
+        if run.evaluator.meter.interrupted:
+            results[0].stopped = "interrupted"
+            break
+        if repeat == 0 < repeats - 1 and parts.folds and TEST in parts.roles:
+            closed = problem.space.with_fold_closed(genes, parts.roles.index(TEST))
+            searched = problem_of(closed, problem.data)
+    first = results[0].with_repeats(results[1:])
+    if len(set(seen)) < len(seen):
+        first.warnings.append(
+            f"Only {len(set(seen))} of the {len(seen)} repeats differ: the method or the groups "
+            "leave little choice. Use the default method, or a larger --size-tolerance."
+        )
+    return first
+
+
+def nested(
+    result: Result, problem: Problem, plan: Plan, jobs: int = 1, progress: bool | None = False
+) -> Result:
+    """The result with each fold's training set divided again, if the problem asks for that."""
+    if problem.separation.inner is None:
+        return result
+    if not isinstance(plan.settings.initial, Component):  # a split to start from is an outer one
+        plan = replace(plan, settings=replace(plan.settings, initial="random"))
+    if result.stopped == "interrupted":  # valid inner folds, without a further wait
+        plan = Plan.make("random", None, {})
+    done: list[Result] = []
+    for repeat in result.repeats:
+        inner = {}
+        for k, train, _ in repeat.partition.rounds():
+            seed = int(np.random.SeedSequence([result.seed, len(done), k]).generate_state(1)[0])
+            within = solve(inner_problem(problem, k, train), plan, seed, 1, jobs, progress)
+            if within.stopped == "interrupted":
+                raise KeyboardInterrupt
+            folds, own = np.full(len(problem.ids), NOWHERE, GENE), within.partition
+            folds[train] = own.folds
+            inner[k] = Partition(own.parts, folds, {n: train[b] for n, b in own.buffer.items()})
+            name = problem.fold_names[k]
+            result.warnings += [f"Inside fold {name}: {text}" for text in within.warnings]
+        done.append(repeat.with_inner(inner))
+    return done[0].with_repeats(done[1:])

@@ -1,1 +1,0 @@
-"""How good a split is, and how good any split could be."""

@@ -1,1 +1,0 @@
-"""The parts of a split, and the training rounds that follow from them."""

@@ -1,0 +1,177 @@
+"""One self-contained page for a result or an audit."""
+
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from wdes_research import plot
+from wdes_research._utils.files import PathLike, write_text
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.duplicates.finding import LookAlikes
+from wdes_research.plot.folds import shares_size
+from wdes_research.plot.report.overlays import class_gallery, odd_gallery
+from wdes_research.plot.report.photos import Gallery, look_alike_sets
+from wdes_research.problem.leaks import LEAKS
+from wdes_research.results import wording
+from wdes_research.results.audit import Audit
+from wdes_research.results.result import Result
+from wdes_research.results.table import figure
+from wdes_research.version import __version__
+
+WORST, MOST_PARTS = 10, 30
+
+
+def picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -> dict[str, Any]:
+    canvas, png = Figure(size, layout="constrained"), io.BytesIO()  # no pyplot, so no display
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        draw(subject, ax=canvas.add_subplot())
+        canvas.savefig(png, format="png", dpi=160)
+    return {"data": base64.b64encode(png.getvalue()).decode(), "width": round(100 * size[0])}
+
+
+def _worst_classes(split: Result | Audit) -> pd.DataFrame:
+    card, error = split.scorecard, split.breakdown("share_error").fillna(1.0)
+    totals = pd.Series(card.whole, error.columns)
+    relative, lwd = split.breakdown("lwd_relative").mean(), split.breakdown("lwd").mean()
+    rows = [
+        {
+            "Class": name,
+            f"share of the {wording.unit(card)}s": f"{100 * totals[name] / totals.sum():.3g}%",
+            "mean share error": f"{mean:.1%}",
+            wording.metric_label("lwd", card): figure(lwd[name]),
+            "LWD (relative)": figure(relative[name]),
+            "worst fold": f"{error[name].idxmax()} (off by {error[name].max():.1%})",
+        }
+        for name, mean in error.mean().nlargest(WORST).items()
+    ]
+    return pd.DataFrame(rows)
+
+
+def _of_result(result: Result) -> dict[str, Any]:
+    card = result.scorecard
+    is_balanced = (card.metrics["lwd"] or 0.0) < (card.random["lwd"] or 0.0)
+    verdict = f"{wording.balance_line(card)} {wording.coverage_lines(card)[0]}"
+    by_generation = functools.partial(plot.convergence, x="generation")
+    how = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
+    return {
+        "title": "Split report",
+        "good": is_balanced
+        and not card.metrics["missing"]
+        and not result.leakage.startswith(LEAKS),
+        "verdict": [result.leakage, verdict.replace("fold:", "fold."), *result.warnings],
+        "facts": [
+            wording.dataset_line(card),
+            " ".join(result.remarks),
+            wording.sizes_line(card),
+        ],
+        "metrics": wording.metrics_table(card),
+        "footnote": wording.bound_line(card),
+        "convergence": len(result.history) > 1 and picture(by_generation, result, (6.4, 3.6)),
+        "front": len(result.objectives) > 1 and picture(plot.pareto, result, (6.4, 4.0)),
+        "settings": {**how, **result.settings, "hash of the counts": card.hash, **result.versions},
+    }
+
+
+def _of_audit(audit: Audit) -> dict[str, Any]:
+    card = audit.scorecard
+    return {
+        "title": "Split audit",
+        "good": audit.ok and (audit.percentiles["lwd"] or 0) < 95,
+        "verdict": [
+            audit.leakage,
+            audit.verdict.removeprefix(audit.leakage),
+            *audit.problems,
+            audit.advice,
+            *audit.warnings,
+        ],
+        "facts": [wording.dataset_line(card), wording.sizes_line(card), *audit.remarks],
+        "metrics": wording.metrics_table(card, audit.percentiles),
+        "footnote": "The percentile is the share of random splits that do better.",
+        "settings": {
+            **audit.settings,
+            "hash of the counts": card.hash,
+            "wdes-research": __version__,
+        },
+    }
+
+
+def _holders(split: Result | Audit) -> pd.DataFrame | None:
+    """The images that hold each class in each part, and its objects where they are known."""
+    if split.data is None:
+        return None
+    data, parts = split.data, split.scorecard.fold_names[:MOST_PARTS]
+    folds = split.assignment.reindex(data.index).to_numpy()
+    table = pd.DataFrame({"Class": data.classes})
+    for part in parts:
+        images = np.count_nonzero(data.counts[folds == part], axis=0)
+        cells = [f"{n:,}" for n in images]
+        if (objects := data.origin.objects) is not None:
+            pairs = zip(cells, objects[folds == part].sum(axis=0), objects.sum(axis=0), strict=True)
+            cells = [f"{own} ({n:,})" if known else own for own, n, known in pairs]
+        table[f"fold {part}" if isinstance(part, int) else f"{part} "] = cells
+    return table
+
+
+def write_page(path: PathLike, **content: Any) -> None:
+    """The page has no script and loads nothing."""
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    write_text(path, jinja2.Environment(autoescape=True).from_string(source).render(**content))
+
+
+def _reading(data: Dataset) -> dict[str, Any]:
+    return {"classes": class_gallery(data), "odd": odd_gallery(data)}
+
+
+def write_reading(data: Dataset, path: PathLike) -> None:
+    """Write the page that shows how a dataset was read."""
+    notes = [f"{note[:1].upper()}{note[1:]}." for note in data.notes]
+    verdict = f"{data.name}: {len(data):,} images, {len(data.classes):,} classes."
+    write_page(
+        path,
+        title="Dataset",
+        good=not data.origin.odd,
+        verdict=[verdict],
+        facts=notes,
+        **_reading(data),
+    )
+
+
+def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None = None) -> None:
+    """Write the page of a result or an audit."""
+    content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
+    content["settings"] = {k: v for k, v in content["settings"].items() if v is not None}
+    write_page(
+        path,
+        **content,
+        gallery=gallery,
+        **({} if split.data is None else _reading(split.data)),
+        shares=picture(plot.shares, split, shares_size(split)),
+        unit=wording.unit(split.scorecard),
+        worst=_worst_classes(split),
+        holders=_holders(split),
+        objects=split.data is not None and split.data.origin.objects is not None,
+        coverage=wording.coverage_lines(split.scorecard, most=1000),
+    )
+
+
+def write_duplicates(data: Dataset, found: LookAlikes, sizes: pd.Series, path: PathLike) -> None:
+    """Write the page that shows the sets of look-alikes, which have these sizes."""
+    verdict = f"{sizes.sum():,} images are in {wording.counted(len(sizes), 'set')} of look-alikes."
+    write_page(
+        path,
+        title="Look-alikes",
+        good=sizes.empty,
+        verdict=[verdict],
+        facts=[f"{data.name}: compared {found.looked_at}."],
+        gallery=look_alike_sets(data, found),
+    )

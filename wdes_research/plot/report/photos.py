@@ -1,0 +1,111 @@
+"""Look-alikes as pictures for a page."""
+
+import base64
+import io
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from wdes_research._utils.arrays import Array
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.duplicates.finding import LookAlikes
+from wdes_research.data.splits.rounds import Partition
+from wdes_research.problem.groups import components
+
+SIDE = 200
+MOST_PAIRS, MOST_SETS, MOST_IN_SET = 12, 60, 8
+
+
+class Gallery(NamedTuple):
+    """A section of pictures."""
+
+    heading: str
+    note: str
+    rows: list[dict[str, Any]]
+
+
+def as_jpeg(image: Image.Image) -> str:
+    """A small picture, in Base64."""
+    image, file = image.convert("RGB"), io.BytesIO()
+    image.thumbnail((SIDE, SIDE))
+    image.save(file, "JPEG", quality=80)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _photo(
+    data: Dataset, found: LookAlikes, row: int, partition: Partition | None
+) -> dict[str, str]:
+    from wdes_research.data.duplicates.decoding import decode
+
+    shown = {"caption": data.ids[row], "data": ""}
+    if partition is not None:
+        part = partition.parts.names[partition.folds[row]]
+        shown["caption"] += f" (fold {part})" if isinstance(part, int) else f" ({part})"
+    with suppress(Exception):  # decoders raise many kinds
+        if (path := found.photos[row]) and isinstance(image := decode(path, SIDE), Image.Image):
+            shown["data"] = as_jpeg(image)
+    return shown
+
+
+def _weakest_links(found: LookAlikes) -> list[tuple[float, Array]]:
+    """Each set with the least similarity that holds it together, and that pair's members first."""
+    from scipy.sparse import coo_array, csgraph
+
+    _, pairs, similarities = found.linked
+    size = len(found.photos)
+    graph = coo_array((2 - similarities, tuple(pairs.T.astype(np.int32))), shape=(size, size))
+    tree, labels = csgraph.minimum_spanning_tree(graph).tocoo(), components(size, [pairs])
+    members, weakest = pd.Series(labels).groupby(labels).indices, {}
+    for link in np.argsort(-tree.data, kind="stable"):
+        ends = np.array([tree.row[link], tree.col[link]])
+        if (label := labels[ends[0]]) not in weakest:
+            weakest[label] = 2 - tree.data[link], pd.unique(np.append(ends, members[label]))
+    return list(weakest.values())
+
+
+def look_alike_sets(
+    data: Dataset, found: LookAlikes | None, partition: Partition | None = None
+) -> Gallery | None:
+    """The sets of look-alikes, the least certain first."""
+    if found is None or not len(found.linked.pairs):
+        return None
+    sets = _weakest_links(found)
+    rows = [
+        {
+            "title": f"{len(members)} images, similarity {similarity:.2f}",
+            "photos": [_photo(data, found, row, partition) for row in members[:MOST_IN_SET]],
+        }
+        for similarity, members in sets[:MOST_SETS]
+    ]
+    shown = f"{len(rows)} of {len(sets):,} sets" if len(rows) < len(sets) else "The sets"
+    note = (
+        f"{shown}, the least certain first. The first two pictures of a set are its weakest link, "
+        f"and a link needs a similarity of {found.threshold:g}."
+    )
+    return Gallery("Look-alikes", note, rows)
+
+
+def leaking_pairs(data: Dataset, found: LookAlikes | None, partition: Partition) -> Gallery | None:
+    """Held-out photos beside their look-alikes in training, the most similar first."""
+    if found is None:
+        return None
+    _, pairs, similarities = found.linked
+    pairs, similarities = np.vstack([pairs, pairs[:, ::-1]]), np.tile(similarities, 2)
+    is_leak = np.zeros(len(pairs), bool)
+    for _, train, held in partition.contrasts():
+        is_leak |= np.isin(pairs[:, 0], held) & np.isin(pairs[:, 1], train)
+    leaks: dict[frozenset[int], int] = {}
+    for link in np.flatnonzero(is_leak)[np.argsort(-similarities[is_leak], kind="stable")]:
+        leaks.setdefault(frozenset(pairs[link]), link)
+    rows = [
+        {
+            "title": f"Similarity {similarities[link]:.2f}",
+            "photos": [_photo(data, found, row, partition) for row in pairs[link]],
+        }
+        for link in list(leaks.values())[:MOST_PAIRS]
+    ]
+    note = f"{len(rows)} of {len(leaks):,} pairs. The held-out photo is on the left."
+    return Gallery("Held-out photos beside training photos", note, rows) if rows else None

@@ -1,0 +1,83 @@
+"""The page of one or several models' scores."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wdes_research import plot
+from wdes_research._utils.files import PathLike
+from wdes_research.data.dataset import Dataset
+from wdes_research.data.pixels.jobs import decode
+from wdes_research.data.pixels.pairs import painted
+from wdes_research.plot.report.overlays import Painter
+from wdes_research.plot.report.page import picture, write_page
+from wdes_research.plot.report.photos import Gallery
+from wdes_research.plot.scores import class_scores_size
+from wdes_research.scores.folds import FoldScores, decimals
+from wdes_research.scores.predictions import Predictions
+
+WORST = 10
+
+
+def _predicted(data: Dataset, predictions: Predictions, row: int) -> dict[str, Any]:
+    options = replace(data.origin.masks.options, keep_pixels=True)
+    pixels, stored = painted(decode(predictions.files[row], options))
+    masks: dict[str, Any] = {}
+    for value in np.unique(pixels).tolist():
+        name = predictions.classes[row][stored.get(value, value)]
+        masks[name] = masks.get(name, False) | (pixels == value)
+    return masks
+
+
+def _worst(data: Dataset, scores: FoldScores, predictions: Predictions) -> Gallery:
+    painter, rows = Painter(data), []
+    for name, iou in scores.images["iou"].nsmallest(WORST).items():
+        row = data.ids.index(str(name))
+        rows.append({"title": f"{name}: mean IoU {iou:.2f}", "photos": list[Any]()})
+        with suppress(Exception):  # such as one that is too large to draw
+            rows[-1]["photos"] = painter.beside(row, _predicted(data, predictions, row))
+    return Gallery(
+        "The worst images", "A class has one colour throughout, and void is black.", rows
+    )
+
+
+def write_scores(
+    data: Dataset,
+    scores: Mapping[str, FoldScores],
+    predictions: Mapping[str, Predictions],
+    comparison: pd.DataFrame | None,
+    path: PathLike,
+) -> None:
+    """Write each model's scores by class and by fold, and its worst images."""
+    models = [
+        {
+            "name": name,
+            "lines": found.headline(),
+            "tables": found.tables(),
+            "remarks": found.remarks(),
+            "plot": picture(plot.class_scores, found, class_scores_size(found)),
+            "worst": _worst(data, found, predictions[name]) if name in predictions else None,
+        }
+        for name, found in scores.items()
+    ]
+    first = next(iter(scores.values()))
+    verdict = first.headline()
+    if comparison is not None:
+        verdict = [f"{row.model}: {row.verdict}." for row in comparison.itertuples()]
+        comparison = comparison.map(
+            lambda cell: decimals(cell) if isinstance(cell, float) else cell
+        )
+    is_good = first.without_leaks is None
+    write_page(
+        path,
+        title="Scores",
+        good=is_good,
+        verdict=verdict,
+        facts=[],
+        models=models,
+        comparison=comparison,
+    )

@@ -1,0 +1,296 @@
+"""A model's scores: overall, by class and by fold, with their intervals."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from wdes_research._kernels.sums import fold_sums
+from wdes_research._utils.arrays import Array
+from wdes_research.errors import WdesError, listing, unknown
+from wdes_research.results import wording
+from wdes_research.results.table import Table, figure
+from wdes_research.scores.confusion import SCORES, Outcomes, class_mean
+from wdes_research.scores.intervals import FEWEST_HOLDERS, FEWEST_PAIRED, Jackknife
+
+ABSENT_RULES = {
+    "predicted": "scores 0 there if it is predicted, and is else left out",
+    "skip": "is left out of its means",
+    "zero": "scores 0 there",
+}
+COVERS = (
+    "It covers which images happened to be held out, and not the noise of training again or data "
+    "of another kind."
+)
+
+
+def decimals(value: float) -> str:
+    """A score as it is quoted."""
+    return "" if np.isnan(value) else f"{value:.4f}"
+
+
+def _range(low: float, high: float) -> str:
+    return "" if np.isnan(low) else f"{low:.3f} to {high:.3f}"
+
+
+def _check(score: str) -> None:
+    if score not in SCORES:
+        raise unknown("score", score, SCORES)
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows for JSON, with null for NaN."""
+    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+
+
+@dataclass(repr=False, eq=False)
+class FoldScores(wording.Summarised):
+    """A model's scores, in which each class counts equally. `score_folds` returns them.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> wdes.score_folds(data, np.arange(40) % 2, matrices).interval("iou")
+    (1.0, 1.0)
+    """
+
+    outcomes: Outcomes  # a row for each held-out image or, where they are summed, each fold
+    parts: pd.Index  # the fold of each row
+    absent: str
+    average: str = "pixels"
+    ids: pd.Index | None = None
+    groups: Array | None = None  # numbers; None where the rows are not images
+    is_leaked: Array | None = None  # whether each image has a link into its training set
+    notes: list[str] = field(default_factory=list)
+
+    def _by(self, score: str, keys: Array) -> tuple[Array, Array, Array]:
+        """A score's numerators and denominators, and whether a class occurs, by key."""
+        parts = (*self.outcomes.fractions(score, self.average, self.absent), self.outcomes.true)
+        above, below, true = (fold_sums(part, keys, keys.max() + 1) for part in parts)
+        if self.absent != "predicted":
+            below = below * (true > 0)
+        return above, below, true > 0
+
+    def _ratios(self, score: str, keys: Array) -> Array:
+        above, below, _ = self._by(score, keys)
+        ratios = above / np.where(below > 0, below, np.nan)
+        is_scored = self.outcomes.true.any(axis=0)
+        return (
+            np.where(np.isnan(ratios) & is_scored, 0, ratios) if self.absent == "zero" else ratios
+        )
+
+    def jackknife(self, score: str = "iou") -> Jackknife:
+        """The score without each group in turn."""
+        _check(score)
+        keys = np.zeros(len(self.parts), int) if self.groups is None else self.groups
+        parts = (*self.outcomes.fractions(score, self.average, self.absent), self.outcomes.true)
+        above, below, true = (fold_sums(part, keys, keys.max() + 1) for part in parts)
+        return Jackknife.of(
+            above, below * (true.any(axis=0) | (self.absent == "predicted")), true > 0
+        )
+
+    @property
+    def overall(self) -> pd.Series:
+        """Accuracy, F1 and IoU of all held-out predictions together."""
+        return pd.Series({score: self.jackknife(score).mean for score in SCORES})
+
+    def interval(self, score: str = "iou") -> tuple[float, float]:
+        """Give the 95% interval of an overall score, over the groups of images.
+
+        Parameters
+        ----------
+        score : "accuracy", "f1" or "iou", default "iou"
+            The score.
+
+        Returns
+        -------
+        tuple
+            Its ends. Both are NaN where the groups are too few, and the summary says so.
+        """
+        jackknife = self.jackknife(score)
+        low, high = np.clip(jackknife.mean + np.array([-1, 1]) * jackknife.reach(), 0, 1).tolist()
+        return low, high
+
+    def by_class(self, score: str = "iou") -> Table:
+        """Give each class's score over all folds.
+
+        Parameters
+        ----------
+        score : "accuracy", "f1" or "iou", default "iou"
+            The score.
+
+        Returns
+        -------
+        DataFrame
+            The score, `low` and `high` of its 95% interval, and the `groups` that hold the class.
+        """
+        jackknife = self.jackknife(score)
+        values, reach = jackknife.classes, jackknife.class_reaches()
+        ends = {"low": np.maximum(values - reach, 0), "high": np.minimum(values + reach, 1)}
+        table = Table({score: values, **ends, "groups": jackknife.holders})
+        return table.set_axis(pd.Index(self.outcomes.classes, name="class"))
+
+    @property
+    def classes(self) -> Table:
+        """IoU by fold and class; NaN where the class is left out."""
+        keys, names = pd.factorize(self.parts)
+        ratios = self._ratios("iou", keys)
+        ratios = (
+            np.where(self._by("iou", keys)[2], ratios, np.nan) if self.absent == "zero" else ratios
+        )
+        return Table(ratios, pd.Index(names, name="fold"), self.outcomes.classes)
+
+    @property
+    def lacks(self) -> pd.DataFrame:
+        """By fold, whether it lacks each class that another fold has."""
+        keys, names = pd.factorize(self.parts)
+        holds = self._by("iou", keys)[2]
+        return pd.DataFrame(
+            ~holds & holds.any(axis=0), pd.Index(names, name="fold"), self.outcomes.classes
+        )
+
+    @property
+    def folds(self) -> Table:
+        """For each fold: accuracy, F1, IoU and the number of absent classes."""
+        keys, lacks = pd.factorize(self.parts)[0], self.lacks
+        means = {score: class_mean(self._ratios(score, keys)) for score in SCORES}
+        return Table({**means, "absent": lacks.sum(axis=1)}, lacks.index)
+
+    @property
+    def images(self) -> Table:
+        """Each held-out image's fold, and its mean scores over the classes in it or predicted."""
+        if self.ids is None:
+            raise WdesError("The model gave one matrix a fold. Return one for each image.")
+        rows = np.arange(len(self.ids))
+        sums = {score: self._by(score, rows) for score in SCORES}
+        means = {k: class_mean(a / np.where(b > 0, b, np.nan)) for k, (a, b, _) in sums.items()}
+        return Table({"fold": self.parts, **means}).set_axis(self.ids)
+
+    @property
+    def without_leaks(self) -> pd.Series | None:
+        """The overall scores without the images that have a link into training, if any have."""
+        if self.is_leaked is None or not self.is_leaked.any():
+            return None
+        keys = self.is_leaked.astype(int)
+        return pd.Series(
+            {score: class_mean(self._ratios(score, keys))[0] for score in SCORES}
+        ).where(np.full(3, not keys.all()))
+
+    @property
+    def mean(self) -> pd.Series:
+        """Each score's mean over the folds."""
+        return self.folds[list(SCORES)].mean()
+
+    @property
+    def std(self) -> pd.Series:
+        """Each score's sample standard deviation over the folds. It is no interval."""
+        return self.folds[list(SCORES)].std()
+
+    def headline(self) -> list[str]:
+        """Mean IoU with its interval, or why it has none, and what a leak has added."""
+        jackknife = self.jackknife()
+        obstacle = (
+            "the model gave one matrix a fold" if self.groups is None else jackknife.obstacle()
+        )
+        stated = f"Mean IoU {decimals(jackknife.mean)}"
+        lines = [f"{stated}. It has no interval: {obstacle}."]
+        if not obstacle:
+            lines = [
+                f"{stated}, with a 95% interval of {_range(*self.interval())}.",
+                f"The interval is over {len(jackknife.means_left):,} groups of images. {COVERS}",
+            ]
+            if rare := np.array(self.outcomes.classes)[jackknife.is_rare].tolist():
+                lines.append(
+                    f"In fewer than {FEWEST_HOLDERS} groups, and so without an interval: "
+                    f"{listing(rare, 20)}. The mean's is widened; --ignore leaves them out."
+                )
+        if (clean := self.without_leaks) is not None and self.is_leaked is not None:
+            rest = (
+                ""
+                if np.isnan(clean["iou"])
+                else f" Without them mean IoU is {decimals(clean['iou'])}."
+            )
+            lines.insert(
+                1,
+                f"This split leaks: {self.is_leaked.sum():,} of {len(self.is_leaked):,} held-out "
+                f"images have a link into training.{rest}",
+            )
+        return lines
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The overall scores, the classes and the folds, as text."""
+        overall = {
+            "score": list(SCORES.values()),
+            "by image" if self.average == "image" else "overall": list(map(decimals, self.overall)),
+            "95% interval": [_range(*self.interval(score)) for score in SCORES],
+        }
+        if (clean := self.without_leaks) is not None:
+            overall["without leaks"] = list(map(decimals, clean))
+        iou = self.by_class()
+        classes = {"class": iou.index, "IoU": iou["iou"].map(decimals)}
+        classes["95% interval"] = list(map(_range, iou["low"], iou["high"]))
+        classes |= {SCORES[k]: self.by_class(k)[k].map(decimals) for k in ("f1", "accuracy")}
+        folds = pd.DataFrame(self.folds).set_axis(self.folds.index.astype(str))
+        if len(folds) > 1:
+            folds = pd.concat([folds, pd.DataFrame({"mean": self.mean, "std": self.std}).T])
+        return {
+            "overall": pd.DataFrame(overall),
+            "classes": pd.DataFrame(classes).reset_index(drop=True),
+            "folds": folds.map(figure).replace("undefined", "").reset_index(names="fold"),
+        }
+
+    def remarks(self) -> list[str]:
+        """The conventions that shaped the scores."""
+        lacking = self.lacks.columns[self.lacks.any()]
+        rule = f"A class that a fold lacks {ABSENT_RULES.get(self.absent)}: {listing(lacking)}."
+        return [*[rule] * bool(len(lacking)), *self.notes]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the scores for JSON.
+
+        Returns
+        -------
+        dict
+            `overall`, `interval`, `without_leaks`, `classes`, `folds` and `notes`.
+        """
+        clean, by_class = self.without_leaks, {score: self.by_class(score) for score in SCORES}
+        classes = by_class["iou"].assign(**{score: by_class[score][score] for score in SCORES})
+        ends = {score: self.interval(score) for score in SCORES}
+        return {
+            "average": self.average,
+            "overall": records(self.overall.to_frame().T)[0],
+            "interval": {
+                score: None if np.isnan(ends[score][0]) else ends[score] for score in SCORES
+            },
+            "without_leaks": None if clean is None else records(clean.to_frame().T)[0],
+            "classes": records(classes.reset_index()),
+            "folds": records(self.folds.reset_index()),
+            "notes": [*self.headline(), *self.remarks()],
+        }
+
+    def _blocks(self) -> list[Any]:
+        return [self.headline(), *self.tables().values(), self.remarks()]
+
+
+def compared(scores: dict[str, FoldScores], score: str) -> Table:
+    """Each model against the first, paired on the groups, with Bonferroni's correction."""
+    (first, baseline), *others = scores.items()
+    rows = []
+    for name, other in others:
+        if baseline.groups is None or other.ids is None or not other.ids.equals(baseline.ids):
+            raise WdesError(f"{name} and {first} are not scored on the same images. Predict each.")
+        gain = other.jackknife(score) - baseline.jackknife(score)
+        error, freedom = gain.error(FEWEST_PAIRED)
+        reach = gain.reach(0.05 / len(others), FEWEST_PAIRED)
+        chance = 2 * stats.t.sf(abs(gain.mean) / max(error, 1e-300), freedom)
+        p = float(np.minimum(1, len(others) * chance))
+        verdict = f"{'better' if gain.mean > 0 else 'worse'} than {first}"
+        verdict = verdict if p < 0.05 else f"cannot be told from {first}"
+        verdict = (
+            f"no verdict: {obstacle}" if (obstacle := gain.obstacle(FEWEST_PAIRED)) else verdict
+        )
+        rows.append([name, gain.mean, gain.mean - reach, gain.mean + reach, p, verdict])
+    return Table(rows, columns=["model", "difference", "low", "high", "p", "verdict"])

@@ -1,0 +1,184 @@
+"""A user's model as confusion matrices, and what those say about a split."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from wdes_research._utils.arrays import Array, as_array
+from wdes_research._utils.component import Component
+from wdes_research.data.alignment import names_of
+from wdes_research.data.dataset import Dataset, find_rows
+from wdes_research.data.loading import as_dataset
+from wdes_research.errors import WdesError, listing, warn
+from wdes_research.fitness import FITNESS, spread
+from wdes_research.plugins import FORMS
+from wdes_research.results.table import Table
+from wdes_research.scores.confusion import Outcomes, influences
+
+# From a seed, training positions and held-out positions to the latter's confusion matrix.
+Judge: TypeAlias = Callable[[int, Array, Array], Array]
+UNLIKE = 0.1  # the share of pixels that may differ from the counts, as resizing makes some do
+
+
+def _matrices(value: Any, what: str, images: int) -> Array:
+    """One C x C matrix, or one for each of so many images."""
+    try:
+        found = np.array([as_array(item) for item in value], dtype=float)
+    except (TypeError, ValueError):
+        found = np.empty(0)
+    if (
+        found.ndim < 2
+        or found.shape[-1] != found.shape[-2]
+        or found.shape[:-2] not in ((), (images,))
+    ):
+        raise WdesError(
+            f"{what} must be a C x C confusion matrix for each of the {images:,} images (a "
+            "function may return their sum), not "
+            f"{f'of shape {found.shape}' if found.size else type(value).__name__}. Make them with "
+            "confusion_matrix."
+        )
+    if not (np.isfinite(found) & (found >= 0)).all():
+        raise WdesError(f"{what} must hold counts: finite, and not negative.")
+    return found
+
+
+def _apart(true: Array, counts: Array) -> float:
+    """The share of pixels by which two tables' class shares differ, on average over their rows."""
+    ours, theirs = (t / np.maximum(t.sum(axis=1, keepdims=True), 1e-300) for t in (counts, true))
+    return float(np.abs(ours - theirs).sum(axis=1).mean() / 2)
+
+
+def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = None) -> None:
+    """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
+    nearer = 0.1 if counts.shape[1] > 3 else 1e-6  # few classes' shares may agree by chance
+    if true.shape != counts.shape:  # one side may list classes that do not occur
+        true, counts, trained = true[:, true.any(axis=0)], counts[:, counts.any(axis=0)], None
+    if true.shape != counts.shape:
+        warn(
+            f"{what} have true pixels of {true.shape[1]} classes, and the masks of "
+            f"{counts.shape[1]}. Check that they count every class, and leave void out."
+        )
+    elif (apart := _apart(true, counts)) > UNLIKE:
+        warn(
+            f"{what} differ from the dataset in {apart:.0%} of their true pixels. Check that rows "
+            "are the truth, and that images and classes are in the order of the data."
+        )
+    elif trained is not None and _apart(true, trained) < nearer * (apart - 1e-9):
+        warn(f"{what} fit the training images. Score the held-out ones, its second argument.")
+
+
+def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
+    rows = find_rows(data, map(str, matrices))
+    by_row = dict(zip(rows, matrices.values(), strict=True))
+    if lacking := [name for row, name in enumerate(data.ids) if row not in by_row]:
+        raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give each one.")
+    return [by_row[row] for row in range(len(data))]
+
+
+def by_image(data: Dataset, model: Any) -> Array:
+    if isinstance(model, pd.Series):
+        model = model.set_axis(names_of(model.index, data, "the matrices"))
+    given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
+    matrices = _matrices(given, "A fixed model", len(data))
+    if matrices.ndim == 2:
+        raise WdesError("One confusion matrix cannot be split. Give one for each image.")
+    _check_truth(matrices.sum(axis=2), data.counts, "The confusion matrices")
+    return matrices
+
+
+def make_model(data: Dataset, model: Any) -> Judge:
+    """One form for a train-and-predict function, and for a fixed model's matrices."""
+    if not callable(model):
+        matrices = by_image(data, model)
+        return lambda seed, train, held: matrices[held]
+
+    def trained(seed: int, train: Array, held: Array) -> Array:
+        wanted = {"seed": seed} if "seed" in inspect.signature(model).parameters else {}
+        answer = model(train.copy(), held.copy(), **wanted)
+        found = _matrices(answer, "The model's answer", len(held))
+        if found.ndim == 3:
+            _check_truth(found.sum(axis=2), data.counts[held], "The model's matrices")
+        else:
+            counts, seen = (data.counts[rows].sum(axis=0)[None] for rows in (held, train))
+            _check_truth(found.sum(axis=1)[None], counts, "The model's matrices", seen)
+        return found
+
+    return trained
+
+
+def make_judge(data: Dataset, model: Any) -> Judge:
+    """The same, with the images' matrices summed."""
+    answer = make_model(data, model)
+
+    def summed(seed: int, train: Array, held: Array) -> Array:
+        found = answer(seed, train, held)
+        return found.sum(axis=0) if found.ndim == 3 else found
+
+    return summed
+
+
+def score_spread(matrices: Any, *, by_class: bool = False) -> Component:
+    """Make a fitness of how far a fixed model's mean IoU varies over the folds.
+
+    Parameters
+    ----------
+    matrices : array or dict
+        A confusion matrix for each image, in the order of the data or by id.
+    by_class : bool, default False
+        Whether to steady each class's IoU too. That carries over better to other models.
+
+    Returns
+    -------
+    fitness
+        It is named `score_spread`, and serves wherever a fitness or a metric does.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> spread = wdes.score_spread(data.counts[:, :, None] * np.eye(3))  # of a faultless model
+    >>> wdes.split(data, 2, method="random", metrics=[spread]).metrics["score_spread"]
+    0.0
+    """
+
+    def features(problem: Any) -> Array:
+        outcomes = Outcomes.of(by_image(problem.data, matrices))
+        return np.hstack(outcomes.fractions("iou"))
+
+    traits = {"on": "totals", "arguments": FORMS["totals"], "features": features}
+    function = spread.of_classes if by_class else spread.of_mean
+    return Component(FITNESS.kind, "score_spread", function, traits=traits)
+
+
+def image_influence(data: Any, matrices: Any) -> Table:
+    """Say how each image pulls a fixed model's macro accuracy, F1 and IoU.
+
+    To first order, a fold's score is the whole dataset's plus the mean influence of its images. So
+    `split(data, metadata=influence, balance="iou")` steadies the scores of similar models.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    matrices : array or dict
+        A confusion matrix for each image, in the order of `data` or by id.
+
+    Returns
+    -------
+    DataFrame
+        A row for each image, and a column for each score.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> matrices = data.counts[:, :, None] * np.eye(3)  # of a faultless model
+    >>> wdes.image_influence(data, matrices).shape
+    (40, 3)
+    """
+    dataset = as_dataset(data)
+    found = by_image(dataset, matrices)
+    if not found.any():
+        raise WdesError("The confusion matrices hold no pixel. Check how they were counted.")
+    return Table(influences(found), index=dataset.index)

@@ -1,0 +1,182 @@
+"""`split`."""
+
+import inspect
+import secrets
+from typing import Any, Unpack
+
+from wdes_research._utils.cluster import cores
+from wdes_research._utils.files import PathLike, together
+from wdes_research._utils.outputs import PAGE, TABLE, check_outputs, describe
+from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.options import READ_OPTIONS
+from wdes_research.errors import WdesError, refuse_unknown, warn, whole
+from wdes_research.fitness.specs import metric_specs
+from wdes_research.methods.keywords import SplitKeywords
+from wdes_research.methods.plan import Plan, refuse_idle
+from wdes_research.methods.solving import nested, solve, with_room_for_sizes
+from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, given, takes
+from wdes_research.problem.account import SOURCE_GROUPS
+from wdes_research.problem.advice import ungrouped_advice
+from wdes_research.problem.leaks import kept_together, leakage_sentence, leaks_of
+from wdes_research.problem.metadata import check_metadata_is_used
+from wdes_research.problem.posing import pose
+from wdes_research.problem.problem import Problem, problem_of
+from wdes_research.problem.separation import check_training
+from wdes_research.results.result import STOPS, Result, check_repeat_paths, repeat_paths
+from wdes_research.toolbox.settings import NAMES
+
+
+def _say_what_leaks(result: Result, problem: Problem) -> Result:
+    """Check every repeat as an audit would, and put the outcome first in its summary."""
+    account, repeats = problem.separation.account, result.repeats
+    for repeat in repeats:
+        leaks = leaks_of(account, repeat.partition)
+        repeat.leakage = leakage_sentence(account, leaks, repeat.partition)
+        repeat.settings.update(describe({"kept_together": kept_together(account)}))
+        if leaks:
+            remedy = "Drop the pins that part them."
+            if account.only_reported:
+                remedy = "To keep copies together, leave out --duplicates warn."
+            repeats[0].warnings.append(f"{repeat.leakage} {remedy}")
+    first = repeats[0].with_repeats(repeats[1:])
+    advice = ungrouped_advice(
+        problem.data, first.partition, account, problem.space.covariates.names
+    )
+    first.warnings += [*account.unchecked, *([advice.text] if advice else [])]
+    if SOURCE_GROUPS in account.left_out and account.is_declared:
+        first.warnings.append("The groups that were given take the place of the source's own.")
+    return first
+
+
+def _write(result: Result, problem: Problem, out: Any, save: Any, report: Any) -> None:
+    with together():
+        for path in filter(None, (out, save)):
+            result.save(path)
+        if report is not None:
+            from wdes_research.plot.report.page import write_report
+            from wdes_research.plot.report.photos import look_alike_sets
+
+            found = problem.separation.account.look_alikes
+            write_report(result, report, look_alike_sets(problem.data, found, result.partition))
+
+
+@takes(PartKeywords, ProblemKeywords, others=True)
+def split(
+    data: Any,
+    folds: int | str | None = None,
+    *,
+    method: Any = "memetic",
+    fitness: Any = None,
+    seed: int | None = None,
+    effort: float | None = None,
+    time_limit: float | None = None,
+    repeats: int = 1,
+    pick: Any = None,
+    metrics: Any = None,
+    out: PathLike | None = None,
+    save: PathLike | None = None,
+    report: PathLike | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **settings: Unpack[SplitKeywords],
+) -> Result:
+    """Split a dataset into parts that each resemble the whole.
+
+    All that is known to belong together is kept off the two sides of every round: groups,
+    look-alikes, identical files, overlapping tiles and neighbouring frames. Ctrl-C returns
+    the best split so far.
+
+    Parameters
+    ----------
+    data : Dataset, path, DataFrame or array
+        The dataset, a source that `load` reads, or a table of counts.
+    method : str, function or class, default "memetic"
+        The way of splitting. `wdes list` shows the names.
+    fitness : str, dict, list or function, optional
+        What to minimise: one fitness, a dict of weights for a sum, or a list of objectives. By
+        default it is the method's own.
+    seed : int, optional
+        Makes the split repeatable. Without it a seed is drawn and reported.
+    effort : float, optional
+        Scales the budget of the search; 1 if it is not given.
+    time_limit : float, optional
+        The most seconds to search. A search that it ends is not repeatable.
+    repeats : int, default 1
+        The number of different splits. They share one `test` part.
+    pick : str, int or dict, optional
+        The point of a Pareto front to return: a row or weights. By default it is the knee.
+    metrics : list, optional
+        Further fitness functions to report.
+    out : path, optional
+        A file for the split, as `id,fold`.
+    save : path, optional
+        A `.json` file for the whole result.
+    report : path, optional
+        An HTML page to write.
+    jobs : int, optional
+        The cores to use; all by default.
+    progress : bool, optional
+        Whether to show a progress bar. By default one appears after five seconds.
+    **settings
+        Settings of the method, such as `population` or `crossover`, and options of `load`.
+
+    Returns
+    -------
+    Result
+        The split with its metrics and history.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, ratios={"train": 3, "val": 1}, seed=0, effort=0.01)
+    >>> result.sizes.to_dict()
+    {'train': 30, 'val': 10}
+    """
+    known = [*list(inspect.signature(split).parameters)[1:-1], *NAMES, *READ_OPTIONS]
+    refuse_unknown("option", settings, known)
+    options = given({"folds": folds, **settings}, PROBLEM_OPTIONS)
+    reading, search = (
+        given(settings, READ_OPTIONS),
+        {k: v for k, v in settings.items() if k in NAMES},
+    )
+    plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
+    refuse_idle(plan.settings, search)
+    seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, most=None)
+    repeats = whole("repeats", repeats, 1)
+    jobs = cores(jobs)
+    if pick is not None and (repeats > 1 or len(plan.fitness) < 2):
+        raise WdesError("pick chooses a point of one Pareto front. Use it with one run of nsga2.")
+    splits = [(path, (*TABLE, ".json")) for path in repeat_paths(out, repeats)] if out else []
+    outputs, reported = [*splits, (save, (".json",)), (report, PAGE)], metric_specs(metrics)
+    check_outputs(outputs, data, options.get("metadata"), *reading.values())
+    if out:
+        check_repeat_paths(out, repeats)
+
+    if isinstance(data, Problem):
+        if options or reading:
+            raise WdesError("A Problem already has its parts and constraints. Leave them out here.")
+        problem = data
+    else:
+        source, comparing = (
+            loaded(data, reading, jobs, progress),
+            photo_options(reading, jobs, progress),
+        )
+        posed = pose(source, with_room_for_sizes(plan, options), comparing, uses_all=True)
+        problem, options = problem_of(posed.space, posed.data, posed.separation), posed.options
+        if not plan.plugins:
+            check_metadata_is_used(options, problem.data)
+    check_outputs(outputs, *problem.data.origin.inputs)
+    result = solve(problem, plan, seed, repeats, jobs, progress, reported)
+    if pick is not None:
+        result = result.pick(pick)
+        check_training(result.partition)
+    result = _say_what_leaks(nested(result, problem, plan, jobs, progress), problem)
+    for repeat in result.repeats:
+        repeat.settings.update(describe({**reading, **options, "pick": pick}))
+        repeat.settings.update({"repeats": repeats} if repeats > 1 else {})
+    _write(result, problem, out, save, report)
+    for text in result.warnings:
+        warn(text)
+    if result.stopped == "interrupted":
+        warn(STOPS["interrupted"])
+    return result

@@ -1,0 +1,1 @@
+"""What a study returns: its tables, its statistics and its stored forms."""

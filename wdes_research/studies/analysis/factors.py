@@ -1,0 +1,33 @@
+"""A study's runs as a factorial design."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from wdes_research.studies.analysis.measures import comparable
+
+if TYPE_CHECKING:
+    from wdes_research.studies.analysis.study import Study
+
+NO_LEVEL = "-"
+
+
+def crossed_runs(runs: pd.DataFrame, factors: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The runs whose method has the factors, unlike a baseline; and the factors that vary there."""
+    settings = [factor for factor in factors if factor != "method"]
+    has = runs[settings].notna().groupby(runs["method"]).transform("any").sum(axis=1)
+    runs = runs[has == has.max()].astype(dict.fromkeys(factors, object))
+    runs[factors] = runs[factors].where(runs[factors].notna(), NO_LEVEL)
+    return runs, [factor for factor in factors if runs[factor].nunique() > 1]
+
+
+def responses(study: "Study", metric: str) -> pd.DataFrame:
+    """The runs that ended well, with the metric as `score`, and a level of every factor."""
+    runs = comparable(study, metric)
+    return runs.assign(score=runs[metric].astype(float))
+
+
+def is_factorial(runs: pd.DataFrame, factors: list[str]) -> bool:
+    """Whether there is one configuration for every combination of the levels."""
+    cells = runs.drop_duplicates("config")[factors]
+    return bool(factors) and not cells.duplicated().any() and len(cells) == cells.nunique().prod()

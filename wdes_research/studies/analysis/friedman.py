@@ -1,0 +1,75 @@
+"""Configurations compared over many datasets (Demsar 2006)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from wdes_research._utils.arrays import Array
+from wdes_research.errors import WdesError, require
+from wdes_research.results import wording
+from wdes_research.results.table import Table, figure
+
+SMALL = 100  # configurations times datasets
+
+
+@dataclass(repr=False, eq=False)
+class Friedman(wording.Summarised):
+    """What `Study.friedman` returns."""
+
+    statistic: float
+    p: float
+    ranks: pd.Series  # each configuration's mean rank, best first
+    posthoc: Table  # Nemenyi's p-value for each pair
+    critical_difference: float  # of mean ranks, at `alpha`
+    alpha: float
+
+    def _blocks(self) -> list[Any]:
+        verdict = "differ" if self.p < self.alpha else "do not differ significantly"
+        head = [
+            f"Friedman's test: the configurations {verdict} (chi-squared "
+            f"{figure(self.statistic)}, p = {figure(self.p)}).",
+            f"Mean ranks differ at {self.alpha:g} if they are "
+            f"{figure(self.critical_difference)} apart (Nemenyi).",
+        ]
+        against = self.posthoc[self.ranks.index[0]]
+        table = pd.DataFrame({"mean rank": self.ranks, "p against the best": against})
+        return [head, table.loc[self.ranks.index].map(figure).reset_index(names="config")]
+
+
+def _by_permutation(ranks: Array) -> float:
+    """The chi-squared approximation fails on few datasets. Few orders are all tried, else drawn."""
+
+    def spread(*by_config: Array, axis: int) -> Array:
+        return np.square([ranks.sum(axis=axis) for ranks in by_config]).sum(axis=0)
+
+    options = {"permutation_type": "samples", "alternative": "greater", "random_state": 0}
+    return float(stats.permutation_test(ranks, spread, n_resamples=20_000, **options).pvalue)
+
+
+def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
+    """The test on a table with a row for each configuration and a column for each dataset."""
+    configs, datasets = medians.shape
+    if configs < 3 or datasets < 2:
+        raise WdesError(
+            f"Friedman's test needs three configurations and two datasets, not {configs} and "
+            f"{datasets}. Add some, or use study.compare."
+        )
+    posthocs = require("scikit_posthocs", "stats", "Friedman's post-hoc test")
+    ranks = medians.rank(na_option="bottom")
+    tied = (ranks.nunique() == 1).all()
+    statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*ranks.to_numpy())
+    if not tied and configs * datasets <= SMALL:
+        p = _by_permutation(ranks.to_numpy())
+    pairs = posthocs.posthoc_nemenyi_friedman(ranks.T.to_numpy()).to_numpy()
+    q = stats.studentized_range.ppf(1 - alpha, configs, np.inf) / np.sqrt(2)
+    return Friedman(
+        float(statistic),
+        float(p),
+        ranks.mean(axis=1).sort_values(kind="stable"),
+        Table(pairs, index=ranks.index.rename("config"), columns=ranks.index),
+        float(q * np.sqrt(configs * (configs + 1) / (6 * datasets))),
+        alpha,
+    )

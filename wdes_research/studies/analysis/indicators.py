@@ -1,0 +1,91 @@
+"""Rating fronts: IGD+, epsilon and hypervolume, against a reference front."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import moocore
+import numpy as np
+import pandas as pd
+
+from wdes_research.data.numbers import read_numbers
+from wdes_research.data.tables import as_text, read_table
+from wdes_research.errors import WdesError, listing
+from wdes_research.studies.analysis.runs import INDICATORS, Record
+
+Fronts = dict[str, dict[str, list[float]]]  # by dataset and objective, as a study stores them
+
+
+def read_fronts(given: Any, datasets: list[str], objectives: list[str]) -> Fronts:
+    """A table or its file for each dataset, or one where there is one dataset."""
+    if not isinstance(given, Mapping) or not given.keys() & set(datasets):
+        given = {datasets[0]: given}
+    if lacking := [name for name in datasets if name not in given]:
+        raise WdesError(
+            f"There is no reference front for {listing(lacking)}. Give a dict with one for each "
+            "dataset."
+        )
+    fronts = {}
+    for name in datasets:
+        is_file = isinstance(given[name], str | os.PathLike)
+        table = read_table(given[name]) if is_file else pd.DataFrame(given[name])
+        wanted = objectives or [str(column) for column in table.columns]
+        if not set(wanted) <= set(table.columns) or len(wanted) < 2 or table.empty:
+            raise WdesError(
+                f"The reference front of {name} has the columns {listing(table.columns)}. Give it "
+                f"a row for each point, and a column for each of {listing(wanted)}."
+            )
+        columns = [
+            read_numbers(as_text(table[goal])) if is_file else table[goal] for goal in wanted
+        ]
+        points = np.column_stack([pd.to_numeric(column, errors="coerce") for column in columns])
+        if not np.isfinite(points).all():
+            raise WdesError(
+                f"The reference front of {name} has cells that are no numbers. Fill them in."
+            )
+        fronts[name] = dict(zip(wanted, points.T.tolist(), strict=True))
+    return fronts
+
+
+def _points(table: pd.DataFrame, runs: list[Record], objectives: list[str]) -> dict[Any, Any]:
+    """By row, the points of each run that is scored on these. A single split is one point."""
+    points = {}
+    for row in table.index:
+        if runs[row].get("front"):
+            if runs[row]["objectives"] == objectives:
+                points[row] = runs[row]["front"]
+        elif set(objectives) <= set(table.columns) and table.loc[row, objectives].notna().all():
+            points[row] = [table.loc[row, objectives].to_numpy(float)]
+    return points
+
+
+def add_indicators(
+    table: pd.DataFrame, runs: list[Record], given: Fronts
+) -> dict[str, pd.DataFrame]:
+    """Rate each run against the given front, or else the best points of all; and return those."""
+    references = {}
+    for name in INDICATORS[1:] if given or any(run.get("front") for run in runs) else ():
+        table[name] = np.nan
+    for dataset, rows in table.groupby("dataset", sort=False):
+        firsts = {
+            tuple(runs[n]["objectives"]): runs[n] for n in rows.index[::-1] if runs[n].get("front")
+        }
+        for objectives in map(list, firsts or ([given[str(dataset)]] if given else [])):
+            points = _points(rows, runs, objectives)
+            if len(firsts) > 1:  # a single split has only one value of each indicator
+                points = {row: front for row, front in points.items() if runs[row].get("front")}
+            best = pd.DataFrame(given[str(dataset)]) if given else np.vstack(list(points.values()))
+            best = moocore.filter_dominated(np.asarray(best))
+            references[str(dataset)] = pd.DataFrame(best, columns=objectives).sort_values(
+                objectives
+            )
+            scale = np.where(np.ptp(best, axis=0) > 0, np.ptp(best, axis=0), 1)
+            corner = firsts.get(tuple(objectives), {}).get("reference_point")
+            for row, front in points.items():
+                scaled = np.divide(front, scale)
+                table.loc[row, "igd_plus"] = moocore.igd_plus(scaled, ref=best / scale)
+                table.loc[row, "epsilon"] = moocore.epsilon_additive(scaled, ref=best / scale)
+                if corner and not runs[row].get("front"):
+                    volume = moocore.hypervolume(front / np.abs(corner), ref=np.sign(corner))
+                    table.loc[row, "hypervolume"] = volume
+    return references

@@ -1,0 +1,76 @@
+"""`Tuning`: the trials of a search for settings, and how the best held up on fresh seeds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from wdes_research.results import wording
+from wdes_research.results.table import Table, figure
+from wdes_research.studies.analysis.study import Study
+
+UNTUNED, TUNED = "untuned", "tuned"
+PATH = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
+
+
+@dataclass(repr=False, eq=False)
+class Tuning(wording.Summarised):
+    """The outcome of a search for settings. `tune` returns one.
+
+    Attributes
+    ----------
+    best : dict
+        Keywords for `split`.
+    trials : DataFrame
+        `ratio` is the metric over the untuned one's, as a geometric mean over the datasets.
+    confirmation : Study
+        The untuned and the tuned settings, on seeds that no trial used.
+    metric : str
+        What was minimised.
+
+    Examples
+    --------
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> options = {"evaluations": 100, "trials": 8, "seeds": 1, "confirm": 2, "jobs": 1}
+    >>> tuning = wdes.tune(data, 2, space={"population": (4, 20)}, **options)
+    >>> len(tuning.trials)
+    8
+    """
+
+    best: dict[str, Any]  # keywords for `split`
+    trials: Table  # `ratio` is the metric over the untuned one's, as a geometric mean over datasets
+    confirmation: Study  # the untuned and the tuned settings, on seeds that no trial used
+    metric: str
+    _importance: Callable[[], dict[str, float]]
+
+    def importance(self) -> pd.Series:
+        """Say how much each setting matters for being among the best trials.
+
+        This is PED-ANOVA: how narrowly the best trials agree on it, within the ranges that were
+        searched. It is not what the tuned value gains over the default; `ablation_path` says that.
+
+        Returns
+        -------
+        Series
+            Shares that add up to 1.
+        """
+        return pd.Series(self._importance(), name="importance", dtype=float).rename_axis("setting")
+
+    def _blocks(self) -> list[Any]:
+        ended = int((self.trials["state"] == "complete").sum())
+        shown = {k: figure(v) if isinstance(v, float) else v for k, v in self.best.items()}
+        compared = self.confirmation.compare(self.metric, UNTUNED)
+        tuned = compared[compared["config"] == TUNED]
+        table = tuned[["median", "ratio"]].map(figure).assign(verdict=tuned["verdict"])
+        table.insert(0, "dataset", tuned["dataset"])
+        return [
+            [
+                f"{ended} of {wording.counted(len(self.trials), 'trial')} ended. The best: "
+                + ", ".join(f"{name}={value}" for name, value in shown.items()),
+                f"Its {self.metric} on {self.confirmation.runs['seed'].nunique()} fresh seeds, and "
+                "the ratio to the untuned settings:",
+            ],
+            table,
+            [PATH],
+        ]
