@@ -114,7 +114,7 @@ def write_table(path: PathLike, frame: pd.DataFrame, fragile: bool = False) -> N
         )
 
 
-def own_csv(raw: bytes) -> pd.DataFrame | None:
+def exact_csv(raw: bytes) -> pd.DataFrame | None:
     """The table, if these bytes are exactly our quoted form of one."""
     if found := QUOTED_HEADER.match(raw):
         with suppress(csv.Error, ValueError, OverflowError):
@@ -128,7 +128,7 @@ def own_csv(raw: bytes) -> pd.DataFrame | None:
     return None
 
 
-def own_sheet(sheet: pd.DataFrame, book: Any) -> pd.DataFrame | None:
+def exact_sheet(sheet: pd.DataFrame, book: Any) -> pd.DataFrame | None:
     """The table, if this sheet of cells is one that we wrote and nobody has edited."""
     from openpyxl.utils.escape import unescape
 

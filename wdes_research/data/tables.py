@@ -117,7 +117,7 @@ def _read_workbook(path: Path, raw: bytes, is_text: IsText) -> pd.DataFrame:
     if len(sheets) > 1:
         warn(f"{path} has the sheets {listing(sheets)}. Only the first is read.")
     sheet = next(iter(sheets.values()), pd.DataFrame([[""]]))
-    if (own := exact.own_sheet(sheet, book)) is not None:
+    if (own := exact.exact_sheet(sheet, book)) is not None:
         return _marked(own)
     sheet = sheet.fillna("#N/A")  # a formula's error
     if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
@@ -155,7 +155,7 @@ def read_table(path: PathLike, is_text: IsText = lambda position, name: True) ->
         frame = _read_parquet(path, raw)
     elif suffix in (".xlsx", ".xlsm", ".xls") and not raw.startswith(b"id,"):
         frame = _read_workbook(path, raw, is_text)
-    elif (own := exact.own_csv(raw)) is not None:
+    elif (own := exact.exact_csv(raw)) is not None:
         frame = _marked(own)
     else:
         frame = _tidy(_read_delimited(path, decoded(raw, path), is_text))
