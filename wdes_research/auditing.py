@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from wdes_research._utils.declaring import given, takes
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import recording
 from wdes_research._utils.metering import EVALUATOR
@@ -18,14 +19,7 @@ from wdes_research.data.splits.placing import stray_images
 from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.methods.balance import Balance, balance_of
 from wdes_research.methods.keywords import AuditKeywords
-from wdes_research.options import (
-    PROBLEM_OPTIONS,
-    CovariateKeywords,
-    LeakageKeywords,
-    PartKeywords,
-    given,
-    takes,
-)
+from wdes_research.options import PROBLEM_OPTIONS, CovariateKeywords, LeakageKeywords, PartKeywords
 from wdes_research.problem import account as reasons
 from wdes_research.problem.account import Account
 from wdes_research.problem.advice import ungrouped_advice

@@ -14,7 +14,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.memory import from_masks
 from wdes_research.data.tables import as_text
-from wdes_research.errors import WdesError, number, require, whole
+from wdes_research.errors import WdesError, number, require, whole_number
 from wdes_research.splitting import split
 
 try:
@@ -55,7 +55,9 @@ def _seed(random_state: Any) -> int | None:
         return int(random_state.randint(2**31 - 1))
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
-    return None if random_state is None else whole("random_state", random_state, 0, most=None)
+    return (
+        None if random_state is None else whole_number("random_state", random_state, 0, most=None)
+    )
 
 
 def _by_position(groups: Any, data: Dataset) -> Any:
@@ -90,7 +92,7 @@ def _part_sizes(images: int, train_size: Any, test_size: Any) -> dict[str, int]:
             f"{images:,} images empty, or ask for more than there are."
         )
     sizes = {"train": train, "test": test, "rest": images - train - test}
-    return {name: own for name, own in sizes.items() if own}
+    return {name: size for name, size in sizes.items() if size}
 
 
 class SegmentationKFold(BaseCrossValidator):
@@ -139,8 +141,8 @@ class SegmentationKFold(BaseCrossValidator):
         options: dict[str, Any] | None = None,
     ) -> None:
         require("sklearn", "sklearn", "SegmentationKFold")
-        whole("n_splits", n_splits, 2)
-        whole("n_repeats", n_repeats, 1)
+        whole_number("n_splits", n_splits, 2)
+        whole_number("n_repeats", n_repeats, 1)
         self.n_splits, self.counts, self.n_repeats = n_splits, counts, n_repeats
         self.random_state, self.method, self.fitness = random_state, method, fitness
         self.effort, self.options = effort, options

@@ -44,10 +44,10 @@ def describe() -> Table:
     7
     """
     rows = [
-        {"name": name, "dataset": own.title, "groups": own.groups[0] if own.groups else ""}
-        | {"approximate": is_approximate(own), "makers": own.makers, "terms": own.terms}
-        | {"citation": own.citation}
-        for name, own in CATALOGUE.items()
+        {"name": name, "dataset": entry.title, "groups": entry.groups[0] if entry.groups else ""}
+        | {"approximate": is_approximate(entry), "makers": entry.makers, "terms": entry.terms}
+        | {"citation": entry.citation}
+        for name, entry in CATALOGUE.items()
     ]
     return Table(rows).set_index("name")
 

@@ -97,7 +97,7 @@ def refuse_unknown(kind: str, given: Iterable[object], valid: Iterable[object]) 
             raise unknown(kind, name, valid)
 
 
-def whole(name: str, value: object, least: int, most: int | None = 2**40) -> int:
+def whole_number(name: str, value: object, least: int, most: int | None = 2**40) -> int:
     """`value` as an int, if it is a whole number of at least `least`, and of a sane size."""
     if type(value) is int and least <= value <= (most or value):  # operators ask on every call
         return value
@@ -132,8 +132,14 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or name the extra that brings it."""
     try:
         return importlib.import_module(module)
-    except ImportError as error:
+    except Exception as error:  # a broken library may raise anything
+        lacking = error.name if isinstance(error, ModuleNotFoundError) else None
+        if lacking == module.partition(".")[0] or lacking == module:
+            raise WdesError(
+                f"{purpose} needs {module}, which the {extra!r} extra brings. In the project's "
+                f'folder, run: pip install ".[{extra}]"'
+            ) from error
         raise WdesError(
-            f"{purpose} needs {module}, which the {extra!r} extra brings. In the project's "
-            f'folder, run: pip install ".[{extra}]"'
+            f"{purpose} needs {module}, which is installed but broken ({type(error).__name__}: "
+            f'{error}). In the project\'s folder, run: pip install --force-reinstall ".[{extra}]"'
         ) from error

@@ -11,10 +11,11 @@ from wdes_research.data.exporters import EXPORTERS
 from wdes_research.data.exporters.request import ExportRequest, file_name
 from wdes_research.data.exporters.writing import write_files
 from wdes_research.data.loading import as_dataset
-from wdes_research.data.options import READ_OPTIONS, ReadKeywords
+from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits.placing import partition_of
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown
+from wdes_research.options import ReadKeywords
 from wdes_research.problem.account import Account
 from wdes_research.problem.leaks import leaks_of
 

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.declaring import takes
 from wdes_research._utils.files import PathLike, together
 from wdes_research._utils.inputs import recording
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
@@ -12,9 +13,9 @@ from wdes_research.data.dataset import id_order
 from wdes_research.data.duplicates.finding import find, no_photos
 from wdes_research.data.exact import write_table
 from wdes_research.data.loading import loaded, photo_options
-from wdes_research.data.options import READ_OPTIONS, ReadKeywords
+from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import listing, refuse_unknown, warn
-from wdes_research.options import PhotoKeywords, takes
+from wdes_research.options import PhotoKeywords, ReadKeywords
 from wdes_research.problem.copies import look_alike_links
 from wdes_research.problem.groups import components
 
@@ -66,14 +67,16 @@ def find_duplicates(
     check_outputs(outputs := [(out, TABLE), (report, PAGE)], data)
     dataset = loaded(data, reading, jobs, progress)
     with recording() as read:
-        found = find(dataset, images, embeddings, photo_options(reading, jobs, progress), threshold)
-    if found is None:
+        look_alikes = find(
+            dataset, images, embeddings, photo_options(reading, jobs, progress), threshold
+        )
+    if look_alikes is None:
         raise no_photos(dataset)
-    found.require_readable()
+    look_alikes.require_readable()
     check_outputs(outputs, *dataset.origin.inputs, *read)
-    if lone := found.without_photo:
+    if lone := look_alikes.without_photo:
         warn(f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}.")
-    links = look_alike_links(dataset, found)
+    links = look_alike_links(dataset, look_alikes)
     assert links is not None
     sets, order = components(len(dataset), [links.edges()]), id_order(dataset.ids)
     leaders = order[np.unique(sets[order], return_index=True)[1]][sets]
@@ -85,5 +88,5 @@ def find_duplicates(
             from wdes_research.plot.report.page import write_duplicates
 
             sizes = pd.Series(sets).value_counts()
-            write_duplicates(dataset, found, sizes[sizes > 1], report)
+            write_duplicates(dataset, look_alikes, sizes[sizes > 1], report)
     return pd.DataFrame({"id": dataset.index, "group": dataset.index[leaders]})

@@ -1,21 +1,8 @@
-"""A problem's options, each declared once. Keywords, docstrings, flags and studies follow."""
+"""The options, each declared once. Keywords, docstrings, flags and studies follow."""
 
-import inspect
-import re
-import textwrap
-from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypedDict, TypeVar, get_type_hints
+from typing import Annotated, Any, TypedDict
 
-T = TypeVar("T")
-
-
-class Option(NamedTuple):
-    """What a docstring and `--help` say of an option, and how its flag is read."""
-
-    kind: str
-    metavar: str
-    text: str
-    parse: Callable[[str], Any] = str
+from wdes_research._utils.declaring import NO_FLAG, OPTIONAL, SWITCH, Option, declared
 
 
 def _folds(word: str) -> int | str:
@@ -189,47 +176,147 @@ class ProblemKeywords(SizeKeywords, LeakageKeywords, CovariateKeywords, PlacingK
     """The options of `Problem`, beside `folds`."""
 
 
-def declared(*sections: type) -> dict[str, Option]:
-    """The options of some of the classes above, by name."""
-    hints = (get_type_hints(section, include_extras=True) for section in sections)
-    return {name: hint.__metadata__[0] for section in hints for name, hint in section.items()}
+class ReadKeywords(TypedDict, total=False):
+    """Reading."""
+
+    format: Annotated[
+        str | None,
+        Option("str", "NAME", "The reader, if it is not detected. `wdes list` has them."),
+    ]
+    masks: Annotated[
+        str | None, Option("str", "GLOB", "Which files are the masks, or the annotation files.")
+    ]
+    layout: Annotated[
+        str | None, Option("str", "TEMPLATE", "The masks' paths, as in `truth/{class}/{id}_*.png`.")
+    ]
+    overlap: Annotated[
+        str | None, Option("str", "RULE", "Who has a shared pixel: smaller, later or union.")
+    ]
+    measure: Annotated[
+        str | None, Option("str", "WHAT", "Whether pixels (the default) or objects are counted.")
+    ]
+    ignore: Annotated[
+        Any,
+        Option(
+            "int, str or list",
+            "LABELS",
+            "Void labels beside the guessed 255; `none` stops that guess.",
+            action="append",
+        ),
+    ]
+    classes: Annotated[
+        Any, Option("list, dict or path", "FILE", "The names of the labels or colours.")
+    ]
+    remap: Annotated[
+        Any, Option("dict or str", "OLD=NEW,...", "Renames or merges labels, as in `1-=object`.")
+    ]
+    channel: Annotated[
+        Any, Option("int or str", "WHICH", "r, g, b, a, a number, colour, index, each or slices.")
+    ]
+    key: Annotated[
+        str | None, Option("str", "NAME", "The array, attribute or column that holds the labels.")
+    ]
+    snap: Annotated[
+        bool | None,
+        Option("bool", "", "Moves lossy and stray values to their classes.", action=SWITCH),
+    ]
+    physical: Annotated[
+        bool | None,
+        Option(
+            "bool", "", "Counts volume, not voxels; by default if spacings differ.", action=SWITCH
+        ),
+    ]
+    train_ids: Annotated[
+        bool | None,
+        Option("bool", "", "Gives Cityscapes' 19 training classes.", action="store_true"),
+    ]
+    image_size: Annotated[
+        Any, Option("str", "WxH", "For annotations that give no size and have no photos.")
+    ]
+    max_pixels: Annotated[
+        float | None, Option("float", "N", "The most in a mask that is read whole; 1e9.", float)
+    ]
+    max_labels: Annotated[int | None, Option("int", "N", "The most distinct labels; 4,096.", int)]
+    max_annotation_mb: Annotated[
+        float | None, Option("float", "N", "The largest annotation file; 2,000.", float)
+    ]
+    max_archive_mb: Annotated[
+        float | None, Option("float", "N", "The most that is unpacked; 20,000.", float)
+    ]
+    max_depth: Annotated[
+        int | None, Option("int", "N", "The deepest nesting of an annotation file; 50.", int)
+    ]
+    cache: Annotated[
+        bool | None,
+        Option(
+            "bool", "", "Whether counts and photos' features are kept for next time.", action=SWITCH
+        ),
+    ]
+    scheduler: Annotated[
+        Any, Option("str or Client", "ADDRESS", "A Dask cluster to read the files on.")
+    ]
+
+
+class SearchKeywords(TypedDict, total=False):
+    """Evolutionary methods."""
+
+    population: Annotated[int | None, Option("int", "N", "The individuals in a generation.", int)]
+    generations: Annotated[int | None, Option("int", "N", "The generations to run.", int)]
+    evaluations: Annotated[
+        int | None, Option("int", "N", "The most cost to spend, in evaluations.", int)
+    ]
+    stagnation: Annotated[
+        int | None, Option("int", "N", "Stops after so many generations without a gain.", int)
+    ]
+    target: Annotated[
+        float | None, Option("float", "X", "Stops once the fitness is this low.", float)
+    ]
+    crossover_prob: Annotated[
+        Any, Option("float or function", "X", "The chance that a pair is crossed.", float)
+    ]
+    mutation_prob: Annotated[
+        Any, Option("float or function", "X", "The chance that an offspring mutates.", float)
+    ]
+    selection: Annotated[Any, Option("str or function", "NAME", "The operator that picks parents.")]
+    crossover: Annotated[
+        Any, Option("str or function", "NAME", "The operator that crosses two of them.")
+    ]
+    mutation: Annotated[Any, Option("str or function", "NAME", "The operator that changes one.")]
+    survival: Annotated[
+        Any, Option("str or function", "NAME", "The operator that picks the next generation.")
+    ]
+    initial: Annotated[
+        Any,
+        Option(
+            "str, function or splits",
+            "NAME",
+            "An operator, or splits to start from.",
+            action="append",
+        ),
+    ]
+    scheme: Annotated[
+        str | None, Option("str", "NAME", "generational, mu_plus_lambda or mu_comma_lambda.")
+    ]
+    elitism: Annotated[int | None, Option("int", "N", "The best parents that are kept.", int)]
+    offspring: Annotated[
+        int | None, Option("int", "N", "Of a generation, in the mu and lambda schemes.", int)
+    ]
+    local_search: Annotated[
+        Any,
+        Option(
+            "bool, str or function",
+            "NAME",
+            "The annealing, another local search, or none.",
+            action=OPTIONAL,
+        ),
+    ]
+    coverage: Annotated[
+        bool | None,
+        Option("bool", "", "Puts every class in every fold before the fitness.", action=SWITCH),
+    ]
+    callbacks: Annotated[
+        Any, Option("list", "", "Functions that are called after each generation.", action=NO_FLAG)
+    ]
 
 
 PROBLEM_OPTIONS = tuple(declared(PartKeywords, ProblemKeywords))
-
-
-def _entry(name: str, option: Option) -> str:
-    text = textwrap.fill(option.text, 96, initial_indent="    ", subsequent_indent="    ")
-    return f"{name} : {option.kind}, optional\n{text}\n"
-
-
-def takes(*sections: type, others: bool = False) -> Callable[[T], T]:
-    """Spell out, in a call's signature and docstring, the options that it takes as `**keywords`.
-
-    With `others`, it takes further keywords too.
-    """
-    options = declared(*sections)
-
-    def spell_out(call: Any) -> Any:
-        signature = inspect.signature(call)
-        *named, rest = signature.parameters.values()
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-            for name in options
-            if name not in signature.parameters
-        ]
-        call.__signature__ = signature.replace(
-            parameters=named + added + ([rest] if others else [])
-        )
-        entries = "".join(_entry(name, option) for name, option in options.items())
-        # They go before `**keywords`, or else at the end of the parameters.
-        end = r"^(?=\*\*|\n(Returns|Examples)\n)"
-        call.__doc__ = re.sub(end, entries, inspect.getdoc(call) or "", count=1, flags=re.M)
-        return call
-
-    return spell_out
-
-
-def given(options: Any, names: Any) -> dict[str, Any]:
-    """Those of some options that have one of these names, and a value."""
-    return {name: value for name, value in options.items() if name in names and value is not None}

@@ -232,14 +232,14 @@ def register_method(
     ...     return min((problem.random_genes(rng) for _ in range(budget)), key=fitness)
     >>> wdes.testing.check_method("draws")
     """
-    own = dict(defaults or {})
-    refuse_unknown("setting", own, NAMES)
+    settings = dict(defaults or {})
+    refuse_unknown("setting", settings, NAMES)
     return METHODS.register(
         name,
         fitness="lwd" if fitness is None else fitness,
-        takes=tuple(dict.fromkeys((*SEARCH, *own))),
-        defaults=own,
-        capped="generations" not in own,
+        takes=tuple(dict.fromkeys((*SEARCH, *settings))),
+        defaults=settings,
+        capped="generations" not in settings,
     )
 
 

@@ -5,16 +5,17 @@ import secrets
 from typing import Any, Unpack
 
 from wdes_research._utils.cluster import cores
+from wdes_research._utils.declaring import given, takes
 from wdes_research._utils.files import PathLike, together
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs, describe
 from wdes_research.data.loading import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.errors import WdesError, refuse_unknown, warn, whole
+from wdes_research.errors import WdesError, refuse_unknown, warn, whole_number
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.keywords import SplitKeywords
 from wdes_research.methods.plan import Plan, refuse_idle
 from wdes_research.methods.solving import nested, solve, with_room_for_sizes
-from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, given, takes
+from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, SearchKeywords
 from wdes_research.problem.account import SOURCE_GROUPS
 from wdes_research.problem.advice import ungrouped_advice
 from wdes_research.problem.leaks import kept_together, leakage_sentence, leaks_of
@@ -56,11 +57,13 @@ def _write(result: Result, problem: Problem, out: Any, save: Any, report: Any) -
             from wdes_research.plot.report.page import write_report
             from wdes_research.plot.report.photos import look_alike_sets
 
-            found = problem.separation.account.look_alikes
-            write_report(result, report, look_alike_sets(problem.data, found, result.partition))
+            look_alikes = problem.separation.account.look_alikes
+            write_report(
+                result, report, look_alike_sets(problem.data, look_alikes, result.partition)
+            )
 
 
-@takes(PartKeywords, ProblemKeywords, others=True)
+@takes(PartKeywords, ProblemKeywords, SearchKeywords, others=True)
 def split(
     data: Any,
     folds: int | str | None = None,
@@ -118,7 +121,7 @@ def split(
     progress : bool, optional
         Whether to show a progress bar. By default one appears after five seconds.
     **settings
-        Settings of the method, such as `population` or `crossover`, and options of `load`.
+        The options of `load`, and a plug-in method's own settings.
 
     Returns
     -------
@@ -141,8 +144,8 @@ def split(
     )
     plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
     refuse_idle(plan.settings, search)
-    seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, most=None)
-    repeats = whole("repeats", repeats, 1)
+    seed = secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0, most=None)
+    repeats = whole_number("repeats", repeats, 1)
     jobs = cores(jobs)
     if pick is not None and (repeats > 1 or len(plan.fitness) < 2):
         raise WdesError("pick chooses a point of one Pareto front. Use it with one run of nsga2.")

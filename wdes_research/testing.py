@@ -55,11 +55,11 @@ def _problems(problem: Problem | None) -> list[Problem]:
 def _twice(plugin: Component, problem: Problem, call: Callable[[Component, Rng], Any]) -> Array:
     """The same generator must give the same outcome, whatever the global ones hold."""
     outcomes: list[list[Any]] = [[], []]
-    for global_seed, own in enumerate(outcomes):
+    for global_seed, outcome in enumerate(outcomes):
         with seeded(global_seed):
             rng, started = np.random.default_rng(0), plugin.start(problem)
             for trial in range(1, TRIALS + 1):
-                own.append(call(started, rng))
+                outcome.append(call(started, rng))
                 started.update(State(trial, TRIALS, 4 * trial, np.arange(4.0), 0.25, 4))
     if not np.array_equal(outcomes[0], outcomes[1]):
         raise plugin.fault(
@@ -69,8 +69,8 @@ def _twice(plugin: Component, problem: Problem, call: Callable[[Component, Rng],
 
 
 def _on_problems(kind: str, spec: Any, problem: Problem | None, call: Callable[..., Any]) -> None:
-    for own in _problems(problem):
-        _twice(OPERATORS[kind].resolve(spec), own, functools.partial(call, own))
+    for posed in _problems(problem):
+        _twice(OPERATORS[kind].resolve(spec), posed, functools.partial(call, posed))
 
 
 def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
@@ -91,12 +91,12 @@ def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
     """
     plugin = FITNESS.resolve(fitness)
 
-    def values(own: Problem, started: Component, rng: Rng) -> list[float]:
-        goal = objectives(own, fitness_specs(plugin))[0]
-        return list(map(goal.value, random_profiles(own.space)[:5]))
+    def values(posed: Problem, started: Component, rng: Rng) -> list[float]:
+        goal = objectives(posed, fitness_specs(plugin))[0]
+        return list(map(goal.value, random_profiles(posed.space)[:5]))
 
-    for own in _problems(problem):
-        _twice(plugin, own, functools.partial(values, own))
+    for posed in _problems(problem):
+        _twice(plugin, posed, functools.partial(values, posed))
 
 
 def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
@@ -116,8 +116,10 @@ def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_crossover("uniform")
     """
 
-    def children(own: Problem, plugin: Component, rng: Rng) -> Any:
-        return contracts.crossed(plugin, own, own.random_genes(rng), own.random_genes(rng), rng)
+    def children(posed: Problem, plugin: Component, rng: Rng) -> Any:
+        return contracts.crossed(
+            plugin, posed, posed.random_genes(rng), posed.random_genes(rng), rng
+        )
 
     _on_problems("crossover", crossover, problem, children)
 
@@ -139,8 +141,8 @@ def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_mutation("swap")
     """
 
-    def mutant(own: Problem, plugin: Component, rng: Rng) -> Any:
-        return contracts.mutated(plugin, own, own.random_genes(rng), rng)
+    def mutant(posed: Problem, plugin: Component, rng: Rng) -> Any:
+        return contracts.mutated(plugin, posed, posed.random_genes(rng), rng)
 
     _on_problems("mutation", mutation, problem, mutant)
 
@@ -162,8 +164,8 @@ def check_initial(initial: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_initial("random")
     """
 
-    def start(own: Problem, plugin: Component, rng: Rng) -> Any:
-        return contracts.genes_from(plugin, own, plugin(own, rng))
+    def start(posed: Problem, plugin: Component, rng: Rng) -> Any:
+        return contracts.genes_from(plugin, posed, plugin(posed, rng))
 
     _on_problems("initial", initial, problem, start)
 
@@ -186,13 +188,13 @@ def check_local_search(local_search: Any, problem: Problem | None = None) -> Non
     """
     plugin = OPERATORS["local_search"].resolve(local_search)
 
-    def change(own: Problem, started: Component, rng: Rng) -> float:
-        toolbox = make_toolbox(own, local_search=plugin, seed=int(rng.integers(2**31)))
+    def change(posed: Problem, started: Component, rng: Rng) -> float:
+        toolbox = make_toolbox(posed, local_search=plugin, seed=int(rng.integers(2**31)))
         before = toolbox.evaluate(individual := toolbox.individual())[0]
         return float(toolbox.evaluate(toolbox.improve(individual, 0.002)[0])[0] / before)
 
-    for own in _problems(problem):
-        if np.median(_twice(plugin, own, functools.partial(change, own))) > 1:
+    for posed in _problems(problem):
+        if np.median(_twice(plugin, posed, functools.partial(change, posed))) > 1:
             raise plugin.fault("makes splits worse. Lower fitness is better")
 
 
@@ -273,9 +275,9 @@ def check_method(method: Any, problem: Problem | None = None) -> None:
     """
     plugin = METHODS.resolve(method)
     plan = Plan.make(plugin, None, {"evaluations": 50})
-    for own in _problems(problem):
+    for posed in _problems(problem):
         # The same seed seeds the global generators too, so this finds only state that is kept.
-        first, second = (solve(own, plan, 0).assignment for _ in range(2))
+        first, second = (solve(posed, plan, 0).assignment for _ in range(2))
         if not first.equals(second):
             raise plugin.fault(
                 "gave two splits for one seed. Keep no state, and draw only from rng"

@@ -79,7 +79,9 @@ def test_an_absent_class_is_named():
     data = wdes.from_counts(pd.DataFrame({"road": [5, 5, 5, 5], "<b>": [3, 0, 0, 0]}))
     found = wdes.score_folds(data, [0, 0, 1, 1], confusions(data))
     assert "is else left out: <b>" in repr(found) and "<b>" not in found._repr_html_()
-    assert found.classes["<b>"].isna().tolist() == [False, True]
+    assert found.classes["<b>"][1] == 0  # it is predicted there
+    skipped = wdes.score_folds(data, [0, 0, 1, 1], confusions(data), absent="skip")
+    assert skipped.classes["<b>"].isna().tolist() == [False, True]
     with pytest.raises(wdes.WdesError, match="Fold 1 has no pixel of <b>"):
         wdes.score_folds(data, [0, 0, 1, 1], confusions(data), absent="error")
 

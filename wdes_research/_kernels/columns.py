@@ -51,12 +51,20 @@ def steps(columns: Columns, c: int) -> tuple[Array, Array]:
 def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array, Array, Array]:
     """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
     sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
-    own = np.array(folds, np.uint32)
+    fold_numbers = np.array(folds, np.uint32)
     if n_folds <= LANES:
-        _measure_few(*columns[:-1], own, sizes, tables, np.zeros((n_folds + 4) * LANES))
+        _measure_few(*columns[:-1], fold_numbers, sizes, tables, np.zeros((n_folds + 4) * LANES))
     else:
         state, cursor = np.empty((n_folds, 4)), np.empty((n_folds, 2), np.uint64)
-        _measure_many(*columns, own, sizes, tables, state, cursor, np.empty(len(own) + 2 * n_folds))
+        _measure_many(
+            *columns,
+            fold_numbers,
+            sizes,
+            tables,
+            state,
+            cursor,
+            np.empty(len(fold_numbers) + 2 * n_folds),
+        )
     return sizes, tables[0], tables[1], tables[2]
 
 

@@ -158,12 +158,19 @@ class Pricer:
         """The addresses that a kernel needs, for one thread."""
         if lane not in self._lanes:
             arrays, header = self.arrays(), np.zeros(3 + 3 * SLOTS, np.int64)
-            own = [n for array in arrays for n in (array.ctypes.data, *array.shape)]
-            header[: 3 + len(own)] = self.price.address, self.commit.address, self.helper, *own
+            addresses = [n for array in arrays for n in (array.ctypes.data, *array.shape)]
+            header[: 3 + len(addresses)] = (
+                self.price.address,
+                self.commit.address,
+                self.helper,
+                *addresses,
+            )
             self._lanes[lane] = arrays, header  # the arrays must outlive their addresses
         return self._lanes[lane][1]
 
 
 def headers(pricers: Sequence[Pricer], lane: int = 0) -> Array:
     """Pricers as a kernel takes them."""
-    return np.array([own.header(lane) for own in pricers], np.int64).reshape(-1, 3 + 3 * SLOTS)
+    return np.array([pricer.header(lane) for pricer in pricers], np.int64).reshape(
+        -1, 3 + 3 * SLOTS
+    )

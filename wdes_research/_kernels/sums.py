@@ -39,10 +39,10 @@ def fold_sums(features: Array, genes: Array, folds: int) -> Array:
 @inner
 def _shift(features: Array, units: Array, source: Array, target: Array) -> None:
     for unit in units:
-        own = features[unit]
-        for f in range(len(own)):
-            source[f] -= own[f]
-            target[f] += own[f]
+        unit_features = features[unit]
+        for f in range(len(unit_features)):
+            source[f] -= unit_features[f]
+            target[f] += unit_features[f]
 
 
 def _price_folds(

@@ -83,7 +83,7 @@ class Scratch(NamedTuple):
     cost: Array
     gaps: Array
     units: Array
-    own: Array  # by class: the pixels of the image that is on offer
+    offered: Array  # by class: the pixels of the image that is on offer
     scarce: Array
     stale: Array  # by column: the range of levels whose errors have changed, or -1
     asked: Array
@@ -175,11 +175,11 @@ def _add_column(
     tables: SwapTables, folds: Folds, pair: Pair, a: int, b: int, c: int, entry: int, out: Array
 ) -> None:
     """Add column c's delta by partner, for the image with that entry (-1: for one without)."""
-    own = tables.level[entry] if entry >= 0 else tables.start[c]
-    own_up, own_down = pair.up[own], pair.down[own]
+    image_level = tables.level[entry] if entry >= 0 else tables.start[c]
+    image_up, image_down = pair.up[image_level], pair.down[image_level]
     up, down, alone = pair.partner_up[c], pair.partner_down[c], pair.alone[c]
     for j in range(len(out)):
-        out[j] += max(np.int32(up[j] - own_up), np.int32(own_down - down[j])) - alone[j]
+        out[j] += max(np.int32(up[j] - image_up), np.int32(image_down - down[j])) - alone[j]
     if c < len(tables.mean) and tables.mean_weight[c] > 0:
         scale, weight = _scale(tables, folds, a, b), tables.mean_weight[c]
         per_a, per_b = np.float32(scale / folds.size[a]), np.float32(scale / folds.size[b])
@@ -265,7 +265,7 @@ def anneal_swaps(
         cost=np.zeros(seats),
         gaps=np.zeros(seats),
         units=np.zeros(seats, np.int64),
-        own=np.zeros(classes),
+        offered=np.zeros(classes),
         scarce=np.zeros(classes, np.int64),
         stale=np.zeros((columns, 2), np.int64),
         asked=np.zeros(1),
@@ -294,7 +294,7 @@ def _anneal(
 ) -> tuple[int, float]:
     first, column, start, names = tables.first, tables.column, tables.start, folds.name
     columns, classes, levels = len(start) - 1, len(tables.mean), len(tables.width)
-    deltas, cost, gaps, units, own, scarce, stale, asked, pick = scratch
+    deltas, cost, gaps, units, offered, scarce, stale, asked, pick = scratch
     priced, change, asks = 0, 0.0, pricing.asks
     while work > 0 and asks > 0 and priced < moves:
         a = below(stream, len(names))
@@ -347,11 +347,11 @@ def _anneal(
             work -= pricing.work[0] + pricing.work[1] * width
             if n_scarce:
                 for c in range(classes):
-                    own[c] = 0
+                    offered[c] = 0
                 for e in range(first[image], first[image + 1]):
                     if column[e] < classes:
-                        own[column[e]] = tables.value[e]
-                _add_coverage(folds, coverage, pair, a, b, scarce[:n_scarce], own, gaps[:width])
+                        offered[column[e]] = tables.value[e]
+                _add_coverage(folds, coverage, pair, a, b, scarce[:n_scarce], offered, gaps[:width])
                 for j in range(width):
                     cost[j] += gaps[j]
                 work -= n_scarce * (15 + 0.1 * width)
@@ -403,13 +403,13 @@ def _choose(cost: Array, limit: float, even: bool) -> int:
 @inner
 def _find_scarce(folds: Folds, coverage: Coverage, a: int, b: int, scarce: Array) -> int:
     """List the classes whose coverage one swap could change, and return their number."""
-    found = 0
+    listed = 0
     for c in range(len(scarce)):
         in_a, in_b = folds.present[a, c], folds.present[b, c]
         if min(in_a, in_b) <= 1 and in_a + in_b > 0 and coverage.absent[folds.name[a], c] > 0:
-            scarce[found] = c
-            found += 1
-    return found
+            scarce[listed] = c
+            listed += 1
+    return listed
 
 
 @inner
@@ -420,14 +420,14 @@ def _add_coverage(
     a: int,
     b: int,
     scarce: Array,
-    own: Array,
+    offered: Array,
     out: Array,
 ) -> None:
     """The change in coverage by partner, apart from the fitness, which it would round away."""
     for j in range(len(out)):
         out[j] = 0
     for c in scarce:
-        holds, value = own[c] > 0, pair.value[c]
+        holds, value = offered[c] > 0, pair.value[c]
         state = folds.present[a, c], folds.present[b, c], folds.trained[c]
         moved = -1 if holds else 1
         price = coverage_change(coverage, c, folds.name[a], folds.name[b], *state, moved)

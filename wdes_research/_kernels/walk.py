@@ -155,11 +155,11 @@ def walk(
         moved.fill(0)
         n_leaving = n_arriving = 0
         for u in moving[:count]:
-            sign, own = 1 if genes[u] == b else -1, holds[u]
+            sign, held = 1 if genes[u] == b else -1, holds[u]
             leaving[n_leaving], arriving[n_arriving] = u, u
             n_leaving, n_arriving = n_leaving + (sign < 0), n_arriving + (sign > 0)
             for c in range(classes):
-                moved[c] += sign * own[c]
+                moved[c] += sign * held[c]
         gaps = 0.0
         for c in range(classes):
             in_a, in_b = present[a, c], present[b, c]

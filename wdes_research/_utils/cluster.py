@@ -6,12 +6,12 @@ from typing import Any
 
 from joblib import cpu_count
 
-from wdes_research.errors import WdesError, require, whole
+from wdes_research.errors import WdesError, require, whole_number
 
 
 def cores(jobs: int | None) -> int:
     """The number of workers for a `jobs` option: all cores by default."""
-    return cpu_count() if jobs in (None, -1) else whole("jobs", jobs, 1)
+    return cpu_count() if jobs in (None, -1) else whole_number("jobs", jobs, 1)
 
 
 @contextmanager

@@ -27,8 +27,8 @@ def _shown(value: Any) -> str:
 
 def _is_instance(value: Any) -> bool:
     """Whether a callable is an object with state of its own, as opposed to a function."""
-    own = not is_library(type(value).__module__)
-    return not inspect.isroutine(value) and (own or hasattr(value, "setup"))
+    is_users = not is_library(type(value).__module__)
+    return not inspect.isroutine(value) and (is_users or hasattr(value, "setup"))
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,17 @@ class Component:
     def start(self, problem: Any = None) -> "Component":
         """The component for one run: a fresh instance of a class, or a copy of an instance."""
         if inspect.isclass(self.function):
-            own = replace(self, function=self(), parameters={})
+            started = replace(self, function=self(), parameters={})
         elif _is_instance(self.function):
             try:
-                own = replace(self, function=copy.deepcopy(self.function))
+                started = replace(self, function=copy.deepcopy(self.function))
             except TypeError:  # it holds something like a lock, which the copies then share
-                own = replace(self, function=copy.copy(self.function))
+                started = replace(self, function=copy.copy(self.function))
         else:
             return self
-        if problem is not None and hasattr(own.function, "setup"):
-            self.guarded(own.function.setup, problem)
-        return own
+        if problem is not None and hasattr(started.function, "setup"):
+            self.guarded(started.function.setup, problem)
+        return started
 
     @property
     def learns(self) -> bool:
@@ -101,7 +101,8 @@ class Component:
     def plugins(self) -> list["Component"]:
         """Itself if it is a user's, and the users' components among its parameters."""
         nested = self.parameters.get(self.traits.get("chooses", ""), ())
-        return [self] * (not self.builtin) + [own for inner in nested for own in inner.plugins]
+        within = [plugin for inner in nested for plugin in inner.plugins]
+        return within if self.builtin else [self, *within]
 
     def fault(self, what: str) -> PluginError:
         """The error for a broken contract."""

@@ -128,10 +128,10 @@ def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
         raise WdesError(f"{path} is not a {kind} file: {error}. Check the path.") from error
     if not isinstance(record, dict) or record.get("format") != kind:
         raise WdesError(f"{path} is not a {kind} file. Check the path.")
-    found = record.get("format_version")
-    if not isinstance(found, int) or found > version:
+    stored_version = record.get("format_version")
+    if not isinstance(stored_version, int) or stored_version > version:
         raise WdesError(
-            f"{path} has format version {found}, and this wdes-research reads up to {version}. "
-            "Upgrade wdes-research."
+            f"{path} has format version {stored_version}, and this wdes-research reads up "
+            f"to {version}. Upgrade wdes-research."
         )
     return record

@@ -169,31 +169,34 @@ class Fingerprint:
     def _module(self, module: ModuleType) -> Any:
         self._meet(module.__name__)
         file = Path(getattr(module, "__file__", None) or "")
-        own = file.is_file() and not is_library(module.__name__)
-        return [module.__name__, hashlib.sha256(file.read_bytes()).hexdigest() if own else None]
+        is_users = file.is_file() and not is_library(module.__name__)
+        return [
+            module.__name__,
+            hashlib.sha256(file.read_bytes()).hexdigest() if is_users else None,
+        ]
 
     def _imported(self, function: FunctionType) -> dict[str, ModuleType]:
         """The user's modules that a function imports as it runs. They are imported now."""
-        found = {}
+        attributes = {}
         with suppress(ImportError):
             for name in _imports(function):
                 with suppress(Exception):  # no module, or a broken one, which the run will report
                     top = name.partition(".")[0]
                     spec = None if top in sys.modules else find_spec(top)
                     if not (is_library(top) or str(spec and spec.origin).startswith(LIBRARIES)):
-                        found[name] = importlib.import_module(name)
-        return found
+                        attributes[name] = importlib.import_module(name)
+        return attributes
 
     def _body(self, value: Any) -> Any:
         self._meet(getattr(value, "__module__", None))
         if isinstance(value, type):
-            own = {
+            state_of = {
                 name: member
                 for name, member in vars(value).items()
                 if callable(member) or not re.fullmatch(r"__\w+__|_abc_impl", name)
                 if not inspect.ismemberdescriptor(member)
             }
-            return [self._describe(own), self._describe(value.__bases__)]
+            return [self._describe(state_of), self._describe(value.__bases__)]
         if not isinstance(value, FunctionType):
             return self._describe(value)
         names = [name for code in _with_inner(value.__code__) for name in code.co_names]
@@ -205,7 +208,8 @@ class Fingerprint:
         if not is_library(value.__globals__.get("__name__")):
             used |= self._imported(value)
             self.unseen += filter(UNSEEN.fullmatch, names)
-            self.unseen += ["open"] * ("open" in names and WRITING.isdisjoint(names))
+            if "open" in names and WRITING.isdisjoint(names):
+                self.unseen.append("open")
         defaults = [value.__defaults__, value.__kwdefaults__]
         used |= _members([*used.values(), *cells, *(defaults[0] or ())], names)
         attributes = [vars(value)] if vars(value) else []
@@ -214,15 +218,15 @@ class Fingerprint:
 
 def _members(values: list[Any], names: list[str]) -> dict[str, Any]:
     """What code with these names may take from those of the values that are the user's modules."""
-    found: dict[str, Any] = {}
+    reached: dict[str, Any] = {}
     dynamic = not {"getattr", "vars", "__dict__"}.isdisjoint(names)
     for module in values:
-        own = isinstance(module, ModuleType) and not is_library(module.__name__)
-        if own and (key := f"{module.__name__}.") not in found:
+        is_users = isinstance(module, ModuleType) and not is_library(module.__name__)
+        if is_users and (key := f"{module.__name__}.") not in reached:
             wanted = [n for n in vars(module) if not n.startswith("__")] if dynamic else names
-            found[key] = {name: vars(module)[name] for name in wanted if name in vars(module)}
-            values += found[key].values()
-    return found
+            reached[key] = {name: vars(module)[name] for name in wanted if name in vars(module)}
+            values += reached[key].values()
+    return reached
 
 
 @functools.cache

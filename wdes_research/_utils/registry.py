@@ -71,8 +71,8 @@ class Registry:
             spec = parameters.pop("name")
         elif isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
             spec, parameters = spec[0], dict(spec[1])
-        found = self._find(spec)
-        component = replace(found, parameters={**found.parameters, **parameters})
+        registered = self._find(spec)
+        component = replace(registered, parameters={**registered.parameters, **parameters})
         self._check_call(component)
         if (key := component.traits.get("chooses", "")) in component.parameters:
             given = component.parameters[key]  # resolved here, since a worker lacks the names
@@ -141,9 +141,9 @@ def _bind(component: Component, function: Callable[..., Any], arguments: tuple[s
         signature = inspect.signature(function)
     except ValueError:  # some compiled callables have none
         return
-    own = list(signature.parameters.values())[len(arguments) :]
-    if all(p.kind != p.VAR_KEYWORD for p in own):
-        names = [p.name for p in own]
+    further = list(signature.parameters.values())[len(arguments) :]
+    if all(p.kind != p.VAR_KEYWORD for p in further):
+        names = [p.name for p in further]
         refuse_unknown(f"parameter of {component.name!r}:", component.parameters, names)
     try:
         signature.bind(*arguments, **component.parameters)

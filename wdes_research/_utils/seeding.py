@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wdes_research._utils.forking import in_forked_child
-from wdes_research.errors import whole
+from wdes_research.errors import whole_number
 
 _THREAD = threading.local()
 _LOCKS = [threading.RLock()]  # a list, so that a forked child can put a free one in its place
@@ -42,7 +42,7 @@ def seeded(seed: int) -> Iterator[None]:
     ...     random.random() == first
     True
     """
-    seed = whole("seed", seed, 0, most=None)
+    seed = whole_number("seed", seed, 0, most=None)
     with _LOCKS[-1]:
         ours, numpys = random.getstate(), np.random.get_state()
         random.seed(seed)

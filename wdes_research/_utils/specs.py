@@ -38,10 +38,10 @@ def _parameters(text: str, start: int) -> tuple[dict[str, Any], int] | None:
                 call = ast.parse("f" + text[start:end], mode="eval").body
             if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
                 return None
-            found = {
+            parameters = {
                 k.arg: ast.literal_eval(_Words().visit(k.value)) for k in call.keywords if k.arg
             }
-            return (found, end) if len(found) == len(call.keywords) else None
+            return (parameters, end) if len(parameters) == len(call.keywords) else None
     return None
 
 
@@ -50,16 +50,16 @@ def parse_specs(text: str) -> list[Spec]:
     specs: list[Spec] = []
     at = 0
     while len(text) <= LONGEST and (name := NAME.match(text, at)):
-        own = (
+        spelt = (
             _parameters(text, name.end()) if text.startswith("(", name.end()) else ({}, name.end())
         )
-        if own is None or not (end := END.match(text, own[1])):
+        if spelt is None or not (end := END.match(text, spelt[1])):
             break
         try:
             weight = None if end[1] is None else float(end[1].strip().removesuffix("%"))
         except ValueError:
             raise WdesError(f"The weight of {name[1]} is {end[1]!r}. Give a number.") from None
-        specs.append(Spec(name[1], own[0], weight))
+        specs.append(Spec(name[1], spelt[0], weight))
         if not end[2]:
             return specs
         at = end.end()

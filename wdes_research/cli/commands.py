@@ -72,10 +72,10 @@ def _score(json: bool, predictions: list[str], **options: Any) -> int:
     if comparison is None:
         _show(scores[predictions[0]], json)
     elif json:
-        models = {name: found.to_dict() for name, found in scores.items()}
+        models = {name: model.to_dict() for name, model in scores.items()}
         print(jsonlib.dumps({"models": models, "comparison": records(comparison)}, allow_nan=False))
     else:
-        print(*(f"{name}\n{found}\n" for name, found in scores.items()), sep="\n")
+        print(*(f"{name}\n{model}\n" for name, model in scores.items()), sep="\n")
         print("Differences in mean IoU, with intervals that hold together at 95%:")
         print(comparison.to_string(index=False, float_format=decimals, na_rep=""))
     if "report" in options and not json:

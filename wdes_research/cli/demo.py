@@ -10,7 +10,7 @@ from wdes_research._utils.files import atomic, make_folder, write_text
 from wdes_research.data.generate import write_masks
 from wdes_research.errors import WdesError
 from wdes_research.problem.profile import LABELS
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.results.wording import as_text
 
 SIDE, FOLDS = 96, 5
@@ -56,7 +56,11 @@ def demo(out: str, progress: bool) -> None:
 
     shown = ("lwd", "pld", "share_error", "missing")
     rows = [
-        {"Method": name, **{LABELS[m]: figure(result.metrics[m]) for m in shown}, "": METHODS[name]}
+        {
+            "Method": name,
+            **{LABELS[m]: format_number(result.metrics[m]) for m in shown},
+            "": METHODS[name],
+        }
         for name, result in results.items()
     ]
     print(results["memetic"], as_text([pd.DataFrame(rows)]), sep="\n\n")

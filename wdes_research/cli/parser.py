@@ -3,57 +3,46 @@
 import argparse
 import difflib
 import re
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import wdes_research.options as options
+from wdes_research._utils import declaring
 from wdes_research.version import __version__
 
-SWITCH = argparse.BooleanOptionalAction
 EXAMPLES = """examples:
   wdes split masks/ --folds 5 --out split.csv
   wdes split masks/ --ratios train=70,val=15,test=15 --group-pattern "^(.+)_" --out split.csv
   wdes audit masks/ split.csv --report report.html
+  wdes score masks/ split.csv predictions/
 """
+
+
+def _flag(add: Any, name: str, option: declaring.Option) -> None:
+    flag, text = f"--{name.replace('_', '-')}", option.text.replace("`", "").replace("%", "%%")
+    if option.action == declaring.OPTIONAL:
+        add(flag, metavar=option.metavar, nargs="?", const=True, help=text)
+        add(f"--no-{flag[2:]}", dest=name, action="store_const", const=False, help="None.")
+    elif option.action == declaring.SWITCH:
+        add(flag, action=argparse.BooleanOptionalAction, help=text)
+    elif option.action == "store_true":
+        add(flag, action="store_true", default=None, help=text)
+    elif option.action != declaring.NO_FLAG:
+        add(flag, metavar=option.metavar, type=option.parse, action=option.action, help=text)
 
 
 def _flags(command: argparse.ArgumentParser, *sections: type) -> None:
     for section in sections:
         add = command.add_argument_group((section.__doc__ or "").lower().rstrip(".")).add_argument
-        for name, option in options.declared(section).items():
-            text = option.text.replace("`", "").replace("%", "%%")
-            add(f"--{name.replace('_', '-')}", metavar=option.metavar, type=option.parse, help=text)
+        for name, option in declaring.declared(section).items():
+            _flag(add, name, option)
 
 
 def _source(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "data", metavar="SOURCE", help="labels, annotations, a zip or a count table"
-    )
-    add = command.add_argument_group("reading").add_argument
-    add("--ignore", metavar="LABELS", action="append", help="void labels, such as 255, or 'none'")
-    add("--classes", metavar="FILE", help="class names, or a colour table")
-    add("--format", metavar="NAME", help="the reader, if it is not detected (see wdes list)")
-    add("--masks", metavar="GLOB", help="which files are the masks, as in '*_1stHO.png'")
-    add("--layout", metavar="TEMPLATE", help="the masks' paths, as in 'truth/{class}/{id}_*.png'")
-    add("--overlap", metavar="RULE", help="who has a shared pixel: smaller, later or union")
-    add("--measure", metavar="WHAT", help="count pixels (default) or objects")
-    add("--remap", metavar="OLD=NEW,...", help="rename or merge labels, as in 1-=object or 7=void")
-    add("--channel", metavar="WHICH", help="r, g, b, a, a number, colour, index, each or slices")
-    add("--key", metavar="NAME", help="the array (.npz, .mat) or attribute (VIA) of the labels")
-    add("--snap", action=SWITCH, help="move lossy and anti-aliased values to their classes")
-    add("--physical", action=SWITCH, help="count volume, not voxels (default: if spacings differ)")
-    add("--train-ids", action="store_true", default=None, help="Cityscapes' 19 training classes")
-    add("--image-size", metavar="WxH", help="for a table of run-length codes")
-    add("--max-pixels", metavar="N", type=float, help="in a mask that is read whole (default: 1e9)")
-    add("--max-labels", metavar="N", type=int, help="distinct labels (default: 4096)")
-    add("--max-annotation-mb", metavar="N", type=float, help="of one file (default: 2000)")
-    add("--max-archive-mb", metavar="N", type=float, help="a zip, unpacked (default: 20000)")
-    add("--max-depth", metavar="N", type=int, help="nesting of an annotation file (default: 50)")
-    add("--no-cache", dest="cache", action="store_false", default=None, help="read every file")
+    add = command.add_argument
+    add("data", metavar="SOURCE", help="labels, annotations, a zip or a count table")
     add("--jobs", metavar="N", type=int, help="cores to use (default: all)")
-    add("--scheduler", metavar="ADDRESS", help="count on a Dask cluster")
+    _flags(command, options.ReadKeywords)
 
 
 def _parts(command: argparse.ArgumentParser) -> None:
@@ -70,28 +59,7 @@ def _search(command: argparse.ArgumentParser) -> None:
     add("--method", metavar="NAME", help="default: memetic (see wdes list)")
     add("--fitness", metavar="NAME", help="default: balanced; a sum: lwd=1,pld=2; nsga2: lwd,pld")
     add("--pick", metavar="POINT", help="of nsga2's front: knee, a row, or weights as lwd=2,pld=1")
-    add = command.add_argument_group("evolutionary methods (see docs/methods.md)").add_argument
-    add("--population", metavar="N", type=int, help="individuals in a generation")
-    add("--generations", metavar="N", type=int, help="generations to run")
-    add("--evaluations", metavar="N", type=int, help="the most cost to spend, in evaluations")
-    add("--elitism", metavar="N", type=int, help="best parents that are kept (default: 0)")
-    add("--offspring", metavar="N", type=int, help="of a generation, in the mu and lambda schemes")
-    add("--stagnation", metavar="N", type=int, help="stop after N generations without a gain")
-    add("--crossover-prob", metavar="X", type=float, help="the chance that a pair is crossed")
-    add("--mutation-prob", metavar="X", type=float, help="the chance that an offspring mutates")
-    add("--target", metavar="X", type=float, help="stop once the fitness is this low")
-    for name in ("selection", "crossover", "mutation", "survival"):
-        add(f"--{name}", metavar="NAME", help=f"the {name} operator (see wdes list)")
-    add(
-        "--initial",
-        metavar="NAME",
-        action="append",
-        help="an operator, or split files to start from",
-    )
-    add("--scheme", metavar="NAME", help="generational, mu_plus_lambda or mu_comma_lambda")
-    add("--local-search", metavar="NAME", nargs="?", const=True, help="default: the annealing")
-    add("--no-local-search", dest="local_search", action="store_const", const=False, help="none")
-    add("--coverage", action=SWITCH, help="put every class in every fold before the fitness")
+    _flags(command, options.SearchKeywords)
 
 
 def _output(command: argparse.ArgumentParser) -> None:
@@ -113,10 +81,12 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     choice = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        own = choice.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        own.add_argument("--plugin", metavar="FILE", action="append", help="a .py file of plug-ins")
-        own.add_argument("--quiet", action="store_true", help="show no progress")
-        return own
+        subparser = choice.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        subparser.add_argument(
+            "--plugin", metavar="FILE", action="append", help="a .py file of plug-ins"
+        )
+        subparser.add_argument("--quiet", action="store_true", help="show no progress")
+        return subparser
 
     demo = command("demo", "split synthetic masks, compare with the baselines, and save plots")
     demo.add_argument("--out", metavar="DIR", default="wdes-demo", help="default: wdes-demo")
@@ -172,14 +142,18 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     ablate = command("ablate", "run a study, or resume it")
     tune = command("tune", "search for a method's best settings, or resume that")
     tune.add_argument("--trials", metavar="N", type=int, help="in all (default: the file's, or 50)")
-    for own in (ablate, tune):
-        own.add_argument("study", metavar="STUDY.toml", help="the datasets and the settings")
-        own.add_argument("--out", metavar="DIR", required=True, help="where the work is stored")
+    for subparser in (ablate, tune):
+        subparser.add_argument("study", metavar="STUDY.toml", help="the datasets and the settings")
+        subparser.add_argument(
+            "--out", metavar="DIR", required=True, help="where the work is stored"
+        )
     rerun = command("rerun", "repeat a stored study's runs, and say which come out the same")
     rerun.add_argument("folder", metavar="FOLDER", help="the study's folder")
-    for own in (ablate, tune, rerun):
-        own.add_argument("--jobs", metavar="N", type=int, help="processes (default: all cores)")
-        own.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
+    for subparser in (ablate, tune, rerun):
+        subparser.add_argument(
+            "--jobs", metavar="N", type=int, help="processes (default: all cores)"
+        )
+        subparser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
 
     command("list", "show the methods, fitness functions, operators and formats")
     return parser, choice.choices
@@ -187,22 +161,24 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
 def parse(words: Sequence[str] | None) -> dict[str, Any]:
     """The options that were given. A misspelt flag is answered with the nearest."""
-    parser, own = commands()
-    words = list(sys.argv[1:] if words is None else words)
-    for at, word in enumerate(words[:-1]):
-        if word == "--local-search" and Path(words[at + 1]).exists():  # the SOURCE, and no name
-            words[at] = "--local-search=anneal"
-    found, strange = parser.parse_known_args(words)
-    if found.command == "audit" and found.split is None and strange and strange[0][:1] != "-":
-        found.split = strange.pop(0)  # argparse gives up on it once a flag has come between
+    parser, subparsers = commands()
+    arguments, strange = parser.parse_known_args(words)
+    # argparse gives up on an optional word, or on a list, once a flag has come between.
+    has_word = strange and strange[0][:1] != "-"
+    if arguments.command == "audit" and arguments.split is None and has_word:
+        arguments.split = strange.pop(0)
+    while arguments.command == "score" and strange and strange[0][:1] != "-":
+        arguments.predictions.append(strange.pop(0))
     if strange:
-        flags = re.findall(r"--[\w-]+", own[found.command].format_usage())
+        flags = re.findall(r"--[\w-]+", subparsers[arguments.command].format_usage())
         near = difflib.get_close_matches(strange[0].partition("=")[0], flags, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
-        parser.exit(2, f"error: wdes {found.command} does not take {strange[0]}.{hint}\n")
-    if found.command == "count" and not (found.out or found.report or found.explain):
-        own["count"].error("the following arguments are required: --out")
-    given = options.given(vars(found), vars(found))
+        parser.exit(2, f"error: wdes {arguments.command} does not take {strange[0]}.{hint}\n")
+    if arguments.command == "count" and not (
+        arguments.out or arguments.report or arguments.explain
+    ):
+        subparsers["count"].error("the following arguments are required: --out")
+    given = declaring.given(vars(arguments), vars(arguments))
     if "ignore" in given:
         given["ignore"] = ",".join(given["ignore"])
     if len(given.get("initial", ())) == 1:

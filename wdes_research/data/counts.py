@@ -11,7 +11,7 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research.data import headings
 from wdes_research.data.dataset import Dataset, Origin
-from wdes_research.data.headings import ID_COLUMNS, fold_name, names_no_class
+from wdes_research.data.headings import ID_COLUMNS, names_no_class, plain_name
 from wdes_research.data.numbers import read_numbers, unclear_points
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, warn
@@ -29,7 +29,7 @@ def _column_counts(column: pd.Series, ids: list[str], source: str) -> Array:
         return values.astype(np.int64)
     row = int(np.argmin(good))
     cell, value = as_text(column.iloc[[row]])[0], values[row]
-    cell = cell[:40] + "..." * (len(cell) > 40)
+    cell = f"{cell[:40]}..." if len(cell) > 40 else cell
     if not cell:
         cause = "is empty. Write 0 where a class is absent"
     elif np.isnan(value):
@@ -81,7 +81,7 @@ def _from_exact(frame: pd.DataFrame, source: str) -> Dataset:
     """One of our own tables: `id`, perhaps `group`, the classes, perhaps `void`."""
     ids, frame = frame["id"].tolist(), frame.drop(columns="id").infer_objects()
     groups = pd.DataFrame(frame.pop("group") if "group" in frame else None)
-    columns = {str(name): _column_counts(own, ids, source) for name, own in frame.items()}
+    columns = {str(name): _column_counts(column, ids, source) for name, column in frame.items()}
     void = columns.pop("void", None)
     counts = np.array(list(columns.values())).T
     return Dataset(counts, tuple(ids), tuple(columns), void, groups, source)
@@ -126,7 +126,7 @@ def read_counts(path: Path) -> Dataset:
     frame = read_table(
         path,
         lambda n, name: (
-            n == 0 or fold_name(name) in (*ID_COLUMNS, "group") or names_no_class(name or "_")
+            n == 0 or plain_name(name) in (*ID_COLUMNS, "group") or names_no_class(name or "_")
         ),
     )
     if is_exact(frame) and "id" in frame:

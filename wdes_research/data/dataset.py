@@ -94,8 +94,8 @@ class Dataset:
             if index.has_duplicates:
                 twice = listing(map(repr, index[index.duplicated()].unique()))
                 raise WdesError(f"{self.name}: the {kind} {twice} occurs twice. Make each unique.")
-        for name in set(self.classes) & set(RESERVED):
-            raise WdesError(f"{self.name}: a class cannot be called {name!r}. Rename it.")
+        if reserved := set(self.classes) & set(RESERVED):
+            raise WdesError(f"{self.name}: a class cannot be called {min(reserved)!r}. Rename it.")
         if not self.counts.any():
             raise WdesError(
                 f"{self.name} has no labelled pixel. Check the source and the labels it ignores."

@@ -30,8 +30,8 @@ SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
 
 def _texts(frame: pd.DataFrame) -> list[str]:
     """The headings and the distinct text cells."""
-    columns = [own for _, own in frame.items() if not pd.api.types.is_numeric_dtype(own)]
-    cells = {cell for own in columns for cell in own.tolist() if isinstance(cell, str)}
+    columns = [column for _, column in frame.items() if not pd.api.types.is_numeric_dtype(column)]
+    cells = {cell for column in columns for cell in column.tolist() if isinstance(cell, str)}
     return [*map(str, frame.columns), *sorted(cells)]
 
 
@@ -64,9 +64,9 @@ def _write_workbook(path: Path, frame: pd.DataFrame) -> None:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        own = WriteOnlyCell(sheet, NOT_IN_XML.sub(lambda m: f"_x{ord(m[0]):04X}_", value))
-        own.data_type = "s"  # or text that starts with = would be a formula
-        return own
+        text_cell = WriteOnlyCell(sheet, NOT_IN_XML.sub(lambda m: f"_x{ord(m[0]):04X}_", value))
+        text_cell.data_type = "s"  # or text that starts with = would be a formula
+        return text_cell
 
     sheet.append(list(map(cell, frame.columns)))
     for row in frame.itertuples(index=False, name=None):
@@ -116,10 +116,10 @@ def write_table(path: PathLike, frame: pd.DataFrame, fragile: bool = False) -> N
 
 def exact_csv(raw: bytes) -> pd.DataFrame | None:
     """The table, if these bytes are exactly our quoted form of one."""
-    if found := QUOTED_HEADER.match(raw):
+    if quoted := QUOTED_HEADER.match(raw):
         with suppress(csv.Error, ValueError, OverflowError):
             text = io.StringIO('"id"' + raw[2:].decode(errors="surrogatepass"), newline="")
-            separator = found[1].decode()
+            separator = quoted[1].decode()
             header, *rows = csv.reader(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
             cells = [[c if isinstance(c, str) else int(c) for c in row] for row in rows]
             frame = pd.DataFrame(cells, columns=pd.Index(header, dtype=object), dtype=object)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from wdes_research._utils.files import atomic, make_folder
 from wdes_research.data.dataset import Dataset
-from wdes_research.errors import WdesError, number, whole
+from wdes_research.errors import WdesError, number, whole_number
 
 SCENES = 6
 
@@ -55,14 +55,14 @@ def synthetic(
     >>> wdes.synthetic(40, 3).counts.shape
     (40, 3)
     """
-    images, classes = whole("images", images, 1), whole("classes", classes, 1)
+    images, classes = whole_number("images", images, 1), whole_number("classes", classes, 1)
     number("imbalance", imbalance, 0)
     number("rarity", rarity, 0, 1)
     number("cooccurrence", cooccurrence, 0, 1)
-    whole("pixels", pixels, 2 * classes)
-    if groups is not None and whole("groups", groups, 1) > images:
+    whole_number("pixels", pixels, 2 * classes)
+    if groups is not None and whole_number("groups", groups, 1) > images:
         raise WdesError(f"{images} images cannot fill {groups} groups. Ask for fewer groups.")
-    rng = np.random.default_rng(whole("seed", seed, 0, most=None))
+    rng = np.random.default_rng(whole_number("seed", seed, 0, most=None))
     sources = groups or images
     source = np.arange(images)
     if groups:
@@ -70,7 +70,7 @@ def synthetic(
         source = np.repeat(np.arange(groups), 1 + extra)
     scene = rng.integers(SCENES, size=sources)[source]
 
-    found = [(np.arange(images), rng.lognormal(0, 0.5, images) * (1 + 2 * imbalance))]
+    layers = [(np.arange(images), rng.lognormal(0, 0.5, images) * (1 + 2 * imbalance))]
     for label in range(1, classes):
         # A power law from the commonest class down to the rarest, as in real label sets.
         depth = np.log(label) / np.log(classes - 1) if classes > 2 else 1
@@ -79,13 +79,13 @@ def synthetic(
         holders = np.argsort(rng.exponential(size=images) / affinity)
         holders = holders[: max(1, round(share * images))]
         look = rng.lognormal(0, 0.6, sources)[source[holders]]
-        found.append((holders, look * rng.lognormal(0, 0.6, len(holders)) / label**imbalance))
+        layers.append((holders, look * rng.lognormal(0, 0.6, len(holders)) / label**imbalance))
 
     total = np.zeros(images)
-    for holders, area in found:
+    for holders, area in layers:
         total[holders] += area
     counts = np.zeros((images, classes), np.int64)
-    for label, (holders, area) in enumerate(found):
+    for label, (holders, area) in enumerate(layers):
         counts[holders, label] = 1 + area / total[holders] * (pixels - classes)
     counts[:, 0] += pixels - counts.sum(1)
     ids = tuple(f"synthetic_{n:0{len(str(images))}}" for n in range(images))

@@ -19,7 +19,7 @@ NO_CLASS = re.compile(
 )
 
 
-def fold_name(name: object) -> str:
+def plain_name(name: object) -> str:
     """A column's name without regard to case or to how its words are joined."""
     return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
@@ -31,7 +31,7 @@ def is_unnamed(name: object) -> bool:
 
 def names_no_class(name: object) -> bool:
     """Whether a heading is a usual one for something other than a class."""
-    return is_unnamed(name) or bool(NO_CLASS.fullmatch(fold_name(name)))
+    return is_unnamed(name) or bool(NO_CLASS.fullmatch(plain_name(name)))
 
 
 def names_runs(header: str) -> set[str]:
@@ -61,6 +61,6 @@ def would_be_misread(
     ids: Sequence[str], classes: Sequence[str], counts: Array, void: Array | None
 ) -> bool:
     """Whether these rules would take a true class or image for something else."""
-    reserved = any(fold_name(name) in ("id", "group", "void") for name in classes)
+    reserved = any(plain_name(name) in ("id", "group", "void") for name in classes)
     named = reserved or any(map(names_no_class, classes)) or names_runs(" ".join(classes))
     return bool(named) or ends_in_totals(ids, counts) or column_of_totals(counts, void) is not None

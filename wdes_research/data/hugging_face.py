@@ -41,14 +41,15 @@ def is_in_memory(source: Any) -> bool:
 
 def shards(source: Source) -> list[Path]:
     """The Parquet files of a source that hold images, if it has no image files of its own."""
-    found = []
+    files = []
     for file in source.ending(".parquet") if len(source.rasters) < FEW_PICTURES else ():
         parquet = _parquet()
         try:
-            found += [file] * bool(_pictures(parquet.read_schema(file)))
+            if _pictures(parquet.read_schema(file)):
+                files.append(file)
         except (OSError, ValueError) as error:
             raise WdesError(f"Cannot read {file} ({error}). Copy it again.") from error
-    return found
+    return files
 
 
 def of_shards(files: list[Path]) -> Batches:

@@ -57,15 +57,15 @@ class Ledger:
 
     def unused(self) -> dict[str, Counter[str]]:
         """The unused files that may hold labels or names, by why they may, and by folder."""
-        found = {why: Counter[str]() for why in (LIKE_NAMES, LIKE_LABELS, UNKNOWN)}
+        unused = {why: Counter[str]() for why in (LIKE_NAMES, LIKE_LABELS, UNKNOWN)}
         for file in self.files:
-            if str(file) not in self.fates and (why := self._guess(file)[1]) in found:
+            if str(file) not in self.fates and (why := self._guess(file)[1]) in unused:
                 steps = file.parts[len(self.root.parts) : -1]
                 telling = role_of(steps)[1]
                 steps = steps[: steps.index(telling) + 1] if telling else steps[:1]
                 kind = "/".join((*steps, f"*{file.suffix}"))
-                found[why][self._name(file) if why == LIKE_NAMES or not steps else kind] += 1
-        return found
+                unused[why][self._name(file) if why == LIKE_NAMES or not steps else kind] += 1
+        return unused
 
     def _hidden(self) -> Iterator[str]:
         for root, folders, names in os.walk(self.root) if self.whole else ():

@@ -1,11 +1,13 @@
 """`load`: choosing the reader for a source."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from wdes_research._utils.component import Component
+from wdes_research._utils.declaring import takes
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import note_read, recording
 from wdes_research.data import hugging_face
@@ -17,17 +19,14 @@ from wdes_research.data.ledger import ANNOTATIONS, Ledger
 from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.readers import READERS, Source
 from wdes_research.data.readers.choosing import chosen_documents, refuse_dicom
+from wdes_research.data.readers.source import PARTICULAR
 from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.options import ReadKeywords
 
-# Options that only some formats have. Elsewhere they are refused, not ignored.
-NAMED_INSIDE = ("coco", "cvat", "geojson", "labelme", "per-class", "via", "voc-boxes")
-ONLY_FOR = {
-    "masks": ("masks",),
-    "layout": ("masks",),
-    "train_ids": ("cityscapes",),
-    "image_size": ("rle", "via"),
-    "overlap": ("masks", "yolo", "rle", "coco", "cvat", "geojson", "labelme", "via", "voc-boxes"),
-}
+
+def _refuse_idle(source: object, kind: str, given: dict[str, Any], idle: Iterable[str]) -> None:
+    if names := [name for name in idle if given.get(name)]:
+        raise WdesError(f"{source} is {kind}, which has no use for {names[0]}. Leave it out.")
 
 
 def _claimed(path: Path) -> Component | None:
@@ -60,35 +59,37 @@ def _detect(source: Source, skip: tuple[str, ...] = ()) -> Component:
 
 def _read_by_plugin(reader: Component, source: Source) -> Dataset:
     note_read(source.files)  # there is no telling which of them it opens
-    found = reader.start()(source.path)
+    answer = reader.start()(source.path)
     try:
-        data = found if isinstance(found, Dataset) else from_counts(found)
+        data = answer if isinstance(answer, Dataset) else from_counts(answer)
     except WdesError as error:
         raise reader.fault(f"must return a dataset or a table of counts. {error}") from error
     data = replace(data, name=source.name, notes=(f"read by {reader.name}", *data.notes))
     return relabel(data, source.options)
 
 
-def _read(found: Source, given: dict[str, Any]) -> Dataset:
-    if documents := chosen_documents(found):
-        found, given = documents, {**given, "masks": None}
-    if "format" not in given and not _claimed(found.path) and (files := hugging_face.shards(found)):
-        beside = found.ending(".json", ".txt")
-        return _read_rows(hugging_face.of_shards(files), found.path, found.options, given, beside)
+def _read(source: Source, given: dict[str, Any]) -> Dataset:
+    if documents := chosen_documents(source):
+        source, given = documents, {**given, "masks": None}
+    is_open = "format" not in given and not _claimed(source.path)
+    if is_open and (files := hugging_face.shards(source)):
+        beside = source.ending(".json", ".txt")
+        return _read_rows(hugging_face.of_shards(files), source.path, source.options, given, beside)
     named = given.get("format", "masks" if given.get("masks") or given.get("layout") else None)
     skip = ("masks", "per-class") if documents else ()
-    reader = _detect(found, skip) if named is None else READERS.resolve(named)
-    misfits = [name for name, fit in ONLY_FOR.items() if given.get(name) and reader.name not in fit]
-    misfits += ["classes"] * (found.options.classes is not None and reader.name in NAMED_INSIDE)
-    has_pixels = reader.builtin and reader.name != "counts"
-    for name in misfits + ["measure"] * (found.options.counts_objects and not has_pixels):
-        raise WdesError(
-            f"{found.name} is read as {reader.name}, which has no use for {name}. Leave it out."
-        )
-    data = reader(found.read_as(reader.name)) if reader.builtin else _read_by_plugin(reader, found)
+    reader = _detect(source, skip) if named is None else READERS.resolve(named)
+    taken = reader.traits.get("takes", ()) if reader.builtin else ("classes",)
+    idle = [name for name in PARTICULAR if name not in taken]
+    if source.options.counts_objects and (reader.name == "counts" or not reader.builtin):
+        idle.append("measure")
+    stated = {**given, "classes": source.options.classes is not None}
+    _refuse_idle(source.name, f"read as {reader.name}", stated, idle)
+    data = (
+        reader(source.read_as(reader.name)) if reader.builtin else _read_by_plugin(reader, source)
+    )
     if data.origin.ledger is None:
-        fates = dict.fromkeys(map(str, found.files), (ANNOTATIONS, f"read as {reader.name}"))
-        ledger = Ledger(found.folder, (), fates, found.path.is_dir())
+        fates = dict.fromkeys(map(str, source.files), (ANNOTATIONS, f"read as {reader.name}"))
+        ledger = Ledger(source.folder, (), fates, source.path.is_dir())
         data = replace(data, origin=replace(data.origin, ledger=ledger))
     return data
 
@@ -115,8 +116,7 @@ def _read_zip(path: Path, options: ReadOptions, given: dict[str, Any]) -> Datase
 def _read_rows(
     batches: Any, path: Path, options: ReadOptions, given: dict[str, Any], beside: list[Path]
 ) -> Dataset:
-    for name in filter(given.get, ("format", *ONLY_FOR)):
-        raise WdesError(f"A Hugging Face dataset has no use for {name}. Leave it out.")
+    _refuse_idle(path, "a Hugging Face dataset", given, ("format", *PARTICULAR))
     archive = Unpacked(path)
     rows = hugging_face.unpack(batches, archive, options, beside)
     options = replace(options, key=None, masks=None)
@@ -124,6 +124,7 @@ def _read_rows(
     return hugging_face.by_row(data, rows)
 
 
+@takes(ReadKeywords, others=True)
 def load(
     source: PathLike,
     *,
@@ -138,16 +139,10 @@ def load(
     ----------
     source : path, str or datasets.Dataset
         Where the dataset lies, "dataset:NAME" for a public one, or a Hugging Face dataset.
-    ignore : int, str or list, optional
-        The void labels, or "none". By default 255 is void if the other labels are far below it.
-    classes : list, dict or path, optional
-        The names of the labels or colours.
     explain : bool, default False
         Whether to print what became of every file.
     **options
-        `format`, `masks`, `layout`, `overlap`, `measure`, `remap`, `channel`, `key`, `snap`,
-        `physical`, `train_ids`, `image_size`, the `max_` limits, `cache`, `jobs`, `scheduler` and
-        `progress`. `docs/formats.md` describes each.
+        `jobs`, the cores to use; and `progress`, whether to show a bar.
 
     Returns
     -------
@@ -168,10 +163,8 @@ def load(
         from wdes_research.data.published.tables import published
 
         data = published(source.removeprefix("dataset:"), load, given.get("progress"))
-        for name in given.keys() & set(READ_OPTIONS) - {"remap", "cache", "scheduler"}:
-            raise WdesError(
-                f"{source} is a count table, which has no use for {name}. Leave it out."
-            )
+        idle = [name for name in READ_OPTIONS if name not in ("remap", "cache", "scheduler")]
+        _refuse_idle(source, "a count table", dict.fromkeys(given, True), idle)
         return relabel(data, ReadOptions(ignore=ignore, classes=classes, **given))
     settings = ReadOptions(ignore=ignore, classes=classes, **given)
     if hugging_face.is_in_memory(source):
@@ -212,5 +205,5 @@ def photo_options(reading: Any, jobs: int | None, progress: bool | None) -> Read
 def loaded(data: Any, reading: Any, jobs: int | None, progress: bool | None) -> Any:
     """The dataset. One that is already loaded may still have its photos read on a cluster."""
     is_path = isinstance(data, str) or hasattr(data, "__fspath__")
-    own = {k: v for k, v in reading.items() if is_path or k not in ("cache", "scheduler")}
-    return as_dataset(data, jobs=jobs, progress=progress, **own)
+    applicable = {k: v for k, v in reading.items() if is_path or k not in ("cache", "scheduler")}
+    return as_dataset(data, jobs=jobs, progress=progress, **applicable)

@@ -49,11 +49,11 @@ def match_names(
     names = list(names)
     if all(name in exact for name in names):
         return [exact[name] for name in names]
-    own = [(_plain(name), row) for name, row in (*exact.items(), *aliases)]
-    own += [(name.strip(), row) for name, row in own if name != name.strip()]
-    own += [(MASK_SUFFIX.sub("", name) or name, row) for name, row in own]
-    known = {**_unique(own), **exact}
-    by_file = _unique((name.rpartition("/")[2], row) for name, row in own)
+    spelt = [(_plain(name), row) for name, row in (*exact.items(), *aliases)]
+    spelt += [(name.strip(), row) for name, row in spelt if name != name.strip()]
+    spelt += [(MASK_SUFFIX.sub("", name) or name, row) for name, row in spelt]
+    known = {**_unique(spelt), **exact}
+    by_file = _unique((name.rpartition("/")[2], row) for name, row in spelt)
 
     def find(name: str) -> int:
         plain = _plain(name.strip())
@@ -77,8 +77,8 @@ def matched(ids: Sequence[str], pattern: str) -> list[str]:
         raise WdesError(
             f"The group pattern '{pattern}' is no regular expression: {error}."
         ) from None
-    found = [search(name) for name in ids]
+    matches = [search(name) for name in ids]
     return [
         "" if m is None else "|".join(filter(None, m.groups())) if m.groups() else m[0]
-        for m in found
+        for m in matches
     ]

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import Any
 
 from wdes_research._utils.cluster import cores
 from wdes_research.errors import WdesError, positive, unknown
@@ -83,29 +83,3 @@ class ReadOptions:
 LOAD_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "keep_pixels")
 # Those that `split`, `audit`, `export` and `ablate` pass on; they have jobs of their own.
 READ_OPTIONS = tuple(name for name in LOAD_OPTIONS if name not in ("jobs", "progress"))
-
-
-class ReadKeywords(TypedDict, total=False):
-    """The same options as keywords, beside `jobs` and `progress`."""
-
-    format: str | None
-    masks: str | None
-    layout: str | None
-    overlap: str | None
-    measure: str | None
-    ignore: Any
-    classes: Any
-    remap: Any
-    channel: Any
-    key: str | None
-    snap: bool | None
-    physical: bool | None
-    train_ids: bool | None
-    image_size: Any
-    max_pixels: float | None
-    max_labels: int | None
-    max_annotation_mb: float | None
-    max_archive_mb: float | None
-    max_depth: int | None
-    cache: bool | None
-    scheduler: Any

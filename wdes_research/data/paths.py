@@ -75,10 +75,10 @@ def list_files(folder: Path) -> list[Path]:
 def part_of(steps: Sequence[str]) -> str:
     """The part that some folder names stand for, or "" if none."""
     for step in steps:
-        if found := re.fullmatch(
+        if match := re.fullmatch(
             r"(?i)(train|val|valid|test)(ing|ation)?(annot|[ -]?set|\d{4}|_[a-z]+)?", step
         ):
-            return step if step.lower() in PART_FOLDERS else found[1].lower()
+            return step if step.lower() in PART_FOLDERS else match[1].lower()
     return ""
 
 

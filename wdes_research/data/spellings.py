@@ -20,14 +20,14 @@ def alike(names: Iterable[str], ignored: str = MARKS) -> list[str]:
     spellings = defaultdict(list)
     for name in sorted(set(names)):
         spellings[spelling(name, ignored)].append(name)
-    return [name for own in spellings.values() if len(own) > 1 for name in own]
+    return [name for variants in spellings.values() if len(variants) > 1 for name in variants]
 
 
 def warn_of_alike(names: Iterable[str], what: str, same: str) -> None:
     """Warn where a typing slip may have made two groups, or two categories, of one."""
-    if found := alike(names):
+    if twins := alike(names):
         warn(
-            f"The {what} {listing(found, 4)} differ only in case or spaces, and count as "
+            f"The {what} {listing(twins, 4)} differ only in case or spaces, and count as "
             f"different. If they are one {same}, spell them alike."
         )
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from wdes_research._utils.files import PathLike
 from wdes_research.data import exact
-from wdes_research.data.headings import fold_name
+from wdes_research.data.headings import plain_name
 from wdes_research.data.text import decoded, read_bytes
 from wdes_research.errors import WdesError, listing, require, warn
 
@@ -27,10 +27,12 @@ def _header_row(rows: list[list[str]]) -> int | None:
     """The first row that is no title or comment."""
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled), default=0)
-    for start, (row, own) in enumerate(zip(rows, filled, strict=True)):
+    for start, (row, cells) in enumerate(zip(rows, filled, strict=True)):
         # A header may have one unnamed column, or one name if the table has only one column.
-        named = len(own) > 1 or (len(own) == 1 and (widest == 1 or (widest == 2 and not row[0])))
-        if named and not (row[0].startswith("#") and len(own) < widest):
+        named = len(cells) > 1 or (
+            len(cells) == 1 and (widest == 1 or (widest == 2 and not row[0]))
+        )
+        if named and not (row[0].startswith("#") and len(cells) < widest):
             return start
     return None
 
@@ -38,8 +40,8 @@ def _header_row(rows: list[list[str]]) -> int | None:
 def _find_header(text: str) -> tuple[str, str]:
     """The separator, and the text from the header on: titles and comments above it are passed."""
     text = re.sub(r"\A```\w*\n|\n```\s*\Z", "", text) if text.startswith("```") else text
-    if own := re.match(r"id([,\t])", text):  # as we write it, whatever the ids below hold
-        return own[1], text
+    if heading := re.match(r"id([,\t])", text):  # as we write it, whatever the ids below hold
+        return heading[1], text
     given = re.match(r"sep=(.)\n", text)  # Excel's note to itself
     lines = text[given.end() if given else 0 :].split("\n", PREAMBLE)
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines[:PREAMBLE]]
@@ -117,8 +119,8 @@ def _read_workbook(path: Path, raw: bytes, is_text: IsText) -> pd.DataFrame:
     if len(sheets) > 1:
         warn(f"{path} has the sheets {listing(sheets)}. Only the first is read.")
     sheet = next(iter(sheets.values()), pd.DataFrame([[""]]))
-    if (own := exact.exact_sheet(sheet, book)) is not None:
-        return _marked(own)
+    if (exact_table := exact.exact_sheet(sheet, book)) is not None:
+        return _marked(exact_table)
     sheet = sheet.fillna("#N/A")  # a formula's error
     if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
         return _tidy(_read_delimited(path, "\n".join(map(str, sheet[0])), is_text))
@@ -155,8 +157,8 @@ def read_table(path: PathLike, is_text: IsText = lambda position, name: True) ->
         frame = _read_parquet(path, raw)
     elif suffix in (".xlsx", ".xlsm", ".xls") and not raw.startswith(b"id,"):
         frame = _read_workbook(path, raw, is_text)
-    elif (own := exact.exact_csv(raw)) is not None:
-        frame = _marked(own)
+    elif (exact_table := exact.exact_csv(raw)) is not None:
+        frame = _marked(exact_table)
     else:
         frame = _tidy(_read_delimited(path, decoded(raw, path), is_text))
     if frame.columns.empty:
@@ -169,7 +171,7 @@ def read_table(path: PathLike, is_text: IsText = lambda position, name: True) ->
 
 def find_column(frame: pd.DataFrame, *names: str) -> str | None:
     """The column with the first of `names` that occurs, in any case."""
-    folded = {fold_name(column): column for column in reversed(frame.columns)}
+    folded = {plain_name(column): column for column in reversed(frame.columns)}
     for name in names:
         if name in frame.columns:
             return name

@@ -47,16 +47,17 @@ def readings(template: object, paths: Sequence[str]) -> list[dict[int, Fields]]:
     """The fields of each path that fits, by its position. Some paths can be cut in two ways."""
     if not isinstance(template, str | os.PathLike):
         raise WdesError(f"layout is a template, {EXAMPLE}, not {template!r}.")
-    text, found = str(template).strip().replace("\\", "/").removeprefix("./"), []
+    text, readings = str(template).strip().replace("\\", "/").removeprefix("./"), []
     for greedy in (True, False):
         try:
             pattern, names = _expression(text, greedy)
         except WdesError as error:
             raise WdesError(f"Cannot read the layout {text!r}: {error}.") from None
         fits = enumerate(map(pattern.fullmatch, paths))
-        own = {n: dict(zip(names, fit.groups(), strict=True)) for n, fit in fits if fit}
-        found += [own] * (own not in found)
-    return found
+        fields = {n: dict(zip(names, fit.groups(), strict=True)) for n, fit in fits if fit}
+        if fields not in readings:
+            readings.append(fields)
+    return readings
 
 
 def suggest(paths: Sequence[str], owners: Sequence[str]) -> str:

@@ -24,8 +24,8 @@ def read_bytes(path: PathLike) -> bytes:
 
 def decode(raw: bytes) -> tuple[str, str]:
     """Bytes as text, and the encoding that they had."""
-    found = UnicodeDammit(raw, user_encodings=ENCODINGS)
-    return found.unicode_markup or "", found.original_encoding or "utf-8"
+    dammit = UnicodeDammit(raw, user_encodings=ENCODINGS)
+    return dammit.unicode_markup or "", dammit.original_encoding or "utf-8"
 
 
 def decoded(raw: bytes, path: PathLike) -> str:

@@ -28,7 +28,10 @@ class SampleDistribution(Term):
 
 @FITNESS.builtin("missing", arguments=OF_SPACE, weighs_classes=True)
 class Missing(Term):
-    """The (class, fold) pairs without a pixel, beyond those that rarity forces."""
+    """The (class, fold) pairs without a pixel, beyond those that rarity forces.
+
+    `_kernels/coverage.py` prices its moves.
+    """
 
     def __init__(self, space: Space) -> None:
         self._weights = space.class_weights

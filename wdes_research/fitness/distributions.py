@@ -33,7 +33,10 @@ class _OfDistribution(Term):
 
 @dataclass(frozen=True, eq=False)
 class Wasserstein(_OfDistribution):
-    """The distance between a fold's and the dataset's values, in each column of a block."""
+    """The distance between a fold's and the dataset's values, in each column of a block.
+
+    `_kernels/columns.py` measures it, and `swaps.py` and `walk.py` there price its moves.
+    """
 
     block: str = "classes"
 
@@ -47,11 +50,11 @@ class Wasserstein(_OfDistribution):
 
 
 class MeanCount(_OfDistribution):
-    """The error of each class's mean count."""
+    """The error of each class's mean count. Its moves are priced as `Wasserstein`'s are."""
 
     def errors(self, profile: Profile) -> Array:
-        whole = profile.space.totals / profile.space.n_images
-        return np.abs(profile.totals / profile.sizes[:, None] - whole)
+        overall = profile.space.totals / profile.space.n_images
+        return np.abs(profile.totals / profile.sizes[:, None] - overall)
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.mean += weight * self.weights / costs.space.n_folds
@@ -61,8 +64,8 @@ class Presence(_OfDistribution):
     """The error of the share of images that hold each class."""
 
     def errors(self, profile: Profile) -> Array:
-        whole = profile.present.sum(axis=0) / profile.space.n_images
-        return np.abs(profile.present / profile.sizes[:, None] - whole)
+        overall = profile.present.sum(axis=0) / profile.space.n_images
+        return np.abs(profile.present / profile.sizes[:, None] - overall)
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.presence += weight * self.weights / costs.space.n_folds

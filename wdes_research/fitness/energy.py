@@ -80,9 +80,9 @@ class Energy(Term):
         features = np.empty((len(points), len(kept) + 1))
         for start in range(0, len(points), BLOCK):
             to_marks = _distances(points[start : start + BLOCK], marks, False)
-            own = (reach - to_marks) @ (vectors[:, kept] / np.sqrt(values[kept]))
-            left = 2 * to_marks.mean(axis=1) - reach.mean() - np.square(own).sum(axis=1)
-            features[start : start + BLOCK] = np.column_stack([own, left])
+            projected = (reach - to_marks) @ (vectors[:, kept] / np.sqrt(values[kept]))
+            left = 2 * to_marks.mean(axis=1) - reach.mean() - np.square(projected).sum(axis=1)
+            features[start : start + BLOCK] = np.column_stack([projected, left])
         features[:, :-1] -= features[:, :-1].mean(axis=0)
         # Rounded, so that the last bits of another machine's linear algebra rarely have a say.
         return self._space.by_unit(np.round(features, 4, out=features))
@@ -144,12 +144,12 @@ def _inner_products(points: Array, image: int, others: Array, out: Array) -> Non
     for j in range(len(out)):
         out[j] = 0
     for c in range(last):
-        own, theirs = points[c, image], others[c]
+        ours, theirs = points[c, image], others[c]
         for j in range(len(out)):
-            out[j] += (theirs[j] - own) * (theirs[j] - own)
-    own, theirs = points[last, image], others[last]
+            out[j] += (theirs[j] - ours) * (theirs[j] - ours)
+    ours, theirs = points[last, image], others[last]
     for j in range(len(out)):
-        out[j] = (own + theirs[j]) - np.sqrt(out[j])
+        out[j] = (ours + theirs[j]) - np.sqrt(out[j])
 
 
 @inner
@@ -177,7 +177,7 @@ def _price(
     seated, signs, n = work[0], work[1], points.shape[1]
     per_a, per_b = table[a, n + 2] / size_a**2, table[a, n + 2] / size_b**2
     after = per_a * table[a, n] + per_b * table[b, n] - table[a, n + 1] - table[b, n + 1]
-    own = points[len(points) - 1]  # G(i, i) is twice this
+    norms = points[len(points) - 1]  # G(i, i) is twice this
     if len(partners) > 1:  # a swap of single images
         image = first[leaving[0]]
         after += 2 * (per_b * table[b, image] - per_a * table[a, image])
@@ -186,7 +186,7 @@ def _price(
         _inner_products(points, image, block, products[: len(out)])
         for j, partner in enumerate(partners):
             other = first[partner]
-            among = np.float64(own[image]) + own[other] - products[j]
+            among = np.float64(norms[image]) + norms[other] - products[j]
             gain = per_a * table[a, other] - per_b * table[b, other] + (per_a + per_b) * among
             out[j] += after + 2 * gain
         return
@@ -195,7 +195,7 @@ def _price(
         for unit in units:
             for image in range(first[unit], first[unit + 1]):
                 _inner_products(points, image, block, products[:moved])
-                among = np.float64(own[image])
+                among = np.float64(norms[image])
                 for j in range(moved):
                     among += sign * signs[j] * products[j]
                 gain = sign * (per_a * table[a, image] - per_b * table[b, image])

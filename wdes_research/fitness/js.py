@@ -32,9 +32,9 @@ class JensenShannon(ShareTerm):
         from scipy.special import xlog1py
 
         with np.errstate(invalid="ignore"):
-            own = profile.totals / profile.totals.sum(axis=1, keepdims=True)
-        both = own + self.shares
-        gap = (own - self.shares) / both
+            shares = profile.totals / profile.totals.sum(axis=1, keepdims=True)
+        both = shares + self.shares
+        gap = (shares - self.shares) / both
         return both / 4 * (xlog1py(1 + gap, gap) + xlog1py(1 - gap, -gap))
 
     @staticmethod
@@ -46,13 +46,13 @@ class JensenShannon(ShareTerm):
         for c in range(len(totals)):
             total, step, share, weight, far = totals[c], change[c], given[0, c], given[1, c] / 4, 0
             for j in range(len(out)):
-                own = (total + sign * step[j]) * inverse[j]
-                gap = (own - share) / (own + share)
+                fold_share = (total + sign * step[j]) * inverse[j]
+                gap = (fold_share - share) / (fold_share + share)
                 far += abs(gap) > NEAR
-                out[j] += weight * (own + share) * _series(gap)
+                out[j] += weight * (fold_share + share) * _series(gap)
             for j in range(len(out) if far else 0):
-                own = (total + sign * step[j]) * inverse[j]
-                gap = min(abs(own - share) / (own + share), 1 - 1e-15)
+                fold_share = (total + sign * step[j]) * inverse[j]
+                gap = min(abs(fold_share - share) / (fold_share + share), 1 - 1e-15)
                 if gap > NEAR:
                     exact = (1 + gap) * math.log(1 + gap) + (1 - gap) * math.log(1 - gap)
-                    out[j] += weight * (own + share) * (exact - _series(gap))
+                    out[j] += weight * (fold_share + share) * (exact - _series(gap))

@@ -60,7 +60,7 @@ class Objective:
         """The size of the median over random splits, or 1 if that is 0."""
         # A penalty is no measure of a term's size, and would all but erase its weight.
         profiles = random_profiles(self.space)
-        values = [sum(w * term.value(own) for w, term in self.terms) for own in profiles]
+        values = [sum(w * term.value(profile) for w, term in self.terms) for profile in profiles]
         return abs(float(np.median(values))) or 1.0
 
     def costs(self) -> Costs:
@@ -79,13 +79,15 @@ class Objective:
 def weighted_sum(goals: Sequence[Objective], weights: Sequence[float], name: str = "") -> Objective:
     """The sum of some objectives."""
     pairs = zip(goals, weights, strict=True)
-    terms = tuple((float(w) * own, term) for goal, w in pairs if w for own, term in goal.terms)
+    terms = tuple(
+        (float(w) * weight, term) for goal, w in pairs if w for weight, term in goal.terms
+    )
     return Objective(goals[0].space, name, terms, any(goal.coverage for goal in goals))
 
 
 def _single(problem: Problem, component: Component) -> Objective:
-    found = component(problem.space) if component.builtin else PluginTerm(component, problem)
-    terms = [(1.0, found)] if isinstance(found, Term) else [pair for pair in found if pair[0]]
+    term = component(problem.space) if component.builtin else PluginTerm(component, problem)
+    terms = [(1.0, term)] if isinstance(term, Term) else [pair for pair in term if pair[0]]
     coverage = component.traits.get("coverage", False)
     return Objective(problem.space, str(component), tuple(terms), coverage)
 

@@ -40,19 +40,21 @@ class PluginTerm(Term):
     def __init__(self, plugin: Component, problem: Problem) -> None:
         self.plugin, self._problem = plugin.start(problem), problem
         self.on_totals = plugin.traits.get("on") == "totals"
-        self._own = None if plugin.traits.get("features") is None else _features(plugin, problem)
+        self._given = None if plugin.traits.get("features") is None else _features(plugin, problem)
 
     @property
     def features(self) -> Array:
         """By unit, the numbers whose sums over each fold it gets."""
         counts = self._problem.space.unit_counts
-        return self._own if self._own is not None else counts if self.on_totals else counts[:, :0]
+        return (
+            self._given if self._given is not None else counts if self.on_totals else counts[:, :0]
+        )
 
     def totals(self, profile: Profile) -> Array:
         """Those sums for a split."""
-        if self._own is None:
+        if self._given is None:
             return profile.totals
-        return fold_sums(self._own, profile.genes, len(profile.sizes))
+        return fold_sums(self._given, profile.genes, len(profile.sizes))
 
     def ask(self, genes: Array, totals: Array, sizes: Array) -> float:
         """Its value, checked."""

@@ -76,16 +76,16 @@ def fold_pixels(
     parameters: Array, totals: Array, change: Array, sign: float, work: Array, out: Array
 ) -> None:
     """Put each candidate's pixels in work[0] and their inverse in work[1]; charge for none."""
-    whole, inverse, undefined = work[0], work[1], parameters[2, 0]
+    overall, inverse, undefined = work[0], work[1], parameters[2, 0]
     for j in range(len(out)):
-        whole[j] = 0.0
+        overall[j] = 0.0
     for c in range(len(totals)):
         total, step = totals[c], change[c]
         for j in range(len(out)):
-            whole[j] += total + sign * step[j]
+            overall[j] += total + sign * step[j]
     for j in range(len(out)):
-        inverse[j] = 1.0 / max(whole[j], 0.5)
-        out[j] += undefined if whole[j] < 0.5 else 0.0
+        inverse[j] = 1.0 / max(overall[j], 0.5)
+        out[j] += undefined if overall[j] < 0.5 else 0.0
 
 
 @FITNESS.builtin("share_error", arguments=OF_SPACE, weighs_classes=True)
@@ -166,12 +166,12 @@ class PixelOdds(ShareTerm):
         given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
     ) -> None:
         fold_pixels(given, totals, change, sign, work, out)
-        whole, undefined = work[0], given[2, 0]
+        overall, undefined = work[0], given[2, 0]
         for c in range(len(totals) if len(totals) > 1 else 0):
             total, step, weight = totals[c], change[c], given[1, c]
             odds = given[0, c] / (1 - given[0, c])
             for j in range(len(out)):
-                own = total + sign * step[j]
-                rest = whole[j] - own
-                term = weight * abs(own / max(rest, 0.5) - odds)
-                out[j] += undefined if rest < 0.5 and own > 0.5 else term
+                moved = total + sign * step[j]
+                rest = overall[j] - moved
+                term = weight * abs(moved / max(rest, 0.5) - odds)
+                out[j] += undefined if rest < 0.5 and moved > 0.5 else term

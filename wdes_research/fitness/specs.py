@@ -34,7 +34,10 @@ class FitnessSpec:
 
 def _sum(pairs: list[tuple[Any, Any]]) -> FitnessSpec:
     resolved = [(FITNESS.resolve(spec), weight) for spec, weight in pairs]
-    items = [(own, number(f"The weight of {own}", weight, 0)) for own, weight in resolved]
+    items = [
+        (component, number(f"The weight of {component}", weight, 0))
+        for component, weight in resolved
+    ]
     if not any(weight for _, weight in items):
         raise WdesError("A weighted fitness needs a weight above 0, as in lwd=1,pld=0.5.")
     return FitnessSpec(tuple(item for item in items if item[1]))
@@ -57,7 +60,7 @@ def _listed(spec: Any) -> list[FitnessSpec]:
         return [_sum(list(spec.items()))]
     with_parameters = isinstance(spec, tuple) and len(spec) == 2 and isinstance(spec[1], Mapping)
     if isinstance(spec, list | tuple) and not with_parameters:
-        return [own for item in spec for own in _item(item)]
+        return [part for item in spec for part in _item(item)]
     return [_sum([(spec, 1)])]
 
 
@@ -68,20 +71,22 @@ def _item(spec: Any) -> list[FitnessSpec]:
 
 def fitness_specs(spec: Any) -> tuple[FitnessSpec, ...]:
     """The objectives in a `fitness` option: one, or a list (`"lwd,pld"` as text)."""
-    found = _listed(spec)
-    if not found or (len(found) > 1 and len(set(map(fingerprint, found))) < len(found)):
+    specs = _listed(spec)
+    if not specs or (len(specs) > 1 and len(set(map(fingerprint, specs))) < len(specs)):
         raise WdesError(f"fitness must name at least one objective, each once, not {spec!r}.")
     # Two lambdas have one name, and each objective needs a column of its own.
-    names = [str(replace(own, namesakes=0)) for own in found]
-    return tuple(replace(own, namesakes=names[:n].count(names[n])) for n, own in enumerate(found))
+    names = [str(replace(listed, namesakes=0)) for listed in specs]
+    return tuple(
+        replace(listed, namesakes=names[:n].count(names[n])) for n, listed in enumerate(specs)
+    )
 
 
 def metric_specs(metrics: Any) -> tuple[FitnessSpec, ...]:
     """The fitness functions in a `metrics` option. Each names a column, so names must differ."""
     if metrics is None or (isinstance(metrics, list | tuple) and not metrics):
         return ()
-    found = fitness_specs(metrics)
-    for spec in found:
+    specs = fitness_specs(metrics)
+    for spec in specs:
         if str(spec) in LABELS and not spec.items[0][0].builtin:
             raise WdesError(f"There is a built-in metric {str(spec)!r}. Rename your function.")
-    return found
+    return specs

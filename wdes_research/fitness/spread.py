@@ -21,8 +21,8 @@ def of_classes(totals: Array, sizes: Array) -> float:
     classes = totals.shape[1] // 2
     right, union = totals[:, :classes], totals[:, classes:]
     iou, is_scored = right / np.maximum(union, 1e-9), union > 0
-    whole = right.sum(axis=0) / np.maximum(union.sum(axis=0), 1e-9)
+    overall = right.sum(axis=0) / np.maximum(union.sum(axis=0), 1e-9)
     scored = max((union.sum(axis=0) > 0).sum(), 1)
     means = iou.sum(axis=1) / np.maximum(is_scored.sum(axis=1), 1)
-    by_class = ((iou - whole) ** 2 * is_scored).sum() / scored**2
-    return float(np.sqrt(by_class + ((means - whole.sum() / scored) ** 2).sum()))
+    by_class = ((iou - overall) ** 2 * is_scored).sum() / scored**2
+    return float(np.sqrt(by_class + ((means - overall.sum() / scored) ** 2).sum()))

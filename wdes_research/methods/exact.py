@@ -30,11 +30,11 @@ def _assignment(space: Space, programme: Programme) -> Array:
     """Variables x[fold, unit], with the pins and the size limits."""
     x = programme.variables((space.n_folds, space.n_units), whole=True)
     identity = sparse.eye_array(space.n_units)
-    programme.require([(own, identity) for own in x], 1, 1)
+    programme.require([(placed, identity) for placed in x], 1, 1)
     held = np.flatnonzero(space.pinned != FREE)
     programme.low[x[space.pinned[held], held]] = 1
-    for own, low, high in zip(x, space.limits.low, space.limits.high, strict=True):
-        programme.require([(own, space.unit_sizes)], low, high)
+    for placed, low, high in zip(x, space.limits.low, space.limits.high, strict=True):
+        programme.require([(placed, space.unit_sizes)], low, high)
     return x
 
 
@@ -43,9 +43,9 @@ def _absences(space: Space, programme: Programme, x: Array) -> tuple[Array, Arra
     holds = (space.unit_counts > 0).T.astype(float)
     identity = np.eye(len(holds))
     absent, untrained = programme.variables((len(x), len(holds))), programme.variables(len(holds))
-    for own, gaps in zip(x, absent, strict=True):
-        programme.require([(own, holds), (gaps, identity)], 1, np.inf)
-    training = [(own, holds) for own in x[coverage_prices(space)[2] > 0]]
+    for placed, gaps in zip(x, absent, strict=True):
+        programme.require([(placed, holds), (gaps, identity)], 1, np.inf)
+    training = [(placed, holds) for placed in x[coverage_prices(space)[2] > 0]]
     programme.require([*training, (untrained, identity)], 1, np.inf)
     return absent, untrained
 
@@ -86,18 +86,20 @@ def _add_fitness(costs: Costs, programme: Programme, x: Array) -> bool:
         v[:, np.abs(v).max(axis=0, initial=0) > 1e-12] for v in (by_size, by_pixels)
     )
     low, high, _, _ = space.limits
-    for k, own in enumerate(x):
+    for k, placed in enumerate(x):
         if by_size.size:
-            _ratio(programme, own, by_size, space.unit_sizes, low[k] if low[k] == high[k] else None)
+            _ratio(
+                programme, placed, by_size, space.unit_sizes, low[k] if low[k] == high[k] else None
+            )
         if by_pixels.size:
-            _ratio(programme, own, by_pixels, pixels / pixels.mean(), None)
+            _ratio(programme, placed, by_pixels, pixels / pixels.mean(), None)
             if (pixels > 0).sum() >= len(x):  # a blank fold is undefined, not free
-                programme.require([(own, 1.0 * (pixels > 0))], 1, np.inf)
+                programme.require([(placed, 1.0 * (pixels > 0))], 1, np.inf)
         if costs.size:
             error, ideal = programme.variables(1, high=np.inf), space.ratios[k] * space.n_images
             for sign in (1, -1):
                 programme.require(
-                    [(error, 1), (own, sign * space.unit_sizes)], sign * ideal, np.inf
+                    [(error, 1), (placed, sign * space.unit_sizes)], sign * ideal, np.inf
                 )
             programme.cost[error] = costs.size
     return merged

@@ -35,8 +35,8 @@ EVALUATIONS = 3000  # about what the paper's settings spend
 def warm_up() -> None:
     """Compile or load the usual kernels now. A search does that for those that it needs."""
     problem = Problem(synthetic(12, 2, groups=6), 2, groups="group")
-    for own, fitness in ((problem, "lwd"), (Problem(problem.data, 2), "lwd=1,pld=1")):
-        execute(own, Plan.make("anneal", fitness, {"effort": 1e-3}), 0, 1, False)
+    for posed, fitness in ((problem, "lwd"), (Problem(problem.data, 2), "lwd=1,pld=1")):
+        execute(posed, Plan.make("anneal", fitness, {"effort": 1e-3}), 0, 1, False)
 
 
 @contextmanager

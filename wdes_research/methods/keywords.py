@@ -2,9 +2,14 @@
 
 from typing import Any
 
-from wdes_research.data.options import ReadKeywords
-from wdes_research.options import CovariateKeywords, LeakageKeywords, PartKeywords, ProblemKeywords
-from wdes_research.toolbox.settings import SearchKeywords
+from wdes_research.options import (
+    CovariateKeywords,
+    LeakageKeywords,
+    PartKeywords,
+    ProblemKeywords,
+    ReadKeywords,
+    SearchKeywords,
+)
 
 
 class SplitKeywords(ProblemKeywords, SearchKeywords, ReadKeywords, total=False):

@@ -55,12 +55,12 @@ def spea2(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None
 def weighted_sweep(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
     """A front from separate searches on weighted sums, one for each of `population` weights."""
     toolbox = fitness.toolbox()
-    found = fitness.evaluated([toolbox.individual()])
-    fitness.log(found)
+    individuals = fitness.evaluated([toolbox.individual()])
+    fitness.log(individuals)
     weights, shares = directions(len(fitness.objectives), fitness.settings.population)
-    for own, share in zip(weights, shares, strict=True):
+    for blend, share in zip(weights, shares, strict=True):
         if fitness.stopped:
             break
-        polish(fitness, individual := toolbox.individual(), FRONT_EFFORT * share, weights=own)
-        fitness.log(found := [*found, individual])
+        polish(fitness, individual := toolbox.individual(), FRONT_EFFORT * share, weights=blend)
+        fitness.log(individuals := [*individuals, individual])
     return fitness.best

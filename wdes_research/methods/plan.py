@@ -117,7 +117,7 @@ class Plan:
         """Every component that is the user's own."""
         terms = [component for spec in self.fitness for component, _ in spec.items]
         components = (self.method, *terms, *self.settings.components.values())
-        return [own for component in components for own in component.plugins]
+        return [plugin for component in components for plugin in component.plugins]
 
     @property
     def shows_genes(self) -> bool:

@@ -70,13 +70,13 @@ def _ips(space: Space) -> Profile:
 
 def _references(space: Space, goals: Sequence[Objective], bounds: dict[str, float]) -> References:
     randoms = random_profiles(space)
-    found = {"random": [float(np.median(list(map(goal.value, randoms)))) for goal in goals]}
+    baselines = {"random": [float(np.median(list(map(goal.value, randoms)))) for goal in goals]}
     if space.n_units <= IPS_LIMIT:
         ips = space.memo("ips", lambda: _ips(space))
-        found["ips"] = [goal.value(ips) for goal in goals]
+        baselines["ips"] = [goal.value(ips) for goal in goals]
     if len(goals) == 1 and goals[0].name in bounds and not np.ptp(space.class_weights):
-        found["bound"] = [bounds[goals[0].name]]
-    return found
+        baselines["bound"] = [bounds[goals[0].name]]
+    return baselines
 
 
 def _size_warning(profile: Profile) -> str | None:
@@ -96,9 +96,14 @@ def _size_warning(profile: Profile) -> str | None:
 
 
 def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
-    whole, lost = Partition(partition.parts, partition.folds), np.zeros(len(problem.classes), bool)
+    unbuffered, lost = (
+        Partition(partition.parts, partition.folds),
+        np.zeros(len(problem.classes), bool),
+    )
     for k, train, _ in partition.rounds():
-        lost |= problem.counts[whole.training(k)].any(axis=0) & ~problem.counts[train].any(axis=0)
+        lost |= problem.counts[unbuffered.training(k)].any(axis=0) & ~problem.counts[train].any(
+            axis=0
+        )
     if lost.any():
         names = listing(np.array(problem.classes)[lost])
         return f"The buffer takes every training image of {names} in a round. Use a smaller one."
@@ -125,8 +130,13 @@ def genes_in(result: Result, problem: Problem) -> Array:
 
 def _reported(problem: Problem, plan: Plan, asked: Sequence[FitnessSpec]) -> list[Objective]:
     """The metrics that were asked for, and those costly ones that the search has minimised."""
-    used = [own for spec in plan.fitness for own, _ in spec.items if "metric" in own.traits]
-    specs = [*(FitnessSpec(((own, 1.0),)) for own in used), *asked]
+    used = [
+        component
+        for spec in plan.fitness
+        for component, _ in spec.items
+        if "metric" in component.traits
+    ]
+    specs = [*(FitnessSpec(((component, 1.0),)) for component in used), *asked]
     return as_metrics(problem, list({str(spec): spec for spec in specs}.values()))
 
 
@@ -183,8 +193,10 @@ def solve(
     results: list[Result] = []
     seen: list[bytes] = []
     for repeat in range(repeats):
-        own = int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
-        run = execute(searched, plan, own, jobs, progress, frozenset(seen))
+        repeat_seed = (
+            int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
+        )
+        run = execute(searched, plan, repeat_seed, jobs, progress, frozenset(seen))
         results.append(result := result_of(run, problem, plan, seed, metrics))
         genes = genes_in(result, problem)
         seen.append(partition_key(genes))
@@ -221,9 +233,11 @@ def nested(
             within = solve(inner_problem(problem, k, train), plan, seed, 1, jobs, progress)
             if within.stopped == "interrupted":
                 raise KeyboardInterrupt
-            folds, own = np.full(len(problem.ids), NOWHERE, GENE), within.partition
-            folds[train] = own.folds
-            inner[k] = Partition(own.parts, folds, {n: train[b] for n, b in own.buffer.items()})
+            folds, placed = np.full(len(problem.ids), NOWHERE, GENE), within.partition
+            folds[train] = placed.folds
+            inner[k] = Partition(
+                placed.parts, folds, {n: train[b] for n, b in placed.buffer.items()}
+            )
             name = problem.fold_names[k]
             result.warnings += [f"Inside fold {name}: {text}" for text in within.warnings]
         done.append(repeat.with_inner(inner))

@@ -22,6 +22,6 @@ def hill_climb(problem: Problem, genes: Array, fitness: Any, budget: int, rng: R
     value = fitness(genes)
     for _ in range(budget - 1):
         trial = problem.repair(move(problem, genes.copy(), rng), rng)
-        if (own := fitness(trial)) <= value:
-            genes, value = trial, own
+        if (trial_value := fitness(trial)) <= value:
+            genes, value = trial, trial_value
     return genes

@@ -6,7 +6,7 @@ from wdes_research._kernels.jit import new_seed
 from wdes_research._kernels.variation import shuffle_genes, swap_genes
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
-from wdes_research.errors import number, whole
+from wdes_research.errors import number, whole_number
 from wdes_research.operators.guidance import cell_costs
 from wdes_research.problem.problem import Problem
 
@@ -25,7 +25,7 @@ def shuffle(problem: Problem, genes: Array, rng: Rng, gene_prob: float = 0.2) ->
 @MUTATIONS.builtin("swap")
 def swap(problem: Problem, genes: Array, rng: Rng, k: int = 1) -> Array:
     """`k` swaps between different folds."""
-    swap_genes(genes, problem.free, whole("k", k, 1), new_seed(rng))
+    swap_genes(genes, problem.free, whole_number("k", k, 1), new_seed(rng))
     return genes
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
-from wdes_research.errors import number, whole
+from wdes_research.errors import number, whole_number
 
 SELECTIONS = Registry("selection", "scores", "k", "rng")
 
@@ -18,7 +18,7 @@ def _in_proportion(weights: Array, k: int, rng: Rng) -> Array:
 @SELECTIONS.builtin("tournament")
 def tournament(scores: Array, k: int, rng: Rng, size: int = 3) -> Array:
     """The best of `size` drawn at random: the paper's."""
-    entrants = rng.integers(len(scores), size=(k, whole("A tournament's size", size, 1)))
+    entrants = rng.integers(len(scores), size=(k, whole_number("A tournament's size", size, 1)))
     return entrants[np.arange(k), scores[entrants].argmin(axis=1)]
 
 

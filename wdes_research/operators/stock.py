@@ -9,7 +9,7 @@ from deap import tools
 
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.seeding import with_own_random
-from wdes_research.errors import number, whole
+from wdes_research.errors import number, whole_number
 from wdes_research.operators.crossover import CROSSOVERS, Children
 from wdes_research.operators.mutation import MUTATIONS
 from wdes_research.operators.selection import SELECTIONS
@@ -20,19 +20,21 @@ def _run(operator: Callable[..., Any], rng: Rng, *arguments: Any) -> Any:
     return with_own_random(operator, int(rng.integers(2**32)))(*arguments)
 
 
-def _mate(operator: Callable[..., Any], a: Array, b: Array, rng: Rng, *own: Any) -> Children:
+def _mate(operator: Callable[..., Any], a: Array, b: Array, rng: Rng, *arguments: Any) -> Children:
     # Lists, because DEAP exchanges slices, and those of an array are views.
-    first, second = _run(operator, rng, a.tolist(), b.tolist(), *own)
+    first, second = _run(operator, rng, a.tolist(), b.tolist(), *arguments)
     return np.array(first), np.array(second)
 
 
-def _mutate(operator: Callable[..., Any], genes: Array, rng: Rng, *own: Any) -> Array:
-    return np.array(_run(operator, rng, genes.tolist(), *own)[0])
+def _mutate(operator: Callable[..., Any], genes: Array, rng: Rng, *arguments: Any) -> Array:
+    return np.array(_run(operator, rng, genes.tolist(), *arguments)[0])
 
 
-def _select(operator: Callable[..., Any], scores: Array, k: int, rng: Rng, *own: Any) -> Array:
+def _select(
+    operator: Callable[..., Any], scores: Array, k: int, rng: Rng, *arguments: Any
+) -> Array:
     entrants = [SimpleNamespace(fitness=-score, index=n) for n, score in enumerate(scores.tolist())]
-    return np.resize([chosen.index for chosen in _run(operator, rng, entrants, k, *own)], k)
+    return np.resize([chosen.index for chosen in _run(operator, rng, entrants, k, *arguments)], k)
 
 
 @CROSSOVERS.builtin("deap.cxOnePoint")
@@ -86,7 +88,7 @@ def _invert(problem: Problem, genes: Array, rng: Rng) -> Array:
 @SELECTIONS.builtin("deap.selTournament")
 def _tournament(scores: Array, k: int, rng: Rng, tournsize: int = 3) -> Array:
     """DEAP's tournament."""
-    return _select(tools.selTournament, scores, k, rng, whole("tournsize", tournsize, 1))
+    return _select(tools.selTournament, scores, k, rng, whole_number("tournsize", tournsize, 1))
 
 
 @SELECTIONS.builtin("deap.selBest")

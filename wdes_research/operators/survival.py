@@ -12,7 +12,7 @@ from deap import base, tools
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
 from wdes_research._utils.seeding import with_own_random
-from wdes_research.errors import whole
+from wdes_research.errors import whole_number
 
 SURVIVALS = Registry("survival", "scores", "k", "rng")
 
@@ -23,11 +23,11 @@ class _Minimised(base.Fitness):
         super().__init__(values)
 
 
-def _by_deap(select: Callable[..., Any], scores: Array, k: int, rng: Rng, **own: Any) -> Array:
+def _by_deap(select: Callable[..., Any], scores: Array, k: int, rng: Rng, **keywords: Any) -> Array:
     entrants = [
         SimpleNamespace(index=n, fitness=_Minimised(row)) for n, row in enumerate(scores.tolist())
     ]
-    chosen = with_own_random(select, int(rng.integers(2**32)))(entrants, k, **own)
+    chosen = with_own_random(select, int(rng.integers(2**32)))(entrants, k, **keywords)
     return np.array([entrant.index for entrant in chosen])
 
 
@@ -86,7 +86,9 @@ def nsga3(scores: Array, k: int, rng: Rng, divisions: int | None = None) -> Arra
     if divisions is None:  # as many directions as there is room for
         fitting = (p for p in range(k, 0, -1) if math.comb(objectives + p - 1, p) <= k)
         divisions = next(fitting, 1)
-    points = tools.uniform_reference_points(objectives, whole("divisions", divisions, 1, 1000))
+    points = tools.uniform_reference_points(
+        objectives, whole_number("divisions", divisions, 1, 1000)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):  # a front of one point has no extent
         return _by_deap(
             tools.selNSGA3, _scaled(scores), k, rng, ref_points=points, nd=_sort(scores)

@@ -8,7 +8,7 @@ import pandas as pd
 from wdes_research.errors import refuse_unknown
 from wdes_research.plot import style
 from wdes_research.plot.grouping import FEW, Series, in_columns, series_of, short_labels
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.measures import scored
 from wdes_research.studies.analysis.study import Study
 
@@ -141,24 +141,24 @@ def heatmap(
     refuse_unknown("factor", (x, y), study.factors)
     groups = _by_dataset(study, metric, dataset)
     axes = style.panels(ax, len(groups), (5.6, 4.0))
-    for own, (name, runs) in zip(axes, groups, strict=True):
+    for panel, (name, runs) in zip(axes, groups, strict=True):
         table = runs.groupby([y, x])[metric].median().unstack()
-        image = own.imshow(table, cmap="cividis", aspect="auto", origin="lower")
+        image = panel.imshow(table, cmap="cividis", aspect="auto", origin="lower")
         for (row, column), value in np.ndenumerate(table.to_numpy()):
             colour = "white" if np.less(image.norm(value), 0.55) else "black"
-            own.text(
+            panel.text(
                 column,
                 row,
-                "" if np.isnan(value) else figure(value),
+                "" if np.isnan(value) else format_number(value),
                 ha="center",
                 va="center",
                 c=colour,
             )
-        own.set_xticks(range(table.shape[1]), map(style.text, table.columns))
-        own.set_yticks(range(table.shape[0]), map(style.text, table.index))
-        own.set(xlabel=style.text(x), ylabel=style.text(y))
+        panel.set_xticks(range(table.shape[1]), map(style.text, table.columns))
+        panel.set_yticks(range(table.shape[0]), map(style.text, table.index))
+        panel.set(xlabel=style.text(x), ylabel=style.text(y))
         searches = ", ".join((runs["method"] + "/" + runs["fitness"]).unique())
-        own.set_title(style.text(f"{name}: {searches}"), fontsize="medium")
-        own.figure.colorbar(image, ax=own, label=f"Median {style.metric_label(metric)}")
+        panel.set_title(style.text(f"{name}: {searches}"), fontsize="medium")
+        panel.figure.colorbar(image, ax=panel, label=f"Median {style.metric_label(metric)}")
     style.note_costs(axes, study)
     return style.returned(axes)

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from wdes_research.errors import require
 from wdes_research.plot import style
 from wdes_research.plot.grouping import in_columns, series_of, short_labels
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.measures import sign
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.analysis.targets import hitting_times, traces
@@ -51,21 +51,22 @@ def critical_difference(
     test, order = study.friedman(metric, alpha), list(study.runs["config"].unique())
     labels = short_labels(order, style.LONGEST)
     size = (5 + 0.12 * style.widest(labels.values()), 1.5 + 0.17 * len(order))
-    (own,) = style.panels(ax, 1, size)
+    (panel,) = style.panels(ax, 1, size)
     require("scikit_posthocs", "stats", "This plot").critical_difference_diagram(
         test.ranks.rename(labels),
         test.posthoc.rename(index=labels, columns=labels) >= alpha,
-        ax=own,
+        ax=panel,
         color_palette={labels[config]: style.line(n)["color"] for n, config in enumerate(order)},
     )
-    own.spines["top"].set_visible(True)
-    own.set_title(
+    panel.spines["top"].set_visible(True)
+    panel.set_title(
         f"Mean rank by {style.metric_label(metric)} on {study.runs['dataset'].nunique()} datasets"
-        f"\n(Friedman p = {figure(test.p)}, critical difference {test.critical_difference:.2f})",
+        f"\n(Friedman p = {format_number(test.p)}, "
+        f"critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
-    style.note_costs([own], study)
-    return own
+    style.note_costs([panel], study)
+    return panel
 
 
 def ecdf(
@@ -116,7 +117,7 @@ def ecdf(
     hits: dict[str, list[Any]] = {config: [] for config in study.runs["config"].unique()}
     groups = style.by_dataset(traces(study, metric, x), dataset)
     for _, runs in groups:
-        ends = np.array([[own[0], own[-1]] for own in runs["scores"]])
+        ends = np.array([[curve[0], curve[-1]] for curve in runs["scores"]])
         ends = ends[np.isfinite(ends).all(axis=1)]
         best, start = ends[:, 1].min(), np.median(ends[:, 0])
         spaced = (np.geomspace if best > 0 else np.linspace)(best, max(best, start), TARGETS)

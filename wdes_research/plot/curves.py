@@ -11,7 +11,7 @@ from wdes_research.plot import style
 from wdes_research.plot.grouping import Series, in_columns, one_each, series_of
 from wdes_research.plot.sources import clock_of, courses_of, curves_of
 from wdes_research.problem.profile import LABELS
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.study import Study
 
 POINTS = 300
@@ -55,9 +55,11 @@ def _frame(ax: Axes, values: list[float], marks: dict[str, float]) -> set[str]:
         ends = ends + np.array([-0.08, 0.08]) * (ends[1] - ends[0])
         ax.set_ylim(*(np.exp(ends) if scale is np.log else ends))
     far = {name: value for name, value in marks.items() if name not in near}
-    style.name_far_ones(ax, [f"↑ {k}: {figure(v)}" for k, v in far.items() if v > max(values)])
     style.name_far_ones(
-        ax, [f"↓ {k}: {figure(v)}" for k, v in far.items() if v < min(values)], 0.01
+        ax, [f"↑ {k}: {format_number(v)}" for k, v in far.items() if v > max(values)]
+    )
+    style.name_far_ones(
+        ax, [f"↓ {k}: {format_number(v)}" for k, v in far.items() if v < min(values)], 0.01
     )
     return set(near)
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from wdes_research.errors import WdesError, refuse_unknown
 from wdes_research.plot import style
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.anova import HIGHER, SEEDS
 from wdes_research.studies.analysis.factors import crossed_runs, responses
 from wdes_research.studies.analysis.path import AblationPath
@@ -209,7 +209,7 @@ def ablation_path(path: AblationPath, *, ax: Any = None) -> Any:
         change = (
             f" ({medians[row] / medians[row - 1] - 1:+.0%})" if row and medians[row - 1] else ""
         )
-        words = figure(medians[row]) + change
+        words = format_number(medians[row]) + change
         panel.annotate(
             words, (end, row), (7, 0), textcoords="offset points", va="center", size="small"
         )

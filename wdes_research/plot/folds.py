@@ -55,30 +55,30 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
     """
     style.expect(split, "shares", Result, Audit)
     card, limit = split.scorecard, positive("limit", limit)
-    whole = np.array(card.whole) / np.sum(card.whole)
-    error = np.nan_to_num(split.shares.to_numpy().T) / whole[:, None] - 1
+    overall = np.array(card.whole) / np.sum(card.whole)
+    error = np.nan_to_num(split.shares.to_numpy().T) / overall[:, None] - 1
     shown = np.argsort(-np.abs(error).mean(axis=1), kind="stable")[:MOST_CLASSES]
-    shown = shown[np.argsort(-whole[shown], kind="stable")]
-    (own,) = style.panels(ax, 1, shares_size(split))
-    image = own.imshow(error[shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+    shown = shown[np.argsort(-overall[shown], kind="stable")]
+    (panel,) = style.panels(ax, 1, shares_size(split))
+    image = panel.imshow(error[shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
     labelled = len(card.sizes) <= LABELLED_FOLDS
     for (row, fold), value in np.ndenumerate(error[shown]):
         if value == -1:
-            own.add_patch(Rectangle((fold - 0.5, row - 0.5), 1, 1, color="#333333", lw=0))
+            panel.add_patch(Rectangle((fold - 0.5, row - 0.5), 1, 1, color="#333333", lw=0))
         if labelled:
             label = "absent" if value == -1 else f"{value:+.0%}" if abs(value) >= 0.005 else "0%"
             colour = "white" if abs(value) > 0.6 * limit or value == -1 else "black"
-            own.text(fold, row, label, ha="center", va="center", fontsize=7, color=colour)
-    names = [f"{style.text(card.classes[c])} ({100 * whole[c]:.3g}%)" for c in shown]
-    own.set_yticks(range(len(shown)), names, fontsize="small")
+            panel.text(fold, row, label, ha="center", va="center", fontsize=7, color=colour)
+    names = [f"{style.text(card.classes[c])} ({100 * overall[c]:.3g}%)" for c in shown]
+    panel.set_yticks(range(len(shown)), names, fontsize="small")
     ticks = range(0, len(card.sizes), 1 + len(card.sizes) // 21)
-    own.set_xticks(ticks, [style.text(card.fold_names[k]) for k in ticks])
-    part = f" (the {len(shown)} worst classes)" if len(shown) < len(whole) else ""
-    own.set_title(_title(split) + part, fontsize="medium")
-    own.set_xlabel("Fold")
+    panel.set_xticks(ticks, [style.text(card.fold_names[k]) for k in ticks])
+    part = f" (the {len(shown)} worst classes)" if len(shown) < len(overall) else ""
+    panel.set_title(_title(split) + part, fontsize="medium")
+    panel.set_xlabel("Fold")
     bar: Any = {"format": PercentFormatter(1), "extend": "both", "shrink": min(1, 18 / len(shown))}
-    own.figure.colorbar(image, ax=own, label="Share against the dataset's", **bar)
-    return own
+    panel.figure.colorbar(image, ax=panel, label="Share against the dataset's", **bar)
+    return panel
 
 
 def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
@@ -112,16 +112,16 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
         raise unknown("class", name, data.classes)
     assignment = split.assignment
     pixels = data.to_frame()[name].loc[assignment.index]
-    (own,) = style.panels(ax)
+    (panel,) = style.panels(ax)
     for n, fold in enumerate(split.scorecard.fold_names):
         label = style.text(f"fold {fold}" if isinstance(fold, int) else fold) if n < 14 else None
-        own.ecdf(pixels[assignment == fold], lw=1, label=label, **style.line(n))
-    own.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
-    own.set(
+        panel.ecdf(pixels[assignment == fold], lw=1, label=label, **style.line(n))
+    panel.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
+    panel.set(
         xlabel=f"{unit(split.scorecard).capitalize()}s of {style.text(name)} in an image",
         ylabel="Share of images with at most this",
     )
-    own.set_ylim(np.clip((pixels == pixels.min()).mean() * 1.3 - 0.3, 0, 0.999), 1)
-    own.set_title(_title(split), fontsize="medium")
-    own.legend(fontsize="small", ncols=2, frameon=False, loc="lower right")
-    return own
+    panel.set_ylim(np.clip((pixels == pixels.min()).mean() * 1.3 - 0.3, 0, 0.999), 1)
+    panel.set_title(_title(split), fontsize="medium")
+    panel.legend(fontsize="small", ncols=2, frameon=False, loc="lower right")
+    return panel

@@ -16,7 +16,7 @@ from wdes_research.plot import style
 from wdes_research.plot.grouping import Series, one_each
 from wdes_research.plot.points import chosen, label_plane, points_of
 from wdes_research.results.result import NO_CONFLICT, Result
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 
 MARKERS = "os^DvP<>"
 
@@ -42,7 +42,9 @@ def _mark_near_ones(ax: Axes, front: pd.DataFrame, others: pd.DataFrame, looks: 
         if (point[[x, y]] <= ends).all():
             ax.scatter(point[x], point[y], s=50, label=style.text(name), zorder=3, **look)
         else:
-            far.append(f"↗ {style.text(name)}: {figure(point[x])}, {figure(point[y])}")
+            far.append(
+                f"↗ {style.text(name)}: {format_number(point[x])}, {format_number(point[y])}"
+            )
     # Of three objectives, points may lie in any corner, so the names stand above the axes.
     style.name_far_ones(ax, far, 0.99 if front.shape[1] == 2 else 1 + 0.05 * len(far))
     label_plane(ax, pd.concat([front, others[(others[[x, y]] <= ends).all(axis=1)]]), [x, y])
@@ -80,7 +82,9 @@ def _plane(
 
 
 def _no_conflict(ax: Axes, point: pd.Series) -> None:
-    values = "\n".join(f"{style.metric_label(str(k))}: {figure(v)}" for k, v in point.items())
+    values = "\n".join(
+        f"{style.metric_label(str(k))}: {format_number(v)}" for k, v in point.items()
+    )
     words = textwrap.fill(NO_CONFLICT, 50)
     ax.text(0.5, 0.5, f"{words}\n\n{values}", ha="center", va="center", transform=ax.transAxes)
     ax.set_axis_off()
@@ -127,7 +131,7 @@ def _parallel(
     for n, name in enumerate(front.columns):
         ax.vlines(n, 0, 1, color=style.GREY, lw=0.8)
         for height, value, side in ((1.03, high[name], "bottom"), (-0.03, low[name], "top")):
-            ax.text(n, height, figure(value), ha="center", va=side, fontsize="small")
+            ax.text(n, height, format_number(value), ha="center", va=side, fontsize="small")
     names = [style.metric_label(n) + ("\n(log scale)" if logged[n] else "") for n in front.columns]
     ax.set_xticks(range(len(names)), names)
     ax.set(yticks=[], ylim=(-0.12, 1.12), xlim=(-0.3, len(names) - 0.7), ylabel="Lower is better")

@@ -18,21 +18,24 @@ def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:
     if isinstance(source, Study):
         points, names = front_points(source)
         order = {config: n for n, config in enumerate(source.runs["config"].unique())}
-        return points.sort_values("config", key=lambda own: own.map(order), kind="stable"), names
+        return points.sort_values(
+            "config", key=lambda configs: configs.map(order), kind="stable"
+        ), names
     source = source if isinstance(source, Mapping | list | tuple) and source else [source]
     named = list(source.items()) if isinstance(source, Mapping) else [(None, r) for r in source]
-    for _, own in named:
-        style.expect(own, plot, Result, *[Study] * (not isinstance(own, Study)))
-    names = max((own.objectives for _, own in named), key=len)
+    for _, item in named:
+        kinds = (Result,) if isinstance(item, Study) else (Result, Study)  # a study comes alone
+        style.expect(item, plot, *kinds)
+    names = max((item.objectives for _, item in named), key=len)
     frames: list[pd.DataFrame] = []
-    for name, own in named:
-        config = style.label_of(own) if name is None else str(name)
-        known = {**own.metrics, **dict(zip(own.objectives, own.values, strict=True))}
-        frame = pd.DataFrame(own.front) if len(own.objectives) > 1 else pd.DataFrame([known])
+    for name, item in named:
+        config = style.label_of(item) if name is None else str(name)
+        known = {**item.metrics, **dict(zip(item.objectives, item.values, strict=True))}
+        frame = pd.DataFrame(item.front) if len(item.objectives) > 1 else pd.DataFrame([known])
         if lacking := [goal for goal in names if goal not in frame.dropna(axis=1)]:
             raise WdesError(f"{config} has no {lacking[0]}. Run it with that fitness or metric.")
         seed = sum(other["config"].iloc[0] == config for other in frames)
-        frames.append(frame[names].assign(dataset=own.scorecard.dataset, config=config, seed=seed))
+        frames.append(frame[names].assign(dataset=item.scorecard.dataset, config=config, seed=seed))
     return pd.concat(frames), names
 
 

@@ -65,8 +65,8 @@ def panels(
         rows = math.ceil(count / columns)
         figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
         axes = [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
-    for own in axes:
-        own.spines[["top", "right"]].set_visible(False)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
     return axes
 
 
@@ -126,13 +126,13 @@ def name_far_ones(ax: Axes, marks: list[str], height: float = 0.99) -> None:
         )
 
 
-def legend(axes: Sequence[Axes], own_figure: bool) -> None:
+def legend(axes: Sequence[Axes], is_ours: bool) -> None:
     """One legend for all panels: under a figure of ours, or else in the first panel."""
     pairs = (pair for ax in axes for pair in zip(*ax.get_legend_handles_labels(), strict=True))
     entries = {label: handle for handle, label in pairs}
     if not entries:
         return
-    if not own_figure:
+    if not is_ours:
         axes[0].legend(entries.values(), entries, fontsize="small", framealpha=0.8)
         return
     figure: Any = axes[0].figure

@@ -28,12 +28,12 @@ def _surfaces(
     ax: Axes, runs: pd.DataFrame, pair: list[str], end: Array, n: int, band: bool
 ) -> None:
     runs = runs.sort_values("seed")
-    found = moocore.eaf(
+    attained = moocore.eaf(
         runs[pair].to_numpy(float), pd.factorize(runs["seed"])[0], percentiles=[25, 50, 75]
     )
-    xs = np.unique([*found[:, 0], end[0]])
+    xs = np.unique([*attained[:, 0], end[0]])
     low, mid, high = (
-        np.minimum(_height(found[np.isclose(found[:, 2], level), :2], xs), end[1])
+        np.minimum(_height(attained[np.isclose(attained[:, 2], level), :2], xs), end[1])
         for level in (25, 50, 75)
     )
     look, start = style.line(n), max(0, int(np.argmax(mid < end[1])))
@@ -53,7 +53,7 @@ def _difference(
     shares = []
     for config in two:
         runs = points[points["config"] == config].groupby("seed")
-        heights = np.array([_height(own[pair].to_numpy(float), xs[:-1]) for _, own in runs])
+        heights = np.array([_height(front[pair].to_numpy(float), xs[:-1]) for _, front in runs])
         shares.append((heights[:, None] <= ys[:-1, None]).mean(axis=0))
     mesh = ax.pcolormesh(
         xs, ys, shares[0] - shares[1], cmap="RdBu", vmin=-1, vmax=1, rasterized=True
@@ -104,19 +104,19 @@ def attainment(
     refuse_unknown("configuration", difference or (), order)
     groups = style.by_dataset(points[points["config"].isin(difference or order)], dataset)
     axes = style.panels(ax, len(groups))
-    for own, (name, rows) in zip(axes, groups, strict=True):
+    for panel, (name, rows) in zip(axes, groups, strict=True):
         end = (
             rows[pair].max().to_numpy(float)
             + 0.05 * np.ptp(rows[pair].to_numpy(float), axis=0)
             + 1e-12
         )
         if difference:
-            _difference(own, rows, pair, end, difference)
+            _difference(panel, rows, pair, end, difference)
         for config, runs in rows.groupby("config", sort=False):
-            _surfaces(own, runs, pair, end, order.index(str(config)), not difference)
-        label_plane(own, rows, pair)
-        own.set(xlim=(None, end[0]), ylim=(None, end[1]))
-        style.title(own, name, f": reached by half of {rows['seed'].nunique()} runs")
+            _surfaces(panel, runs, pair, end, order.index(str(config)), not difference)
+        label_plane(panel, rows, pair)
+        panel.set(xlim=(None, end[0]), ylim=(None, end[1]))
+        style.title(panel, name, f": reached by half of {rows['seed'].nunique()} runs")
     style.legend(axes, ax is None)
     style.note_costs(axes, source)
     return style.returned(axes)

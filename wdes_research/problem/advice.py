@@ -91,17 +91,17 @@ def _cost(data: Dataset, rows: Array, labels: Array, parts: Parts) -> tuple[str,
 
 
 def _remedy(ids: list[str], labels: Array, option: str, cost: tuple[str, bool]) -> str:
-    whole = f"To keep each whole, pass {option}."
+    advice = f"To keep each whole, pass {option}."
     if cost[1]:
-        return f"{cost[0]} {whole}"
+        return f"{cost[0]} {advice}"
     codes, how = pd.factorize(labels)[0], "--sequence"
     for pattern in reversed(SEQUENCES):
-        found = [re.search(pattern, name) for name in ids]
-        sources = np.array([own[1] for own in found if own], dtype=object)
+        matches = [re.search(pattern, name) for name in ids]
+        sources = np.array([match[1] for match in matches if match], dtype=object)
         if np.array_equal(pd.factorize(sources)[0], codes):
             how = f'--sequence "{pattern}"'
     stretches = f"If they are videos or stacks of slices, keep stretches together with {how}."
-    return f"{cost[0]} {stretches}" + ("" if "too few" in cost[0] else f" {whole}")
+    return f"{cost[0]} {stretches}" + ("" if "too few" in cost[0] else f" {advice}")
 
 
 def _numbered_copies(ids: list[str]) -> Array:
@@ -144,7 +144,7 @@ def ungrouped_advice(
     linked = [links.take(rows).edges() for links in account.only_reported]
     for pattern, kind, labels in _candidates(ids, np.vstack([np.zeros((0, 2), int), *linked])):
         names, telling = pd.unique(labels), kind in ("augmented copies", "scans")
-        found = account.look_alikes
+        look_alikes = account.look_alikes
         if not telling and _go_with_classes(data, rows, labels):
             if pattern == FOLDER and "folder" not in as_list(balance):
                 kinds = Advice(
@@ -152,7 +152,7 @@ def ungrouped_advice(
                     "hold some of each. To balance them, pass --balance folder.",
                     leaks=False,
                 )
-        elif telling or found is None or _look_alike(found.vectors, rows, labels):
+        elif telling or look_alikes is None or _look_alike(look_alikes.vectors, rows, labels):
             if not (cut := groups_cut(labels, partition.folds[rows])):
                 return kinds
             option, cost = f'--group-pattern "{pattern}"', _cost(data, rows, labels, parts)

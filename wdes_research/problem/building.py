@@ -44,8 +44,8 @@ def _target_sizes(parts: Parts, units: Array, pinned: Array, slack: float, unit:
             "--duplicates off frees look-alikes, and --buffer 0 tiles that overlap."
         )
         raise WdesError(
-            f"{len(units):,} {unit}{'s' * (len(units) > 1)} cannot fill {folds} folds. Ask for "
-            "fewer folds" + (finer if unit == "group" else ".")
+            f"{len(units):,} {unit}{'s' if len(units) > 1 else ''} cannot fill {folds} folds. "
+            "Ask for fewer folds" + (finer if unit == "group" else ".")
         )
     wanted = apportion(images, parts.ratios)
     if not wanted.all():
@@ -64,7 +64,7 @@ def _target_sizes(parts: Parts, units: Array, pinned: Array, slack: float, unit:
     most = np.ceil(np.array(parts.ratios) * images * (1 - 1e-12)) + slack
     if len(over := np.flatnonzero(filled > most)):
         full = listing(
-            f"{'fold ' * isinstance(names[k], int)}{names[k]} "
+            f"{'fold ' if isinstance(names[k], int) else ''}{names[k]} "
             f"({filled[k]:,.0f} pinned, {wanted[k]:,} wanted)"
             for k in over
         )

@@ -25,10 +25,10 @@ def has_roboflow_names(data: Dataset) -> bool:
     return any(".rf." in name and ROBOFLOW.search(name) for name in data.ids)
 
 
-def look_alike_links(data: Dataset, found: LookAlikes | None) -> Links | None:
+def look_alike_links(data: Dataset, look_alikes: LookAlikes | None) -> Links | None:
     """What the photos show, and what Roboflow's names say. It is None if neither is there."""
-    links = None if found is None else Links(LOOK_ALIKES, found.linked.sets)
-    pairs = np.zeros((0, 2), int) if found is None else found.linked.pairs
+    links = None if look_alikes is None else Links(LOOK_ALIKES, look_alikes.linked.sets)
+    pairs = np.zeros((0, 2), int) if look_alikes is None else look_alikes.linked.pairs
     if has_roboflow_names(data):
         originals = [m[1] + ".rf." if (m := ROBOFLOW.search(name)) else name for name in data.ids]
         named = Links(LOOK_ALIKES, pd.factorize(np.array(originals, object))[0])

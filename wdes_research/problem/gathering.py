@@ -12,7 +12,7 @@ from wdes_research.data.duplicates.finding import find, no_photos
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.parts import Parts
-from wdes_research.errors import WdesError, listing, number, refuse_unknown, whole
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, whole_number
 from wdes_research.problem import maps
 from wdes_research.problem.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
 from wdes_research.problem.copies import has_roboflow_names, identical_labels, look_alike_links
@@ -88,7 +88,7 @@ def _with_sequences(
     if buffer and options.get("block") is not None:
         raise WdesError("With both --sequence and --block a buffer has no one unit. Give one.")
     length = FRAMES if buffer is None else int(buffer) if buffer % 1 == 0 else buffer
-    if length := min(whole("buffer (images in a sequence)", length, 0), len(data)):
+    if length := min(whole_number("buffer (images in a sequence)", length, 0), len(data)):
         sources = pd.factorize(sequences.sources, sort=True)[0]
         points = np.column_stack([sources * 2.0 * length, sequences.places])
         account = replace(account, gap=Gap(NEIGHBOURS, points, length))
@@ -139,16 +139,16 @@ def _with_copies(
         return _adding(
             account, left_out=["look-alikes"] if has_photos or has_roboflow_names(data) else []
         )
-    found, looked_at, unchecked = find(data, images, embeddings, reading), [], []
-    if found is None and mode == "group" and not has_roboflow_names(data):
+    look_alikes, looked_at, unchecked = find(data, images, embeddings, reading), [], []
+    if look_alikes is None and mode == "group" and not has_roboflow_names(data):
         raise no_photos(data)
-    if found is not None:
+    if look_alikes is not None:
         if mode == "group":
-            found.require_readable()
-        looked_at += [found.looked_at] if found.looked_at else []
+            look_alikes.require_readable()
+        looked_at += [look_alikes.looked_at] if look_alikes.looked_at else []
         for names, why in (
-            (found.unreadable, "cannot be read"),
-            (found.without_photo, "are missing"),
+            (look_alikes.unreadable, "cannot be read"),
+            (look_alikes.without_photo, "are missing"),
         ):
             if names:
                 unchecked.append(
@@ -156,11 +156,11 @@ def _with_copies(
                     f"({listing(names, 2)}). Supply them, or pass --duplicates off."
                 )
     looked_at += [NAMES] if has_roboflow_names(data) else []
-    identical = identical_labels(data, photos_compared=found is not None)
+    identical = identical_labels(data, photos_compared=look_alikes is not None)
     looked_at += [LABELS] if identical.links is not None else []
-    copies = [links for links in (look_alike_links(data, found), identical.links) if links]
+    copies = [links for links in (look_alike_links(data, look_alikes), identical.links) if links]
     return _adding(
-        replace(account, look_alikes=found),
+        replace(account, look_alikes=look_alikes),
         **{"only_reported" if mode == "warn" else "links": copies},
         looked_at=looked_at,
         unchecked=unchecked + identical.unchecked,

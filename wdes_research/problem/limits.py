@@ -46,10 +46,10 @@ def size_limits(units: Array, pinned: Array, sizes: Array, ideal: Array, slack: 
     if len(rest):
         inside = ~held | np.isin(pinned, rest)
         pins = np.where(held, np.searchsorted(rest, pinned), FREE).astype(GENE)[inside]
-        low[rest], high[rest], own, met = _limits(
+        low[rest], high[rest], rest_genes, met = _limits(
             units[inside], pins, sizes[rest], ideal[rest], slack
         )
-        genes[inside] = rest[own]
+        genes[inside] = rest[rest_genes]
     return Limits(low, high, genes, met)
 
 

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
+from wdes_research._utils.declaring import given
 from wdes_research._utils.inputs import recording
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows, with_inputs
-from wdes_research.data.headings import ID_COLUMNS, fold_name
+from wdes_research.data.headings import ID_COLUMNS, plain_name
 from wdes_research.data.matching import matched
 from wdes_research.data.numbers import read_numbers
 from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, listing, unknown, warn
-from wdes_research.options import given
 from wdes_research.problem.space import Covariates
 
 MOST_CATEGORIES = 200
@@ -32,7 +32,9 @@ def _is_pandas(value: Any) -> bool:
 def _is_labelled(metadata: Any) -> bool:
     """Whether the rows have labels. Lists and arrays have none, and go by position."""
     columns = metadata.values() if isinstance(metadata, Mapping) else ()
-    return _is_pandas(metadata) or any(isinstance(own, pd.Series | Mapping) for own in columns)
+    return _is_pandas(metadata) or any(
+        isinstance(column, pd.Series | Mapping) for column in columns
+    )
 
 
 def _rows_of_groups(names: list[str], groups: list[str], source: object) -> list[int] | None:
@@ -82,11 +84,11 @@ def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None
         names = as_text(frame.index)
     else:
         names = names_of(frame.index, data, "metadata")
-    found, rows = pd.Series(find_rows(data, names)), None
-    found = found[found >= 0]
-    if group_pattern is not None and found.empty:
+    places, rows = pd.Series(find_rows(data, names)), None
+    places = places[places >= 0]
+    if group_pattern is not None and places.empty:
         rows = _rows_of_groups(names, matched(data.ids, group_pattern), source)
-    rows = rows or _rows_of_images(found, names, data, source)
+    rows = rows or _rows_of_images(places, names, data, source)
     frame = frame.iloc[rows].set_axis(data.index).rename(columns=str)
     kept = data.metadata.drop(columns=list(frame.columns), errors="ignore")
     return with_inputs(replace(data, metadata=pd.concat([kept, frame], axis=1)), read)
@@ -94,15 +96,15 @@ def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None
 
 def column_of(data: Dataset, name: str) -> pd.Series:
     """A column of the metadata. `folder` is each id's folder, unless a column has that name."""
-    found = find_column(data.metadata, name, fold_name(name))
-    if found is None and name == "folder" and any("/" in own for own in data.ids):
-        folders = [own.rpartition("/")[0] or "." for own in data.ids]
+    column = find_column(data.metadata, name, plain_name(name))
+    if column is None and name == "folder" and any("/" in image for image in data.ids):
+        folders = [image.rpartition("/")[0] or "." for image in data.ids]
         return pd.Series(pd.Categorical(folders), data.index, name=name)
-    if found is None:
+    if column is None:
         if not data.metadata.shape[1]:
             raise WdesError(f"{data.name} has no column {name!r}. Supply it with --metadata FILE.")
         raise unknown("metadata column", name, data.metadata.columns)
-    return data.metadata[found]
+    return data.metadata[column]
 
 
 def as_numbers(column: pd.Series) -> Array | None:
@@ -151,9 +153,9 @@ def covariates(data: Dataset, names: list[str]) -> Covariates:
             warn(
                 f"The column {name!r} is the same for every image, so there is nothing to balance."
             )
-        own = [codes == kind for kind in range(len(kinds))] if values is None else [values]
-        columns += own
-        owners += [owner] * len(own)
+        indicators = [codes == kind for kind in range(len(kinds))] if values is None else [values]
+        columns += indicators
+        owners += [owner] * len(indicators)
     table = np.array(columns, dtype=float).reshape(-1, len(data)).T
     return Covariates(tuple(names), table, np.array(owners, dtype=int))
 

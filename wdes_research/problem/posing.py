@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wdes_research._utils.arrays import Array
+from wdes_research._utils.declaring import given
 from wdes_research._utils.inputs import recording
 from wdes_research.data.dataset import Dataset, id_order, with_inputs
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts, named_numbers
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole
-from wdes_research.options import given
+from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole_number
 from wdes_research.problem.account import Account
 from wdes_research.problem.building import GROUP_TOLERANCE, make_space
 from wdes_research.problem.gathering import gather
@@ -85,7 +85,7 @@ def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_a
         source = with_metadata(source, options.get("metadata"), options.get("group_pattern"))
         data = without_empty_classes(source)
         weights = _class_weights(options.get("class_weights"), source.classes, data.classes)
-        inner = None if options.get("inner") is None else whole("inner", options["inner"], 2)
+        inner = None if options.get("inner") is None else whole_number("inner", options["inner"], 2)
         parts = _parts(len(data), options)
         if parts is not None:  # so that faulty pins show before the photos are compared
             pinned = pinned_images(pins, data, parts.names, options.get("group_pattern"))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import GENE, Array, Rng, read_only
+from wdes_research._utils.declaring import takes
 from wdes_research._utils.metering import EVALUATOR
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.loading import as_dataset
@@ -16,7 +17,7 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown, warn
-from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, takes
+from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords
 from wdes_research.problem import genes as valid
 from wdes_research.problem.building import make_space, number_units
 from wdes_research.problem.limits import FREE

@@ -30,7 +30,7 @@ def terms_of(
     sizes: Array,
     totals: Array,
     distance: Array,
-    whole: Array,
+    overall: Array,
     images: int,
 ) -> Array:
     """A metric's terms by fold and class (`sd`: by fold), NaN where undefined.
@@ -40,21 +40,21 @@ def terms_of(
     if name == "sd":
         gaps = np.abs(sizes - ratios * sizes.sum(axis=-1, keepdims=True))
         return np.where(gaps < 1e-9, 0.0, gaps)  # or rounding would show as 4.74e-15
-    own = totals.sum(axis=-1, keepdims=True)
+    fold_pixels = totals.sum(axis=-1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         match name:
             case "lwd":
-                return distance[..., : len(whole)]
+                return distance[..., : len(overall)]
             case "lwd_relative":
-                return distance[..., : len(whole)] / (whole / images)
+                return distance[..., : len(overall)] / (overall / images)
             case "lwd_cumulative":
-                return np.abs(np.cumsum(totals / own - whole / whole.sum(), axis=-1))
+                return np.abs(np.cumsum(totals / fold_pixels - overall / overall.sum(), axis=-1))
             case "share_error":
-                return np.abs(totals / own / (whole / whole.sum()) - 1)
+                return np.abs(totals / fold_pixels / (overall / overall.sum()) - 1)
             case "missing":
                 return (totals == 0).astype(float)
             case "pld":
-                gap = np.abs(totals / (own - totals) - whole / (whole.sum() - whole))
+                gap = np.abs(totals / (fold_pixels - totals) - overall / (overall.sum() - overall))
                 return np.where(np.isfinite(gap), gap, np.nan)
     raise unknown("metric", name, LABELS)
 
@@ -82,9 +82,11 @@ class Profile:
     @classmethod
     def of_samples(cls, space: Space, samples: list[Array]) -> "Profile":
         """Measure folds that may overlap or leave images out, each given by its images."""
-        masks = (np.isin(np.arange(space.n_images), own, invert=True) for own in samples)
-        tables = zip(*(measure(space.columns, own.astype(GENE), 2) for own in masks), strict=True)
-        sizes, distance, totals, present = (np.array([t[0] for t in own]) for own in tables)
+        masks = (np.isin(np.arange(space.n_images), sample, invert=True) for sample in samples)
+        tables = zip(
+            *(measure(space.columns, outside.astype(GENE), 2) for outside in masks), strict=True
+        )
+        sizes, distance, totals, present = (np.array([t[0] for t in table]) for table in tables)
         classes = space.blocks["classes"]
         return cls(
             space, np.empty(0, GENE), sizes, distance, totals[:, classes], present[:, classes]

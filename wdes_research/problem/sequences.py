@@ -12,7 +12,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.spellings import unified
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.tables import as_text, find_column
-from wdes_research.errors import WdesError, listing, whole
+from wdes_research.errors import WdesError, listing, whole_number
 from wdes_research.problem.metadata import as_numbers, column_of
 
 EXAMPLE = r'"^(.+)_(\d+)$"'
@@ -36,19 +36,21 @@ def _captured(data: Dataset, pattern: Any) -> tuple[list[str], Array]:
             f"The sequence pattern '{pattern}' needs two captures, the source and the position, "
             f"as in {EXAMPLE}. Or name two columns of --metadata, as in video,frame."
         )
-    found = [compiled.search(name) for name in data.ids]
-    if lost := [name for name, own in zip(data.ids, found, strict=True) if not own or not own[2]]:
+    matches = [compiled.search(name) for name in data.ids]
+    if lost := [
+        name for name, match in zip(data.ids, matches, strict=True) if not match or not match[2]
+    ]:
         raise WdesError(
             f"The sequence pattern '{pattern}' does not match {listing(lost)}. Widen it to match "
             "every id."
         )
-    positions = pd.to_numeric(pd.Series([own[2] for own in found if own]), errors="coerce")
-    return [own[1] or "" for own in found if own], positions.to_numpy()
+    positions = pd.to_numeric(pd.Series([match[2] for match in matches if match]), errors="coerce")
+    return [match[1] or "" for match in matches if match], positions.to_numpy()
 
 
 def _columns(data: Dataset, source: str, position: str) -> tuple[list[str], Array]:
     sources, column = as_text(column_of(data, source)), column_of(data, position)
-    if lost := [name for name, own in zip(data.ids, sources, strict=True) if not own]:
+    if lost := [name for name, source in zip(data.ids, sources, strict=True) if not source]:
         raise WdesError(f"The column {source!r} is blank for {listing(lost)}. Fill it in.")
     positions = None if column.dtype.kind == "M" else as_numbers(column)
     if positions is None:
@@ -93,7 +95,7 @@ def stretches(sequences: Sequences | None, length: Any) -> Array | None:
         return None
     if sequences is None:
         raise WdesError("A stretch is a piece of a sequence. Say what that is with --sequence.")
-    length = whole("stretch", length, 1)
+    length = whole_number("stretch", length, 1)
     starts = (sequences.places // length * length).tolist()
     names = [
         f"{source} from {start}" for source, start in zip(sequences.sources, starts, strict=True)

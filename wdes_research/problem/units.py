@@ -72,8 +72,8 @@ def _cut(
     lengths, units = np.bincount(chains, weights).astype(int), chains.copy()
     is_cut = (lengths > longest) & (np.bincount(chains) > 1)
     # Sets that stay whole take their room first. Single images fill what is left in the end.
-    whole = lengths[~is_cut & (lengths > 1)]
-    room = (sizes - _packed(whole, sizes)).clip(0)
+    uncut = lengths[~is_cut & (lengths > 1)]
+    room = (sizes - _packed(uncut, sizes)).clip(0)
     for chain in np.flatnonzero(is_cut):
         quotas = _quotas(lengths[chain], room, math.ceil(sizes.min() / PIECES))
         for piece in _halved(graph, np.flatnonzero(chains == chain), weights, quotas):

@@ -27,7 +27,7 @@ from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import Profile, random_profiles
 from wdes_research.results import records, wording
 from wdes_research.results.scorecard import Scorecard, Scored
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 
 References = dict[str, list[float]]
 NO_CONFLICT = "The objectives do not conflict here: one split is the best found by all of them."
@@ -215,11 +215,11 @@ class Result(Scored, wording.Summarised):
         list of (array, array)
             The training and held-out positions of each.
         """
-        if (found := self.partition.inner.get(self._number(fold))) is None:
+        if (inner := self.partition.inner.get(self._number(fold))) is None:
             raise WdesError(
                 f"The part {fold!r} has no inner folds. Split with folds=K and inner=N."
             )
-        return [(train, held) for _, train, held in found.rounds()]
+        return [(train, held) for _, train, held in inner.rounds()]
 
     def with_inner(self, inner: Mapping[int, Partition]) -> "Result":
         """Add inner folds.
@@ -312,7 +312,7 @@ class Result(Scored, wording.Summarised):
         ]
         lines += [STOPS[self.stopped]] if self.stopped in STOPS else []
         if self.proof:
-            value, bound = figure(self.proof["value"]), figure(self.proof["bound"])
+            value, bound = format_number(self.proof["value"]), format_number(self.proof["bound"])
             gap = f"it scores {value}, the optimum at least {bound} (gap {self.proof['gap']:.1%})"
             standing = "proven optimal" if self.proof["optimal"] else f"not proven optimal: {gap}"
             lines.append(
@@ -402,11 +402,11 @@ def _how(result: Result) -> dict[str, Any]:
 def record_of(result: Result) -> dict[str, Any]:
     """A whole result as it is stored."""
 
-    def solution(own: Result) -> dict[str, Any]:
+    def solution(point: Result) -> dict[str, Any]:
         return {
-            "partition": write_partition(own.partition),
-            "values": own.values,
-            "scorecard": records.write_scorecard(own.scorecard),
+            "partition": write_partition(point.partition),
+            "values": point.values,
+            "scorecard": records.write_scorecard(point.scorecard),
         }
 
     (first, *later), groups = result.repeats, result.partition.groups
@@ -427,8 +427,8 @@ def record_of(result: Result) -> dict[str, Any]:
 
 def _warn_of_leftovers(path: Path, written: int) -> None:
     pattern = re.compile(re.escape(path.stem) + r"_([1-9]\d{0,2})" + re.escape(path.suffix))
-    found = (pattern.fullmatch(own.name) for own in path.parent.iterdir())
-    later = [match for match in found if match and int(match[1]) > written]
+    matches = (pattern.fullmatch(file.name) for file in path.parent.iterdir())
+    later = [match for match in matches if match and int(match[1]) > written]
     numbers = sorted(int(match[1]) for match in later if is_written_by_us(path.with_name(match[0])))
     if numbers and numbers[0] == written + 1:
         warn(

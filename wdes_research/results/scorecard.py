@@ -139,11 +139,11 @@ class Scored:
             By fold and class, or for `sd` by fold. An undefined term is NaN.
         """
         card = self.scorecard
-        ratios, sizes, totals, distance, whole = map(
+        ratios, sizes, totals, distance, overall = map(
             np.array, (card.ratios, card.sizes, card.totals, card.distance, card.whole)
         )
         columns = ["sd"] if metric == "sd" else card.classes
-        terms = terms_of(metric, ratios, sizes, totals, distance, whole, card.images)
+        terms = terms_of(metric, ratios, sizes, totals, distance, overall, card.images)
         return Table(terms, index=self._fold_index, columns=columns)
 
     def _overview(self) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
         **record,
         "partition": {**parts, "folds": [numbers[fold] for fold in record["folds"]]},
         "front": [
-            {**own, "partition": {**parts, "folds": own["folds"]}} for own in record["front"]
+            {**point, "partition": {**parts, "folds": point["folds"]}} for point in record["front"]
         ],
         "repeats": list(map(_from_version_1, record["repeats"])),
     }
@@ -56,10 +56,10 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
     # Positions must be those of the data in hand, whose rows may be in another order.
     rows = None if data is None else index.astype(str).get_indexer(list(data.ids))
 
-    def solution(own: dict[str, Any]) -> Solution:
-        partition = read_partition(own["partition"], record.get("groups"))
+    def solution(point: dict[str, Any]) -> Solution:
+        partition = read_partition(point["partition"], record.get("groups"))
         partition = partition if rows is None else partition.reordered(rows)
-        return Solution(partition, own["values"], records.read_scorecard(own["scorecard"]))
+        return Solution(partition, point["values"], records.read_scorecard(point["scorecard"]))
 
     return Result(
         {**record, "trace": record.get("trace") and records.history_frame(record["trace"])},
@@ -105,6 +105,10 @@ def load_result(path: PathLike, data: Any = None) -> Result:
         for migrate in (_from_version_1, _from_version_2)[max(0, record["format_version"] - 1) :]:
             record = migrate(record)
         result = _result(record, dataset)
-        for own in (result, *result.repeats):
-            repr(own), own.to_dict(), own.assignment  # they read nearly all, so damage shows now
+        for repeat in (result, *result.repeats):
+            (
+                repr(repeat),
+                repeat.to_dict(),
+                repeat.assignment,
+            )  # they read nearly all, so damage shows now
     return result

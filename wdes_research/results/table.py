@@ -21,7 +21,7 @@ LATEX = {
 }
 
 
-def figure(value: float | None) -> str:
+def format_number(value: float | None) -> str:
     """A number with three significant digits, or all of its whole part."""
     if value is None or pd.isna(value):
         return "undefined"
@@ -29,7 +29,7 @@ def figure(value: float | None) -> str:
 
 
 def _cell(value: float) -> str:
-    return "" if pd.isna(value) else figure(value)
+    return "" if pd.isna(value) else format_number(value)
 
 
 def _markdown(text: str) -> str:

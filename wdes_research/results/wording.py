@@ -12,7 +12,7 @@ from wdes_research.errors import listing
 from wdes_research.fitness import FITNESS
 from wdes_research.problem.profile import LABELS
 from wdes_research.results.scorecard import Scorecard
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 
 MEANINGS = {
     "lwd": "class pixels per image, fold against dataset",
@@ -45,7 +45,7 @@ def counted(number: int, noun: str) -> str:
 
 def chain(names: list[str], most: int) -> str:
     """The members of a set of look-alikes, as one item of a list."""
-    return " ~ ".join(names[:most] + ["..."] * (len(names) > most))
+    return " ~ ".join([*names[:most], "..."] if len(names) > most else names)
 
 
 def labels_lines(card: Scorecard) -> list[str]:
@@ -89,8 +89,8 @@ def rounds_lines(partition: Partition, settings: dict[str, Any]) -> list[str]:
     if settings.get("kept_together"):
         lines.append(settings["kept_together"])
     if partition.buffer:
-        lost = [1 - own for own in partition.kept()]
-        span = " to ".join(dict.fromkeys(f"{own:.1%}" for own in (min(lost), max(lost))))
+        lost = [1 - kept_share for kept_share in partition.kept()]
+        span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (min(lost), max(lost))))
         sets = (
             "each training set" if len(lost) > 1 and partition.parts.folds else "the training set"
         )
@@ -107,15 +107,21 @@ def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None =
     for name in dict.fromkeys([*MEANINGS, *card.metrics]):
         meaning = MEANINGS.get(name, "").replace("pixel", unit(card))
         row = {"Lower is better": metric_label(name, card)}
-        row["this split"] = figure(card.metrics[name])
-        row["random (median)"] = figure(card.random[name]) if name in card.random else ""
+        row["this split"] = format_number(card.metrics[name])
+        row["random (median)"] = format_number(card.random[name]) if name in card.random else ""
         if percentiles is not None:
             rank = percentiles.get(name)
             row["percentile"] = "" if rank is None else f"{rank:.0f}"
         rows.append({**row, "what it measures": meaning})
     for name, values in card.covariates.items():
-        cells = [f"Covariate {name}", figure(values["distance"]), figure(values["random"])]
-        cells += [""] * (percentiles is not None) + ["its values, fold against dataset"]
+        cells = [
+            f"Covariate {name}",
+            format_number(values["distance"]),
+            format_number(values["random"]),
+        ]
+        if percentiles is not None:
+            cells.append("")
+        cells.append("its values, fold against dataset")
         rows.append(dict(zip(rows[0], cells, strict=True)))
     return Table(rows)
 
@@ -135,23 +141,25 @@ def bound_line(card: Scorecard) -> str:
     """The lower bound, and the distance to it."""
     value, bound = card.metrics["lwd"] or 0.0, card.bounds["lwd"]
     name = metric_label("lwd", card)
-    line = f"Lower bound: no split with these fold sizes has an {name} below {figure(bound)}."
+    line = (
+        f"Lower bound: no split with these fold sizes has an {name} below {format_number(bound)}."
+    )
     if value <= bound * (1 + 1e-9) + 1e-9:
         return f"{line} This split reaches it."
     if card.groups or card.pinned:
         return f"{line} The bound ignores groups and pins, so it may be far out of reach."
-    distance = f"{value / bound - 1:.0%}" if bound > 1e-9 else figure(value)
+    distance = f"{value / bound - 1:.0%}" if bound > 1e-9 else format_number(value)
     return f"{line} This split is {distance} above it; the bound itself may be out of reach."
 
 
 def _short_line(short: dict[str, Any]) -> str:
-    found = counted(short["images"], "image")
-    found += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
+    holders = counted(short["images"], "image")
+    holders += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
     why = ", too few for every fold" if short["too_rare"] else ""
     name, parts = short["class"], short["absent_from"]
     folds = ("folds " if len(parts) > 1 else "fold ") * all(str(k).isdecimal() for k in parts)
     name = f"class {name}" if name.isdecimal() else name
-    return f"{name}: in {found}{why}; absent from {folds}{listing(parts, 10)}"
+    return f"{name}: in {holders}{why}; absent from {folds}{listing(parts, 10)}"
 
 
 def coverage_lines(card: Scorecard, most: int = 12) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wdes_research._utils.arrays import Array, as_array
-from wdes_research.errors import WdesError, listing, whole
+from wdes_research.errors import WdesError, listing, whole_number
 
 SCORES = {"accuracy": "Accuracy", "f1": "F1", "iou": "IoU"}
 AVERAGES = ("pixels", "image")
@@ -49,7 +49,7 @@ def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any =
     >>> wdes.confusion_matrix([0, 1, 1, 255], [0, 1, 0, 0], 2, ignore=255).tolist()
     [[1, 0], [1, 1]]
     """
-    classes = whole("classes", classes, 1)
+    classes = whole_number("classes", classes, 1)
     truth, prediction = as_array(truth), as_array(prediction)
     if truth.shape != prediction.shape:
         raise WdesError(
@@ -102,9 +102,9 @@ class Outcomes(NamedTuple):
 
 def influences(matrices: Array) -> dict[str, Array]:
     """By image, each macro score's derivative by that image's weight, times the images."""
-    occurs, found = matrices.any(axis=(0, 2)), {}
+    occurs, pulls = matrices.any(axis=(0, 2)), {}
     for name in SCORES:
         above, below = (part[:, occurs] for part in Outcomes.of(matrices).fractions(name))
         score = above.sum(axis=0) / below.sum(axis=0)
-        found[name] = ((above - score * below) / below.mean(axis=0)).mean(axis=1)
-    return found
+        pulls[name] = ((above - score * below) / below.mean(axis=0)).mean(axis=1)
+    return pulls

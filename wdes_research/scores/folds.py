@@ -11,7 +11,7 @@ from wdes_research._kernels.sums import fold_sums
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, listing, unknown
 from wdes_research.results import wording
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 from wdes_research.scores.confusion import SCORES, Outcomes, class_mean
 from wdes_research.scores.intervals import FEWEST_HOLDERS, FEWEST_PAIRED, Jackknife
 
@@ -83,7 +83,13 @@ class FoldScores(wording.Summarised):
         )
 
     def jackknife(self, score: str = "iou") -> Jackknife:
-        """The score without each group in turn."""
+        """Give a score without each group in turn.
+
+        Parameters
+        ----------
+        score : "accuracy", "f1" or "iou", default "iou"
+            The score.
+        """
         _check(score)
         keys = np.zeros(len(self.parts), int) if self.groups is None else self.groups
         parts = (*self.outcomes.fractions(score, self.average, self.absent), self.outcomes.true)
@@ -239,14 +245,14 @@ class FoldScores(wording.Summarised):
         return {
             "overall": pd.DataFrame(overall),
             "classes": pd.DataFrame(classes).reset_index(drop=True),
-            "folds": folds.map(figure).replace("undefined", "").reset_index(names="fold"),
+            "folds": folds.map(format_number).replace("undefined", "").reset_index(names="fold"),
         }
 
     def remarks(self) -> list[str]:
         """The conventions that shaped the scores."""
         lacking = self.lacks.columns[self.lacks.any()]
         rule = f"A class that a fold lacks {ABSENT_RULES.get(self.absent)}: {listing(lacking)}."
-        return [*[rule] * bool(len(lacking)), *self.notes]
+        return [rule, *self.notes] if len(lacking) else self.notes
 
     def to_dict(self) -> dict[str, Any]:
         """Give the scores for JSON.

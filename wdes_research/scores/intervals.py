@@ -8,7 +8,7 @@ from scipy import stats
 from wdes_research._utils.arrays import Array
 from wdes_research.scores.confusion import class_mean
 
-# Below these the intervals did not hold: see docs/scores.md.
+# Below these the intervals did not hold: see docs/stability.md.
 FEWEST_GROUPS, FEWEST_PAIRED, FEWEST_HOLDERS = 20, 10, 10
 RARE_DOUBT = 1 / 3  # of its score: how far a class in too few groups is taken to be off
 
@@ -26,10 +26,10 @@ class Jackknife:
     @classmethod
     def of(cls, above: Array, below: Array, holds: Array) -> "Jackknife":
         """From the numerators and denominators of the scores, by group and class."""
-        whole = above.sum(axis=0), below.sum(axis=0)
+        totals = above.sum(axis=0), below.sum(axis=0)
         is_left = np.count_nonzero(below, axis=0) > (below > 0)
-        classes = whole[0] / np.where(whole[1] > 0, whole[1], np.nan)
-        left = (whole[0] - above) / np.where(is_left, whole[1] - below, np.nan)
+        classes = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)
+        left = (totals[0] - above) / np.where(is_left, totals[1] - below, np.nan)
         return cls(classes, left, float(class_mean(classes)), class_mean(left), holds.sum(axis=0))
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":
@@ -60,7 +60,10 @@ class Jackknife:
             return np.nan, np.nan
         variance, freedom = _spread(self.means_left)
         doubts = RARE_DOUBT * self.classes[self.is_rare] / np.isfinite(self.classes).sum()
-        return float(np.sqrt(variance + (doubts**2).sum())), float(freedom)
+        # Such a class also moves the mean by whether it occurs at all.
+        pulls = (self.classes[self.is_rare] - self.mean) / np.isfinite(self.classes).sum()
+        variance += (doubts**2 + pulls**2 * np.exp(-self.holders[self.is_rare])).sum()
+        return float(np.sqrt(variance)), float(freedom)
 
     def reach(self, alpha: float = 0.05, fewest: int = FEWEST_GROUPS) -> float:
         """Half the width of the mean's interval."""

@@ -26,23 +26,22 @@ UNLIKE = 0.1  # the share of pixels that may differ from the counts, as resizing
 def _matrices(value: Any, what: str, images: int) -> Array:
     """One C x C matrix, or one for each of so many images."""
     try:
-        found = np.array([as_array(item) for item in value], dtype=float)
+        matrices = np.array([as_array(item) for item in value], dtype=float)
     except (TypeError, ValueError):
-        found = np.empty(0)
+        matrices = np.empty(0)
     if (
-        found.ndim < 2
-        or found.shape[-1] != found.shape[-2]
-        or found.shape[:-2] not in ((), (images,))
+        matrices.ndim < 2
+        or matrices.shape[-1] != matrices.shape[-2]
+        or matrices.shape[:-2] not in ((), (images,))
     ):
+        given = f"of shape {matrices.shape}" if matrices.size else type(value).__name__
         raise WdesError(
             f"{what} must be a C x C confusion matrix for each of the {images:,} images (a "
-            "function may return their sum), not "
-            f"{f'of shape {found.shape}' if found.size else type(value).__name__}. Make them with "
-            "confusion_matrix."
+            f"function may return their sum), not {given}. Make them with confusion_matrix."
         )
-    if not (np.isfinite(found) & (found >= 0)).all():
+    if not (np.isfinite(matrices) & (matrices >= 0)).all():
         raise WdesError(f"{what} must hold counts: finite, and not negative.")
-    return found
+    return matrices
 
 
 def _apart(true: Array, counts: Array) -> float:
@@ -98,13 +97,13 @@ def make_model(data: Dataset, model: Any) -> Judge:
     def trained(seed: int, train: Array, held: Array) -> Array:
         wanted = {"seed": seed} if "seed" in inspect.signature(model).parameters else {}
         answer = model(train.copy(), held.copy(), **wanted)
-        found = _matrices(answer, "The model's answer", len(held))
-        if found.ndim == 3:
-            _check_truth(found.sum(axis=2), data.counts[held], "The model's matrices")
+        matrices = _matrices(answer, "The model's answer", len(held))
+        if matrices.ndim == 3:
+            _check_truth(matrices.sum(axis=2), data.counts[held], "The model's matrices")
         else:
             counts, seen = (data.counts[rows].sum(axis=0)[None] for rows in (held, train))
-            _check_truth(found.sum(axis=1)[None], counts, "The model's matrices", seen)
-        return found
+            _check_truth(matrices.sum(axis=1)[None], counts, "The model's matrices", seen)
+        return matrices
 
     return trained
 
@@ -114,8 +113,8 @@ def make_judge(data: Dataset, model: Any) -> Judge:
     answer = make_model(data, model)
 
     def summed(seed: int, train: Array, held: Array) -> Array:
-        found = answer(seed, train, held)
-        return found.sum(axis=0) if found.ndim == 3 else found
+        matrices = answer(seed, train, held)
+        return matrices.sum(axis=0) if matrices.ndim == 3 else matrices
 
     return summed
 
@@ -178,7 +177,7 @@ def image_influence(data: Any, matrices: Any) -> Table:
     (40, 3)
     """
     dataset = as_dataset(data)
-    found = by_image(dataset, matrices)
-    if not found.any():
+    stack = by_image(dataset, matrices)
+    if not stack.any():
         raise WdesError("The confusion matrices hold no pixel. Check how they were counted.")
-    return Table(influences(found), index=dataset.index)
+    return Table(influences(stack), index=dataset.index)

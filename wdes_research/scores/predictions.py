@@ -43,7 +43,7 @@ class Predictions:
 def _fold_of(steps: tuple[str, ...], partition: Partition) -> int | None:
     """The fold whose folder a file lies in: `fold_2/validation`, or `2`."""
     folds = {str(partition.parts.names[k]): k for k in partition.parts.folds}
-    named = [found[1] for step in steps if (found := re.fullmatch(r"(?i)fold[_ -]?(.+)", step))]
+    named = [match[1] for step in steps if (match := re.fullmatch(r"(?i)fold[_ -]?(.+)", step))]
     numbered = [step for step in steps[:1] if step.isdecimal() and len(step) < 3]
     names = [str(int(name)) if name.isdecimal() else name for name in named + numbered]
     return next((folds[name] for name in names if name in folds), None)
@@ -61,18 +61,20 @@ def _paired(
         shorter = find_rows(data, [head + cut + ending.sub("", tail) for head, cut, tail in parted])
         rows = [row if row >= 0 else other for row, other in zip(rows, shorter, strict=True)]
     ids_have_folders = any("/" in name for name in data.ids)
-    found, misplaced = defaultdict(list), []
+    candidates, misplaced = defaultdict(list), []
     for file, row in zip(files, rows, strict=True):
         steps = source.steps(file)[:-1]
         if row >= 0 and ids_have_folders:
             steps = steps[: len(steps) - data.ids[row].count("/")]
         fold = _fold_of(steps, partition)
         if row >= 0 and fold not in (None, partition.folds[row]):
-            misplaced += [source.relative(file)] * (partition.folds[row] in partition.parts.folds)
+            if partition.folds[row] in partition.parts.folds:
+                misplaced.append(source.relative(file))
         elif row >= 0:  # nnU-Net keeps copies outside the folds, and probabilities as .npz
-            found[row].append(((fold is None, file.suffix.lower() == ".npz"), file))
+            candidates[row].append(((fold is None, file.suffix.lower() == ".npz"), file))
     best = {
-        row: [f for rank, f in ranked if rank == min(ranked)[0]] for row, ranked in found.items()
+        row: [f for rank, f in ranked if rank == min(ranked)[0]]
+        for row, ranked in candidates.items()
     }
     twice = [" and ".join(map(source.relative, files[:2])) for files in best.values() if files[1:]]
     faults = _fault(
@@ -121,7 +123,7 @@ def _numbering(data: Dataset, legend: Legend, values: set[int]) -> tuple[dict[An
     lacks_background = (
         has_shapes or layout is None or layout.layered or layout.format == "per-class"
     )
-    first = [NONE] * (lacks_background and data.classes[0] not in BACKGROUNDS)
+    first = [NONE] if lacks_background and data.classes[0] not in BACKGROUNDS else []
     ordered = dict(enumerate([*first, *data.classes]))
     is_binary = len(ordered) == 2 and 1 not in values
     return {255: ordered[1] if is_binary else VOID, **ordered}, True
@@ -164,14 +166,14 @@ def read_predictions(
     ]
     how = {"jobs": options.jobs, "progress": options.progress, "scheduler": options.scheduler}
     try:
-        found = count_all(jobs, folder, replace(masks.options, cache=False, **how))
+        compared = count_all(jobs, replace(masks.options, cache=False, **how))
     except WdesError as error:
         raise WdesError("\n".join([f"{folder}: {error}", *faults])) from None
-    readings = dict(zip(files, found, strict=True))
+    readings = dict(zip(files, compared, strict=True))
     misfits = [f"{files[row].name} ({r.remarks[0]})" for row, r in readings.items() if r.remarks]
     faults += _fault("Not of its truth's size", misfits, "Resize it by nearest neighbour")
     legend = source.legend([])
-    values = {value for r in found if not r.colour for _, value in r.tally}
+    values = {value for r in compared if not r.colour for _, value in r.tally}
     numbers, is_assumed = _numbering(data, legend, values)
     colours = {**masks.colours, **legend.colours}
     classes = {row: _classes(reading, numbers, colours) for row, reading in readings.items()}
@@ -195,7 +197,7 @@ def read_predictions(
         for (value, guess), pixels in reading.tally.items()
     ]
     frame = pd.DataFrame(cells, columns=["row", "true", "predicted", "pixels"])
-    is_assumed = is_assumed and any(not r.colour for r in found)
+    is_assumed = is_assumed and any(not r.colour for r in compared)
     if is_assumed:
         order = listing(f"{n} {name or 'nothing'}" for n, name in numbers.items() if n != 255)
         notes.append(f"The predictions' numbers are taken in the order of the classes: {order}.")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
+from wdes_research._utils.declaring import declared, given
 from wdes_research._utils.outputs import PAGE, check_outputs
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.naming import selector
@@ -19,8 +20,8 @@ from wdes_research.data.splits.buffers import Links
 from wdes_research.data.splits.placing import partition_of
 from wdes_research.data.splits.rounds import Partition, Round
 from wdes_research.data.text import as_list
-from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole
-from wdes_research.options import LeakageKeywords, declared, given
+from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole_number
+from wdes_research.options import LeakageKeywords
 from wdes_research.problem.gathering import gather
 from wdes_research.problem.groups import components, declines_groups
 from wdes_research.problem.leaks import leaks_of
@@ -80,14 +81,14 @@ def _of_matrices(data: Dataset, answers: list[Array]) -> Cells:
     return Cells(names, len(matrices), row, true, predicted, matrices[places])
 
 
-def _of_folder(data: Dataset, found: Predictions, held: Array, folder: Any) -> Cells:
-    cells = found.cells
+def _of_folder(data: Dataset, predictions: Predictions, held: Array, folder: Any) -> Cells:
+    cells = predictions.cells
     if moved := renumbering(cells):
         text = (
             f"{folder} seems to number the classes otherwise: {listing(moved)}. Name its labels in "
             "a classes.txt in that folder."
         )
-        if found.is_assumed:
+        if predictions.is_assumed:
             raise WdesError(text)
         warn(text)
     classes = pd.Index(list(dict.fromkeys([*data.classes, *cells["predicted"], NONE])), object)
@@ -126,11 +127,11 @@ def _outcomes(data: Dataset, cells: Cells, ignore: Any, notes: list[str]) -> Out
             f"Left out of the means: {listing(left)}. What is predicted on its pixels still "
             f"counts; --remap {left[0]}=void would leave those out too."
         )
-    found = cells.outcomes(~is_void[cells.true])
-    is_class = (names != VOID) & (names != NONE) & (found.true + found.claimed).any(axis=0)
-    if not found.true[:, is_class & ~is_ignored].any():
+    outcomes = cells.outcomes(~is_void[cells.true])
+    is_class = (names != VOID) & (names != NONE) & (outcomes.true + outcomes.claimed).any(axis=0)
+    if not outcomes.true[:, is_class & ~is_ignored].any():
         raise WdesError("No pixel is left to score. Check the masks, and what is ignored.")
-    return found.only(is_class & ~is_ignored)
+    return outcomes.only(is_class & ~is_ignored)
 
 
 def _checked(scores: FoldScores) -> FoldScores:
@@ -149,8 +150,8 @@ def _parts(partition: Partition, rounds: list[Round], cells: Cells) -> pd.Index:
     sizes = [len(held) for *_, held in rounds]
     parts = pd.Index([partition.parts.names[k] for k, *_ in rounds])
     parts = parts.repeat(sizes) if cells.rows == sum(sizes) else parts
-    for name in parts.unique().difference(parts[np.unique(cells.row)]):
-        raise WdesError(f"Fold {name} has no pixel to score. Check its masks and its matrices.")
+    if len(empty := parts.unique().difference(parts[np.unique(cells.row)])):
+        raise WdesError(f"Fold {empty[0]} has no pixel to score. Check its masks and its matrices.")
     return parts
 
 
@@ -209,7 +210,7 @@ def score_models(
     """Each model's scores and, if there are several, their comparison."""
     refuse_unknown("option", options, [*READ_OPTIONS, *LEAKAGE])
     check_choices(absent, average)
-    seed = whole("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
+    seed = whole_number("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
     reading, options = given(options, READ_OPTIONS), given(options, LEAKAGE)
     try:
         dataset = loaded(data, reading, jobs, progress)
@@ -229,12 +230,12 @@ def score_models(
     scores, folders = {}, {}
     for name, model in models.items():
         if isinstance(model, str | os.PathLike):
-            found = folders[name] = read_predictions(
+            predictions = folders[name] = read_predictions(
                 dataset, partition, Path(model).expanduser(), how
             )
-            rounds, notes = found.rounds, list(found.notes)
+            rounds, notes = predictions.rounds, list(predictions.notes)
             held = np.concatenate([rows for *_, rows in rounds])
-            cells = _of_folder(dataset, found, held, model)
+            cells = _of_folder(dataset, predictions, held, model)
         else:
             rounds, notes, answer = partition.rounds(), [], make_model(dataset, model)
             held = np.concatenate([rows for *_, rows in rounds])

@@ -47,12 +47,12 @@ OWN_OPTIONS = (
 def named_datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
     """One dataset, or a list or dict of them, by name."""
     if isinstance(data, Mapping):
-        return {str(name): as_dataset(own, **reading) for name, own in data.items()}
+        return {str(name): as_dataset(source, **reading) for name, source in data.items()}
     several = isinstance(data, list | tuple) and all(
         isinstance(d, Dataset | str | os.PathLike) for d in data
     )
-    loaded = [as_dataset(own, **reading) for own in (data if several else [data])]
-    named = {Path(own.name).stem: own for own in loaded}
+    loaded = [as_dataset(source, **reading) for source in (data if several else [data])]
+    named = {Path(dataset.name).stem: dataset for dataset in loaded}
     if len(named) < len(loaded):
         raise WdesError("Two datasets have one name. Give them as a dict from name to dataset.")
     return named
@@ -73,15 +73,17 @@ def _distinct(
     """Each configuration with its problems. Those that come to the same thing count once."""
     distinct: dict[tuple[str, ...], tuple[Config, list[tuple[Problem, Fingerprint]]]] = {}
     for config in configs:
-        own = []
+        posed = []
         for name, data in datasets.items():
             several = config.fitness if config.plan.fitness[1:] else ""
             if (key := fingerprint([name, config.options, several])) not in problems:
                 problems[key] = make_problem(data, config.plan, config.options, uses_all=False)
             check(problems[key], config.plan)
-            own.append((problems[key], identity(problems[key], config.plan)))
+            posed.append((problems[key], identity(problems[key], config.plan)))
         label = config.label.partition(", ")[0] if config.named else ""
-        distinct.setdefault((label, *(found.digest for _, found in own)), (config, own))
+        distinct.setdefault(
+            (label, *(identified.digest for _, identified in posed)), (config, posed)
+        )
     return list(distinct.values())
 
 
@@ -106,17 +108,20 @@ def prepare(
                 "plan": recipe_of(config.plan),
             }
         )
-    keys = {own: fingerprint(own)[:24] for own in {p for _, pairs in distinct for p, _ in pairs}}
+    keys = {
+        problem: fingerprint(problem)[:24]
+        for problem in {p for _, pairs in distinct for p, _ in pairs}
+    }
     for d, name in enumerate(datasets):
-        for number, (config, own) in enumerate(distinct):
-            problem, found = own[d]
+        for number, (config, posed) in enumerate(distinct):
+            problem, identified = posed[d]
             prepared.problems[keys[problem]] = problem
             if starts := starts_of(problem, config.plan):
                 prepared.design["configs"][number].setdefault("starts", {})[name] = starts
             for seed in seeds:
-                key = f"{found.digest[:24]}-{seed}"
+                key = f"{identified.digest[:24]}-{seed}"
                 prepared.tasks.append(Task(key, problem, config.plan, seed))
-                prepared.doubts[key] = found, config.label
+                prepared.doubts[key] = identified, config.label
                 entry = {"key": key, "dataset": name, "config": number, "seed": seed}
                 prepared.design["runs"].append({**entry, "problem": keys[problem]})
     return prepared
@@ -127,7 +132,7 @@ def _metrics(metrics: Any, configs: list[Config], problems: Iterable[Problem]) -
     asked = list(metric_specs(metrics))
     for problem in problems:
         as_metrics(problem, asked)  # so that a faulty one shows before the work
-    fronts = [own.plan.fitness for own in configs if own.plan.fitness[1:]]
+    fronts = [config.plan.fitness for config in configs if config.plan.fitness[1:]]
     shared = fronts[0] if 0 < len(fronts) < len(configs) else ()
     return list({str(spec): spec for spec in (*shared, *asked)}.values())
 
@@ -256,8 +261,8 @@ def ablate(
     >>> len(study.runs)
     6
     """
-    reading = {name: own for name, own in options.items() if name in READ_OPTIONS}
-    base = {name: own for name, own in options.items() if name not in READ_OPTIONS}
+    reading = {name: value for name, value in options.items() if name in READ_OPTIONS}
+    base = {name: value for name, value in options.items() if name not in READ_OPTIONS}
     for key in base:
         check_key(key, (*OWN_OPTIONS, *READ_OPTIONS))
     planned, factors = design({"folds": folds, "method": method, **base}, grid, vary, configs)

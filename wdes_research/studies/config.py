@@ -44,13 +44,15 @@ def _path(text: Any, folder: Path) -> Path:
 
 
 def _are_named(configs: dict[str, Any]) -> bool:
-    return all(isinstance(own, dict) for own in configs.values()) and not configs.keys() & set(KEYS)
+    return all(
+        isinstance(config, dict) for config in configs.values()
+    ) and not configs.keys() & set(KEYS)
 
 
 def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     def fixed(key: str, value: Any) -> Any:
         if isinstance(value, dict) and key == "configs" and _are_named(value):
-            return {name: _with_paths(own, folder) for name, own in value.items()}
+            return {name: _with_paths(inner, folder) for name, inner in value.items()}
         if isinstance(value, dict) and key in ("grid", "vary", "configs"):
             return _with_paths(value, folder)
         if isinstance(value, dict) and key == "reference_front":
@@ -79,15 +81,15 @@ def _dataset(entry: Any, folder: Path, reading: dict[str, Any]) -> Any:
     )
 
 
-def read_study(path: PathLike, own_keys: Sequence[str] = TOP_LEVEL) -> dict[str, Any]:
+def read_study(path: PathLike, top_keys: Sequence[str] = TOP_LEVEL) -> dict[str, Any]:
     """The keywords for `ablate`. The plug-in files that the study names are run."""
     folder = Path(path).parent
     try:
         study = tomllib.loads(read_text(path))
         if study.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
             raise WdesError("Its format is newer than this version reads. Upgrade wdes-research.")
-        for key in study.keys() - set(own_keys):
-            check_key(key, own_keys)
+        for key in study.keys() - set(top_keys):
+            check_key(key, top_keys)
         if "data" not in study:
             raise WdesError('It names no data. Add a line such as data = "counts.csv".')
         plugins = study.pop("plugins", [])
@@ -97,7 +99,9 @@ def read_study(path: PathLike, own_keys: Sequence[str] = TOP_LEVEL) -> dict[str,
         reading = {name: study.pop(name) for name in READ_OPTIONS if name in study}
         data = study["data"]
         if isinstance(data, dict) and "path" not in data and "synthetic" not in data:
-            study["data"] = {name: _dataset(own, folder, reading) for name, own in data.items()}
+            study["data"] = {
+                name: _dataset(source, folder, reading) for name, source in data.items()
+            }
         else:
             entries = data if isinstance(data, list) else [data]
             study["data"] = [_dataset(entry, folder, reading) for entry in entries]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wdes_research._utils.component import Component
-from wdes_research.errors import WdesError, unknown, whole
+from wdes_research.errors import WdesError, unknown, whole_number
 from wdes_research.methods.plan import METHODS, Plan, takes
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
@@ -44,8 +44,8 @@ def check_key(key: str, others: Sequence[str] = ()) -> None:
 def seed_list(seeds: Any) -> list[int]:
     """The seeds that a count or a list stands for."""
     if not hasattr(seeds, "__iter__") or isinstance(seeds, str):
-        return list(range(whole("seeds", seeds, 1)))
-    listed = list(dict.fromkeys(whole("A seed", seed, 0, most=None) for seed in seeds))
+        return list(range(whole_number("seeds", seeds, 1)))
+    listed = list(dict.fromkeys(whole_number("A seed", seed, 0, most=None) for seed in seeds))
     if not listed:
         raise WdesError("seeds is empty. Give a count, or a list with at least one seed.")
     return listed
@@ -59,7 +59,7 @@ def _flat(row: Any, what: str) -> dict[str, Any]:
     for key, value in row.items():
         nested = isinstance(value, Mapping) and "name" not in value
         if nested and key in COMPONENTS and (key != "fitness" or what != "Each of configs"):
-            flat |= {f"{key}.{inner}": own for inner, own in value.items()}
+            flat |= {f"{key}.{inner}": setting for inner, setting in value.items()}
         else:
             flat[key] = value
     for key in flat:
@@ -79,8 +79,8 @@ def _levels(factors: Any, what: str) -> dict[str, list[Any]]:
 def _rows(grid: Any, vary: Any, configs: Any) -> list[dict[str, Any]]:
     crossed, single = _levels(grid, "grid"), _levels(vary, "vary")
     listed = [_flat(row, "Each of configs") for row in configs or [{}]]
-    for key in {key for row in listed for key in row} & crossed.keys():
-        raise WdesError(f"{key} is set in both configs and grid. Keep it in one.")
+    if twice := {key for row in listed for key in row} & crossed.keys():
+        raise WdesError(f"{min(twice)} is set in both configs and grid. Keep it in one.")
     cells = [dict(zip(crossed, cell, strict=True)) for cell in itertools.product(*crossed.values())]
     steps = [{}, *({key: value} for key, values in single.items() for value in values)]
     return [{**row, **cell, **step} for row in listed for cell in cells for step in steps]
@@ -93,9 +93,9 @@ def _component(setting: str, value: Any) -> Component:
 
 
 def _plan(settings: dict[str, Any]) -> Plan:
-    own = {key: value for key, value in settings.items() if key in NAMES}
+    search = {key: value for key, value in settings.items() if key in NAMES}
     method, fitness = settings["method"], settings.get("fitness")
-    plan = Plan.make(method, fitness, own)
+    plan = Plan.make(method, fitness, search)
     for key, value in settings.items():
         head, dot, parameter = key.partition(".")
         if dot and head == "method":
@@ -105,8 +105,8 @@ def _plan(settings: dict[str, Any]) -> Plan:
                 raise WdesError(f"{key} needs a single fitness. List whole fitnesses instead.")
             fitness = (plan.fitness[0].items[0][0], {parameter: value})
         elif dot:
-            own[head] = (_component(head, getattr(plan.settings, head)), {parameter: value})
-        plan = Plan.make(method, fitness, own) if dot else plan
+            search[head] = (_component(head, getattr(plan.settings, head)), {parameter: value})
+        plan = Plan.make(method, fitness, search) if dot else plan
     return plan
 
 
@@ -117,15 +117,15 @@ def level_of(key: str, settings: dict[str, Any], plan: Plan) -> Any:
         return None
     value = settings.get(key)
     if dot and value is None:
-        own = getattr(plan.settings if head in OPERATORS else plan, head)
-        value = (own[0].items[0][0] if head == "fitness" else _component(head, own)).value_of(
-            parameter
-        )
+        setting = getattr(plan.settings if head in OPERATORS else plan, head)
+        value = (
+            setting[0].items[0][0] if head == "fitness" else _component(head, setting)
+        ).value_of(parameter)
     elif not dot and head in COMPONENTS:
         # Without the parameters that are factors of their own.
-        bare = _plan({name: own for name, own in settings.items() if "." not in name})
-        own = getattr(bare.settings if head in OPERATORS else bare, head)
-        value = " & ".join(map(str, own)) if head == "fitness" else own
+        bare = _plan({name: setting for name, setting in settings.items() if "." not in name})
+        setting = getattr(bare.settings if head in OPERATORS else bare, head)
+        value = " & ".join(map(str, setting)) if head == "fitness" else setting
     elif value is None and key in NAMES:
         value = getattr(plan.settings, key)
     if value is None or isinstance(value, str | int | float):
@@ -147,7 +147,9 @@ def _applicable(settings: dict[str, Any], methods: list[Any]) -> dict[str, Any]:
 def _label(config: Config, shown: list[str], name: str | None) -> str:
     """A configuration's name, or its method and fitness; and then the levels that it was given."""
     levels = {key: config.levels[key] for key in shown}
-    short = {k: f"{own:.4g}" if isinstance(own, float) else own for k, own in levels.items()}
+    short = {
+        k: f"{level:.4g}" if isinstance(level, float) else level for k, level in levels.items()
+    }
     method = config.plan.method
     head = str(method) if method.traits.get("blind") else f"{method}/{config.fitness}"
     return ", ".join([head if name is None else name, *(f"{k}={v}" for k, v in short.items())])
@@ -167,7 +169,7 @@ def design(
         )
     factors = list(dict.fromkeys(key for row in rows for key in row))
     methods = [METHODS.resolve({**base, **row}["method"]) for row in rows]
-    found = []
+    built = []
     for number, row in enumerate(rows):
         settings = _applicable({**base, **row}, methods)
         plan = _plan(settings)
@@ -181,8 +183,12 @@ def design(
         name = None
         if named:
             each = len(rows) // len(configs)
-            name, own = list(configs.items())[number // each]
-            shown = [k for k in row if k in varied and k in settings and row[k] is not own.get(k)]
+            name, config_settings = list(configs.items())[number // each]
+            shown = [
+                k
+                for k in row
+                if k in varied and k in settings and row[k] is not config_settings.get(k)
+            ]
         short = _label(config, shown, None if name is None else str(name))
-        found.append(replace(config, label=short, full_label=", ".join(label), named=named))
-    return found, factors
+        built.append(replace(config, label=short, full_label=", ".join(label), named=named))
+    return built, factors

@@ -21,9 +21,9 @@ FEW = 200  # runs; fewer open at once anyway
 
 def _stamp(folder: Path, keys: list[str]) -> str:
     with os.scandir(folder) as entries:
-        found = {own.name: own.stat() for own in entries}
-    states = (found.get(f"{key}.json") for key in keys)
-    facts = [own and (own.st_size, own.st_mtime_ns, own.st_ctime_ns) for own in states]
+        by_name = {entry.name: entry.stat() for entry in entries}
+    states = (by_name.get(f"{key}.json") for key in keys)
+    facts = [state and (state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states]
     return hashlib.sha256(repr([__version__, keys, facts]).encode()).hexdigest()
 
 
@@ -34,20 +34,20 @@ def _read(path: Path, stamp: str) -> dict[str, Record] | None:
     ):
         if file["stamp"] == stamp:
             records, values = json.loads(file["records"].tobytes()), file["histories"]
-            for own in records.values():
-                if own["error"] is None:
-                    start, end = own["history"]
-                    own["history"] = values[start:end].reshape(-1, len(own["columns"]))
+            for record in records.values():
+                if record["error"] is None:
+                    start, end = record["history"]
+                    record["history"] = values[start:end].reshape(-1, len(record["columns"]))
             return dict(records)
     return None
 
 
 def _write(path: Path, stamp: str, records: dict[str, Record]) -> None:
     histories, slim, start = [np.empty(0)], dict(records), 0
-    for key, own in records.items():
-        if own["error"] is None:
-            histories.append(own["history"].ravel())
-            slim[key] = {**own, "history": [start, start := start + own["history"].size]}
+    for key, record in records.items():
+        if record["error"] is None:
+            histories.append(record["history"].ravel())
+            slim[key] = {**record, "history": [start, start := start + record["history"].size]}
     text = np.frombuffer(json.dumps(slim).encode(), np.uint8)
     with suppress(WdesError):  # a cache that cannot be written only costs time
         make_folder(path.parent)

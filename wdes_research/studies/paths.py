@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wdes_research._utils.declaring import given
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.data.options import READ_OPTIONS
@@ -13,7 +14,7 @@ from wdes_research.errors import WdesError, listing
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.execute import EVALUATIONS
 from wdes_research.methods.plan import Plan
-from wdes_research.options import PROBLEM_OPTIONS, given
+from wdes_research.options import PROBLEM_OPTIONS
 from wdes_research.results.table import Table
 from wdes_research.studies.ablation import conduct, named_datasets
 from wdes_research.studies.analysis.measures import scored, sign
@@ -81,8 +82,8 @@ def _moves(here: Settings, end: Settings) -> dict[tuple[str, ...], Settings]:
 
 def _values(study: Study, metric: str, source: str) -> pd.DataFrame:
     """By seed and configuration; of several datasets, the geometric mean ratio to the source."""
-    for error in study.failures["error"]:
-        raise WdesError(f"A run of the path failed: {error}")
+    if len(study.failures):
+        raise WdesError(f"A run of the path failed: {study.failures['error'].iloc[0]}")
     runs = scored(study, metric).astype({metric: float})
     if runs["dataset"].nunique() == 1:
         return runs.pivot(index="seed", columns="config", values=metric)

@@ -36,7 +36,7 @@ class Ranges:
         self._kinds = optuna.distributions
         self._choices: dict[str, dict[str, Any]] = {}
         self.components: list[Any] = []  # every choice, with the code behind its name
-        self.distributions = {key: self._one(key, own) for key, own in _flat(space).items()}
+        self.distributions = {key: self._one(key, spec) for key, spec in _flat(space).items()}
 
     def _one(self, key: str, values: Any) -> Any:
         check_key(key)
@@ -56,8 +56,8 @@ class Ranges:
         if low >= high or (log and low <= 0):
             raise WdesError(f"The range of {key} must rise, and start above 0 on a log scale.")
         log = 0 < WIDE * low <= high if log is None else bool(log)
-        whole = all(isinstance(end, numbers.Integral) for end in values)
-        if whole and not key.endswith("_prob"):
+        is_integer = all(isinstance(end, numbers.Integral) for end in values)
+        if is_integer and not key.endswith("_prob"):
             return self._kinds.IntDistribution(int(low), int(high), log=log)
         return self._kinds.FloatDistribution(low, high, log=log)
 
@@ -71,5 +71,5 @@ def _flat(space: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, values in space.items():
         nested = isinstance(values, Mapping) and not values.keys() & {"low", "high"}
-        flat |= {f"{key}.{k}": own for k, own in values.items()} if nested else {key: values}
+        flat |= {f"{key}.{k}": value for k, value in values.items()} if nested else {key: values}
     return flat

@@ -30,15 +30,15 @@ def identity(problem: Problem, plan: Plan) -> Fingerprint:
     return Fingerprint([package_digest(), problem.data.hash, constraints, rounds, seen, plan])
 
 
-def is_doubtful(found: Fingerprint, label: str) -> bool:
+def is_doubtful(identified: Fingerprint, label: str) -> bool:
     """Whether stored runs could be stale without the hash showing it. If so, that is said."""
-    if found.unseen:
+    if identified.unseen:
         warn(
             f"The stored runs of {label} are made again, since there is no telling whether this "
-            f"has changed: {listing(dict.fromkeys(found.unseen), 3)}. Pass such values in as "
+            f"has changed: {listing(dict.fromkeys(identified.unseen), 3)}. Pass such values in as "
             "parameters, and the runs are reused."
         )
-    return bool(found.unseen)
+    return bool(identified.unseen)
 
 
 def run_stored(
@@ -57,7 +57,7 @@ def run_stored(
     if store:
         stored = {task.key: store.get(task.key) for task in tasks}
         records = {key: run for key, run in stored.items() if run and run["error"] is None}
-        stale = {own for own in set(map(doubts.__getitem__, records)) if is_doubtful(*own)}
+        stale = {doubt for doubt in set(map(doubts.__getitem__, records)) if is_doubtful(*doubt)}
         records = {key: compact(run) for key, run in records.items() if doubts[key] not in stale}
     pending = list({task.key: task for task in tasks if task.key not in records}.values())
     with bar("Runs", len(pending), progress) as shown:

@@ -51,8 +51,10 @@ def _named(methods: Any) -> dict[str, dict[str, Any]]:
     if not methods:
         raise WdesError("methods is empty. Name at least one, such as 'random'.")
     return {
-        str(label): {"method": "memetic", **own} if isinstance(own, Mapping) else {"method": own}
-        for label, own in methods.items()
+        str(label): {"method": "memetic", **method}
+        if isinstance(method, Mapping)
+        else {"method": method}
+        for label, method in methods.items()
     }
 
 
@@ -164,14 +166,16 @@ def compare_stability(
         )
         check(problem, config.plan)
         _check_parts(label, problem, next(iter(problems.values())))
-        found = identity(problem, config.plan)
+        identified = identity(problem, config.plan)
         for seed in seeds:
             task = tasks[label, seed] = Task(
-                f"{found.digest[:24]}-{seed}", problem, config.plan, seed
+                f"{identified.digest[:24]}-{seed}", problem, config.plan, seed
             )
-            doubts[task.key] = found, label
+            doubts[task.key] = identified, label
     if out is not None:
-        Guard(*(own.data.origin.inputs for own in problems.values())).check(Path(out, SUMMARY))
+        Guard(*(problem.data.origin.inputs for problem in problems.values())).check(
+            Path(out, SUMMARY)
+        )
     if out is not None and callable(model):
         judge = _remembering(judge, model_name or fingerprint(model), dataset, out)
     store = None if out is None else Store(out)
@@ -231,6 +235,6 @@ def load_stability(folder: PathLike) -> Stability:
     if not path.exists() and Path(folder, "runs").is_dir():
         raise WdesError(f"No comparison has ended in {folder}. Run it again, and it resumes.")
     with reading_stored(path):
-        found = Stability(Table(read_record(path, KIND, FORMAT_VERSION)["scores"]))
-        repr(found)  # so that damage shows now
-    return found
+        comparison = Stability(Table(read_record(path, KIND, FORMAT_VERSION)["scores"]))
+        repr(comparison)  # so that damage shows now
+    return comparison

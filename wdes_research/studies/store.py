@@ -52,7 +52,7 @@ class Store:
             return hashes
         with reading_stored(self._index):
             stored = dict(read_record(self._index, STUDY, FORMAT_VERSION)["datasets"])
-        changed = any(stored.get(name, own) != own for name, own in hashes.items())
+        changed = any(stored.get(name, digest) != digest for name, digest in hashes.items())
         if changed or set(stored.values()).isdisjoint(hashes.values()):
             raise WdesError(
                 f"{self.folder} holds a study of other data (its counts of {', '.join(stored)} "

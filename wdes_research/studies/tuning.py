@@ -16,7 +16,7 @@ from wdes_research._utils.inputs import Guard
 from wdes_research._utils.progress import bar
 from wdes_research.data.exact import write_table
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.errors import WdesError, require, warn, whole
+from wdes_research.errors import WdesError, require, warn, whole_number
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.execute import EVALUATIONS
 from wdes_research.methods.keywords import StudyKeywords
@@ -52,23 +52,25 @@ def _quiet(optuna: Any) -> Iterator[None]:
 
 def _keywords(settings: dict[str, Any]) -> dict[str, Any]:
     """Settings as `split` takes them. A parameter goes with its component, if that has it."""
-    found = {key: own for key, own in settings.items() if "." not in key and own is not None}
-    for key in sorted(settings.keys() - found.keys()):
+    levels = {key: value for key, value in settings.items() if "." not in key and value is not None}
+    for key in sorted(settings.keys() - levels.keys()):
         head, dot, parameter = key.partition(".")
         if dot:
-            plan = design(found, None, None, None)[0][0].plan
-            own = getattr(plan.settings if head in OPERATORS else plan, head)
-            own = own[0].items[0][0] if head == "fitness" else own
-            if own.value_of(parameter) is not None:
-                parameters = {**own.parameters, parameter: settings[key]}
-                found[head] = (own.name if own.builtin else own.function, parameters)
-    return found
+            plan = design(levels, None, None, None)[0][0].plan
+            setting = getattr(plan.settings if head in OPERATORS else plan, head)
+            setting = setting[0].items[0][0] if head == "fitness" else setting
+            if setting.value_of(parameter) is not None:
+                parameters = {**setting.parameters, parameter: settings[key]}
+                levels[head] = (setting.name if setting.builtin else setting.function, parameters)
+    return levels
 
 
 def _with_budget(base: dict[str, Any], space: Mapping[str, Any]) -> dict[str, Any]:
     """Every trial spends the same, or the tuner would only learn to ask for more."""
-    for key in space.keys() & set(BUDGETS):
-        raise WdesError(f"{key} is the budget, which all trials share. Take it out of space.")
+    if budgets := space.keys() & set(BUDGETS):
+        raise WdesError(
+            f"{min(budgets)} is the budget, which all trials share. Take it out of space."
+        )
     settings = design(base, None, None, None)[0][0].plan.settings
     is_mixed = "local_search" in space or "method" in space
     if (
@@ -115,13 +117,13 @@ def _try(optuna: Any, study: Any, ranges: Ranges, seed: int, rate: Callable[[Any
 
 def _table(trials: list[Any], ranges: Ranges) -> Table:
     return Table(
-        {"trial": n, **{key: own.params.get(key) for key in ranges.distributions}}
+        {"trial": n, **{key: trial.params.get(key) for key in ranges.distributions}}
         | {
-            "ratio": own.value,
-            "state": own.state.name.lower(),
-            "error": own.user_attrs.get("error"),
+            "ratio": trial.value,
+            "state": trial.state.name.lower(),
+            "error": trial.user_attrs.get("error"),
         }
-        for n, own in enumerate(trials)
+        for n, trial in enumerate(trials)
     )
 
 
@@ -193,13 +195,17 @@ def tune(
     optuna = require("optuna", "tune", "Tuning")
     if jobs is not None and scheduler is not None:
         raise WdesError("Give either jobs or scheduler, not both.")
-    base = {key: own for key, own in options.items() if key not in READ_OPTIONS}
+    base = {key: value for key, value in options.items() if key not in READ_OPTIONS}
     for key in base:
         check_key(key, OWN_OPTIONS)
-    ranges, seeds, trials = Ranges(space, optuna), seed_list(seeds), whole("trials", trials, 1)
-    seed, confirm = whole("seed", seed, 0, most=None), whole("confirm", confirm, 2)
+    ranges, seeds, trials = (
+        Ranges(space, optuna),
+        seed_list(seeds),
+        whole_number("trials", trials, 1),
+    )
+    seed, confirm = whole_number("seed", seed, 0, most=None), whole_number("confirm", confirm, 2)
     base = _with_budget({"folds": folds, "method": method, **base}, space)
-    datasets = named_datasets(data, {k: own for k, own in options.items() if k in READ_OPTIONS})
+    datasets = named_datasets(data, {k: value for k, value in options.items() if k in READ_OPTIONS})
     added = () if metric == INDICATORS[0] else metric_specs(metric)
     if len(added) > 1:
         raise WdesError("Tuning follows one metric. Give one, or weigh them as in lwd=1,pld=1.")
@@ -210,8 +216,8 @@ def tune(
         tasks, index, used, doubts = prepare(datasets, configs, seeds, problems)
         records = run_stored(tasks, None, cores(jobs), scheduler, False, doubts)
         runs = Study({**index, "factors": []}, records, used.__getitem__).score(added)
-        for error in runs.failures["error"]:
-            raise WdesError(error)
+        if len(runs.failures):
+            raise WdesError(runs.failures["error"].iloc[0])
         return scored(runs, name).groupby("dataset")["score"].mean() * sign(name)
 
     untuned = means({})
@@ -277,5 +283,5 @@ def tune(
             except ValueError as error:
                 raise WdesError(f"There are too few trials for importances: {error}") from error
 
-    kept = {k: own for k, own in best.items() if k not in PROBLEM_OPTIONS or k in space}
+    kept = {k: value for k, value in best.items() if k not in PROBLEM_OPTIONS or k in space}
     return Tuning(kept, table, confirmation, name, importance)

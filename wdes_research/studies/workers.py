@@ -47,7 +47,7 @@ def _record(task: Task) -> dict[str, Any]:
     assert result.trace is not None
     front = [result.pick(row) for row in range(len(run.evaluator.archive()))]
     inner = nested(result, problem, task.plan).partition.inner
-    in_python = [own.in_python for own in run.operators.annealers.values()]
+    in_python = [annealer.in_python for annealer in run.operators.annealers.values()]
     budgeted = task.plan.settings.time_limit is None and in_python
     return {
         "error": None,
@@ -65,9 +65,9 @@ def _record(task: Task) -> dict[str, Any]:
         "trace_columns": list(result.trace),
         "trace": pack(result.trace.to_numpy(float)),
         "split": pack(genes_in(result, problem)),
-        "inner": {str(k): write_partition(own) for k, own in inner.items()},
-        "front": [own.values for own in front],
-        "front_splits": [pack(genes_in(own, problem)) for own in front],
+        "inner": {str(k): write_partition(partition) for k, partition in inner.items()},
+        "front": [point.values for point in front],
+        "front_splits": [pack(genes_in(point, problem)) for point in front],
         "reference_point": run.history.reference_point.tolist() if front else None,
         "references": result.references,
         "in_python": any(in_python) if budgeted else None,
@@ -89,11 +89,11 @@ _problem = functools.lru_cache(4)(cloudpickle.loads)
 
 
 def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
-    own, modules = cloudpickle.loads(plan)
+    unpickled, modules = cloudpickle.loads(plan)
     if os.getpid() != parent:
         warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
         sys.modules.update(modules)  # a worker outlives a study, and may hold older copies
-    return _run(Task(key, _problem(problem), own, *rest))
+    return _run(Task(key, _problem(problem), unpickled, *rest))
 
 
 def _pickled(plan: Plan) -> bytes:

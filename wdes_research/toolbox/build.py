@@ -6,7 +6,7 @@ import numpy as np
 from deap import base
 
 from wdes_research._utils.metering import EVALUATOR
-from wdes_research.errors import WdesError, whole
+from wdes_research.errors import WdesError, whole_number
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
 from wdes_research.operators.annealing.meter import Meter
@@ -86,7 +86,7 @@ def make_toolbox(
         coverage=coverage,
     )
     covered = any(goal.coverage for goal in goals) if coverage is None else coverage
-    rng = None if seed is None else np.random.default_rng(whole("seed", seed, 0, most=None))
+    rng = None if seed is None else np.random.default_rng(whole_number("seed", seed, 0, most=None))
     search = EVALUATOR.get()
     meter = Meter(units=problem.n_units) if search is None else search.meter
     return Operators(

@@ -20,8 +20,8 @@ def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) 
         given = "None" if value is None else f"shape {array.shape}"
         raise plugin.fault(f"gave {given} where {length} {what} were due")
     kind = array.dtype.kind
-    whole = kind in "iub" or (kind == "f" and (array == np.floor(array)).all())
-    if not whole or (length and (array.min() < 0 or array.max() >= limit)):
+    is_integer = kind in "iub" or (kind == "f" and (array == np.floor(array)).all())
+    if not is_integer or (length and (array.min() < 0 or array.max() >= limit)):
         raise plugin.fault(f"gave {what} that are not all whole numbers from 0 to {limit - 1}")
     return array.astype(GENE)
 

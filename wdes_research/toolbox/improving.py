@@ -62,11 +62,11 @@ class LocalFitness:
         if self._left <= 0 or meter.stop or not meter.affords(2):
             raise Stopped
         self._left -= 1
-        own = self._valid(genes)
-        score = self._evaluator(self._problem.encode(own))
+        valid = self._valid(genes)
+        score = self._evaluator(self._problem.encode(valid))
         value = float(self._evaluator.with_coverage(score) @ self._weights)
         if value < self._least:
-            self.best, self._least = own, value
+            self.best, self._least = valid, value
         return value
 
     def anneal(self, genes: Any, rng: Rng) -> Array:

@@ -55,8 +55,8 @@ class Operators:
         self.problem, self.evaluator, self.settings = problem, evaluator, settings
         self._rng, self._jobs, self._spent = rng, jobs, 0.0
         self.components = {
-            name: own.start(caller if own.plugins else problem)
-            for name, own in settings.components.items()
+            name: component.start(caller if component.plugins else problem)
+            for name, component in settings.components.items()
         }
         given = [] if "initial" in self.components else given_starts(settings.initial, caller)
         self.starts = [problem.decode(caller.encode(genes)) for genes in given]

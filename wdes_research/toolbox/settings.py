@@ -2,39 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import Any
 
 from wdes_research._utils.component import Component
 from wdes_research._utils.registry import Registry
-from wdes_research.errors import WdesError, number, positive, unknown, whole
+from wdes_research.errors import WdesError, number, positive, unknown, whole_number
 from wdes_research.operators import INITIALS, LOCAL_SEARCHES, OPERATORS
+from wdes_research.options import SearchKeywords
 
 SCHEMES = ("generational", "mu_plus_lambda", "mu_comma_lambda")
 SCHEDULES = Registry("schedule", "state")
 PROBABILITIES = ("crossover_prob", "mutation_prob")
-
-
-class SearchKeywords(TypedDict, total=False):
-    """The settings as keywords, beside `effort` and `time_limit`."""
-
-    population: int | None
-    generations: int | None
-    crossover_prob: float | Callable[[Any], float] | None
-    mutation_prob: float | Callable[[Any], float] | None
-    selection: Any
-    crossover: Any
-    mutation: Any
-    initial: Any
-    scheme: str | None
-    elitism: int | None
-    offspring: int | None
-    survival: Any
-    local_search: Any
-    coverage: bool | None
-    evaluations: int | None
-    stagnation: int | None
-    target: float | None
-    callbacks: Any
 
 
 @dataclass(frozen=True)
@@ -67,7 +45,7 @@ class Settings:
         least = {"population": 1, "elitism": 0, "generations": 0}
         for name in (*least, "offspring", "evaluations", "stagnation"):
             if getattr(self, name) is not None or name in ("population", "elitism"):
-                self._set(name, whole(name, getattr(self, name), least.get(name, 1)))
+                self._set(name, whole_number(name, getattr(self, name), least.get(name, 1)))
         if self.time_limit is not None:
             self._set("time_limit", positive("time_limit", self.time_limit))
         if self.target is not None:
@@ -151,8 +129,8 @@ class Settings:
     def components(self) -> dict[str, Component]:
         """The operators and schedules, by setting."""
         given = {name: getattr(self, name) for name in (*OPERATORS, *PROBABILITIES)}
-        found = {name: own for name, own in given.items() if isinstance(own, Component)}
-        return {"local_search": LOCAL_SEARCHES.resolve("anneal"), **found}
+        components = {name: value for name, value in given.items() if isinstance(value, Component)}
+        return {"local_search": LOCAL_SEARCHES.resolve("anneal"), **components}
 
 
 KEYWORDS = tuple(SearchKeywords.__annotations__)

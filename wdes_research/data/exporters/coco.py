@@ -16,10 +16,10 @@ def _join_categories(known: list[Any], content: Any) -> None:
     """Give a file's categories the ids that `known` has for their names, and add those it lacks."""
     if content["categories"] == known:
         return
-    by_name, ids = {own["name"]: own["id"] for own in known}, {}
+    by_name, ids = {listed["name"]: listed["id"] for listed in known}, {}
     for category in content["categories"]:
         if category["name"] not in by_name:
-            taken = {own["id"] for own in known}
+            taken = {listed["id"] for listed in known}
             free = next(n for n in chain([category["id"]], count(1)) if n not in taken)
             by_name[category["name"]] = free
             known.append(category | {"id": free})
@@ -29,7 +29,7 @@ def _join_categories(known: list[Any], content: Any) -> None:
             part["category_id"] = ids[part["category_id"]]
     for image in content["images"]:  # LVIS says which categories were looked for
         for key in image.keys() & {"neg_category_ids", "not_exhaustive_category_ids"}:
-            image[key] = [ids.get(own, own) for own in image[key]]
+            image[key] = [ids.get(number, number) for number in image[key]]
 
 
 def _name_photos_from_one_folder(request: ExportRequest, contents: dict[Path, Any]) -> None:
@@ -59,21 +59,21 @@ def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any
         _name_photos_from_one_folder(request, contents)
     for content in contents.values():
         _join_categories(first["categories"], content)
-    found: dict[Any, tuple[Any, list[Any]]] = {}
+    by_image: dict[Any, tuple[Any, list[Any]]] = {}
     for file, content in contents.items():
         for image in content["images"]:
-            found[file, image["id"]] = image, []
+            by_image[file, image["id"]] = image, []
         for annotation in content.get("annotations", ()):
-            found[file, annotation["image_id"]][1].append(annotation)
-    rows = [found[item.record] for item in request.items]
-    annotations = [annotation for _, own in rows for annotation in own if "id" in annotation]
+            by_image[file, annotation["image_id"]][1].append(annotation)
+    rows = [by_image[item.record] for item in request.items]
+    annotations = [annotation for _, listed in rows for annotation in listed if "id" in annotation]
     for kind, records in (("image", [image for image, _ in rows]), ("annotation", annotations)):
         if len(files) > 1 and len({record["id"] for record in records}) < len(records):
             warn(f"The source's files reuse {kind} ids, so the export numbers them anew.")
             for number, record in enumerate(records, 1):
                 record["id"] = number
-    for image, own in rows:
-        for annotation in own:
+    for image, listed in rows:
+        for annotation in listed:
             annotation["image_id"] = image["id"]
     return first, rows
 
@@ -83,10 +83,10 @@ def coco(request: ExportRequest) -> Files:
     """A COCO file per part, with the source's ids, categories, info and licenses."""
     if request.layout("COCO annotations").format != "coco":
         raise WdesError("--to coco divides a COCO source; it converts no masks. Use --to mmseg.")
-    rest, found = _merged_coco(request)
+    rest, records = _merged_coco(request)
     files: Files = {}
     for place, rows in request.places():
-        annotations = [annotation for row in rows for annotation in found[row][1]]
-        content = {**rest, "images": [found[row][0] for row in rows], "annotations": annotations}
+        annotations = [annotation for row in rows for annotation in records[row][1]]
+        content = {**rest, "images": [records[row][0] for row in rows], "annotations": annotations}
         files[f"{place}.json"] = json.dumps(content) + "\n"
     return files

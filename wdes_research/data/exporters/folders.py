@@ -10,20 +10,21 @@ from wdes_research.errors import WdesError
 
 
 def _suffix(path: Path) -> str:
-    found = RASTER.search(path.name)
-    return found[0] if found else path.suffix
+    match = RASTER.search(path.name)
+    return match[0] if match else path.suffix
 
 
 def _labels(name: str, item: Item, layout: Layout) -> dict[str, Path]:
     """An image's label files by their new names. A class that a path gave stays in the path."""
     if not layout.layered and layout.format != "per-class":
         return dict.fromkeys([name], *item.labels) if item.labels else {}
-    folders = [f"{own}/" for own in item.classes] or [""] * len(item.labels)
+    folders = [f"{class_name}/" for class_name in item.classes] or [""] * len(item.labels)
     names = [folder + bare(label.name) for folder, label in zip(folders, item.labels, strict=True)]
     if len(set(names)) < len(names):
-        names = [f"{own}_{number}" for number, own in enumerate(names)]
+        names = [f"{stem}_{number}" for number, stem in enumerate(names)]
     return {
-        f"{name}/segmentations/{own}": label for own, label in zip(names, item.labels, strict=True)
+        f"{name}/segmentations/{stem}": label
+        for stem, label in zip(names, item.labels, strict=True)
     }
 
 
@@ -43,14 +44,14 @@ def folders(request: ExportRequest) -> Files:
             if len({image.name for image in item.images}) < len(item.images):
                 raise WdesError(f"{name} has several images of one name. Use --to mmseg.")
             for image in item.images:
-                own = (
+                stem = (
                     name
                     if len(item.images) == 1
                     else name[: name.rfind("/") + 1] + bare(image.name)
                 )
-                files[f"{place}/images/{own}{_suffix(image)}"] = image
-            for own, label in _labels(name, item, layout).items():
-                files[f"{place}/{home}/{own}{_suffix(label)}"] = label
+                files[f"{place}/images/{stem}{_suffix(image)}"] = image
+            for stem, label in _labels(name, item, layout).items():
+                files[f"{place}/{home}/{stem}{_suffix(label)}"] = label
             for path in (*item.images, *item.labels):
                 if path.suffix.lower() == ".mhd":  # the header names its data file
                     folder = f"{place}/{'images' if path in item.images else home}/{name}"

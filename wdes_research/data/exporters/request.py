@@ -53,7 +53,9 @@ class ExportRequest:
         if partition.parts.folds or not partition.buffer:
             return rows
         pairs = zip(rows.items(), partition.parts.trains, strict=True)
-        return {n: [r for r in own if r in trained or not trains] for (n, own), trains in pairs}
+        return {
+            n: [r for r in members if r in trained or not trains] for (n, members), trains in pairs
+        }
 
     @cached_property
     def folds(self) -> list[str]:

@@ -97,7 +97,8 @@ def voc(request: ExportRequest) -> Files:
     layout = request.data.origin.layout
     task = "Main" if layout and layout.format == "voc-boxes" else "Segmentation"
     added = [
-        any(own.parent.name.endswith("ClassAug") for own in item.labels) for item in request.items
+        any(label.parent.name.endswith("ClassAug") for label in item.labels)
+        for item in request.items
     ]
     if mixed := any(added) and not all(added):
         warn("Held-out images may have a mask only in SegmentationClassAug. Evaluate on that.")

@@ -54,7 +54,7 @@ def _earlier(out: Path) -> Written:
             _target(out, name): list(record["signatures"][name]) if known else None
             for name in record["files"]
         }
-    return {path: own for path, own in written.items() if os.path.lexists(path)}
+    return {path: signature for path, signature in written.items() if os.path.lexists(path)}
 
 
 def _changed(out: Path, earlier: Written, guard: Guard) -> list[Path]:
@@ -105,7 +105,7 @@ def _place(content: str | Path, path: Path, copy: bool) -> None:
 
 
 def _write_manifest(out: Path, signatures: dict[Path, list[str]]) -> None:
-    named = {path.relative_to(out).as_posix(): own for path, own in signatures.items()}
+    named = {path.relative_to(out).as_posix(): signature for path, signature in signatures.items()}
     write_record(out / MANIFEST, KIND, FORMAT_VERSION, {"files": list(named), "signatures": named})
 
 
@@ -119,15 +119,15 @@ def write_files(files: Files, out: Path, guard: Guard, force: bool, copy: bool) 
             for path, content in zip(targets, files.values(), strict=True):
                 _place(content, staged[path], copy)
                 path.parent.mkdir(parents=True, exist_ok=True)
-            new = {path: [_signature(own)] for path, own in staged.items()}
+            new = {path: [_signature(temporary)] for path, temporary in staged.items()}
             # Both exports' files are listed until the old are gone, so a kill loses track of none.
-            old = {path: own or [_signature(path)] for path, own in earlier.items()}
+            old = {path: signature or [_signature(path)] for path, signature in earlier.items()}
             _write_manifest(out, {p: old.get(p, []) + new.get(p, []) for p in new | old})
             # An old list beside a new one would leak images between parts; a missing one is seen.
             for path in earlier.keys() - targets[:1]:
                 path.unlink()
-            for path, own in staged.items():
-                own.replace(path)
+            for path, temporary in staged.items():
+                temporary.replace(path)
     except OSError as error:
         raise unwritable(out, error) from error
     emptied = {folder for path in earlier for folder in path.parents if out in folder.parents}

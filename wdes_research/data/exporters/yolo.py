@@ -29,7 +29,7 @@ MOST_CATEGORIES = 100_000
 
 def _need_images(request: ExportRequest) -> None:
     request.layout("the paths of the images")
-    rows = [row for own in request.parts.values() for row in own]
+    rows = [row for members in request.parts.values() for row in members]
     if lone := [request.data.ids[row] for row in rows if not request.items[row].images]:
         raise WdesError(
             f"--to {request.to} lists images, and none was found for {listing(lone)}. Give the "
@@ -45,11 +45,11 @@ def _other_keys(layout: Layout) -> dict[str, Any]:
         content = yaml.safe_load(read_text(layout.description))
     except (yaml.YAMLError, ValueError) as error:
         raise WdesError(f"{layout.description} is not plain YAML ({error}). Correct it.") from error
-    own = {key: value for key, value in content.items() if key not in YOLO_PARTS}
+    keys = {key: value for key, value in content.items() if key not in YOLO_PARTS}
     if any(item.labels and RASTER.search(item.labels[0].name) for item in layout.items):
-        own["masks_dir"] = own.get("masks_dir") or "masks"
-        own |= {"names": content["names"]} if len(content.get("names") or ()) == 1 else {}
-    return own
+        keys["masks_dir"] = keys.get("masks_dir") or "masks"
+        keys |= {"names": content["names"]} if len(content.get("names") or ()) == 1 else {}
+    return keys
 
 
 def _of_coco(request: ExportRequest) -> dict[str, Any]:

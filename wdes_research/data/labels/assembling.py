@@ -125,12 +125,14 @@ def _tallies(readings: Sequence[Reading], options: ReadOptions, notes: list[str]
     if any(reading.masked for reading in readings):
         notes.append("pixels outside the rasters' own masks are void")
         pairs = zip(tallies, readings, strict=True)
-        tallies = [own | {VOID: own.get(VOID, 0) + r.masked} for own, r in pairs]
+        tallies = [tally | {VOID: tally.get(VOID, 0) + r.masked} for tally, r in pairs]
     return tallies
 
 
 def _refuse_photos(readings: list[Reading], ids: Sequence[str], options: ReadOptions) -> None:
-    photos = {name: own for name, own in zip(ids, readings, strict=True) if own.is_photo}
+    photos = {
+        name: reading for name, reading in zip(ids, readings, strict=True) if reading.is_photo
+    }
     # Dense instance ids look like photos too, but then all do, and the user has said what they are.
     if photos and options.snap is not False and not (options.remap and len(photos) == len(ids)):
         raise WdesError(
@@ -163,8 +165,10 @@ def _objects(readings: list[Reading], names: dict[Any, str], options: ReadOption
     """Objects by image and class, if they are known. The background has none."""
     if not any(reading.objects for reading in readings):
         return None
-    found = [{k: n for k, n in r.objects.items() if k in names and k != r.nodata} for r in readings]
-    table, classes = _table(found, names, options)
+    objects = [
+        {k: n for k, n in r.objects.items() if k in names and k != r.nodata} for r in readings
+    ]
+    table, classes = _table(objects, names, options)
     # In annotations, a class called 0 is a class like any other.
     masks = any(r.solid or r.patches or BY_CHANNEL in r.remarks for r in readings)
     blank = NO_OBJECTS if masks else NO_OBJECTS[:2]
@@ -229,8 +233,8 @@ def assemble(
         tallies = _tallies(settled, options, notes)
         if options.counts_objects:  # an object that others cover has no pixel, but still counts
             tallies = [
-                {k: 0 for k in r.objects if k != r.nodata} | own
-                for r, own in zip(settled, tallies, strict=True)
+                {k: 0 for k in r.objects if k != r.nodata} | tally
+                for r, tally in zip(settled, tallies, strict=True)
             ]
         if masks and not legend.names and options.remap is None and options.classes is None:
             _refuse_instances(tallies, notes)

@@ -61,7 +61,8 @@ def _palettes_clash(readings: Sequence[Reading]) -> bool:
         return True
     shown: dict[int, list[int]] = defaultdict(list)
     for index, colour in indexed:
-        shown[index] += [colour] * (colour != index * GREY)  # a plain grey ramp claims nothing
+        if colour != index * GREY:  # a plain grey ramp claims nothing
+            shown[index].append(colour)
     return any(np.ptp(channels(seen), axis=0).max() > NEAR for seen in shown.values() if seen)
 
 

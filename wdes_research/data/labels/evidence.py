@@ -33,14 +33,14 @@ def holders(readings: Sequence[Reading]) -> dict[Any, list[int]]:
 def specks(readings: Sequence[Reading]) -> set[Any]:
     """Values that occur in at most a tenth of the masks, and as a few pixels in each."""
     small = [min(PATCH, sum(reading.tally.values()) / 100) for reading in readings]
-    found = {
+    tiny = {
         value
         for value, rows in holders(readings).items()
         if len(rows) <= max(1, len(readings) / 10)
         and all(readings[row].tally[value] < small[row] for row in rows)
     }
-    rest = {value for reading in readings for value in reading.tally} - found
-    return found if len(rest) > 1 else set()  # else they are all the foreground that there is
+    rest = {value for reading in readings for value in reading.tally} - tiny
+    return tiny if len(rest) > 1 else set()  # else they are all the foreground that there is
 
 
 def agree(files: Sequence[Collection[Any]], fits: Callable[[Any], bool]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wdes_research.data.headings import fold_name
+from wdes_research.data.headings import plain_name
 from wdes_research.data.pixels.matlab import read_names
 from wdes_research.data.pixels.reading import hex_name
 from wdes_research.data.tables import as_text, read_table
@@ -44,7 +44,7 @@ class Legend:
         """Whether the two give one label or colour different names."""
         pairs = (self.names, other.names), (self.colours, other.colours)
         return any(
-            theirs.get(key, name) != name for own, theirs in pairs for key, name in own.items()
+            theirs.get(key, name) != name for ours, theirs in pairs for key, name in ours.items()
         )
 
 
@@ -57,22 +57,22 @@ def parse_colour(value: Any) -> int | None:
     """A colour from `#rrggbb`, three numbers, or text with three numbers; None if it is none."""
     text = " ".join(map(str, value[:3])) if isinstance(value, list | tuple) else str(value)
     text = re.sub(r"\.0+\b", "", text)
-    if found := HEX.fullmatch(text.strip()):
-        return int.from_bytes(bytes.fromhex(found[1]), "little")
-    if found := re.fullmatch(f"(?:rgb)?{TRIPLE}", text.strip()):
-        return int.from_bytes(bytes(map(int, found.groups())), "little")
+    if match := HEX.fullmatch(text.strip()):
+        return int.from_bytes(bytes.fromhex(match[1]), "little")
+    if match := re.fullmatch(f"(?:rgb)?{TRIPLE}", text.strip()):
+        return int.from_bytes(bytes(map(int, match.groups())), "little")
     return None
 
 
 def _from_record(record: Mapping[str, Any], name: str | None = None) -> Entry:
-    own = {fold_name(key): value for key, value in record.items()}
-    labels = [own[key] for key in LABEL_KEYS if key in own and is_label(own[key])]
-    names = [own[key] for key in NAME_KEYS if key in own and own[key] not in labels[:1]]
-    colours = [own[key] for key in COLOUR_KEYS if key in own]
+    fields = {plain_name(key): value for key, value in record.items()}
+    labels = [fields[key] for key in LABEL_KEYS if key in fields and is_label(fields[key])]
+    names = [fields[key] for key in NAME_KEYS if key in fields and fields[key] not in labels[:1]]
+    colours = [fields[key] for key in COLOUR_KEYS if key in fields]
     colours += [
-        [own[k] for k in keys]
+        [fields[k] for k in keys]
         for keys in ("rgb", ("red", "green", "blue"))
-        if set(keys) <= set(own)
+        if set(keys) <= set(fields)
     ]
     colour = None
     if colours:
@@ -99,10 +99,10 @@ def _from_pair(key: Any, value: Any) -> Entry:
 def _from_line(line: str) -> Entry:
     """A name, with a colour before or after it and a label first, or without."""
     colour = None
-    found = HEX.search(line) or re.search(rf"(?<![\w.]){TRIPLE}(?=[^\w.]*$)", line)
-    found = found or re.search(rf"(?<![\w.]){TRIPLE}(?=[\s,;:\"]+[^\d\s,;:])", line)
-    if found:
-        colour, line = parse_colour(found[0]), f"{line[: found.start()]} {line[found.end() :]}"
+    match = HEX.search(line) or re.search(rf"(?<![\w.]){TRIPLE}(?=[^\w.]*$)", line)
+    match = match or re.search(rf"(?<![\w.]){TRIPLE}(?=[\s,;:\"]+[^\d\s,;:])", line)
+    if match:
+        colour, line = parse_colour(match[0]), f"{line[: match.start()]} {line[match.end() :]}"
     line = line.strip(TRIM)
     if pair := re.fullmatch(r"(-?\d+)[\s,;:=|]+(.+)", line):
         return int(pair[1]), pair[2].strip(TRIM), colour
@@ -126,7 +126,7 @@ def _entries(content: Any) -> list[Entry]:
 def _has_header(text: str) -> bool:
     known = {*NAME_KEYS, *LABEL_KEYS, *COLOUR_KEYS, "r", "g", "b", "red", "green", "blue"}
     rows = [
-        [fold_name(c.strip(TRIM)) for c in re.split(r"[,;\t|]", n)]
+        [plain_name(c.strip(TRIM)) for c in re.split(r"[,;\t|]", n)]
         for n in text.split("\n", 30)[:30]
     ]
     return any(len(known.intersection(row)) >= 2 and not row[0].startswith("#") for row in rows)
@@ -178,6 +178,6 @@ def read_legend(classes: Any) -> Legend:
         raise
     except (ValueError, TypeError, RecursionError) as error:
         raise WdesError(
-            f"Cannot read the classes{f' in {classes}' * is_file}: {error}. Write one name per "
-            "line from label 0, or 'label,name' or 'R G B name' on every line."
+            f"Cannot read the classes{f' in {classes}' if is_file else ''}: {error}. Write one "
+            "name per line from label 0, or 'label,name' or 'R G B name' on every line."
         ) from error

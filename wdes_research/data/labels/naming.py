@@ -117,13 +117,13 @@ def class_names(
     findings: Findings,
 ) -> dict[Any, str]:
     """Each label's class, or `void`, in the order of the columns."""
-    found = set().union(*tallies)
+    present = set().union(*tallies)
     names = legend.names
-    if set(names) == {0, 1} and 1 not in found and 255 in found:
+    if set(names) == {0, 1} and 1 not in present and 255 in present:
         names = {0: names[0], 255: names[1]}
     place = {name: n for n, name in enumerate(("background", "_background_", *names.values()))}
     labels = sorted(
-        found,
+        present,
         key=lambda k: (
             (0, k, "")
             if isinstance(k, int)
@@ -151,7 +151,7 @@ def class_names(
     final = {label: changed.get(label, name) for label, name in called.items()}
     # A count table keeps these two names for its own columns.
     return {
-        k: VOID if n.lower() == VOID else n + "_" * (n.lower() in ("id", "group"))
+        k: VOID if n.lower() == VOID else f"{n}_" if n.lower() in ("id", "group") else n
         for k, n in final.items()
     }
 

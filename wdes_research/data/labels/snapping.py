@@ -73,7 +73,8 @@ def _anchors(readings: list[Reading], legend: Legend, snap: bool | None) -> list
     if not colour:  # thin or small objects fill no patch
         if lossy:
             peaks = [0 if p <= NEAR else 255 if p >= 255 - NEAR else p for p in peaks]
-        peaks += [255] * (max(total) >= 255 - NEAR * lossy and max(peaks, default=0) < 255 - NEAR)
+        if max(total) >= 255 - NEAR * lossy and max(peaks, default=0) < 255 - NEAR:
+            peaks.append(255)
     if lossy and len(peaks) < 2 and len(total) > 1:
         raise WdesError(
             "lossy compression has mixed its labels beyond repair. Use lossless masks, give the "
@@ -192,7 +193,9 @@ def snap(
     """The readings with only the values that are classes."""
     if asked is False or not any(r.solid or r.patches for r in readings):  # shapes have no shades
         return readings
-    rows = {value: found for value, found in holders(readings).items() if isinstance(value, int)}
+    rows = {
+        value: holding for value, holding in holders(readings).items() if isinstance(value, int)
+    }
     strays = {value for value in _strays(readings, rows) if not is_named(value)}
     lossy = [reading.lossy for reading in readings]
     few_lossy = any(lossy) and outvoted(sum(lossy), lossy.count(False))

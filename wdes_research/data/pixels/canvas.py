@@ -159,9 +159,9 @@ class Canvas:
         if self._rule == "union":
             reading.tally = self._unions()
             return reading
-        whole = self.width * self.height
-        tally = reading.tally = self._painted(shapes) if shapes else {self._background: whole}
-        if sum(shape.area for shape in shapes) > whole - tally.get(self._background, 0):
+        area = self.width * self.height
+        tally = reading.tally = self._painted(shapes) if shapes else {self._background: area}
+        if sum(shape.area for shape in shapes) > area - tally.get(self._background, 0):
             lost = {name: n - tally.get(name, 0) for name, n in self._unions().items()}
             reading.covered = {name: n for name, n in lost.items() if n}
         return reading

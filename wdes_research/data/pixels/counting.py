@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import replace
 from multiprocessing import current_process
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib import Parallel, delayed
+from joblib.externals.loky import BrokenProcessPool
 
+from wdes_research._utils.cache import Cache
 from wdes_research._utils.cluster import connected, cores
 from wdes_research._utils.progress import bar
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.cache import Cache, stamp
+from wdes_research.data.pixels.cache import key_of, packed, unpacked
 from wdes_research.data.pixels.jobs import Job, run_jobs
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError
@@ -35,27 +34,11 @@ def _absolute(job: Job) -> Job:
 def _in_parallel(
     batches: list[list[Job]], options: ReadOptions, workers: int, processes: bool
 ) -> Iterator[Outcomes]:
-    """This process is one of the workers, so that it counts while the others are starting."""
-    others = ProcessPoolExecutor(workers - 1) if processes else None
-    seats: SimpleQueue[Any] = SimpleQueue()
-    for seat in (None, *[others] * (workers - 1)):
-        seats.put(seat)
-
-    def run(batch: list[Job]) -> Outcomes:
-        seat = seats.get()
-        try:
-            if seat is None:
-                return run_jobs(batch, options)
-            return seat.submit(run_jobs, list(map(_absolute, batch)), options).result()
-        except BrokenProcessPool as error:
-            raise WdesError(
-                "A worker died, most likely out of memory. Count with --jobs 1."
-            ) from error
-        finally:
-            seats.put(seat)
-
-    with others or nullcontext(), ThreadPoolExecutor(workers) as threads:
-        yield from threads.map(run, batches)
+    pool = Parallel(workers, "loky" if processes else "threading", return_as="generator")
+    try:
+        yield from pool(delayed(run_jobs)(list(map(_absolute, jobs)), options) for jobs in batches)
+    except BrokenProcessPool as error:
+        raise WdesError("A worker died, most likely out of memory. Count with --jobs 1.") from error
 
 
 def _batches(jobs: list[Job], given: ReadOptions) -> Iterator[Outcomes]:
@@ -85,11 +68,11 @@ def _batches(jobs: list[Job], given: ReadOptions) -> Iterator[Outcomes]:
         yield from _in_parallel(batches, options, workers, processes)
 
 
-def count_all(jobs: list[Job], source: Path, options: ReadOptions) -> list[Reading]:
+def count_all(jobs: list[Job], options: ReadOptions) -> list[Reading]:
     """Every job's reading, or an error that names all that failed. The rest stay in the cache."""
-    with closing(Cache(source if options.cache else None)) as cache:
-        stamps = [stamp(job, options) if options.cache else None for job in jobs]
-        results: list[Reading | str | None] = list(map(cache.get, jobs, stamps))
+    with closing(Cache("counts", options.cache)) as cache:
+        keys = [key_of(job, options) if options.cache else None for job in jobs]
+        results: list[Reading | str | None] = [unpacked(key and cache.get(key)) for key in keys]
         waiting = [n for n, result in enumerate(results) if result is None]
         rows = iter(waiting)
         with bar("Counting", len(waiting), options.progress if waiting else False) as progress:
@@ -97,8 +80,8 @@ def count_all(jobs: list[Job], source: Path, options: ReadOptions) -> list[Readi
                 fresh = []
                 for result, n in zip(batch, rows, strict=False):
                     results[n] = result
-                    if isinstance(result, Reading) and (own := stamps[n]):
-                        fresh.append((jobs[n], own, result))
+                    if isinstance(result, Reading) and (key := keys[n]):
+                        fresh.append((key, packed(result)))
                 cache.put(fresh)
                 progress.update(len(batch))
     faults = [

@@ -45,7 +45,9 @@ def paint_features(
                 shape = bottom - top + 2, right - left + 2
                 stamp = rasterize([geometry], shape, transform=window, dtype="uint8")
                 canvas.paste(name, stamp[2:, 2:], left, top)
-    reading = canvas.reading((name for name, _ in shapes), *[COARSE] * (step > 1))
+    reading = canvas.reading(name for name, _ in shapes)
+    if step > 1:
+        reading.remarks.append(COARSE)
     for tally in (reading.tally, reading.covered):
         tally.update({name: pixels * step**2 for name, pixels in tally.items()})
     if place:

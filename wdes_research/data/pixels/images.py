@@ -67,9 +67,9 @@ def add_image(reading: Reading, image: Image.Image) -> None:
     # Pillow counts bytes in less time than it takes to hand them to NumPy.
     quick = image.mode in ("L", "P") and reading.kept is None and not reading.lossy
     bins = image.histogram() if quick else []
-    found = dict(compress(enumerate(bins), bins))
-    if found and are_plain(found):
-        reading.add_plain(found, image.width * image.height)
+    tally = dict(compress(enumerate(bins), bins))
+    if tally and are_plain(tally):
+        reading.add_plain(tally, image.width * image.height)
     else:
         _add_pixels(reading, image)
     if image.mode == "1":

@@ -41,10 +41,10 @@ def _shapes(
     reading: Reading, name: str | None, options: ReadOptions, soft: bool, remarks: set[str]
 ) -> Iterator[tuple[Any, Array]]:
     """Each class that a file holds, with its pixels. A blank file yields one with none."""
-    for own, array in arrays_of(reading):
-        if own is not None:
-            if own != 0:  # the first of several one-hot channels is the background
-                yield name or own, array
+    for layer, array in arrays_of(reading):
+        if layer is not None:
+            if layer != 0:  # the first of several one-hot channels is the background
+                yield name or layer, array
             continue
         mask, coloured = _plain(reading, array, options.channel)
         values = [int(value) for value in np.unique(mask) if value]
@@ -95,7 +95,7 @@ def paint_masks(
             canvas.paste(label, rows, 0, 0)
             if options.counts_objects and held.any():
                 merge(objects, {label: count_regions(held)})
-    found = canvas.reading((), *sorted(remarks)) if canvas else Reading()
-    if found.kept:
-        found.kept = [(label, pixels.reshape(shape or -1)) for label, pixels in found.kept]
-    return replace(found, objects=objects, voxel=voxel)
+    painted = canvas.reading((), *sorted(remarks)) if canvas else Reading()
+    if painted.kept:
+        painted.kept = [(label, pixels.reshape(shape or -1)) for label, pixels in painted.kept]
+    return replace(painted, objects=objects, voxel=voxel)

@@ -37,15 +37,15 @@ def _members(group: Any) -> dict[str, tuple[tuple[int, ...], str]]:
     """What an HDF5 group holds. A group in it is a struct, and `#refs#` is MATLAB's own."""
     from h5py import HardLink
 
-    found: dict[str, tuple[tuple[int, ...], str]] = {}
+    members: dict[str, tuple[tuple[int, ...], str]] = {}
     for name in group:
         if name[0] == "#" or not isinstance(group.get(name, getlink=True), HardLink):
             continue
         if hasattr(member := group[name], "shape"):
-            found[name] = member.shape[::-1], "number" if member.dtype.kind in "biuf" else "cell"
+            members[name] = member.shape[::-1], "number" if member.dtype.kind in "biuf" else "cell"
         else:
-            found[name] = (1, 1), "struct"
-    return found
+            members[name] = (1, 1), "struct"
+    return members
 
 
 def _is_matrix(shape: tuple[int, ...], kind: str) -> bool:
@@ -61,7 +61,10 @@ def holds_no_matrix(path: Path) -> bool:
     from scipy.io.matlab import MatReadError
 
     with suppress(OSError, ValueError, TypeError, IndexError, MatReadError, zlib.error):
-        return not any(_may_be_mask(*own) or own[1] == "cell" for own in _variables(path).values())
+        return not any(
+            _may_be_mask(*variable) or variable[1] == "cell"
+            for variable in _variables(path).values()
+        )
     return False
 
 
@@ -70,7 +73,7 @@ def read_mat(path: Path, options: ReadOptions) -> Reading:
     from scipy.io import loadmat
 
     variables = _variables(path)
-    masks = [name for name, own in variables.items() if _may_be_mask(*own)]
+    masks = [name for name, variable in variables.items() if _may_be_mask(*variable)]
     if not masks:
         raise WdesError(f"it holds no matrix, only {listing(variables)}. Save the labels as one")
     name, _, inner = (options.key or "").partition(".")
@@ -87,12 +90,14 @@ def read_mat(path: Path, options: ReadOptions) -> Reading:
             if matrix.external or matrix.is_virtual:
                 raise WdesError("it keeps its data in another file. Save it as one file")
             return read_array(matrix[()].T, options)
-    found: Any = loadmat(path, variable_names=[name], simplify_cells=True)[name]
-    if isinstance(found, dict):
-        fields = [key for key, own in found.items() if np.ndim(own) > 1]
-        found = found[chosen_key(fields, inner or None)]
-    options.check_pixels(math.prod(np.shape(found)))
-    return read_array(found.toarray() if hasattr(found, "toarray") else np.asarray(found), options)
+    content: Any = loadmat(path, variable_names=[name], simplify_cells=True)[name]
+    if isinstance(content, dict):
+        fields = [key for key, member in content.items() if np.ndim(member) > 1]
+        content = content[chosen_key(fields, inner or None)]
+    options.check_pixels(math.prod(np.shape(content)))
+    return read_array(
+        content.toarray() if hasattr(content, "toarray") else np.asarray(content), options
+    )
 
 
 def read_names(path: Path) -> list[str]:
@@ -102,9 +107,13 @@ def read_names(path: Path) -> list[str]:
 
     note_read([path])
     try:
-        found = [own for key, own in loadmat(path, simplify_cells=True).items() if key[:2] != "__"]
+        variables = [
+            variable
+            for key, variable in loadmat(path, simplify_cells=True).items()
+            if key[:2] != "__"
+        ]
     except (OSError, MatReadError, NotImplementedError, IndexError, zlib.error) as error:
         raise ValueError(str(error)) from error
-    if len(found) != 1 or not all(isinstance(name, str) for name in np.ravel(found[0])):
+    if len(variables) != 1 or not all(isinstance(name, str) for name in np.ravel(variables[0])):
         raise ValueError("it holds no single list of names")
-    return [name.strip() for name in np.ravel(found[0])]
+    return [name.strip() for name in np.ravel(variables[0])]

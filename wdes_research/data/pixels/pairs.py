@@ -20,8 +20,8 @@ def painted(reading: Reading) -> tuple[Array, dict[int, Any]]:
     layers = arrays_of(reading)
     if len(layers) == 1 and layers[0][0] is None:
         pixels = np.squeeze(layers[0][1])
-        whole = np.rint(pixels).astype(np.int64) if pixels.dtype.kind == "f" else pixels
-        return (whole != 0).view(np.uint8) if whole.dtype == bool else whole, reading.meanings
+        labels = np.rint(pixels).astype(np.int64) if pixels.dtype.kind == "f" else pixels
+        return (labels != 0).view(np.uint8) if labels.dtype == bool else labels, reading.meanings
     if not layers:  # no shape at all, which fits a prediction of any size
         return np.zeros((), np.uint8), {0: None}
     if any(name is None for name, _ in layers):

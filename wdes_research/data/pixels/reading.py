@@ -64,25 +64,26 @@ class Reading:
         """Count a piece of labels."""
         if self.rounds and piece.dtype.kind == "f" and (piece % 1).any():
             piece = _whole(piece, NEARLY_WHOLE)
-            self.remarks += [ROUNDED] * (ROUNDED not in self.remarks)
+            if ROUNDED not in self.remarks:
+                self.remarks.append(ROUNDED)
         if self.kept is not None:
             self.kept.append((None, piece))
-        found = count_labels(piece)
-        merge(self.tally, found)
+        tally = count_labels(piece)
+        merge(self.tally, tally)
         if len(self.tally) > MOST_VALUES:
             raise WdesError("it has over a million distinct values, so it is no mask. Give masks")
-        if self.colour or self.lossy or not are_plain(found):
+        if self.colour or self.lossy or not are_plain(tally):
             self._add_patches(piece)
         else:
-            self._add_solid(found, piece.size)
+            self._add_solid(tally, piece.size)
 
-    def add_plain(self, found: Tally, size: int) -> None:
+    def add_plain(self, tally: Tally, size: int) -> None:
         """Add labels that were counted elsewhere, and of which `are_plain` holds."""
-        merge(self.tally, found)
-        self._add_solid(found, size)
+        merge(self.tally, tally)
+        self._add_solid(tally, size)
 
-    def _add_solid(self, found: Tally, size: int) -> None:
-        merge(self.solid, {value: n // 16 for value, n in found.items() if n * 200 > size})
+    def _add_solid(self, tally: Tally, size: int) -> None:
+        merge(self.solid, {value: n // 16 for value, n in tally.items() if n * 200 > size})
 
     def add_colours(self, piece: Array) -> None:
         """Count a piece of H x W x (2, 3 or 4) bytes."""
@@ -121,9 +122,9 @@ class Reading:
         return bool(pixels[extreme].sum() < 0.8 * pixels.sum())
 
 
-def are_plain(found: Tally) -> bool:
+def are_plain(tally: Tally) -> bool:
     """Low labels and 255 are the common case, and are never anti-aliasing alone."""
-    return max(found.keys() - {255}, default=0) < 32
+    return max(tally.keys() - {255}, default=0) < 32
 
 
 def merge(tally: Tally, more: Tally) -> None:

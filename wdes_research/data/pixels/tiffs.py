@@ -59,8 +59,8 @@ def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[A
     planes, _, height, width, samples = page.shaped
     if planes > 1 or page.size <= PIECE or options.reads_whole:
         options.check_pixels(height * width)
-        whole = page.asarray().reshape(page.shaped)
-        yield np.moveaxis(whole, 0, -1).reshape(-1, width, planes * samples)
+        pixels = page.asarray().reshape(page.shaped)
+        yield np.moveaxis(pixels, 0, -1).reshape(-1, width, planes * samples)
         return
     options.check_pixels(page.size, in_pieces=True)
     if page.is_memmappable:
@@ -212,5 +212,6 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
                 for piece in _stored(path, page, options, nodata):
                     _add(reading, piece, nodata, channel)
         reading.palette = {} if reading.remarks else _colours(first, reading.tally)
-        reading.remarks += [INVERTED] * (first.photometric == WHITE_IS_ZERO)
+        if first.photometric == WHITE_IS_ZERO:
+            reading.remarks.append(INVERTED)
     return reading

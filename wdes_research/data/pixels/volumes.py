@@ -50,10 +50,10 @@ def read_nifti(path: Path, options: ReadOptions) -> Reading:
 def _add_segments(reading: Reading, header: Any, layers: Array) -> None:
     """Slicer's segments: each is a value in a layer, and layers may overlap."""
     for key, name in header.items():
-        if found := re.fullmatch(r"Segment(\d+)_Name", key):
-            prefix = f"Segment{found[1]}_"
+        if match := re.fullmatch(r"Segment(\d+)_Name", key):
+            prefix = f"Segment{match[1]}_"
             # Older files have a layer a segment, and say neither.
-            layer = layers[int(header.get(prefix + "Layer", found[1] if len(layers) > 1 else 0))]
+            layer = layers[int(header.get(prefix + "Layer", match[1] if len(layers) > 1 else 0))]
             reading.add_class(str(name), layer == int(header.get(prefix + "LabelValue", 1)))
 
 
@@ -67,13 +67,15 @@ def _nrrd_header(path: Path) -> Any:
 
 
 def _nrrd_voxel(header: Any) -> float | None:
-    spacings = [own for own in header.get("spacings", []) if np.isfinite(own)]
+    spacings = [spacing for spacing in header.get("spacings", []) if np.isfinite(spacing)]
     steps = np.array(header.get("space directions", np.diag(spacings)), float)
     steps = steps[np.isfinite(steps).all(axis=1)]
     if not steps.size or steps.shape[0] != steps.shape[1]:
         return None
     units = header.get("space units", header.get("units", []))
-    return _volume(abs(np.linalg.det(steps)) * math.prod(MILLIMETRES.get(own, 1) for own in units))
+    return _volume(
+        abs(np.linalg.det(steps)) * math.prod(MILLIMETRES.get(unit, 1) for unit in units)
+    )
 
 
 def read_nrrd(path: Path, options: ReadOptions) -> Reading:
@@ -102,14 +104,14 @@ def read_nrrd(path: Path, options: ReadOptions) -> Reading:
 
 def _data_file(path: Path) -> str:
     with path.open("rb") as file:
-        found = re.search(rb"(?m)^\s*ElementDataFile\s*=\s*(.*\S)", file.read(HEADER))
-    return found[1].decode(errors="surrogateescape") if found else "LOCAL"
+        match = re.search(rb"(?m)^\s*ElementDataFile\s*=\s*(.*\S)", file.read(HEADER))
+    return match[1].decode(errors="surrogateescape") if match else "LOCAL"
 
 
 def data_files(path: Path) -> tuple[Path, ...]:
     """The file beside a MetaImage header that holds its voxels, if it is there."""
-    own = path.parent / Path(_data_file(path)).name
-    return (own,) if own.is_file() else ()
+    beside = path.parent / Path(_data_file(path)).name
+    return (beside,) if beside.is_file() else ()
 
 
 def read_metaimage(path: Path, options: ReadOptions) -> Reading:

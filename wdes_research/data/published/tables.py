@@ -110,8 +110,8 @@ def published(name: str, read: Callable[[Path], Dataset], progress: bool | None 
             frame = _from_camvid(entry, progress)
         frame = frame.iloc[id_order(list(frame.index))]
         if entry.groups:
-            found = frame.index.str.extract(f"({entry.groups[1]})", expand=False)
-            frame.insert(0, "group", found.map(entry.groups[2].format))
+            groups = frame.index.str.extract(f"({entry.groups[1]})", expand=False)
+            frame.insert(0, "group", groups.map(entry.groups[2].format))
         data = from_counts(frame)
     kind = (
         "approximate counts, from rounded percentages" if is_approximate(entry) else "exact counts"

@@ -21,6 +21,7 @@ def _homes(source: Source) -> set[Path]:
 
 @READERS.builtin(
     "voc-boxes",
+    takes=("overlap",),
     detect=lambda source: bool(_homes(source)) and not has_masks(source),
     rank=lambda source: BOXED,
 )
@@ -30,17 +31,19 @@ def _voc_boxes(source: Source) -> Dataset:
     files = [file for file in source.ending(".xml") if file.parent in homes]
     photos = [p for p in source.rasters if not p.parent.name.startswith("Segmentation")]
     images = pair([file.with_suffix(".png") for file in files], photos)
-    used = {photo for own in images for photo in own}
+    used = {photo for files in images for photo in files}
     source.report(
         notes, "images without an XML file, left out", [p for p in photos if p not in used]
     )
     paths = [source.steps(file) for file in files]
     items = [
-        Item("/".join(stem), part_of(path[:-1]), (file,), own)
-        for stem, path, file, own in zip(below_role(paths), paths, files, images, strict=True)
+        Item("/".join(stem), part_of(path[:-1]), (file,), its_photos)
+        for stem, path, file, its_photos in zip(
+            below_role(paths), paths, files, images, strict=True
+        )
     ]
     jobs = [
-        Job(str(file), paint_voc, file, (own[0] if own else None,))
-        for file, own in zip(files, images, strict=True)
+        Job(str(file), paint_voc, file, (its_photos[0] if its_photos else None,))
+        for file, its_photos in zip(files, images, strict=True)
     ]
     return source.dataset(notes, source.count(jobs), make_ids(paths, files), items, Legend())

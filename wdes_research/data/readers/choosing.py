@@ -31,10 +31,10 @@ def _rivals(files: Iterable[Path]) -> list[Path]:
     by_folder = defaultdict(list)
     for file in files:
         by_folder[file.parent].append(file)
-    for found in by_folder.values():
-        parts = {part_of(WORD_END.split(file.stem)) for file in found} - {""}
-        if len(found) > max(1, len(parts)):
-            return found
+    for siblings in by_folder.values():
+        parts = {part_of(WORD_END.split(file.stem)) for file in siblings} - {""}
+        if len(siblings) > max(1, len(parts)):
+            return siblings
     return []
 
 
@@ -60,9 +60,9 @@ def _is_dicom(path: Path) -> bool:
 
 def refuse_dicom(source: Source, files: Iterable[Path]) -> None:
     """Name DICOM where it is why no labels can be read. Its files often have no suffix."""
-    if found := next(filter(_is_dicom, islice(files, 50)), None):
+    if dicom := next(filter(_is_dicom, islice(files, 50)), None):
         raise WdesError(
-            f"{source.name} holds DICOM files, such as {source.relative(found)}, which are not "
+            f"{source.name} holds DICOM files, such as {source.relative(dicom)}, which are not "
             "read. Convert the labels to NIfTI: a series with dcm2niix, a DICOM SEG with dcmqi's "
             "segimage2itkimage, or an RTSTRUCT with plastimatch convert."
         )

@@ -42,8 +42,9 @@ def _rank(source: Source) -> int:
 def _has_outlines(content: Any) -> bool:
     annotations = content.get("annotations") if isinstance(content, dict) else None
     return isinstance(annotations, list) and any(
-        isinstance(own, dict) and (own.get("segmentation") or "segments_info" in own)
-        for own in annotations
+        isinstance(annotation, dict)
+        and (annotation.get("segmentation") or "segments_info" in annotation)
+        for annotation in annotations
     )
 
 
@@ -72,16 +73,23 @@ def _jobs(
     if lost := by_image.keys() - known:
         raise WdesError(f"{file} annotates the image ids {listing(lost)}, but does not list them.")
     for image in content["images"]:
-        own, label = by_image[image["id"]], f"{file}, {coco_name(image)}"
-        if own and "segments_info" in own[0]:
-            segments = {part["id"]: names[part["category_id"]] for part in own[0]["segments_info"]}
+        annotations, label = by_image[image["id"]], f"{file}, {coco_name(image)}"
+        if annotations and "segments_info" in annotations[0]:
+            segments = {
+                part["id"]: names[part["category_id"]] for part in annotations[0]["segments_info"]
+            }
             yield (
                 image,
-                Job(label, count_panoptic, _panoptic_png(file, own[0]["file_name"]), (segments,)),
+                Job(
+                    label,
+                    count_panoptic,
+                    _panoptic_png(file, annotations[0]["file_name"]),
+                    (segments,),
+                ),
             )
         else:
             shapes = []
-            for a in own:
+            for a in annotations:
                 if a.get("segmentation") or (with_boxes and a.get("bbox")):
                     shapes.append((names[a["category_id"]], a.get("segmentation"), a.get("bbox")))
                 else:
@@ -116,7 +124,10 @@ def _each_once(
 
 
 @READERS.builtin(
-    "coco", detect=lambda source: any(map(_is_coco, source.samples(".json"))), rank=_rank
+    "coco",
+    takes=("overlap",),
+    detect=lambda source: any(map(_is_coco, source.samples(".json"))),
+    rank=_rank,
 )
 def _coco(source: Source) -> Dataset:
     """COCO JSON: polygons, both run-length codes, crowds, or panoptic PNGs."""
@@ -130,29 +141,32 @@ def _coco(source: Source) -> Dataset:
     outlined = any(map(_has_outlines, contents.values()))
     for file, content in contents.items():
         try:
-            found = list(_jobs(file, content, boxes, source.options.counts_objects or not outlined))
+            listed = list(
+                _jobs(file, content, boxes, source.options.counts_objects or not outlined)
+            )
             classes += [str(category["name"]) for category in content["categories"]]
-            names = [coco_name(image) for image, _ in found]
+            names = [coco_name(image) for image, _ in listed]
         except (KeyError, TypeError, AttributeError) as error:
             raise WdesError(f"{file} is no COCO file ({error!r}). Export it again.") from error
         word = file.stem.rpartition("_")[2]  # annotations/instances_val2017.json, and val2017/
         homes = [file.parent.parent / word, file.parent.parent / "images" / word]
         photos, folders = photos_by_name(file.parent, names, *homes), source.steps(file)[:-1]
         part = part_of((*folders, *re.split(r"[_.-]", file.stem)))
-        for name, (image, job) in zip(names, found, strict=True):
-            own = PurePosixPath(bare(name.replace("\\", "/"))).parts or (str(image["id"]),)
+        for name, (image, job) in zip(names, listed, strict=True):
+            steps = PurePosixPath(bare(name.replace("\\", "/"))).parts or (str(image["id"]),)
             jobs.append(job)
-            paths.append((*filter(lambda step: part_of((step,)), folders), *own))
+            paths.append((*filter(lambda step: part_of((step,)), folders), *steps))
             images = (photos[name],) if name in photos else ()
-            source.fates.update({str(job.path): (LABEL, own[-1])} if job.path else {})
+            source.fates.update({str(job.path): (LABEL, steps[-1])} if job.path else {})
             items.append(
-                Item("/".join(own), part or part_of(own[:-1]), (), images, (file, image["id"]))
+                Item("/".join(steps), part or part_of(steps[:-1]), (), images, (file, image["id"]))
             )
     if boxes and not any(job.path or job.arguments[1] for job in jobs):
         raise WdesError(f"{source.name} has no segmentation and no box. Export them too.")
     jobs, paths, items = _each_once(jobs, paths, items)
     notes = ["COCO panoptic" if any(job.path for job in jobs) else "COCO annotations"]
-    notes += [BOXES] * (not outlined)
+    if not outlined:
+        notes.append(BOXES)
     source.report(notes, "annotations without a segmentation, left out", boxes)
     ids = make_ids(paths, [job.name for job in jobs])
     legend = Legend(dict(enumerate(dict.fromkeys(classes))))

@@ -34,8 +34,8 @@ def _frames(file: Path, root: Any) -> list[tuple[dict[str, str], list[Any]]]:
     shapes = defaultdict(list)
     try:
         first, last = (int(tasks[0].findtext(f"{end}_frame")) for end in ("start", "stop"))
-        found = re.search(r"step=([1-9]\d*)", tasks[0].findtext("frame_filter") or "")
-        frames = range(first, last + 1, int(found[1]) if found else 1)
+        match = re.search(r"step=([1-9]\d*)", tasks[0].findtext("frame_filter") or "")
+        frames = range(first, last + 1, int(match[1]) if match else 1)
         for track in root.iterfind("track"):
             for shape, after in zip(track, [*track[1:], None], strict=False):
                 frame = int(shape.get("frame"))
@@ -63,13 +63,16 @@ def _photos(file: Path, images: list[Any]) -> dict[tuple[str, str], Path]:
         names[image.get("subset", "")] += [name + ending for ending in endings]
     return {
         (subset, bare(name)): path
-        for subset, own in names.items()
-        for name, path in photos_by_name(file.parent, own, file.parent / "images" / subset).items()
+        for subset, listed in names.items()
+        for name, path in photos_by_name(
+            file.parent, listed, file.parent / "images" / subset
+        ).items()
     }
 
 
 @READERS.builtin(
     "cvat",
+    takes=("overlap",),
     detect=lambda source: any(map(_is_cvat, source.samples(".xml"))),
     rank=lambda source: LABELLED,
 )
@@ -83,17 +86,19 @@ def _cvat(source: Source) -> Dataset:
     for file in files:
         root = read_xml(file, source.options)
         classes += [label.findtext("name", "") for label in root.iterfind("meta//label")]
-        own = [(dict(image.attrib), list(image)) for image in root.iterfind("image")]
-        images[file] = own if root.find("track") is None else _frames(file, root)
-    tags = Counter(shape.tag for own in images.values() for _, shapes in own for shape in shapes)
+        frames = [(dict(image.attrib), list(image)) for image in root.iterfind("image")]
+        images[file] = frames if root.find("track") is None else _frames(file, root)
+    tags = Counter(
+        shape.tag for frames in images.values() for _, shapes in frames for shape in shapes
+    )
     boxed = source.options.counts_objects or not tags.keys() & AREAS
     counted = (*AREAS, "box") if boxed else AREAS
     if not tags.keys() & counted:
         raise WdesError(f"{source.name} has no polygon, mask, ellipse or box. Export them too.")
     jobs, paths, homes, items = [], [], [], []
-    for file, own in images.items():
-        photos = _photos(file, own)
-        for image, shapes in own:
+    for file, frames in images.items():
+        photos = _photos(file, frames)
+        for image, shapes in frames:
             name, subset = image.get("name", ""), image.get("subset", "")
             size = image.get("width", 0), image.get("height", 0)
             kept = [(shape.tag, dict(shape.attrib)) for shape in shapes if shape.tag in counted]
@@ -109,7 +114,9 @@ def _cvat(source: Source) -> Dataset:
         if depth is None or len(set(longer)) == len(longer):
             paths = longer
             break
-    notes = ["CVAT annotations", *[BOXES] * (boxed and "box" in tags)]
+    notes = ["CVAT annotations"]
+    if boxed and "box" in tags:
+        notes.append(BOXES)
     notes += [
         f"{n:,} of the kind {tag!r} not counted" for tag, n in tags.items() if tag not in counted
     ]

@@ -68,8 +68,8 @@ def _files(source: Source) -> list[Path]:
 
 
 def _photos(source: Source) -> list[Path]:
-    found = [*source.rasters, *source.other_photos, *source.ending(*SLIDES)]
-    return [photo for photo in found if role_of(source.steps(photo)[:-1])[0] != "masks"]
+    pictures = [*source.rasters, *source.other_photos, *source.ending(*SLIDES)]
+    return [photo for photo in pictures if role_of(source.steps(photo)[:-1])[0] != "masks"]
 
 
 def _keys(files: list[Path]) -> list[str]:
@@ -84,8 +84,8 @@ def _keys(files: list[Path]) -> list[str]:
 def _by_name(files: list[Path], photos: list[Path]) -> dict[Path, Path]:
     """The photo of each file that has one."""
     plain = {(p.with_suffix(".tif") if p.suffix.lower() in SLIDES else p): p for p in photos}
-    found = pair(files, list(plain), [bare(file.stem) for file in files])
-    pairs = {file: plain[images[0]] for file, images in zip(files, found, strict=True) if images}
+    paired = pair(files, list(plain), [bare(file.stem) for file in files])
+    pairs = {file: plain[images[0]] for file, images in zip(files, paired, strict=True) if images}
     if pairs or len(files) < 2:
         return pairs
     by_key = dict(zip(reversed(_keys(photos)), reversed(photos), strict=True))
@@ -108,8 +108,8 @@ def _layer(file: Path, source: Source) -> Layer:
         crs = content["crs"]["properties"]["name"] if content.get("crs") else None
         layer = Layer(file, [], [], crs, 0)
         for feature in content.get("features", [content]):
-            whole = feature["geometry"] or {"geometries": []}
-            for part in whole.get("geometries", [whole]):
+            geometry = feature["geometry"] or {"geometries": []}
+            for part in geometry.get("geometries", [geometry]):
                 if part["type"].endswith("Polygon") and part["coordinates"]:
                     layer.properties.append(dict(feature.get("properties") or {}))
                     layer.polygons.append(part)
@@ -166,7 +166,7 @@ def _job(photo: Path, layers: list[Layer], key: str, by_name: bool) -> Job:
     return Job(str(photo), paint_features, photo, (shapes, tuple(transform)[:6]))
 
 
-@READERS.builtin("geojson", detect=_is_geojson, rank=lambda source: BOXED)
+@READERS.builtin("geojson", takes=("overlap",), detect=_is_geojson, rank=lambda source: BOXED)
 def _geojson(source: Source) -> Dataset:
     """GeoJSON beside the images: a file for each, or one for a whole map of GeoTIFFs."""
     rasterio()
@@ -187,13 +187,15 @@ def _geojson(source: Source) -> Dataset:
     notes.append(f"classes from {key!r}" if key else "one class (--key names a property to use)")
     if others := sum(layer.others for layer in layers.values()):
         notes.append(f"{others:,} points and lines are not counted")
-    jobs = [_job(p, [layers[f] for f in found], key, bool(pairs)) for p, found in owners.items()]
+    jobs = [
+        _job(p, [layers[f] for f in members], key, bool(pairs)) for p, members in owners.items()
+    ]
     readings = source.count(jobs)
     if all(reading.tally.keys() <= {"background"} for reading in readings):
         raise WdesError(f"No polygon of {listing(files, 2)} lies on an image. Check their crs.")
     paths = [source.steps(photo) for photo in owners]
     items = [
-        Item(path[-1], part_of(path[:-1]), tuple(found) if pairs else (), (photo,))
-        for path, (photo, found) in zip(paths, owners.items(), strict=True)
+        Item(path[-1], part_of(path[:-1]), tuple(members) if pairs else (), (photo,))
+        for path, (photo, members) in zip(paths, owners.items(), strict=True)
     ]
     return source.dataset(notes, readings, make_ids(paths, list(owners)), items, Legend())

@@ -37,25 +37,26 @@ def inside(source: Source, name: str) -> list[Path]:
         if name in f.parts[depth:]
     }
     if len(homes := set(folders.values())) > 1:
-        found = listing(Path(*home) for home in sorted(homes))
-        raise WdesError(f"{source.name} holds several datasets ({found}). Give one.")
+        shown = listing(Path(*home) for home in sorted(homes))
+        raise WdesError(f"{source.name} holds several datasets ({shown}). Give one.")
     return [file for folder in folders for file in source.by_folder[folder]]
 
 
 def _voc_masks(source: Source) -> list[Path]:
     """The augmented set adds images. Where both have a mask, VOC's own is the finer."""
-    own, added = (inside(source, f"SegmentationClass{ending}") for ending in ("", "Aug"))
-    names = {bare(mask.name) for mask in own}
+    finer, added = (inside(source, f"SegmentationClass{ending}") for ending in ("", "Aug"))
+    names = {bare(mask.name) for mask in finer}
     source.pass_over((m for m in added if bare(m.name) in names), "SegmentationClass has its mask")
-    return own + [mask for mask in added if bare(mask.name) not in names]
+    return finer + [mask for mask in added if bare(mask.name) not in names]
 
 
-@READERS.builtin("voc", detect=_voc_masks, rank=specific)
+@READERS.builtin("voc", takes=("classes",), detect=_voc_masks, rank=specific)
 def _voc(source: Source) -> Dataset:
     """Pascal VOC: SegmentationClass/ beside JPEGImages/; 255 is void."""
     notes = ["the VOC layout, where 255 is void"]
     photos = inside(source, "JPEGImages")
-    notes += ["with SegmentationClassAug"] * bool(inside(source, "SegmentationClassAug"))
+    if inside(source, "SegmentationClassAug"):
+        notes.append("with SegmentationClassAug")
     return read_masks(source, notes, _voc_masks(source), photos, source.legend(notes), void=[255])
 
 
@@ -67,7 +68,9 @@ def _cityscapes_masks(source: Source) -> list[Path]:
     return []
 
 
-@READERS.builtin("cityscapes", detect=_cityscapes_masks, rank=specific)
+@READERS.builtin(
+    "cityscapes", takes=("classes", "train_ids"), detect=_cityscapes_masks, rank=specific
+)
 def _cityscapes(source: Source) -> Dataset:
     """Cityscapes: *_gtFine_labelIds.png, with the city as the group."""
     masks, listed = _cityscapes_masks(source), CITYSCAPES.split(",")
@@ -103,15 +106,15 @@ def _ade_info(source: Source) -> list[Path]:
 @READERS.builtin("ade20k", detect=_ade_info, rank=specific)
 def _ade20k(source: Source) -> Dataset:
     """ADE20K scene parsing: annotations/ with objectInfo150; 0 is void."""
-    own = None
+    format_names = None
     if info := _ade_info(source):
         listed = read_legend(info[0]).names
         short = [re.split(r"[;,]", name)[0].strip() for name in listed.values()]
         # Names are lists of synonyms, and two classes can start with the same one.
-        own = Legend(
+        format_names = Legend(
             {n: s if short.count(s) == 1 else listed[n] for n, s in zip(listed, short, strict=True)}
         )
     notes = ["the ADE20K layout, where 0 is void"]
     masks, photos = inside(source, "annotations"), inside(source, "images")
     masks = masks or separate(source)[0]
-    return read_masks(source, notes, masks, photos, source.legend(notes, own), void=[0])
+    return read_masks(source, notes, masks, photos, source.legend(notes, format_names), void=[0])

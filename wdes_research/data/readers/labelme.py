@@ -19,6 +19,7 @@ def _is_labelme(path: Path) -> bool:
 
 @READERS.builtin(
     "labelme",
+    takes=("overlap",),
     detect=lambda source: any(map(_is_labelme, source.samples(".json"))),
     rank=lambda source: LABELLED,
 )
@@ -38,16 +39,16 @@ def _labelme(source: Source) -> Dataset:
         if role_of(source.steps(p)[:-1])[0] != "masks" or p.parent in homes
     ]
     images = pair([file.with_suffix(".png") for file in files], photos)
-    used = {photo for own in images for photo in own}
+    used = {photo for files in images for photo in files}
     shown = {photo.parent for photo in used}
     blank = [photo for photo in photos if photo not in used and photo.parent in shown]
     paths = [source.steps(file) for file in (*files, *blank)]
-    owned = [((file,), own) for file, own in zip(files, images, strict=True)] + [
+    owned = [((file,), its_photos) for file, its_photos in zip(files, images, strict=True)] + [
         ((), (p,)) for p in blank
     ]
     items = [
-        Item("/".join(path), part_of(path[:-1]), *own)
-        for path, own in zip(paths, owned, strict=True)
+        Item("/".join(path), part_of(path[:-1]), *files)
+        for path, files in zip(paths, owned, strict=True)
     ]
     notes = ["LabelMe annotations"]
     source.report(

@@ -44,22 +44,26 @@ def count_layers(source: Source, images: list[list[tuple[Path, str | None]]]) ->
     if any(SOFT in reading.remarks for reading in readings):
         rows = [row for row, reading in enumerate(readings) if FAINT in reading.remarks]
         again = replace(source, options=replace(source.options, cache=False))
-        for row, own in zip(rows, again.count([job(images[n], True) for n in rows]), strict=True):
-            readings[row] = own
-    return [replace(r, remarks=[own for own in r.remarks if own != FAINT]) for r in readings]
+        for row, repainted in zip(
+            rows, again.count([job(images[n], True) for n in rows]), strict=True
+        ):
+            readings[row] = repainted
+    return [
+        replace(r, remarks=[remark for remark in r.remarks if remark != FAINT]) for r in readings
+    ]
 
 
 def further_masks(source: Source) -> dict[Path, list[Path]]:
     """By mask, the others of its image: `NAME_mask_1.png` beside `NAME_mask.png`."""
-    found = defaultdict(list)
+    others = defaultdict(list)
     for files in source.by_folder.values() if source.options.masks is None else ():
         names = [bare(file.name) for file in files]
         fits = [(file, FURTHER.fullmatch(name)) for file, name in zip(files, names, strict=True)]
         by_name = dict(zip(names, files, strict=True))
         for file, fit in fits:
             if fit and fit[1] in by_name:
-                found[by_name[fit[1]]].append(file)
-    return found
+                others[by_name[fit[1]]].append(file)
+    return others
 
 
 def _photos(source: Source, masks: Found) -> list[Path]:
@@ -73,27 +77,29 @@ def _photos(source: Source, masks: Found) -> list[Path]:
     ]
 
 
-def _paired(found: Found, photos: list[Path]) -> list[tuple[Path, ...]]:
+def _paired(masks: Found, photos: list[Path]) -> list[tuple[Path, ...]]:
     """Each mask's photos: those with its id, or else those in the folder that has it."""
-    names, by_case = [fields["id"] for fields in found.values()], defaultdict(list)
+    names, by_case = [fields["id"] for fields in masks.values()], defaultdict(list)
     for photo in photos:
         by_case[photo.parent.parent if role_of((photo.parent.name,))[0] else photo.parent].append(
             photo
         )
     return [
-        own
+        its_photos
         or next((tuple(by_case.get(case, ())) for case in mask.parents if case.name == name), ())
-        for mask, name, own in zip(found, names, pair(list(found), photos, names), strict=True)
+        for mask, name, its_photos in zip(
+            masks, names, pair(list(masks), photos, names), strict=True
+        )
     ]
 
 
 def _chosen(source: Source, readings: list[Found], photos: list[Path]) -> Found:
     """Of two ways to cut the names, the one that finds more photos, or else has fewer pieces."""
 
-    def doubt(found: Found) -> tuple[int, int]:
-        rests = {source.relative(f).replace(own["id"], "") for f, own in found.items()}
-        pieces = len({own["id"] for own in found.values()}) + len(rests)
-        return sum(not own for own in _paired(found, photos)), pieces
+    def doubt(masks: Found) -> tuple[int, int]:
+        rests = {source.relative(f).replace(fields["id"], "") for f, fields in masks.items()}
+        pieces = len({fields["id"] for fields in masks.values()}) + len(rests)
+        return sum(not its_photos for its_photos in _paired(masks, photos)), pieces
 
     if len(readings) == 1:
         return readings[0]
@@ -116,26 +122,26 @@ def by_template(source: Source, layout: str) -> Dataset:
     if not fitting[0]:
         others = template.readings(layout, list(map(source.relative, source.files)))[0]
         if others:
-            found = source.relative(source.files[min(others)])
-            raise WdesError(f"{layout!r} fits {found}, which is no mask file. Convert it to PNG.")
-        shown = listing((source.relative(own[0]) for own in source.by_folder.values()), 4)
+            example = source.relative(source.files[min(others)])
+            raise WdesError(f"{layout!r} fits {example}, which is no mask file. Convert it to PNG.")
+        shown = listing((source.relative(files[0]) for files in source.by_folder.values()), 4)
         raise WdesError(
             f"No file in {source.name} fits the layout {layout!r}. It starts at the source, whose "
             f"files look like {shown or 'no masks'}. Begin it with **/ to fit any folders above."
         )
-    readings = [{files[n]: fields for n, fields in own.items()} for own in fitting]
+    readings = [{files[n]: fields for n, fields in fits.items()} for fits in fitting]
     photos = _photos(source, readings[0])
     return _read(source, _chosen(source, readings, photos), photos, [f"masks laid out as {layout}"])
 
 
-def _by_image(source: Source, found: Found, photos: list[Path]) -> dict[_Image, list[Path]]:
+def _by_image(source: Source, by_mask: Found, photos: list[Path]) -> dict[_Image, list[Path]]:
     images = defaultdict(list)
-    for (mask, fields), own in zip(found.items(), _paired(found, photos), strict=True):
+    for (mask, fields), its_photos in zip(by_mask.items(), _paired(by_mask, photos), strict=True):
         facts = tuple(pair for pair in fields.items() if pair[0] not in ("id", "class"))
-        images[_Image(fields["id"], facts, own)].append(mask)
+        images[_Image(fields["id"], facts, its_photos)].append(mask)
     claims = Counter((image.name, image.photos) for image in images)
     if shared := [image for image in images if claims[image.name, image.photos] > 1]:
-        image = max(shared, key=lambda own: bool(own.photos))
+        image = max(shared, key=lambda candidate: bool(candidate.photos))
         varying = listing(f"{{{name}}}" for name, _ in image.facts)
         message = f"{source.name}: the masks of {image.name!r} differ in {varying}"
         remedy = "If they are one image's, write * in its place, or {class} if it is their class."
@@ -164,33 +170,34 @@ def _ids(source: Source, images: dict[_Image, list[Path]]) -> list[str]:
     return make_ids([(*source.steps(file)[:-1], image.name) for file, image in pairs], firsts)
 
 
-def _read(source: Source, found: Found, photos: list[Path], notes: list[str]) -> Dataset:
-    images = _by_image(source, found, photos)
-    classes = {mask: fields["class"] for mask, fields in found.items() if "class" in fields}
-    layered = bool(classes) or len(images) < len(found)
+def _read(source: Source, masks: Found, photos: list[Path], notes: list[str]) -> Dataset:
+    images = _by_image(source, masks, photos)
+    classes = {mask: fields["class"] for mask, fields in masks.items() if "class" in fields}
+    layered = bool(classes) or len(images) < len(masks)
     numbered = not classes or all(map(is_label, classes.values()))
     legend = source.legend(notes) if numbered or source.options.classes is not None else Legend()
-    if several := sum(len(own) > 1 for own in images.values()):
+    if several := sum(len(files) > 1 for files in images.values()):
         notes.append(f"{several:,} images have several masks, which are counted together")
     if layered:
         named = {  # a class file gives a number its name
-            own: legend.names.get(int(own), own) if is_label(own) else own
-            for own in classes.values()
+            label: legend.names.get(int(label), label) if is_label(label) else label
+            for label in classes.values()
         }
         files = [
-            [(mask, named.get(classes.get(mask, ""))) for mask in own] for own in images.values()
+            [(mask, named.get(classes.get(mask, ""))) for mask in files]
+            for files in images.values()
         ]
         readings = count_layers(source, files)
     else:
-        readings = source.count_masks(own[0] for own in images.values())
-    firsts, ids = [own[0] for own in images.values()], _ids(source, images)
+        readings = source.count_masks(files[0] for files in images.values())
+    firsts, ids = [files[0] for files in images.values()], _ids(source, images)
     if any(image.photos for image in images):
         report_unpaired(source, notes, firsts, [image.photos for image in images], photos)
     items = [
-        Item(name, part_of(source.steps(own[0])[:-1]), tuple(own), image.photos)._replace(
-            classes=tuple(classes[mask] for mask in own) if classes else ()
+        Item(name, part_of(source.steps(files[0])[:-1]), tuple(files), image.photos)._replace(
+            classes=tuple(classes[mask] for mask in files) if classes else ()
         )
-        for name, (image, own) in zip(ids, images.items(), strict=True)
+        for name, (image, files) in zip(ids, images.items(), strict=True)
     ]
     data = source.dataset(notes, readings, ids, items, legend, layered=layered)
     columns = {
@@ -207,32 +214,39 @@ def _label_studio(source: Source) -> Dataset | None:
     }
     # Its exports hold either kind, and a user may have made both.
     suffix = min((file.suffix for file, fit in fits.items() if fit), key=".png".__ne__, default="")
-    found = {file: fit for file, fit in fits.items() if fit and file.suffix == suffix}
-    if not found:
+    fitted = {file: fit for file, fit in fits.items() if fit and file.suffix == suffix}
+    if not fitted:
         return None
-    notes, annotations = ["Label Studio's brush masks"], {fit.group(1, 2) for fit in found.values()}
+    notes, annotations = (
+        ["Label Studio's brush masks"],
+        {fit.group(1, 2) for fit in fitted.values()},
+    )
     several = [task for task, n in Counter(task for task, _ in annotations).items() if n > 1]
     source.report(notes, "tasks with several annotations, which are joined", sorted(several))
-    masks = {file: {"id": fit[1], "class": fit[3]} for file, fit in found.items()}
+    masks = {file: {"id": fit[1], "class": fit[3]} for file, fit in fitted.items()}
     return _read(source, masks, _photos(source, masks), notes)
 
 
 def _instances(source: Source) -> Dataset | None:
     """`CASE/masks/*` beside one photo, with names that do not recur as classes would."""
-    folders = {f: own for f, own in source.by_folder.items() if LABEL_FOLDER.fullmatch(f.name)}
+    folders = {f: files for f, files in source.by_folder.items() if LABEL_FOLDER.fullmatch(f.name)}
     cases = {folder.parent for folder in folders}
-    if len(cases) < max(2, len(folders)) or all(len(own) == 1 for own in folders.values()):
+    if len(cases) < max(2, len(folders)) or all(len(files) == 1 for files in folders.values()):
         return None
-    masks = {file: {"id": folder.parent.name} for folder, own in folders.items() for file in own}
+    masks = {
+        file: {"id": folder.parent.name} for folder, files in folders.items() for file in files
+    }
     photos = _photos(source, masks)
     paired = _paired(masks, photos)
-    shown = [{PHOTO_SUFFIX.sub("", bare(photo.name)) for photo in own} for own in paired]
+    shown = [
+        {PHOTO_SUFFIX.sub("", bare(photo.name)) for photo in its_photos} for its_photos in paired
+    ]
     if source.folder in cases or not all(len(names) == 1 for names in shown):
         return None
     names = Counter(bare(file.name) for file in masks)
     if 2 * sum(n for n in names.values() if n > 1) >= len(masks):
         pattern = template.suggest(
-            list(map(source.relative, masks)), [own["id"] for own in masks.values()]
+            list(map(source.relative, masks)), [fields["id"] for fields in masks.values()]
         )
         start, _, suffix = pattern.rpartition("/")
         raise WdesError(

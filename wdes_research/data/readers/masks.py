@@ -74,7 +74,7 @@ def read_masks(
     labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
     if further:
         notes.append(f"{len(further):,} images have several masks, which are counted together")
-        readings = count_layers(source, [[(file, None) for file in own] for own in labels])
+        readings = count_layers(source, [[(file, None) for file in files] for files in labels])
     elif readings is None:
         readings = source.count_masks(masks)
         masks, readings = _without_illustrations(source, masks, readings, notes)
@@ -87,13 +87,19 @@ def read_masks(
     ids = make_ids(plain if suffixed else paths, masks)
     # Where a photo has the mask's own name, the suffix is a part of that name.
     same = any(
-        own and bare(own[0].name) == path[-1] for own, path in zip(images, paths, strict=True)
+        its_photos and bare(its_photos[0].name) == path[-1]
+        for its_photos, path in zip(images, paths, strict=True)
     )
     stems = below_role(paths if same or len(set(plain)) < len(plain) else plain)
     parts = {folder: part_of(folder) for folder in {path[:-1] for path in paths}}
     items = [
-        Item("/".join(_as_listed(stem, own) if own else stem), parts[path[:-1]], files, own)
-        for stem, path, files, own in zip(stems, paths, labels, images, strict=True)
+        Item(
+            "/".join(_as_listed(stem, its_photos) if its_photos else stem),
+            parts[path[:-1]],
+            files,
+            its_photos,
+        )
+        for stem, path, files, its_photos in zip(stems, paths, labels, images, strict=True)
     ]
     return source.dataset(notes, readings, ids, items, legend, void, layered=bool(further), **about)
 
@@ -112,9 +118,11 @@ def _without_illustrations(
     if source.options.masks or not 0 < top <= min(4, len(masks) / 4):
         return masks, readings
     pairs = list(zip(masks, readings, strict=True))
-    shown = [mask for mask, own in pairs[:top] if mask.parent == source.folder and own.is_photo]
+    shown = [
+        mask for mask, reading in pairs[:top] if mask.parent == source.folder and reading.is_photo
+    ]
     source.report(notes, "pictures above the folders of masks, left out", shown)
-    return [m for m in masks if m not in shown], [own for m, own in pairs if m not in shown]
+    return [m for m in masks if m not in shown], [reading for m, reading in pairs if m not in shown]
 
 
 def _named_by_folder(source: Source, masks: list[Path]) -> list[Reading] | None:
@@ -145,6 +153,7 @@ def _has_label_folder(source: Source) -> bool:
 
 @READERS.builtin(
     "masks",
+    takes=("classes", "layout", "masks", "overlap"),
     detect=lambda source: source.path.is_dir(),
     rank=lambda source: LABELLED if _has_label_folder(source) else FALLBACK,
 )
@@ -152,10 +161,10 @@ def _masks(source: Source) -> Dataset:
     """A folder of masks or volumes, alone, beside images/, or among their photos with a suffix."""
     if source.options.layout is not None:
         return by_template(source, source.options.layout)
-    if source.options.masks is None and (found := common_layout(source)) is not None:
-        return found
+    if source.options.masks is None and (dataset := common_layout(source)) is not None:
+        return dataset
     further = further_masks(source)
-    extra = {file for own in further.values() for file in own}
+    extra = {file for files in further.values() for file in files}
     rest = (
         source.with_files(source.path, [f for f in source.files if f not in extra])
         if extra
@@ -211,15 +220,15 @@ def _is_per_class(source: Source) -> bool:
 def _per_class(source: Source) -> Dataset:
     """A folder per case, with one binary file per class: CASE/segmentations/liver.nii.gz."""
     cases = _cases(source)
-    files = [file for own in cases.values() for file in own]
-    found = dict(zip(files, source.count_masks(files), strict=True))
+    files = [file for members in cases.values() for file in members]
+    by_file = dict(zip(files, source.count_masks(files), strict=True))
     readings = []
-    for own in cases.values():
-        names = tuple(bare(file.name) for file in own)
-        job = Job(str(own[0]), paint_masks, own[0], (names, False, *own[1:]))
-        readings.append(Reading(voxel=found[own[0]].voxel, job=job))
-        for file in own:
-            tally, blank = found[file].tally, 255 << 24 if found[file].colour else 0
+    for members in cases.values():
+        names = tuple(bare(file.name) for file in members)
+        job = Job(str(members[0]), paint_masks, members[0], (names, False, *members[1:]))
+        readings.append(Reading(voxel=by_file[members[0]].voxel, job=job))
+        for file in members:
+            tally, blank = by_file[file].tally, 255 << 24 if by_file[file].colour else 0
             if len(tally.keys() - {blank}) > 1:
                 raise WdesError(
                     f"{source.name} looks like one binary file per class, but {file} has several "
@@ -227,16 +236,16 @@ def _per_class(source: Source) -> Dataset:
                 )
             if pixels := sum(tally.values()) - tally.get(blank, 0):
                 readings[-1].tally[bare(file.name)] = pixels
-                if regions := sum(n for key, n in found[file].objects.items() if key != blank):
+                if regions := sum(n for key, n in by_file[file].objects.items() if key != blank):
                     readings[-1].objects[bare(file.name)] = regions
     photos = defaultdict(list)
     for file in source.rasters:
-        if file not in found:
+        if file not in by_file:
             photos[file.parent].append(file)
     paths = [case.parts[len(source.folder.parts) :] or (case.name,) for case in cases]
     items = [
-        Item("/".join(path), part_of(path[:-1]), tuple(own), tuple(photos[case]))
-        for path, (case, own) in zip(paths, cases.items(), strict=True)
+        Item("/".join(path), part_of(path[:-1]), tuple(members), tuple(photos[case]))
+        for path, (case, members) in zip(paths, cases.items(), strict=True)
     ]
     notes = ["one binary file per class in each case's folder"]
     source = replace(source, options=replace(source.options, overlap="union"))

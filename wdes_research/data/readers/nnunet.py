@@ -41,8 +41,8 @@ def _cases(cases: Any, home: Path) -> list[Item]:
 
     try:
         return [
-            Item(name, "", (place(own["label"]),), tuple(map(place, own["images"])), name)
-            for name, own in cases.items()
+            Item(name, "", (place(case["label"]),), tuple(map(place, case["images"])), name)
+            for name, case in cases.items()
         ]
     except (KeyError, TypeError, AttributeError) as error:
         raise WdesError(
@@ -68,7 +68,7 @@ def _is_nnunet(source: Source) -> bool:
     return listed or bool(inside(source, "labelsTr"))
 
 
-@READERS.builtin("nnunet", detect=_is_nnunet, rank=specific)
+@READERS.builtin("nnunet", takes=("classes",), detect=_is_nnunet, rank=specific)
 def _nnunet(source: Source) -> Dataset:
     """nnU-Net and the Medical Segmentation Decathlon: labelsTr/ with dataset.json."""
     masks, notes = inside(source, "labelsTr"), ["the nnU-Net or Decathlon layout"]
@@ -77,8 +77,11 @@ def _nnunet(source: Source) -> Dataset:
     path = home / "dataset.json"
     content = read_json(path, source.options) if path.is_file() else None
     content = content if isinstance(content, dict) else {}
-    (own, void), ending = _names(content.get("labels")), str(content.get("file_ending", ""))
-    legend = source.legend(notes, own)
+    (format_names, void), ending = (
+        _names(content.get("labels")),
+        str(content.get("file_ending", "")),
+    )
+    legend = source.legend(notes, format_names)
     if tests := inside(source, "labelsTs"):
         source.pass_over(tests, "nnU-Net does not train on labelsTs")
         notes.append("labelsTs is left out")

@@ -39,12 +39,13 @@ def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
         if kind == "masks":
             role = re.sub(r"(?i)train(ing)?|val(id(ation)?)?|test(ing)?", "", name)
             beside[folder.parts[: folder.parts.index(name, depth)]].add((role, name))
-    for found in beside.values():
-        if len({role for role, _ in found}) > 1:
-            names = listing(sorted(name for _, name in found))
+    for siblings in beside.values():
+        if len({role for role, _ in siblings}) > 1:
+            names = listing(sorted(name for _, name in siblings))
             raise WdesError(
-                f"{source.name} has several label folders ({names}). {PICK} '*{min(found)[1]}/*'; "
-                "or count them together with a --layout such as '{class}_masks/{id}.png'."
+                f"{source.name} has several label folders ({names}). {PICK} "
+                f"'*{min(siblings)[1]}/*'; or count them together with a --layout such as "
+                "'{class}_masks/{id}.png'."
             )
     wanted = "masks" if "masks" in kinds else ""
     if len(kinds) == 1:
@@ -95,17 +96,17 @@ def _by_pattern(source: Source, pattern: str) -> tuple[list[Path], list[Path], b
 def _shared_ending(names: Sequence[str]) -> str:
     """What all names end in, from a separator on: `_1stHO`."""
     ending = os.path.commonprefix([name[::-1] for name in names])[::-1] if names[1:] else ""
-    return found[0] if (found := re.search(r"[_. -].*", ending)) else ""
+    return match[0] if (match := re.search(r"[_. -].*", ending)) else ""
 
 
 def _owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
     names, owners = {bare(photo.name) for photo in photos}, dict[Path, str]()
     for mask in masks:
         name = bare(mask.name)
-        starts = [name[: found.start()] for found in re.finditer(r"[_.-]", name)]
-        for own in (name, *starts[::-1], mask.parent.name, mask.parent.parent.name):
-            if own in names:
-                owners.setdefault(mask, own)
+        starts = [name[: match.start()] for match in re.finditer(r"[_.-]", name)]
+        for candidate in (name, *starts[::-1], mask.parent.name, mask.parent.parent.name):
+            if candidate in names:
+                owners.setdefault(mask, candidate)
     return owners if len(owners) >= 1.5 * len(photos) else {}
 
 
@@ -115,11 +116,11 @@ def _owners_by_tag(masks: list[Path]) -> dict[Path, str]:
     for mask in masks:
         folders[mask.parent].append(mask)
     endings = {
-        folder: _shared_ending([bare(mask.name) for mask in own])
-        for folder, own in (folders.items() if len(folders) > 1 else ())
-        if len(own) > 1
+        folder: _shared_ending([bare(mask.name) for mask in files])
+        for folder, files in (folders.items() if len(folders) > 1 else ())
+        if len(files) > 1
     }
-    tagged = (LETTER.search(own) and not part_of((f.name,)) for f, own in endings.items())
+    tagged = (LETTER.search(ending) and not part_of((f.name,)) for f, ending in endings.items())
     if len(set(endings.values())) < 2 or not all(tagged):
         return {}
     masks = [mask for mask in masks if mask.parent in endings]
@@ -183,9 +184,9 @@ def report_unpaired(
     photos: list[Path],
 ) -> None:
     """Report photos without a mask, masks without a photo, and photos that several images claim."""
-    used = Counter(photo for own in images for photo in own)
+    used = Counter(photo for files in images for photo in files)
     source.report(notes, "images without a mask, left out", [p for p in photos if p not in used])
-    lone = [mask.name for mask, own in zip(masks, images, strict=True) if not own]
+    lone = [mask.name for mask, files in zip(masks, images, strict=True) if not files]
     source.report(notes, "masks without an image", lone)
     shared = [photo.name for photo, n in used.items() if n > 1]
     source.report(notes, "photos with several masks that count as images (see --layout)", shared)
@@ -234,21 +235,29 @@ def pair(
         channel = re.sub(r"_\d{4}$", "", name) if photo.parent.name == "imagesTr" else name
         for form in {name, channel, PHOTO_SUFFIX.sub("", name)}:
             by_name[form].append(photo)
-    found, names = [], names or [bare(mask.name) for mask in masks]
+    paired, names = [], names or [bare(mask.name) for mask in masks]
     ending = _shared_ending(names)
     for mask, name in zip(masks, names, strict=True):
-        own = by_name.get(name) or by_name.get(MASK_SUFFIX.sub("", name))
-        own = own or by_name.get(name.removesuffix(ending), [])
+        candidates = by_name.get(name) or by_name.get(MASK_SUFFIX.sub("", name))
+        candidates = candidates or by_name.get(name.removesuffix(ending), [])
         for near in (lambda p: p.parent, lambda p: p.parent.parent):  # beside it, or in a sibling
-            if len(own) > 1 and (close := [photo for photo in own if near(photo) == near(mask)]):
-                own = close if near(mask) == mask.parent or role_of((mask.parent.name,))[0] else own
+            if len(candidates) > 1 and (
+                close := [photo for photo in candidates if near(photo) == near(mask)]
+            ):
+                candidates = (
+                    close
+                    if near(mask) == mask.parent or role_of((mask.parent.name,))[0]
+                    else candidates
+                )
                 break
         for depth in range(1, len(mask.parts)):
-            if len({photo.parent for photo in own}) <= 1:
+            if len({photo.parent for photo in candidates}) <= 1:
                 break
-            alike = [photo for photo in own if _key(photo, name, depth) == _key(mask, name, depth)]
-            if not alike and {photo.parent.parent for photo in own} == {mask.parent.parent}:
+            alike = [
+                photo for photo in candidates if _key(photo, name, depth) == _key(mask, name, depth)
+            ]
+            if not alike and {photo.parent.parent for photo in candidates} == {mask.parent.parent}:
                 break  # several views of one scene, as in change detection
-            own = alike
-        found.append(tuple(own))
-    return found
+            candidates = alike
+        paired.append(tuple(candidates))
+    return paired

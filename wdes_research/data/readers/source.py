@@ -28,8 +28,10 @@ from wdes_research.data.text import decode
 from wdes_research.errors import WdesError, listing, warn
 
 # A built-in's traits: `detect(source)`, and a `rank`. Of those that detect a source the lowest
-# rank reads it, and two of one rank make it ambiguous.
+# rank reads it, and two of one rank make it ambiguous. `takes` names its `PARTICULAR` options.
 READERS = Registry("format", "source")
+# Options that only some formats have. Elsewhere they are refused, not ignored.
+PARTICULAR = ("classes", "image_size", "layout", "masks", "overlap", "train_ids")
 SPECIFIC, LABELLED, FALLBACK = 1, 2, 3
 BOXED = 2.5  # boxes give way to masks or polygons in the same source
 # Files of these kinds are masks only where nothing else is: many datasets keep some on the side.
@@ -75,24 +77,26 @@ class Source:
     @cached_property
     def rasters(self) -> list[Path]:
         """The files that may be masks or photos."""
-        found = [file for file in self.files if RASTER.search(file.name)]
-        aside = {file for file in found if file.name[-4:].lower() in ASIDE}
+        pictures = [file for file in self.files if RASTER.search(file.name)]
+        aside = {file for file in pictures if file.name[-4:].lower() in ASIDE}
         if not aside or self.path.is_file() or self.options.masks or self.options.layout:
-            return found
-        roles = {file: role_of(self.steps(file)[:-1])[0] for file in found}
-        rest = [f for f in found if f not in aside and f.suffix.lower() not in (".jpg", ".jpeg")]
+            return pictures
+        roles = {file: role_of(self.steps(file)[:-1])[0] for file in pictures}
+        rest = [f for f in pictures if f not in aside and f.suffix.lower() not in (".jpg", ".jpeg")]
         labelled = {roles[file] for file in aside} & {"masks"}
-        if any(roles[f] == "masks" for f in found if f not in aside) or (rest and not labelled):
+        if any(roles[f] == "masks" for f in pictures if f not in aside) or (rest and not labelled):
             return [
-                f for f in found if f not in aside or (roles[f] == "photos" and f.suffix != ".mat")
+                f
+                for f in pictures
+                if f not in aside or (roles[f] == "photos" and f.suffix != ".mat")
             ]
-        firsts = {file.parent: file for file in reversed(found) if file.suffix.lower() == ".mat"}
+        firsts = {file.parent: file for file in reversed(pictures) if file.suffix.lower() == ".mat"}
         lists = {f for f in aside if f.stem.lower() in LEGENDS and f.suffix.lower() == ".mat"}
         empty = {folder for folder, file in firsts.items() if holds_no_matrix(file)}
         empty_files = [f for f in aside - lists if f.parent in empty and holds_no_matrix(f)]
         self.pass_over(empty_files, "it holds no matrix")
         lists.update(empty_files)
-        return [file for file in found if file not in lists]
+        return [file for file in pictures if file not in lists]
 
     @cached_property
     def by_folder(self) -> dict[Path, list[Path]]:
@@ -150,11 +154,13 @@ class Source:
         name = bare(file.name)
         return (*file.parts[len(self.folder.parts) : -1], file.stem if name == file.name else name)
 
-    def legend(self, notes: list[str], own: Legend | None = None) -> Legend:
+    def legend(self, notes: list[str], format_names: Legend | None = None) -> Legend:
         """--classes, or the format's `own` names, or those of a class file in the source."""
-        if self.options.classes is not None or own is not None:
+        if self.options.classes is not None or format_names is not None:
             return (
-                own if self.options.classes is None and own else read_legend(self.options.classes)
+                format_names
+                if self.options.classes is None and format_names
+                else read_legend(self.options.classes)
             )
         kinds = ".txt", ".csv", ".json", ".mat"
         every = [file for file in self.ending(*kinds) if file.stem.lower() in LEGENDS]
@@ -166,11 +172,12 @@ class Source:
         except WdesError as error:
             raise WdesError(f"{error} Or pass --classes none to leave it out.") from error
         first = next(iter(legends.values()), Legend())
-        differing = [file for file, own in legends.items() if own != first]
+        differing = [file for file, other in legends.items() if other != first]
         for file in set(every) - legends.keys():
             with suppress(WdesError):  # deeper down, such a name may hold something else
                 legends[file] = read_legend(file)
-                differing += [file] * first.contradicts(legends[file])
+                if first.contradicts(legends[file]):
+                    differing.append(file)
         if differing:
             raise WdesError(
                 f"{listing([files[0], *sorted(differing)])} name the classes differently. Pick one "
@@ -184,7 +191,7 @@ class Source:
         """Run the jobs."""
         note_read(path for job in jobs for path in job.arguments if isinstance(path, Path))
         note_read(job.path for job in jobs if job.path and job.function is not read_mask)
-        readings = count_all(jobs, self.path, self.options)
+        readings = count_all(jobs, self.options)
         for job, reading in zip(jobs, readings, strict=True):
             reading.job = job
         return readings
@@ -213,8 +220,8 @@ class Source:
         ]
         data = assemble(readings, ids, self.name, self.options, legend, void, files)
         items = [
-            item._replace(extent=tuple(own.extent)) if own.extent else item
-            for item, own in zip(items, readings, strict=True)
+            item._replace(extent=tuple(reading.extent)) if reading.extent else item
+            for item, reading in zip(items, readings, strict=True)
         ]
         kind = str(self.options.format)
         layout = Layout(kind, self.path, tuple(items), legend.names, archive=self.archive, **about)
@@ -271,10 +278,10 @@ def photos_by_name(folder: Path, names: Iterable[str], *others: Path) -> dict[st
     ]
     homes += [folder.parent / "images", folder.parent]
     homes = [home for home in homes if home.is_dir()]
-    found = {}
+    photos = {}
     for name in names:
         for home in homes:
             if (path := home / name.replace("\\", "/")).is_file():
-                found[name] = path
+                photos[name] = path
                 break
-    return found
+    return photos

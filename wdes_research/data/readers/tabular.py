@@ -39,6 +39,7 @@ JOINED_COLUMNS = ("imageid_classid", "image_label")
 
 @READERS.builtin(
     "counts",
+    takes=("classes",),
     detect=lambda source: source.path.is_file() and source.path.suffix.lower() in tables.SUFFIXES,
     rank=lambda source: FALLBACK,
 )
@@ -79,12 +80,19 @@ def _rows(table: pd.DataFrame, file: Path) -> tuple[list[str], list[Any], list[s
 def _photos(folder: Path, names: set[str]) -> dict[str, Path]:
     """The photos of the folder beside the table that has most of its images."""
     homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir())]
-    found = [{bare(f.name): f for f in sorted(home.glob("[!.]*")) if is_photo(f)} for home in homes]
-    best = max(found, key=lambda photos: len(names & photos.keys()))
+    by_home = [
+        {bare(f.name): f for f in sorted(home.glob("[!.]*")) if is_photo(f)} for home in homes
+    ]
+    best = max(by_home, key=lambda photos: len(names & photos.keys()))
     return best if names & best.keys() else {}
 
 
-@READERS.builtin("rle", detect=_run_tables, rank=lambda source: LABELLED)
+@READERS.builtin(
+    "rle",
+    takes=("classes", "image_size", "overlap"),
+    detect=_run_tables,
+    rank=lambda source: LABELLED,
+)
 def _rle(source: Source) -> Dataset:
     """A Kaggle-style table of run-length codes, with or without a class column."""
     files = [source.path] if source.path.is_file() else _run_tables(source)

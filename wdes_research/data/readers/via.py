@@ -32,26 +32,27 @@ def _value(value: Any) -> str:
 
 def _images(file: Path, source: Source) -> list[tuple[str, Any, list[tuple[dict[str, str], Any]]]]:
     """Each image's name, its size if that is given, and its regions' attributes and shapes."""
-    content, found = read_json(file, source.options), []
+    content, images = read_json(file, source.options), []
     try:
         for image in content.get("_via_img_metadata", content).values():
             regions, facts = image["regions"], image.get("file_attributes") or {}
             size = facts.get("width"), facts.get("height")
             shapes = [
                 (
-                    {k: _value(v) for k, v in own.get("region_attributes", {}).items()},
-                    own["shape_attributes"],
+                    {k: _value(v) for k, v in region.get("region_attributes", {}).items()},
+                    region["shape_attributes"],
                 )
-                for own in (regions.values() if isinstance(regions, dict) else regions)
+                for region in (regions.values() if isinstance(regions, dict) else regions)
             ]
-            found.append((str(image["filename"]), size if all(size) else None, shapes))
+            images.append((str(image["filename"]), size if all(size) else None, shapes))
     except (KeyError, TypeError, AttributeError) as error:
         raise WdesError(f"{file} is no VIA file ({error!r}). Export it again.") from error
-    return found
+    return images
 
 
 @READERS.builtin(
     "via",
+    takes=("image_size", "overlap"),
     detect=lambda source: any(map(_is_via, source.samples(".json"))) and not has_masks(source),
     rank=lambda source: BOXED,
 )
@@ -62,8 +63,16 @@ def _via(source: Source) -> Dataset:
     )
     refuse_rivals(source, files)
     images = {file: _images(file, source) for file in files}
-    facts = [own for found in images.values() for _, _, shapes in found for own, _ in shapes]
-    keys, key = sorted({name for own in facts for name in own if own[name]}), source.options.key
+    facts = [
+        attributes
+        for listed in images.values()
+        for _, _, shapes in listed
+        for attributes, _ in shapes
+    ]
+    keys, key = (
+        sorted({name for attributes in facts for name in attributes if attributes[name]}),
+        source.options.key,
+    )
     if key is not None and key not in keys:
         raise unknown("region attribute", key, keys)
     if key is None and len(keys) > 1:
@@ -73,19 +82,19 @@ def _via(source: Source) -> Dataset:
         )
     key = key or "".join(keys)
     jobs, paths, items = [], [], []
-    for file, found in images.items():
+    for file, listed in images.items():
         photos, folders = (
-            photos_by_name(file.parent, [own[0] for own in found]),
+            photos_by_name(file.parent, [image[0] for image in listed]),
             source.steps(file)[:-1],
         )
-        for name, size, shapes in found:
+        for name, size, shapes in listed:
             size, photo = size or source.options.image_size, photos.get(name)
             if size is None and photo is None:
                 raise WdesError(
                     f"{file} does not give the size of {name}, which the background needs. Put the "
                     "photos beside it, or pass --image-size WIDTHxHEIGHT."
                 )
-            named = [(own.get(key) or UNNAMED, shape) for own, shape in shapes]
+            named = [(attributes.get(key) or UNNAMED, shape) for attributes, shape in shapes]
             jobs.append(Job(f"{file}, {name}", paint_via, None if size else photo, (size, named)))
             steps = PurePosixPath(bare(name.replace("\\", "/"))).parts or ("unnamed",)
             paths.append((*folders, *steps))

@@ -80,22 +80,22 @@ def _rank(source: Source) -> float:
 
 def _description(source: Source) -> tuple[Path | None, dict[str, Any]]:
     """The YAML file that describes the dataset, and those of its keys that have a value."""
-    found = {}
+    paired = {}
     for file in source.ending(*YAML):
         content = read_yaml(file, source.options)
         if isinstance(content, dict) and content.keys() & {"names", "nc", "train"}:
-            found[file] = {key: own for key, own in content.items() if own not in NULL}
-    named = {file: content["names"] for file, content in found.items() if "names" in content}
+            paired[file] = {key: value for key, value in content.items() if value not in NULL}
+    named = {file: content["names"] for file, content in paired.items() if "names" in content}
     for file, names in named.items():
         listed = names.values() if isinstance(names, dict) else names
         if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
             raise WdesError(f"In {file}, names must be a list of names, or map numbers to names.")
-        if found[file].get("nc", str(len(names))) != str(len(names)):
+        if paired[file].get("nc", str(len(names))) != str(len(names)):
             warn(f"{file} has {len(names)} names, but another nc. Ultralytics will refuse it.")
     if len({str(read_legend(names)) for names in named.values()}) > 1:
         raise WdesError(f"{listing(named)} name the classes differently. Give one as the source.")
-    chosen = next(iter(named or found), None)
-    return chosen, found[chosen] if chosen else {}
+    chosen = next(iter(named or paired), None)
+    return chosen, paired[chosen] if chosen else {}
 
 
 def _listed(file: Path) -> list[str]:
@@ -114,18 +114,20 @@ def _locate(
     home = Path(os.path.abspath(stated if stated.is_dir() else source.folder))  # noqa: PTH100
     photos = {Path(os.path.normpath(home / name)) for name in names if YOLO_PHOTO.search(name)}
     if not photos or not all(map(Path.is_file, photos)):
-        found = replace(source, path=home)
-        inside = [file for file in _photos(found) if "images" in found.steps(file)[:-1]]
-        return found, _only_listed(found, inside or _photos(found), names, notes)
-    homes = {own.parent for photo in photos for own in (photo, _label_of(photo, folder))}
-    if all(own.is_relative_to(home) for own in homes):
-        found = replace(source, path=home)
+        narrowed = replace(source, path=home)
+        inside = [file for file in _photos(narrowed) if "images" in narrowed.steps(file)[:-1]]
+        return narrowed, _only_listed(narrowed, inside or _photos(narrowed), names, notes)
+    homes = {file.parent for photo in photos for file in (photo, _label_of(photo, folder))}
+    if all(place.is_relative_to(home) for place in homes):
+        narrowed = replace(source, path=home)
     else:
-        files = {file for own in homes if own.is_dir() for file in list_files(own)}
-        found = source.with_files(Path(os.path.commonpath(list(homes))), sorted(files))
-    others = [p for p in _photos(found) if p not in photos and "images" in found.steps(p)[:-1]]
-    found.report(notes, "images that the YAML file does not list, left out", others)
-    return found, sorted(photos, key=lambda photo: (photo.parts[:-1], photo.name))
+        files = {file for place in homes if place.is_dir() for file in list_files(place)}
+        narrowed = source.with_files(Path(os.path.commonpath(list(homes))), sorted(files))
+    others = [
+        p for p in _photos(narrowed) if p not in photos and "images" in narrowed.steps(p)[:-1]
+    ]
+    narrowed.report(notes, "images that the YAML file does not list, left out", others)
+    return narrowed, sorted(photos, key=lambda photo: (photo.parts[:-1], photo.name))
 
 
 def _only_listed(
@@ -191,7 +193,7 @@ def _mapping(file: Path | None, given: Any) -> dict[int, int]:
         raise WdesError(f"In {file}, label_mapping must map numbers to numbers.") from error
 
 
-@READERS.builtin("yolo", detect=_is_yolo, rank=_rank)
+@READERS.builtin("yolo", takes=("classes", "overlap"), detect=_is_yolo, rank=_rank)
 def _yolo(source: Source) -> Dataset:
     """Ultralytics: a text file of polygons or boxes per image, or the masks of masks_dir."""
     if source.path.is_dir() and (_semantic(source) or not _photos(source)) and _is_yolo(source):
@@ -218,8 +220,8 @@ def _yolo(source: Source) -> Dataset:
             f"{source.name} has no images/ folder, and YOLO labels lack the image size. "
             "Give the folder that holds both the images and the labels."
         )
-    own = read_legend(description["names"]) if "names" in description else None
-    legend, void = source.legend(notes, own), []
+    format_names = read_legend(description["names"]) if "names" in description else None
+    legend, void = source.legend(notes, format_names), []
     if folder is None and (source.folder / "masks").is_dir() and not _label_files(source):
         folder = "masks"  # Ultralytics' default
     labels: list[Any]

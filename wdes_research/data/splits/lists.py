@@ -23,11 +23,11 @@ NO_PARTS = re.compile(
 
 def lines(file: Path) -> list[str]:
     """The names in a list file. Of a line with an image and its mask, the first."""
-    found = [line.strip() for line in read_text(file).split("\n") if line.strip()]
+    names = [line.strip() for line in read_text(file).split("\n") if line.strip()]
     paired = all(
-        len(words := line.split()) == 2 and all(map(RASTER.search, words)) for line in found
+        len(words := line.split()) == 2 and all(map(RASTER.search, words)) for line in names
     )
-    return [line.split()[0] for line in found] if paired else found
+    return [line.split()[0] for line in names] if paired else names
 
 
 class LeftOut(NamedTuple):
@@ -100,16 +100,19 @@ def _names_in(folder: Path) -> list[str]:
     photos = [file for file in files if file.relative_to(folder).parts[0] == "images"]
     labels = [f for f in everything if f.relative_to(folder).parts[0] in ("masks", "labels")]
     cases = [
-        own.parent for file in labels for own in file.parents[:2] if own.name == "segmentations"
+        parent.parent
+        for file in labels
+        for parent in file.parents[:2]
+        if parent.name == "segmentations"
     ]
-    found = (
+    listed = (
         cases
         or [*photos, *(f if RASTER.search(f.name) else f.with_suffix("") for f in labels)]
         or files
     )
     return list(
         dict.fromkeys(
-            re.sub("^(images|masks|labels)/", "", f.relative_to(folder).as_posix()) for f in found
+            re.sub("^(images|masks|labels)/", "", f.relative_to(folder).as_posix()) for f in listed
         )
     )
 
@@ -117,7 +120,7 @@ def _names_in(folder: Path) -> list[str]:
 def _yolo_part(entry: str, path: Path, root: str) -> list[str]:
     """The photos of a folder or a list. Ultralytics looks under `path`, and Roboflow beside."""
     homes = [path.parent / root, path.parent]
-    places = [home / own for own in (entry, entry.removeprefix("../")) for home in homes]
+    places = [home / spelling for spelling in (entry, entry.removeprefix("../")) for home in homes]
     place = next(filter(Path.exists, places), path.parent / entry)
     if place.is_dir():
         return [f.absolute().as_posix() for f in list_files(place) if YOLO_PHOTO.search(f.name)]
@@ -132,8 +135,8 @@ def from_yaml(path: Path) -> Lists:
     content = read_yaml(path, ReadOptions())
     if not isinstance(content, dict) or "train" not in content:
         raise WdesError(f"{path} has no part called 'train'. Give another split.")
-    content = {key: own for key, own in content.items() if own not in NULL}
-    lists = {key: own for key, own in content.items() if isinstance(own, list)}
+    content = {key: value for key, value in content.items() if value not in NULL}
+    lists = {key: value for key, value in content.items() if isinstance(value, list)}
     if not all(
         isinstance(name, str)
         for key in lists.keys() - {"names"}
@@ -142,9 +145,9 @@ def from_yaml(path: Path) -> Lists:
     ):
         raise WdesError(f"In {path}, a part must be a path or a list of names. Correct it.")
     if "train" in lists and not content.keys() & {"names", "nc", "path"}:
-        names = [str(name) for own in lists.values() for name in own]
+        names = [str(name) for listed in lists.values() for name in listed]
         if not any((path.parent / name).is_dir() or name.endswith(".txt") for name in names[:99]):
-            return {part: list(map(str, own)) for part, own in lists.items()}
+            return {part: list(map(str, listed)) for part, listed in lists.items()}
     content.setdefault("val", content.get("validation", []))
     parts: Lists = {}
     for part in ("train", "val", "test"):
@@ -183,8 +186,10 @@ def _parts_in(folder: Path) -> Lists:
 
 def from_folder(folder: Path) -> Lists:
     """A list, COCO file or folder per part; or such a set in each of `fold0/`, `fold1/`, ..."""
-    parts, found = _parts_in(folder), [*folder.glob("fold[0-9]*/"), *folder.glob("fold_*/")]
-    folds = [fold for fold in sorted(found, key=lambda p: (len(p.name), p.name)) if fold.is_dir()]
+    parts, fold_folders = _parts_in(folder), [*folder.glob("fold[0-9]*/"), *folder.glob("fold_*/")]
+    folds = [
+        fold for fold in sorted(fold_folders, key=lambda p: (len(p.name), p.name)) if fold.is_dir()
+    ]
     names = [re.sub("^fold_?", "", fold.name) for fold in folds]
     rounds = list(map(_parts_in, folds))
     if all("train" in lists and "val" in lists for lists in rounds):

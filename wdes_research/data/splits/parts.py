@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wdes_research._utils.arrays import Array
-from wdes_research.errors import WdesError, positive, whole
+from wdes_research.errors import WdesError, positive, whole_number
 
 DEFAULT_FOLDS = 5
 FOLD, TRAIN, VAL, TEST = ROLES = "fold", "train", "val", "test"
@@ -36,8 +36,10 @@ def named_numbers(what: str, spec: Any) -> dict[str, Any]:
 def guess_roles(names: Sequence[object], folds: Collection[object] = ()) -> tuple[str, ...]:
     """What each part is for, by its name. Numbered parts are folds, and so are those in `folds`."""
     plain = [str(name).lower() for name in names]
-    rotating = [name in folds or own.isdecimal() for name, own in zip(names, plain, strict=True)]
-    has_train = any(own.startswith(TRAIN) for own in plain)
+    rotating = [
+        name in folds or lowered.isdecimal() for name, lowered in zip(names, plain, strict=True)
+    ]
+    has_train = any(lowered.startswith(TRAIN) for lowered in plain)
 
     def role(name: str) -> str:
         if name.startswith(TRAIN) or not (has_train or HELD_OUT.match(name)):
@@ -46,7 +48,9 @@ def guess_roles(names: Sequence[object], folds: Collection[object] = ()) -> tupl
 
     # One numbered part among named ones, as in train and 2024, is no cross-validation.
     rotating = rotating if sum(rotating) > 1 else [False] * len(names)
-    return tuple(FOLD if own else role(name) for name, own in zip(plain, rotating, strict=True))
+    return tuple(
+        FOLD if rotates else role(name) for name, rotates in zip(plain, rotating, strict=True)
+    )
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Parts:
             if len(weights) < 2 or not all(name.strip() for name in weights):
                 raise WdesError("ratios needs at least two named parts, as in train=80,test=20.")
             return cls.weighted({n: positive(f"The ratio of {n!r}", w) for n, w in weights.items()})
-        folds = whole("folds", DEFAULT_FOLDS if folds is None else folds, 2)
+        folds = whole_number("folds", DEFAULT_FOLDS if folds is None else folds, 2)
         if folds > images:
             raise WdesError(f"{images:,} images cannot fill {folds:,} folds. Ask for fewer folds.")
         if test is None:

@@ -25,8 +25,11 @@ def named_folds(table: pd.DataFrame) -> set[str]:
 def _buffer(cells: pd.Series, rows: Array, parts: Parts) -> dict[int, Array]:
     numbers = {str(name): k for k, name in enumerate(parts.names)}
     listed = {cell: names_in(cell) for cell in set(cells)}
-    listed = {cell: [n if n in numbers else n.strip() for n in own] for cell, own in listed.items()}
-    named = {name for own in listed.values() for name in own}
+    listed = {
+        cell: [n if n in numbers else n.strip() for n in members]
+        for cell, members in listed.items()
+    }
+    named = {name for members in listed.values() for name in members}
     if named and named.isdisjoint(numbers):
         warn(f"The split's column {cells.name!r} names none of its parts, so it is passed over.")
         return {}
@@ -35,8 +38,12 @@ def _buffer(cells: pd.Series, rows: Array, parts: Parts) -> dict[int, Array]:
             f"The split's column {cells.name!r} names {listing(map(repr, strange))}, but its parts "
             f"are {listing(numbers, 12)}. Correct these cells."
         )
-    holding = {name: [cell for cell, own in listed.items() if name in own] for name in named}
-    return {numbers[name]: np.unique(rows[cells.isin(own)]) for name, own in holding.items()}
+    holding = {
+        name: [cell for cell, members in listed.items() if name in members] for name in named
+    }
+    return {
+        numbers[name]: np.unique(rows[cells.isin(holders)]) for name, holders in holding.items()
+    }
 
 
 def _placed(cells: pd.Series, rows: Array, size: int, folds: set[str]) -> Partition:

@@ -52,8 +52,8 @@ def _from_frame(frame: pd.DataFrame, source: object) -> pd.DataFrame:
         zip(as_text(frame[name], not exact), as_text(frame[fold], not exact), strict=True)
     )
     for column in rest if len(frame.columns) > 2 else ():
-        if found := EXTRA_COLUMN.fullmatch(str(column) if exact else str(column).strip()):
-            heading = found[1].lower() + found[0][len(found[1]) :]
+        if match := EXTRA_COLUMN.fullmatch(str(column) if exact else str(column).strip()):
+            heading = match[1].lower() + match[0][len(match[1]) :]
             table[heading] = pd.Series(as_text(frame[column], not exact), dtype=object)
     if exact:
         return table
@@ -63,7 +63,7 @@ def _from_frame(frame: pd.DataFrame, source: object) -> pd.DataFrame:
         table = pd.concat([_table([(str(name), str(fold))]), table], ignore_index=True)  # no header
     for column in table.columns[1:].drop("group", errors="ignore"):
         meant = part_names(sorted(set(table[column])), source)
-        table[column] = pd.Series([meant[own] for own in table[column]], dtype=object)
+        table[column] = pd.Series([meant[cell] for cell in table[column]], dtype=object)
     return table
 
 
@@ -71,16 +71,20 @@ def _from_mapping(split: Mapping[Any, Any]) -> pd.DataFrame:
     if not all(pd.api.types.is_list_like(value) for value in split.values()):
         folds = pd.Series(split, dtype=object)
         return _table(zip(as_text(folds.index, False), as_text(folds, False), strict=True))
-    rounds = {key.name: set(own) for key, own in split.items() if isinstance(key, lists.LeftOut)}
-    listed = {part: own for part, own in split.items() if not isinstance(part, lists.LeftOut)}
+    rounds = {
+        key.name: set(members) for key, members in split.items() if isinstance(key, lists.LeftOut)
+    }
+    listed = {
+        part: members for part, members in split.items() if not isinstance(part, lists.LeftOut)
+    }
     table = _table((str(name), str(part)) for part, names in listed.items() for name in names)
     named = {key.name for key in split if isinstance(key, lists.LeftOut) and key.is_fold}
     if not all(map(str.isdecimal, named)):
         table["role"] = [FOLD * (part in named) for part in table["fold"]]
-    rounds = {part: own for part, own in rounds.items() if listed.get(part)}
+    rounds = {part: members for part, members in rounds.items() if listed.get(part)}
     if any(rounds.values()):
         table["buffer"] = [
-            list_cell([k for k in rounds if own in rounds[k]]) for own in table["id"]
+            list_cell([k for k in rounds if image in rounds[k]]) for image in table["id"]
         ]
     return table
 

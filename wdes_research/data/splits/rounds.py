@@ -34,8 +34,8 @@ class Partition:
 
     def kept(self) -> list[float]:
         """The share of each round's training set that the buffer leaves."""
-        whole = Partition(self.parts, self.folds)
-        return [len(train) / len(whole.training(k)) for k, train, _ in self.rounds()]
+        unbuffered = Partition(self.parts, self.folds)
+        return [len(train) / len(unbuffered.training(k)) for k, train, _ in self.rounds()]
 
     def members(self, part: int) -> Array:
         """The positions of a part's images."""
@@ -61,7 +61,9 @@ class Partition:
         """The same split for data whose n-th image is image `rows[n]` here."""
         place = np.full(len(self.folds), NOWHERE)
         place[rows] = np.arange(len(rows))
-        buffer = {k: np.sort(place[own][place[own] >= 0]) for k, own in self.buffer.items()}
-        inner = {k: own.reordered(rows) for k, own in self.inner.items()}
+        buffer = {
+            k: np.sort(place[members][place[members] >= 0]) for k, members in self.buffer.items()
+        }
+        inner = {k: inner.reordered(rows) for k, inner in self.inner.items()}
         groups = None if self.groups is None else self.groups[rows]
         return Partition(self.parts, self.folds[rows], buffer, inner, groups)

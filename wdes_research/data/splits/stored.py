@@ -17,8 +17,8 @@ def write_partition(partition: Partition) -> dict[str, Any]:
         "ratios": list(parts.ratios),
         "roles": list(parts.roles),
         "folds": partition.folds.tolist(),
-        "buffer": {str(k): own.tolist() for k, own in partition.buffer.items()},
-        "inner": {str(k): write_partition(own) for k, own in partition.inner.items()},
+        "buffer": {str(k): rows.tolist() for k, rows in partition.buffer.items()},
+        "inner": {str(k): write_partition(inner) for k, inner in partition.inner.items()},
     }
 
 
@@ -27,7 +27,7 @@ def read_partition(record: dict[str, Any], groups: list[str] | None = None) -> P
     return Partition(
         Parts(tuple(record["names"]), tuple(record["ratios"]), tuple(record["roles"])),
         np.array(record["folds"], GENE),
-        {int(k): np.array(own, int) for k, own in record["buffer"].items()},
-        {int(k): read_partition(own) for k, own in record["inner"].items()},
+        {int(k): np.array(rows, int) for k, rows in record["buffer"].items()},
+        {int(k): read_partition(inner) for k, inner in record["inner"].items()},
         None if groups is None else np.array(groups, object),
     )

@@ -60,11 +60,11 @@ class Annealer:
             for mover, start, end in ((self._walk, 0.0, share), (self._swaps, share, 1.0)):
                 low, high = max(schedule.cooling[0], start), min(schedule.cooling[1], end)
                 if high - low > 1e-9:
-                    own = schedule.part(
+                    stage_schedule = schedule.part(
                         *(np.subtract((low, high), schedule.cooling[0]) / schedule.span)
                     )
                     cooling = (low - start) / (end - start), (high - start) / (end - start)
-                    mover.anneal(genes, replace(own, cooling=cooling), rng)
+                    mover.anneal(genes, replace(stage_schedule, cooling=cooling), rng)
         return genes
 
     @property
@@ -100,7 +100,7 @@ class Annealer:
                     self._walk.count(priced)
                     seen = bool(self._taboo) and partition_key(start) in self._taboo
                     # Coverage is in the cost unless it is a constraint, where it dwarfs the cost.
-                    if (found := (seen, gaps + cost, cost)) < rank and not math.isnan(cost):
-                        best, rank = start, found
+                    if (candidate := (seen, gaps + cost, cost)) < rank and not math.isnan(cost):
+                        best, rank = start, candidate
                 starts = []
         return best

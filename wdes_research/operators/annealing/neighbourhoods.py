@@ -121,7 +121,9 @@ class Swaps:
             scale = land.objective.temperature(Profile.of(space, genes))
             temperature = scale * HOT * (COLD / HOT) ** stage
         teams, before = self._teams(rng, bool(plugins)), space.decode(genes).copy()
-        kinds = [[own.call_cost, own.partner_cost, own.commit_cost] for own in land.pricers]
+        kinds = [
+            [pricer.call_cost, pricer.partner_cost, pricer.commit_cost] for pricer in land.pricers
+        ]
         call, partner, commit = map(float, np.reshape(kinds, (-1, 3)).sum(axis=0))
         others = (call, partner, commit), float(sum(plugin.call_cost for plugin in plugins)), asks
         folds, hope = before.copy(), self.hope if plugins else np.zeros(1)
@@ -148,7 +150,7 @@ class Walk:
     def __init__(self, landscape: Landscape, cells: float, asks_python: bool) -> None:
         self._land, self._cells, self.units = landscape, cells, len(landscape.space.free)
         self.in_python = asks_python and bool(landscape.in_python)
-        plugins = [own for own in landscape.plugins if self.in_python or not own.in_python]
+        plugins = [plugin for plugin in landscape.plugins if self.in_python or not plugin.in_python]
         self.pricers: list[Pricer] = [*landscape.pricers, *plugins]
         self.thermostat = np.zeros(1)
 
@@ -158,37 +160,37 @@ class Walk:
 
     @cached_property
     def _step_work(self) -> float:
-        own = sum(pricer.call_cost + 0.05 * pricer.commit_cost for pricer in self.pricers)
-        return 150 + 0.4 * self._tables.vectors.shape[1] + 4 * self._land.space.n_classes + own
+        pricing = sum(pricer.call_cost + 0.05 * pricer.commit_cost for pricer in self.pricers)
+        return 150 + 0.4 * self._tables.vectors.shape[1] + 4 * self._land.space.n_classes + pricing
 
     def steps(self, schedule: Schedule) -> int:
         """The moves that a call may price."""
         if self.in_python:
             return max(1, int(self._land.evaluations(schedule)))
-        whole = min(3000 * self.units**2, max(WORK / self._step_work, 100 * self.units))
+        full_run = min(3000 * self.units**2, max(WORK / self._step_work, 100 * self.units))
         affordable = self._land.meter.moves_until(schedule.progress[1])
-        return max(1, min(int(whole * schedule.effort), affordable))
+        return max(1, min(int(full_run * schedule.effort), affordable))
 
     def anneal(self, genes: Array, schedule: Schedule, rng: Rng) -> None:
         """Improve genes in place."""
         steps = self.steps(schedule)
         most = 200 if self.in_python else max(CHUNK / self._step_work, 10 * self.units)
         chunks = math.ceil(max(steps / most, min(steps / 10, 50 * schedule.span)))
-        whole = steps / max(schedule.span, 1e-3)
+        full_run = steps / max(schedule.span, 1e-3)
         for stage, moves in schedule.stages(chunks, self._land.meter):
             allowed = min(steps // chunks, moves)
-            self.count(self.stretch(genes, stage, allowed, whole, self.thermostat, rng)[0])
+            self.count(self.stretch(genes, stage, allowed, full_run, self.thermostat, rng)[0])
 
     def stretch(
-        self, genes: Array, stage: float, steps: int, whole: float, thermostat: Array, rng: Rng
+        self, genes: Array, stage: float, steps: int, full_run: float, thermostat: Array, rng: Rng
     ) -> tuple[int, float, float]:
         """Walk at one stage of a cooling that lasts `whole` steps.
 
         Returns the moves priced, the cost of coverage, and the other costs.
         """
         # With few steps per unit there is no time to undo uphill moves, so take few.
-        warm = min(0.2, max(2e-3, whole / self.units / 2000))
-        uphill, pace = warm * 0.02**stage, min(0.3, max(0.01, 3000 / whole))
+        warm = min(0.2, max(2e-3, full_run / self.units / 2000))
+        uphill, pace = warm * 0.02**stage, min(0.3, max(0.01, 3000 / full_run))
         if stage > QUENCH:
             thermostat, pace = np.full(1, 1e-300), 0.0
         land, effort = self._land, (steps, uphill, pace, thermostat, new_stream(rng))

@@ -34,13 +34,15 @@ def _compile(plugin: Component, folds: int, width: int) -> Any:
         state, function = (namedtuple("State", used)(**used),), method
     call = inspect.signature(function).bind(*state, None, None, **plugin.parameters)
     call.apply_defaults()
-    fast, own = numba.njit(error_model="numpy")(function), call.args[len(state) + 2 :]
+    fast, parameters = numba.njit(error_model="numpy")(function), call.args[len(state) + 2 :]
 
     def entry(totals: int, sizes: int) -> float:
         try:
             table = numba.carray(pointer(totals), (folds, width), np.float64)
             arrays = table, numba.carray(pointer(sizes), folds, np.int64)
-            value = fast(*(state + arrays + own))  # Numba takes no `*own` after other arguments
+            value = fast(
+                *(state + arrays + parameters)
+            )  # Numba takes no `*own` after other arguments
         except Exception:
             return math.nan
         return value if math.isfinite(value) else math.nan
@@ -59,8 +61,10 @@ def _compiled(term: PluginTerm, space: Space) -> Any:
         try:
             code = _compile(term.plugin, *key[1:])
             copies = [(np.array(term.totals(p), order="C"), p.sizes.copy()) for p in probes]
-            found = [code.ctypes(totals.ctypes.data, sizes.ctypes.data) for totals, sizes in copies]
-            agrees = np.allclose(found, expected, rtol=1e-6, atol=0)
+            values = [
+                code.ctypes(totals.ctypes.data, sizes.ctypes.data) for totals, sizes in copies
+            ]
+            agrees = np.allclose(values, expected, rtol=1e-6, atol=0)
             _COMPILED[key] = code if agrees else "its compiled form gives other values"
         except Exception as error:  # Numba raises many kinds
             lines = [line for line in str(error).splitlines() if line and "Failed in" not in line]

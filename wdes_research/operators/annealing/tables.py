@@ -94,12 +94,12 @@ def _column_features(space: Space, c: int, levels: int) -> Array:
     distinct = steps(columns, c)[0]
     edges = distinct[np.append(_bins(np.diff(distinct), levels), len(distinct) - 1)]
     value, unit = columns.value[span], space.units[columns.row[span]]
-    own = np.searchsorted(edges, value) - 1
+    level = np.searchsorted(edges, value) - 1
     shape = (space.n_units, len(edges) - 1)
-    cell, cells = unit * shape[1] + own, shape[0] * shape[1]
+    cell, cells = unit * shape[1] + level, shape[0] * shape[1]
     inside = np.bincount(cell, minlength=cells).reshape(shape)
     higher = inside.sum(axis=1, keepdims=True) - inside.cumsum(axis=1)
-    return np.bincount(cell, value - edges[own], cells).reshape(shape) + higher * np.diff(edges)
+    return np.bincount(cell, value - edges[level], cells).reshape(shape) + higher * np.diff(edges)
 
 
 def unit_features(costs: Costs, levels: int, check: Check = lambda: None) -> Iterator[Array]:

@@ -24,7 +24,7 @@ from wdes_research.problem.leaks import LEAKS
 from wdes_research.results import wording
 from wdes_research.results.audit import Audit
 from wdes_research.results.result import Result
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.version import __version__
 
 WORST, MOST_PARTS = 10, 30
@@ -48,8 +48,8 @@ def _worst_classes(split: Result | Audit) -> pd.DataFrame:
             "Class": name,
             f"share of the {wording.unit(card)}s": f"{100 * totals[name] / totals.sum():.3g}%",
             "mean share error": f"{mean:.1%}",
-            wording.metric_label("lwd", card): figure(lwd[name]),
-            "LWD (relative)": figure(relative[name]),
+            wording.metric_label("lwd", card): format_number(lwd[name]),
+            "LWD (relative)": format_number(relative[name]),
             "worst fold": f"{error[name].idxmax()} (off by {error[name].max():.1%})",
         }
         for name, mean in error.mean().nlargest(WORST).items()
@@ -117,7 +117,7 @@ def _holders(split: Result | Audit) -> pd.DataFrame | None:
         cells = [f"{n:,}" for n in images]
         if (objects := data.origin.objects) is not None:
             pairs = zip(cells, objects[folds == part].sum(axis=0), objects.sum(axis=0), strict=True)
-            cells = [f"{own} ({n:,})" if known else own for own, n, known in pairs]
+            cells = [f"{cell} ({n:,})" if known else cell for cell, n, known in pairs]
         table[f"fold {part}" if isinstance(part, int) else f"{part} "] = cells
     return table
 
@@ -164,7 +164,9 @@ def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None 
     )
 
 
-def write_duplicates(data: Dataset, found: LookAlikes, sizes: pd.Series, path: PathLike) -> None:
+def write_duplicates(
+    data: Dataset, look_alikes: LookAlikes, sizes: pd.Series, path: PathLike
+) -> None:
     """Write the page that shows the sets of look-alikes, which have these sizes."""
     verdict = f"{sizes.sum():,} images are in {wording.counted(len(sizes), 'set')} of look-alikes."
     write_page(
@@ -172,6 +174,6 @@ def write_duplicates(data: Dataset, found: LookAlikes, sizes: pd.Series, path: P
         title="Look-alikes",
         good=sizes.empty,
         verdict=[verdict],
-        facts=[f"{data.name}: compared {found.looked_at}."],
-        gallery=look_alike_sets(data, found),
+        facts=[f"{data.name}: compared {look_alikes.looked_at}."],
+        gallery=look_alike_sets(data, look_alikes),
     )

@@ -36,7 +36,7 @@ def as_jpeg(image: Image.Image) -> str:
 
 
 def _photo(
-    data: Dataset, found: LookAlikes, row: int, partition: Partition | None
+    data: Dataset, look_alikes: LookAlikes, row: int, partition: Partition | None
 ) -> dict[str, str]:
     from wdes_research.data.duplicates.decoding import decode
 
@@ -45,17 +45,19 @@ def _photo(
         part = partition.parts.names[partition.folds[row]]
         shown["caption"] += f" (fold {part})" if isinstance(part, int) else f" ({part})"
     with suppress(Exception):  # decoders raise many kinds
-        if (path := found.photos[row]) and isinstance(image := decode(path, SIDE), Image.Image):
+        if (path := look_alikes.photos[row]) and isinstance(
+            image := decode(path, SIDE), Image.Image
+        ):
             shown["data"] = as_jpeg(image)
     return shown
 
 
-def _weakest_links(found: LookAlikes) -> list[tuple[float, Array]]:
+def _weakest_links(look_alikes: LookAlikes) -> list[tuple[float, Array]]:
     """Each set with the least similarity that holds it together, and that pair's members first."""
     from scipy.sparse import coo_array, csgraph
 
-    _, pairs, similarities = found.linked
-    size = len(found.photos)
+    _, pairs, similarities = look_alikes.linked
+    size = len(look_alikes.photos)
     graph = coo_array((2 - similarities, tuple(pairs.T.astype(np.int32))), shape=(size, size))
     tree, labels = csgraph.minimum_spanning_tree(graph).tocoo(), components(size, [pairs])
     members, weakest = pd.Series(labels).groupby(labels).indices, {}
@@ -67,32 +69,34 @@ def _weakest_links(found: LookAlikes) -> list[tuple[float, Array]]:
 
 
 def look_alike_sets(
-    data: Dataset, found: LookAlikes | None, partition: Partition | None = None
+    data: Dataset, look_alikes: LookAlikes | None, partition: Partition | None = None
 ) -> Gallery | None:
     """The sets of look-alikes, the least certain first."""
-    if found is None or not len(found.linked.pairs):
+    if look_alikes is None or not len(look_alikes.linked.pairs):
         return None
-    sets = _weakest_links(found)
+    sets = _weakest_links(look_alikes)
     rows = [
         {
             "title": f"{len(members)} images, similarity {similarity:.2f}",
-            "photos": [_photo(data, found, row, partition) for row in members[:MOST_IN_SET]],
+            "photos": [_photo(data, look_alikes, row, partition) for row in members[:MOST_IN_SET]],
         }
         for similarity, members in sets[:MOST_SETS]
     ]
     shown = f"{len(rows)} of {len(sets):,} sets" if len(rows) < len(sets) else "The sets"
     note = (
         f"{shown}, the least certain first. The first two pictures of a set are its weakest link, "
-        f"and a link needs a similarity of {found.threshold:g}."
+        f"and a link needs a similarity of {look_alikes.threshold:g}."
     )
     return Gallery("Look-alikes", note, rows)
 
 
-def leaking_pairs(data: Dataset, found: LookAlikes | None, partition: Partition) -> Gallery | None:
+def leaking_pairs(
+    data: Dataset, look_alikes: LookAlikes | None, partition: Partition
+) -> Gallery | None:
     """Held-out photos beside their look-alikes in training, the most similar first."""
-    if found is None:
+    if look_alikes is None:
         return None
-    _, pairs, similarities = found.linked
+    _, pairs, similarities = look_alikes.linked
     pairs, similarities = np.vstack([pairs, pairs[:, ::-1]]), np.tile(similarities, 2)
     is_leak = np.zeros(len(pairs), bool)
     for _, train, held in partition.contrasts():
@@ -103,7 +107,7 @@ def leaking_pairs(data: Dataset, found: LookAlikes | None, partition: Partition)
     rows = [
         {
             "title": f"Similarity {similarities[link]:.2f}",
-            "photos": [_photo(data, found, row, partition) for row in pairs[link]],
+            "photos": [_photo(data, look_alikes, row, partition) for row in pairs[link]],
         }
         for link in list(leaks.values())[:MOST_PAIRS]
     ]

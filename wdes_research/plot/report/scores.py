@@ -56,13 +56,13 @@ def write_scores(
     models = [
         {
             "name": name,
-            "lines": found.headline(),
-            "tables": found.tables(),
-            "remarks": found.remarks(),
-            "plot": picture(plot.class_scores, found, class_scores_size(found)),
-            "worst": _worst(data, found, predictions[name]) if name in predictions else None,
+            "lines": model.headline(),
+            "tables": model.tables(),
+            "remarks": model.remarks(),
+            "plot": picture(plot.class_scores, model, class_scores_size(model)),
+            "worst": _worst(data, model, predictions[name]) if name in predictions else None,
         }
-        for name, found in scores.items()
+        for name, model in scores.items()
     ]
     first = next(iter(scores.values()))
     verdict = first.headline()

@@ -6,7 +6,7 @@ import pandas as pd
 
 from wdes_research.errors import listing
 from wdes_research.methods import METHODS
-from wdes_research.results.table import figure
+from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.runs import Record
 
 UNEQUAL = 2  # a factor between two searches' costs that is worth a note
@@ -21,8 +21,9 @@ def unequal_costs(runs: pd.DataFrame) -> str:
         costs = rows.groupby("config", sort=False)["cost"].median()
         if costs.max() > UNEQUAL * costs.min():
             return (
-                f"The costs differ: {costs.idxmax()} spent {figure(costs.max())} evaluations, and "
-                f"{costs.idxmin()} {figure(costs.min())}. For equal costs, set evaluations."
+                f"The costs differ: {costs.idxmax()} spent {format_number(costs.max())} "
+                f"evaluations, and {costs.idxmin()} {format_number(costs.min())}. For equal costs, "
+                "set evaluations."
             )
     return ""
 

@@ -10,7 +10,7 @@ from scipy import stats
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, require
 from wdes_research.results import wording
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 
 SMALL = 100  # configurations times datasets
 
@@ -30,13 +30,13 @@ class Friedman(wording.Summarised):
         verdict = "differ" if self.p < self.alpha else "do not differ significantly"
         head = [
             f"Friedman's test: the configurations {verdict} (chi-squared "
-            f"{figure(self.statistic)}, p = {figure(self.p)}).",
+            f"{format_number(self.statistic)}, p = {format_number(self.p)}).",
             f"Mean ranks differ at {self.alpha:g} if they are "
-            f"{figure(self.critical_difference)} apart (Nemenyi).",
+            f"{format_number(self.critical_difference)} apart (Nemenyi).",
         ]
         against = self.posthoc[self.ranks.index[0]]
         table = pd.DataFrame({"mean rank": self.ranks, "p against the best": against})
-        return [head, table.loc[self.ranks.index].map(figure).reset_index(names="config")]
+        return [head, table.loc[self.ranks.index].map(format_number).reset_index(names="config")]
 
 
 def _by_permutation(ranks: Array) -> float:

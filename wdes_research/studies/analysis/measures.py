@@ -42,8 +42,8 @@ def scored(study: "Study", metric: str) -> pd.DataFrame:
 def comparable(study: "Study", metric: str) -> pd.DataFrame:
     """The same, if the measure means one thing for all of them."""
     runs = scored(study, metric)
-    own = runs if metric == "value" else study.fronts if metric in INDICATORS else None
-    if own is not None and own["fitness"].nunique() > 1:
+    searched = runs if metric == "value" else study.fronts if metric in INDICATORS else None
+    if searched is not None and searched["fitness"].nunique() > 1:
         raise WdesError(f"Each fitness has its own {metric}. Compare on a metric such as 'lwd'.")
     return runs
 
@@ -58,7 +58,10 @@ def samples(study: "Study", metric: str) -> Iterator[tuple[Any, dict[Any, Array]
 def medians(study: "Study", metric: str) -> pd.DataFrame:
     """The median score by configuration and dataset."""
     return pd.DataFrame(
-        {d: {c: np.median(s) for c, s in own.items()} for d, own in samples(study, metric)}
+        {
+            d: {c: np.median(s) for c, s in by_config.items()}
+            for d, by_config in samples(study, metric)
+        }
     )
 
 
@@ -73,4 +76,4 @@ def front_points(study: "Study") -> tuple[pd.DataFrame, list[str]]:
     runs = scored(study, "igd_plus")
     singles = runs[~runs["config"].isin(fronts["config"])]
     kept = ["dataset", "config", "seed", *objectives]
-    return pd.concat([own[kept] for own in (fronts, singles) if len(own)]), objectives
+    return pd.concat([points[kept] for points in (fronts, singles) if len(points)]), objectives

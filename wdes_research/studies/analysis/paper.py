@@ -11,7 +11,7 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import unknown
 from wdes_research.results import wording
-from wdes_research.results.table import Table, figure, written
+from wdes_research.results.table import Table, format_number, written
 from wdes_research.studies.analysis import statistics
 from wdes_research.studies.analysis.measures import samples, sign
 
@@ -42,7 +42,7 @@ class Cell:
     def render(self, form: str) -> str:
         """The cell in "latex", "markdown", "html" or "text"."""
         bold, between, raised = MARKUP[form]
-        value, spread = (_number(own, form) for own in (self.value, self.spread))
+        value, spread = (_number(value, form) for value in (self.value, self.spread))
         text = bold.format(value) if self.best else value
         text += between + spread if np.isfinite(self.spread) else ""
         return text + (raised.format(self.mark) if self.mark else "")
@@ -52,7 +52,7 @@ class Cell:
 
 
 def _number(value: float, form: str) -> str:
-    text = figure(value if np.isfinite(value) else None)
+    text = format_number(value if np.isfinite(value) else None)
     return re.sub(r"e-0?(\d+)", r"$\\cdot 10^{-\1}$", text) if form == "latex" else text
 
 
@@ -100,14 +100,16 @@ def _summary(scores: Array, statistic: str) -> tuple[float, float]:
 def _cells(
     by_config: dict[str, Array], metric: str, base: str, alpha: float, statistic: str
 ) -> dict[str, Cell]:
-    figures = {config: _summary(own, statistic) for config, own in by_config.items()}
+    figures = {config: _summary(sample, statistic) for config, sample in by_config.items()}
     best, marks = min(value for value, _ in figures.values()), {}
     if base in by_config:
-        others = {config: own for config, own in by_config.items() if config != base}
-        p = np.array([statistics.rank_test(own, by_config[base]) for own in others.values()])
-        for (config, own), adjusted in zip(others.items(), statistics.holm(p), strict=True):
+        others = {config: sample for config, sample in by_config.items() if config != base}
+        p = np.array([statistics.rank_test(sample, by_config[base]) for sample in others.values()])
+        for (config, sample), adjusted in zip(others.items(), statistics.holm(p), strict=True):
             if adjusted < alpha:
-                marks[config] = "+" if statistics.chance_below(own, by_config[base]) > 0.5 else "-"
+                marks[config] = (
+                    "+" if statistics.chance_below(sample, by_config[base]) > 0.5 else "-"
+                )
     return {
         config: Cell(
             sign(metric) * value,
@@ -134,9 +136,9 @@ def paper_table(
     if statistic not in STATISTICS:
         raise unknown("statistic", statistic, STATISTICS)
     cells = {
-        (metric, dataset): _cells(own, metric, base, alpha, statistic)
+        (metric, dataset): _cells(by_config, metric, base, alpha, statistic)
         for metric in metrics
-        for dataset, own in samples(study, metric)
+        for dataset, by_config in samples(study, metric)
     }
     pairs = study.runs[["dataset", "config"]].drop_duplicates().to_numpy()
     rows = [[d, c, *(cells.get((m, d), {}).get(c) for m in metrics)] for d, c in pairs]

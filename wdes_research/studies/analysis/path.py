@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wdes_research.results import wording
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 from wdes_research.studies.analysis.study import Study
 
 
@@ -35,7 +35,9 @@ class AblationPath(wording.Summarised):
     metric: str
 
     def _blocks(self) -> list[Any]:
-        table = self.steps.map(lambda cell: figure(cell) if isinstance(cell, float) else str(cell))
+        table = self.steps.map(
+            lambda cell: format_number(cell) if isinstance(cell, float) else str(cell)
+        )
         table.loc[0, "value"] = ""
         head = f"Median {self.metric} as the settings change in turn, the most helpful first:"
         return [[head, *self.study.notes], table]

@@ -60,7 +60,7 @@ def run_table(index: Record, records: Mapping[str, Record]) -> Table:
             continue
         last = dict(zip(record["columns"], record["history"][-1].tolist(), strict=True))
         row |= {name: record["metrics"][name] for name in LABELS}
-        row |= {name: own.get(entry["key"]) for name, own in added.items()}
+        row |= {name: scores.get(entry["key"]) for name, scores in added.items()}
         row |= {"value": record["values"][0], "evaluations": int(last["evaluations"])}
         row |= {"deltas": int(last["deltas"]), "cost": last["cost"], "seconds": record["seconds"]}
         row |= {"hypervolume": last["hypervolume"]} if "hypervolume" in last else {}
@@ -76,14 +76,14 @@ def run_table(index: Record, records: Mapping[str, Record]) -> Table:
 
 def history_table(index: Record, records: Mapping[str, Record]) -> Table:
     """A row for each generation of each run."""
-    runs = [(row, own) for _, row, own in ended(index, records) if own["error"] is None]
+    runs = [(row, record) for _, row, record in ended(index, records) if record["error"] is None]
     if not runs:
         return Table()
-    columns = list(dict.fromkeys(name for _, own in runs for name in own["columns"]))
-    lengths = [len(own["history"]) for _, own in runs]
+    columns = list(dict.fromkeys(name for _, record in runs for name in record["columns"]))
+    lengths = [len(record["history"]) for _, record in runs]
     values = np.full((sum(lengths), len(columns)), np.nan)
-    for (_, own), end, length in zip(runs, np.cumsum(lengths), lengths, strict=True):
-        values[end - length : end, list(map(columns.index, own["columns"]))] = own["history"]
+    for (_, record), end, length in zip(runs, np.cumsum(lengths), lengths, strict=True):
+        values[end - length : end, list(map(columns.index, record["columns"]))] = record["history"]
     # A factor such as `evaluations` gives way to the history's column of that name.
     names = pd.DataFrame([row for row, _ in runs]).drop(columns=columns, errors="ignore")
     names = names.take(np.repeat(names.index, lengths)).reset_index(drop=True)
@@ -94,8 +94,8 @@ def front_table(index: Record, records: Mapping[str, Record]) -> Table:
     """A row for each point of each run's Pareto front."""
     return Table(
         [
-            row | dict(zip(own["objectives"], point, strict=True))
-            for _, row, own in ended(index, records)
-            for point in own.get("front", ())
+            row | dict(zip(record["objectives"], point, strict=True))
+            for _, row, record in ended(index, records)
+            for point in record.get("front", ())
         ]
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from wdes_research.errors import unknown
 from wdes_research.results import wording
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 from wdes_research.scores.confusion import SCORES
 from wdes_research.studies.analysis import statistics
 
@@ -59,22 +59,22 @@ class Stability(wording.Summarised):
         if score not in SCORES:
             raise unknown("score", score, SCORES)
         by_method = self.spreads.groupby("method", sort=False)[score]
-        samples = {method: own.to_numpy() for method, own in by_method}
+        samples = {method: spreads.to_numpy() for method, spreads in by_method}
         baseline = next(iter(samples)) if baseline is None else baseline
         if baseline not in samples:
             raise unknown("method", baseline, samples)
         means, rows = self.scores.groupby("method")[score].mean(), []
-        for method, own in samples.items():
+        for method, spreads in samples.items():
             ratio = (1.0, np.nan, np.nan)
             if method != baseline:
-                ratio = statistics.ratio_of_means(own, samples[baseline])
-            spread = own.mean(), *np.maximum(statistics.mean_interval(own), 0)
-            rows.append([method, len(own), means[method], *spread, *ratio])
+                ratio = statistics.ratio_of_means(spreads, samples[baseline])
+            spread = spreads.mean(), *np.maximum(statistics.mean_interval(spreads), 0)
+            rows.append([method, len(spreads), means[method], *spread, *ratio])
         names = ["std", "low", "high", "ratio", "ratio_low", "ratio_high"]
         return Table(rows, columns=["method", "seeds", "mean", *names])
 
     def _blocks(self) -> list[Any]:
-        table = self.compare().set_index("method").map(figure).replace("undefined", "")
+        table = self.compare().set_index("method").map(format_number).replace("undefined", "")
         head = "Mean IoU and its standard deviation over folds, with 95% intervals over seeds."
         first = self.headline or ["A deviation over folds is no interval; score_folds gives one."]
         return [[*first, head], table.reset_index()]

@@ -16,7 +16,7 @@ from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import LABELS, Profile
 from wdes_research.results import wording
 from wdes_research.results.result import References, Result, Solution, solution_of
-from wdes_research.results.table import Table
+from wdes_research.results.table import Table, format_number
 from wdes_research.studies.analysis import measures, statistics
 from wdes_research.studies.analysis import runs as tables
 from wdes_research.studies.analysis.anova import anova
@@ -90,8 +90,8 @@ class Study(wording.Summarised):
     @property
     def references(self) -> dict[tuple[str, str], References]:
         """By dataset and configuration: the objectives of random splits, IPS and the bound."""
-        good = ((row, own) for _, row, own in self._ended if own["error"] is None)
-        return {(row["dataset"], row["config"]): own["references"] for row, own in good}
+        good = ((row, record) for _, row, record in self._ended if record["error"] is None)
+        return {(row["dataset"], row["config"]): record["references"] for row, record in good}
 
     @property
     def notes(self) -> list[str]:
@@ -164,17 +164,15 @@ class Study(wording.Summarised):
         if config is None and self.runs["config"].nunique() > 1:
             raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
         label = self._baseline(config)
-        found = [own for own in self._ended if own[1]["config"] == label]
+        runs = [run for run in self._ended if run[1]["config"] == label]
         for key, wanted in (("dataset", dataset), ("seed", seed)):
-            known = list(dict.fromkeys(row[key] for _, row, _ in found))
+            known = list(dict.fromkeys(row[key] for _, row, _ in runs))
             if wanted is None and key == "dataset" and len(known) > 1:
                 raise WdesError(f"Name a dataset: {listing(known, 12)}.")
             if wanted is not None and wanted not in known:
                 raise unknown(key, wanted, known)
-            found = [
-                own for own in found if own[1][key] == (known[0] if wanted is None else wanted)
-            ]
-        entry, row, record = found[0]
+            runs = [run for run in runs if run[1][key] == (known[0] if wanted is None else wanted)]
+        entry, row, record = runs[0]
         if record["error"] is not None:
             raise WdesError(f"This run failed, so it has no result: {record['error']}")
         problem = self._problem(entry)
@@ -184,7 +182,7 @@ class Study(wording.Summarised):
 
         best = solution(record["split"], record["values"])
         best.scorecard.metrics.update(record["metrics"])
-        inner = {int(k): read_partition(own) for k, own in record.get("inner", {}).items()}
+        inner = {int(k): read_partition(inner) for k, inner in record.get("inner", {}).items()}
         return Result(
             {
                 **record,
@@ -252,7 +250,9 @@ class Study(wording.Summarised):
                     f"{baseline} picks {len(configs)} configurations. It must pick one."
                 )
         elif baseline is not None:
-            labels = {str(own.get("full_label")): own["label"] for own in self._index["configs"]}
+            labels = {
+                str(config.get("full_label")): config["label"] for config in self._index["configs"]
+            }
             named = configs[configs["config"] == baseline]
             if named.empty:
                 in_full = configs["config"] == labels.get(baseline)
@@ -545,5 +545,5 @@ class Study(wording.Summarised):
         runs = measures.scored(self, "lwd")
         shown.append("cost")
         medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
-        table = medians.map(wording.figure).reset_index()
+        table = medians.map(format_number).reset_index()
         return [[*head, *self.notes, "Medians over seeds:"], table[["config", *shown, "dataset"]]]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from wdes_research.results import wording
-from wdes_research.results.table import Table, figure
+from wdes_research.results.table import Table, format_number
 from wdes_research.studies.analysis.study import Study
 
 UNTUNED, TUNED = "untuned", "tuned"
@@ -59,10 +59,10 @@ class Tuning(wording.Summarised):
 
     def _blocks(self) -> list[Any]:
         ended = int((self.trials["state"] == "complete").sum())
-        shown = {k: figure(v) if isinstance(v, float) else v for k, v in self.best.items()}
+        shown = {k: format_number(v) if isinstance(v, float) else v for k, v in self.best.items()}
         compared = self.confirmation.compare(self.metric, UNTUNED)
         tuned = compared[compared["config"] == TUNED]
-        table = tuned[["median", "ratio"]].map(figure).assign(verdict=tuned["verdict"])
+        table = tuned[["median", "ratio"]].map(format_number).assign(verdict=tuned["verdict"])
         table.insert(0, "dataset", tuned["dataset"])
         return [
             [
