@@ -2,7 +2,7 @@ site_name: wdes-research
 site_description: Balanced splits of image-segmentation datasets that do not leak
 strict: true
 theme:
-  name: material
+  name: materialx
   font: false
   features: [content.code.copy, navigation.sections]
 validation:
@@ -31,8 +31,8 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
-  - Splitting a dataset: [splitting.md, leakage.md, formats.md, recipes.md]
-  - Research: [methods.md, extending.md, studies.md, datasets.md]
+  - Splitting a dataset: [splitting.md, leakage.md, scores.md, recipes.md]
+  - Research: [studies.md, extending.md]
   - Notebooks:
       - notebooks/1_quick_start.ipynb
       - notebooks/2_random_ips_wdes.ipynb
@@ -43,5 +43,5 @@ nav:
       - notebooks/7_deap_toolbox.ipynb
       - notebooks/8_stateful_operators.ipynb
       - notebooks/9_score_stability.ipynb
-  - Evidence: [results.md, stability.md, search.md, paper.md]
-  - Reference: [reference.md, api.md, upgrading.md, architecture.md]
+  - Reference: [formats.md, methods.md, datasets.md, reference.md, api.md, changelog.md, architecture.md]
+  - Measurements: [results.md, stability.md, search.md, paper.md]

@@ -4,7 +4,7 @@ import numpy as np
 
 import wdes_research as wdes
 from experiments import rivals
-from experiments.common import asked, peak_gigabytes, publish, table, timed
+from experiments.common import asked, publish, table, timed
 
 SEEDS = range(5)
 
@@ -72,15 +72,6 @@ def energy():
     publish("peers-energy", rows)
 
 
-def large_energy():
-    data = wdes.synthetic(100_000, 20)
-    seconds, result = timed(wdes.split, data, 10, groups="none", fitness="energy", seed=0)
-    peak = peak_gigabytes()
-    row = {"synthetic images": f"{len(data):,}", "seconds": seconds, "peak GB": peak}
-    ratio = result.metrics["energy"] / result.random_metrics["energy"]
-    publish("large-energy", [{**row, "energy over random's": ratio}])
-
-
 if __name__ == "__main__":
-    for part in asked(large_energy, handicaps, energy):
+    for part in asked(handicaps, energy):
         part()

@@ -122,8 +122,14 @@ def planted():
                 groups = call(folder)
                 for kind in kinds:
                     found[tool][kind].append(together(groups, pairs[kind]))
-    shares = pd.DataFrame(found).map(lambda values: f"{np.mean(values):.1%}")
-    publish("duplicates-planted", shares.rename_axis("the copy is"))
+    shares = pd.DataFrame(found).map(np.mean)
+    print(shares)
+    rows = {
+        "in one way, at worst": shares.drop(COMBINED).min(),
+        "in two or three": shares.loc[COMBINED],
+    }
+    shown = pd.DataFrame(rows).T.map("{:.1%}".format)
+    publish("duplicates-planted", shown.rename_axis("the copy is changed"))
 
 
 def cost():

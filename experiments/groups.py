@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 import wdes_research as wdes
-from experiments.common import asked, hold_to, publish, real, table, timed
+from experiments.common import asked, hold_to, publish, table, timed
 from experiments.rivals import splitkit_folds
-from wdes_research.results.wording import metrics_table
 
 THREE = {"train": 70, "val": 15, "test": 15}
 FIVE = dict.fromkeys("01234", 20)
@@ -84,12 +83,6 @@ def beside_optima():
     publish("optima", rows)
 
 
-def official_camvid():
-    audit = wdes.audit(table("camvid11"), real() / "camvid11_official_split.csv", groups="group")
-    print(audit)
-    publish("camvid-audit", metrics_table(audit.scorecard, audit.percentiles).iloc[:, :-1])
-
-
 if __name__ == "__main__":
-    for part in asked(official_camvid, beside_splitkit, beside_optima):
+    for part in asked(beside_splitkit, beside_optima):
         part()

@@ -130,5 +130,9 @@ if __name__ == "__main__":
     everything = pd.DataFrame([run for name in TABLES for run in runs(name)])
     medians = everything.groupby(["table", "tool", "budget"], sort=False).median().reset_index()
     draw(medians)
-    for peer in PEERS:
-        publish(f"peers-{peer}", duel(medians, peer))
+    duels = {peer: duel(medians, peer) for peer in PEERS}
+    spans = {
+        peer: table.apply(lambda c: f"{c.min():.2g} to {c.max():.2g}")
+        for peer, table in duels.items()
+    }
+    publish("peers", pd.DataFrame(spans).T.rename_axis("peer"))

@@ -13,7 +13,6 @@ import wdes_research as wdes
 from experiments.common import RUNS, interval, publish, publish_figure
 from experiments.models import SETTINGS, dataset, fixed_model, setting
 from wdes_research.plot.style import COLOURS
-from wdes_research.scores.confusion import class_scores
 
 SEEDS, RANDOM_SEEDS, QUICK = 32, 200, 0.05
 # Each judged model, with the pilot of its own family and that of the other.
@@ -70,29 +69,14 @@ def ratios(name):
         )
         parts = [
             wdes.compare_stability(
-                data, matrices, folds, methods=own, seeds=seeds, **options
+                data, matrices, folds, methods=own, seeds=seeds, absent="skip", **options
             ).scores
             for own, seeds in (({"Random": "random"}, RANDOM_SEEDS), (methods, SEEDS))
         ]
         table = wdes.Stability(pd.concat(parts)).compare()
         table["method"] = table["method"].str.replace(f"{same}:", "pilot of its family:")
         table["method"] = table["method"].str.replace(f"{other}:", "pilot of the other:")
-        share = from_rare_classes(data, matrices, folds, together)
-        yield table.assign(setting=name, model=model, rare=share, folds=folds)
-
-
-def from_rare_classes(data, matrices, folds, together):
-    """The share of random splits' variance that goes when the rarest fifth score alike in all."""
-    holders = pd.DataFrame({"images": (data.counts > 0).sum(0), "pixels": data.counts.sum(0)})
-    rare = holders.sort_values(["images", "pixels"]).index[: round(len(holders) / 5)]
-    overall, variances = class_scores(matrices.sum(axis=0, dtype=np.int64))["iou"], []
-    for seed in range(60):
-        split = wdes.split(data, folds, method="random", seed=seed, **together)
-        iou = wdes.score_folds(data, split, matrices).classes.to_numpy(copy=True)
-        before, iou[:, rare] = np.nanmean(iou, axis=1).var(), overall[rare]
-        variances.append([before, np.nanmean(iou, axis=1).var()])
-    before, after = np.mean(variances, axis=0)
-    return 1 - after / before
+        yield table.assign(setting=name, model=model)
 
 
 def draw(found):
@@ -124,18 +108,8 @@ def draw(found):
 
 if __name__ == "__main__":
     found = pd.concat([table for name in SETTINGS for table in ratios(name)])
-    chance, found = found[found["method"] == "Random"], found[found["method"] != "Random"]
-    names = {"setting": "dataset", "mean": "mean IoU", "std": "its deviation"}
-    rows = chance[["setting", "folds", "model", "mean", "std"]].rename(columns=names)
-    rare = chance["rare"].map("{:.0%}".format).to_numpy()
-    publish(
-        "stability-random", rows.assign(**{"from the rarest fifth": rare}).reset_index(drop=True)
-    )
-    cells = [interval(*own) for own in found[["ratio", "ratio_low", "ratio_high"]].to_numpy()]
-    for model, own in found.assign(cell=cells).groupby("model", sort=False):
-        wide = own.pivot_table("cell", "method", "setting", aggfunc="first", sort=False)
-        publish(
-            f"stability-{model.lower().replace(' ', '-')}",
-            wide.loc[found["method"].unique()].rename_axis("balanced by"),
-        )
+    found = found[found["method"] != "Random"]
+    cells = [interval(*row) for row in found[["ratio", "ratio_low", "ratio_high"]].to_numpy()]
+    shown = found.assign(cell=cells).query("method == 'the default'")
+    publish("stability", shown.pivot_table("cell", "model", "setting", "first", sort=False))
     draw(found)

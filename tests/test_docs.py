@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     pd.DataFrame({**facts, "x": n * 170, "y": 0}).to_csv("facts.csv", index=False)
     makers.download_all(tmp_path)
     makers.with_photos(tmp_path / "masks", tmp_path / "dataset")
+    for folder in ("predictions", "other_predictions"):
+        shutil.copytree(tmp_path / "masks", tmp_path / folder)
     names, ran = {"__name__": "__main__"}, 0
     for language, code in BLOCK.findall(text(page)):
         if language == "python":

@@ -32,6 +32,15 @@ def test_an_extra_that_is_broken_is_not_called_missing(tmp_path, monkeypatch, co
 def test_a_local_search_may_share_its_name_with_a_folder(cli, tmp_path, data):
     (tmp_path / "hill_climb").mkdir()
     data.save("c.csv")
-    words = "--local-search hill_climb --effort 0.01 --out s.csv --save r.json".split()
+    words = [
+        "--local-search",
+        "hill_climb",
+        "--effort",
+        "0.01",
+        "--out",
+        "s.csv",
+        "--save",
+        "r.json",
+    ]
     assert cli("split", "c.csv", *words)[0] == 0
     assert "hill_climb" in (tmp_path / "r.json").read_text()

@@ -1,4 +1,4 @@
-"""The options in docs/upgrading.md bring back the counts that version 0.1 gave."""
+"""The options in docs/changelog.md bring back the counts that version 0.1 gave."""
 
 import nrrd
 import numpy as np
