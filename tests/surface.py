@@ -1,6 +1,7 @@
 """The public interface as lines of text. `python -m tests.surface` adds new ones to surface.txt."""
 
 import inspect
+import re
 from pathlib import Path
 
 import wdes_research as wdes
@@ -14,6 +15,7 @@ from wdes_research.methods.plan import takes
 from wdes_research.operators import OPERATORS
 
 STORED = Path(__file__).with_name("surface.txt")
+API = Path(__file__).parents[1] / "docs/api.md"
 MADE_BY_USERS = ("Problem", "SegmentationKFold")
 
 
@@ -31,13 +33,14 @@ def parameters(name, function, skip=0):
 
 
 def members(name, kind):
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("wdes_research")]
-    for own in {n for base in ours for n in (*vars(base), *inspect.get_annotations(base))}:
-        inherited = "sklearn" in getattr(getattr(kind, own, None), "__module__", "")
-        if not own.startswith("_") and not inherited and not own.endswith("_request"):
-            yield f"{name}.{own}"
-            if inspect.isfunction(method := getattr(kind, own, None)):
-                yield from parameters(f"{name}.{own}", method, skip=1)
+    """Those that the API page names."""
+    listed = re.search(rf"\.{name}\n +options:\n +members: \[(.*)\]", API.read_text("utf-8"))
+    annotated = {field for base in kind.__mro__ for field in inspect.get_annotations(base)}
+    for member in re.findall(r"\w+", listed[1]) if listed else ():
+        if hasattr(kind, member) or member in annotated:
+            yield f"{name}.{member}"
+        if inspect.isfunction(method := getattr(kind, member, None)):
+            yield from parameters(f"{name}.{member}", method, skip=1)
 
 
 def python():

@@ -1,4 +1,4 @@
-"""What was released stays. Never edit `stored/`, or take a line out of `surface.txt`."""
+"""What was released stays. Never edit `stored/`; a change to `surface.txt` needs the changelog."""
 
 import json
 import shutil

@@ -210,8 +210,8 @@ class FoldScores(wording.Summarised):
             ]
             if rare := np.array(self.outcomes.classes)[jackknife.is_rare].tolist():
                 lines.append(
-                    f"In fewer than {FEWEST_HOLDERS} groups, and so without an interval: "
-                    f"{listing(rare, 20)}. The mean's is widened; --ignore leaves them out."
+                    f"A class in fewer than {FEWEST_HOLDERS} groups has no interval, and widens "
+                    f"the mean's: class {listing(rare, 20)}."
                 )
         if (clean := self.without_leaks) is not None and self.is_leaked is not None:
             rest = (
