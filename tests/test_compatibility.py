@@ -100,3 +100,18 @@ def test_a_study_keeps_its_splits_and_added_metrics(second):
     assert study.runs["js"].tolist() == pytest.approx(written["js"].tolist())
     assert study.result("Paper", seed=1).metrics["lwd"] == pytest.approx(written["lwd"].iloc[-1])
     assert study.score("energy").runs["energy"].gt(0).all()
+
+
+def test_version_3_keeps_groups_costs_and_what_a_rerun_needs(tmp_path):
+    third = Path(shutil.copytree(Path(__file__).parent / "stored/3", tmp_path / "stored"))
+    result = wdes.load_result(third / "result.json", third / "counts.csv")
+    split = pd.read_csv(third / "split.csv", dtype=str, index_col="id")
+    assert result.assignment.astype(str).to_dict() == split["fold"].to_dict()
+    assert split["group"].nunique() == 8 and result.history["cost"].iloc[-1] > 1
+    assert wdes.audit(third / "counts.csv", third / "split.csv").metrics["lwd"] == pytest.approx(
+        result.metrics["lwd"]
+    )
+    study, written = wdes.load_study(third / "study"), pd.read_csv(third / "study/runs.csv")
+    assert study.runs["lwd"].tolist() == pytest.approx(written["lwd"].tolist())
+    assert study.runs["cost"].tolist() == [30] * 4
+    assert len(wdes.rerun(third / "study", jobs=1)) == 4

@@ -62,7 +62,7 @@ class Jackknife:
         doubts = RARE_DOUBT * self.classes[self.is_rare] / np.isfinite(self.classes).sum()
         # Such a class also moves the mean by whether it occurs at all.
         pulls = (self.classes[self.is_rare] - self.mean) / np.isfinite(self.classes).sum()
-        variance += (doubts**2 + pulls**2 * np.exp(-self.holders[self.is_rare])).sum()
+        variance += (doubts**2 + pulls**2 * np.exp(-self.holders[self.is_rare]) / 2).sum()
         return float(np.sqrt(variance)), float(freedom)
 
     def reach(self, alpha: float = 0.05, fewest: int = FEWEST_GROUPS) -> float:

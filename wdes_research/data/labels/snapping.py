@@ -193,6 +193,10 @@ def snap(
     """The readings with only the values that are classes."""
     if asked is False or not any(r.solid or r.patches for r in readings):  # shapes have no shades
         return readings
+    labels = set().union(*(reading.tally for reading in readings)) - {0, 255}
+    is_exact = not any(reading.lossy or reading.colour for reading in readings)
+    if is_exact and len(labels) > 1 and labels == set(range(1, len(labels) + 1)):
+        return readings  # labels in an unbroken line have neither shades nor strays
     rows = {
         value: holding for value, holding in holders(readings).items() if isinstance(value, int)
     }
