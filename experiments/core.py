@@ -33,9 +33,8 @@ CASES = {
 
 
 def median(data, metric, **options):
-    return np.median(
-        [wdes.split(data, 10, groups="none", seed=s, **options).metrics[metric] for s in SEEDS]
-    )
+    options = {"groups": "none", **options}
+    return np.median([wdes.split(data, 10, seed=s, **options).metrics[metric] for s in SEEDS])
 
 
 def handicaps():

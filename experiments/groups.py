@@ -59,7 +59,7 @@ def beside_splitkit():
 
 
 def beside_optima():
-    small = table("camvid11").to_frame()[::50]
+    small = table("camvid11").to_frame().drop(columns="group")[::50]
     cases = [
         (f"{len(small)} images of camvid11, 2 folds", small, {"folds": 2}, "balanced"),
         (f"{len(small)} images of camvid11, 3 folds", small, {"folds": 3}, "lwd"),
