@@ -7,6 +7,7 @@ from typing import Any
 from wdes_research._utils.cluster import cores
 from wdes_research.errors import WdesError, positive, unknown
 
+INTERNAL = ("keep_pixels", "only_pixels")
 CHANNELS = ("r", "g", "b", "a", "colour", "index", "each", "slices")
 CHOICES = {"overlap": ("smaller", "later", "union"), "measure": ("pixels", "objects")}
 
@@ -39,6 +40,7 @@ class ReadOptions:
     measure: str = "pixels"
     max_archive_mb: float = 20_000
     keep_pixels: bool = False  # set by a reader that goes on to use a mask, and never by a user
+    only_pixels: bool = False  # likewise, where the mask's own tally is not needed
 
     def __post_init__(self) -> None:
         cores(self.jobs)
@@ -80,6 +82,6 @@ class ReadOptions:
             raise WdesError(f"it has {pixels:,.0f} pixels, over the limit. Raise --max-pixels")
 
 
-LOAD_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "keep_pixels")
+LOAD_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name not in INTERNAL)
 # Those that `split`, `audit`, `export` and `ablate` pass on; they have jobs of their own.
 READ_OPTIONS = tuple(name for name in LOAD_OPTIONS if name not in ("jobs", "progress"))

@@ -65,13 +65,11 @@ def add_image(reading: Reading, image: Image.Image) -> None:
     if image.mode not in ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA") and image.mode[:2] != "I;":
         raise WdesError(f"its colour mode is {image.mode}. Save it as grey, palette or RGB")
     # Pillow counts bytes in less time than it takes to hand them to NumPy.
-    quick = image.mode in ("L", "P") and not reading.lossy
+    quick = image.mode in ("L", "P") and reading.kept is None and not reading.lossy
     bins = image.histogram() if quick else []
     tally = dict(compress(enumerate(bins), bins))
     if tally and are_plain(tally):
         reading.add_plain(tally, image.width * image.height)
-        if reading.kept is not None:
-            reading.kept.append((None, np.asarray(image)))
     else:
         _add_pixels(reading, image)
     if image.mode == "1":
@@ -99,6 +97,8 @@ def read_image(path: Path, options: ReadOptions) -> Reading:
             raise WdesError("it has 16-bit colour, which is not read. Save the labels as grey")
         if image.format != "TIFF" and getattr(image, "is_animated", False):
             raise WdesError("it is an animation. Save one mask per file, or a multi-page TIFF")
+        if options.only_pixels and image.mode == "L" and image.format != "TIFF":
+            return Reading(kept=[(None, np.asarray(image))])
         for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
             add_image(reading, page)
     return reading

@@ -75,7 +75,7 @@ def paint_masks(
     objects: dict[Any, int] = {}
     for file, name in zip((path, *others), names, strict=False):
         try:
-            reading = decode(file, replace(options, keep_pixels=True))
+            reading = decode(file, replace(options, keep_pixels=True, only_pixels=False))
         except (OSError, ValueError, SyntaxError) as error:
             raise WdesError(
                 f"{file.name}: {str(error).rstrip('.')}. Replace it with a sound copy"

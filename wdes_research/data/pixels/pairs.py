@@ -53,7 +53,7 @@ def compare_masks(
     path: Path, options: ReadOptions, read: Callable[..., Reading], truth: Any, *arguments: Any
 ) -> Reading:
     """The prediction's reading, by true and predicted value. A remark says if it misfits."""
-    options = replace(options, keep_pixels=True, measure="pixels")
+    options = replace(options, keep_pixels=True, only_pixels=True, measure="pixels")
     reading = decode(path, options)
     said, predicted_as = painted(reading)
     true, stored_as = painted(read(truth, options, *arguments))
