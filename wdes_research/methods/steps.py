@@ -7,11 +7,13 @@ import numpy as np
 from wdes_research._utils.arrays import Rng
 from wdes_research.methods.aiming import aims
 from wdes_research.methods.run import Run
+from wdes_research.problem.genes import is_valid
 from wdes_research.toolbox.individual import Individual
 from wdes_research.toolbox.operators import FRONT_EFFORT
 from wdes_research.toolbox.state import State
 
 LINGERING = 1.5
+NEIGHBOURS = 10_000
 
 
 def polish(run: Run, individual: Individual, effort: float, **how: Any) -> None:
@@ -35,6 +37,27 @@ def improve(run: Run, offspring: list[Individual], state: State, rng: Rng) -> No
         if run.stopped:
             return
         polish(run, individual, effort, weights=aim, cooling=cooling)
+    if is_front and state.generation + 1 == state.generations:
+        _explore_front(run, rng)
+
+
+def _explore_front(run: Run, rng: Rng) -> None:
+    """Where sizes can be traded, try the front's neighbours: no weighted sum favours them."""
+    evaluator, space = run.evaluator, run.evaluator.space
+    if space.exact or len(space.free) < 2:
+        return
+    for _ in range(round(NEIGHBOURS * run.settings.effort)):
+        front = evaluator.archive()
+        genes, (first, second) = (
+            front[rng.integers(len(front))][1].copy(),
+            rng.choice(space.free, 2),
+        )
+        if rng.random() < 0.5:
+            genes[first] = rng.integers(space.n_folds)
+        else:
+            genes[[first, second]] = genes[[second, first]]
+        if is_valid(space, genes) and not evaluator.has_seen(genes):
+            evaluator(genes)
 
 
 def replace(run: Run, parents: list[Individual], offspring: list[Individual]) -> list[Individual]:
