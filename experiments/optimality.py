@@ -1,7 +1,5 @@
 """How far lwd ends above its lower bound, and how much of that is the bound's own slack."""
 
-import numpy as np
-
 import wdes_research as wdes
 from experiments.common import RUNS, TABLES, publish, table
 
@@ -30,22 +28,5 @@ def distances():
     publish("distance", rows)
 
 
-def slack():
-    rows = []
-    for name in ("camvid11", "cityscapes"):
-        counts = table(name).counts
-        counts = counts[:, np.argsort(-counts.sum(axis=0))]
-        rows.append({"table": name})
-        for classes in (1, 2, 3, 5, 8):
-            found = wdes.split(counts[:, :classes], 10, fitness="lwd", seed=0)
-            rows[-1][str(classes)] = above(found.metrics["lwd"], found.bounds["lwd"])
-        few = counts[np.linspace(0, len(counts) - 1, 16).astype(int)]
-        exact = wdes.split(few, 2, method="milp", fitness="lwd", coverage=False, time_limit=120)
-        assert exact.proof["optimal"]
-        rows[-1]["16 images, proven optimum"] = above(exact.metrics["lwd"], exact.bounds["lwd"])
-    publish("slack", rows)
-
-
 if __name__ == "__main__":
     distances()
-    slack()

@@ -94,7 +94,6 @@ def draw(swept):
 def claims():
     tables = {name: table(name) for name in TABLES}
     real = runs(tables, "paper", [5], SEEDS)
-    publish("paper-5", real.pivot_table("lwd", "dataset", "method", sort=False))
     measured = traits(tables, real)
     publish("paper-claim", measured.sort_values("entropy"))
 

@@ -1,6 +1,5 @@
 """Counting masks against Pillow's decoding alone, and start-up times."""
 
-import io
 import os
 import shutil
 import subprocess
@@ -8,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 import wdes_research as wdes
@@ -46,19 +44,6 @@ def reading(scratch):
     )
 
 
-def many_files(scratch):
-    sample, rows, written = io.BytesIO(), [], 0
-    Image.fromarray(np.arange(256, dtype=np.uint8).reshape(16, 16) // 64).save(sample, "png")
-    (folder := scratch / "small").mkdir()
-    for files in (10_000, 100_000):
-        for n in range(written, written := files):
-            (folder / f"{n}.png").write_bytes(sample.getvalue())
-        seconds = min(count(folder, 1, None) for _ in range(2))
-        rows.append({"synthetic masks of 16 x 16": f"{files:,}", "seconds": seconds})
-        rows[-1] |= {"over the first": seconds / rows[0]["seconds"]}
-    publish("many-files", rows)
-
-
 def start_up(scratch):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(scratch / "kernels")}
     split = ["split", real() / "masks/camvid11", "--ignore", "11", "--folds", "10", "--seed", "0"]
@@ -76,5 +61,5 @@ def start_up(scratch):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         os.environ["WDES_CACHE"] = str(Path(name) / "cache")
-        for part in asked(reading, many_files, start_up):
+        for part in asked(reading, start_up):
             part(Path(name))

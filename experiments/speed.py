@@ -1,23 +1,13 @@
 """Searches against SciPy, a fitness of totals against a plain one, and studies on two workers."""
 
-import itertools
-import json
-import os
-import shutil
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-
 import numpy as np
 
 import wdes_research as wdes
 from experiments.common import (
     FACTORIAL,
     PAPER_EVALUATIONS,
-    RUNS,
     TARGETS,
     asked,
-    peak_gigabytes,
     publish,
     scipy_evaluation,
     table,
@@ -84,43 +74,6 @@ def studies():
     publish("studies", rows)
 
 
-def _opened(folder):
-    import wdes_research.studies.store  # noqa: F401 (or its import would be timed)
-
-    seconds, study = timed(wdes.load_study, folder)
-    compared = timed(study.compare)[0]
-    return seconds, compared, peak_gigabytes()
-
-
-def _write_large(folder):
-    """A hundred short runs with the usual 50 generations, each filed under a hundred seeds."""
-    grid = {"mutation_prob": list(np.linspace(0.05, 1, 20))}
-    grid["crossover_prob"] = [0.2, 0.4, 0.6, 0.8, 1]
-    options = {"method": "wdes", "population": 2, "seeds": 1, "grid": grid}
-    wdes.ablate(wdes.synthetic(100, 4), 5, out=folder, **options)
-    index = json.loads((folder / "study.json").read_text())
-    for run, seed in itertools.product(list(index["runs"]), range(1, 100)):
-        key = f"{run['key'].rpartition('-')[0]}-{seed}"
-        shutil.copyfile(folder / f"runs/{run['key']}.json", folder / f"runs/{key}.json")
-        index["runs"].append(run | {"key": key, "seed": seed})
-    (folder / "study.json").write_text(json.dumps(index))
-
-
-def large_study():
-    _write_large(RUNS / "large")
-    unit, rows = scipy_evaluation(table("voc2012_approx")), []
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["WDES_CACHE"] = cache
-        for opening in ("first", "second"):
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                seconds, compared, peak = pool.submit(_opened, RUNS / "large").result()
-            rows.append(
-                {"opening": opening, "seconds": seconds, "in SciPy evaluations": seconds / unit}
-            )
-            rows[-1] |= {"seconds to compare": compared, "peak GB": peak}
-    publish("large-study", rows)
-
-
 if __name__ == "__main__":
-    for part in asked(searches, plugins, studies, large_study):
+    for part in asked(searches, plugins, studies):
         part()

@@ -170,6 +170,16 @@ def test_score_spread_is_the_deviation_over_folds_and_can_be_searched():
         assert wdes.score_folds(data, found, matrices).std["iou"] < expected / 3
 
 
+def test_a_study_tells_the_spreads_of_two_models_apart(tmp_path):
+    data, matrices = noisy(0)
+    values = []
+    for model in (matrices, matrices[:, :, ::-1]):
+        fitness = {"balanced": 1, wdes.score_spread(model): 5}
+        options = {"fitness": fitness, "effort": 0.01, "seeds": 1, "jobs": 1, "out": tmp_path}
+        values.append(wdes.ablate(data, 4, **options).runs["lwd"][0])
+    assert values[0] != values[1]
+
+
 def test_the_command_compares_and_reports(cli, tmp_path):
     samples.lay_out(tmp_path / "d", "masks/{n}.png", "images/{n}.png")
     write(tmp_path / "s.csv", "id,fold\n" + "".join(f"{n:02},{FOLDS[n]}\n" for n in range(12)))

@@ -42,6 +42,9 @@ class Component:
     traits: Mapping[str, Any] = field(default_factory=dict)
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
+    def __hash__(self) -> int:
+        return hash((self.kind, self.name))  # so that it can be a key among weights
+
     def __str__(self) -> str:
         settings = ", ".join(f"{k}={_shown(self.parameters[k])}" for k in sorted(self.parameters))
         return f"{self.name}({settings})" if settings else self.name

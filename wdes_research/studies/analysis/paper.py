@@ -92,7 +92,8 @@ def _heading(name: str) -> str:
 def _summary(scores: Array, statistic: str) -> tuple[float, float]:
     with np.errstate(invalid="ignore"):  # an undefined metric is infinity here
         if statistic == "mean":
-            return scores.mean(), scores.std(ddof=1) if len(scores) > 1 else np.nan
+            # Less the first, so that equal values have no spread from rounding.
+            return scores.mean(), (scores - scores[0]).std(ddof=1) if len(scores) > 1 else np.nan
         low, high = np.percentile(scores, [25, 75])
         return float(np.median(scores)), (high - low) / 2 if len(scores) > 1 else np.nan
 
