@@ -176,7 +176,7 @@ def test_a_study_tells_the_spreads_of_two_models_apart(tmp_path):
     for model in (matrices, matrices[:, :, ::-1]):
         fitness = {"balanced": 1, wdes.score_spread(model): 5}
         options = {"fitness": fitness, "effort": 0.01, "seeds": 1, "jobs": 1, "out": tmp_path}
-        values.append(wdes.ablate(data, 4, **options).runs["lwd"][0])
+        values.append(wdes.ablate(data, 4, method="memetic", **options).runs["lwd"][0])
     assert values[0] != values[1]
 
 
