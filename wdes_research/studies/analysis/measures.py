@@ -52,7 +52,9 @@ def samples(study: "Study", metric: str) -> Iterator[tuple[Any, dict[Any, Array]
     """For each dataset, each configuration's scores."""
     for dataset, runs in comparable(study, metric).groupby("dataset", sort=False):
         by_config = runs.groupby("config", sort=False)["score"]
-        yield dataset, {config: scores.to_numpy() for config, scores in by_config}
+        # A budget is spent to within an evaluation, and less than that is no difference.
+        exact = np.ceil if metric == "cost" else np.asarray
+        yield dataset, {config: exact(scores.to_numpy()) for config, scores in by_config}
 
 
 def medians(study: "Study", metric: str) -> pd.DataFrame:
