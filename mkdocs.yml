@@ -18,6 +18,7 @@ plugins:
       handlers:
         python:
           options:
+            force_inspection: true  # `takes` adds the declared options to the docstrings
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warnings: false }
