@@ -23,7 +23,7 @@ from wdes_research.options import PROBLEM_OPTIONS, CovariateKeywords, LeakageKey
 from wdes_research.problem import account as reasons
 from wdes_research.problem.account import Account
 from wdes_research.problem.advice import ungrouped_advice
-from wdes_research.problem.gathering import gather
+from wdes_research.problem.gathering import gather_for_split
 from wdes_research.problem.groups import declines_groups
 from wdes_research.problem.leaks import Leak, exposed_share, leakage_sentence, leaks_of
 from wdes_research.problem.metadata import check_metadata_is_used, with_metadata
@@ -35,11 +35,7 @@ from wdes_research.results.wording import rounds_lines
 def _account(
     data: Dataset, placed: Placed, options: Mapping[str, Any], reading: ReadOptions
 ) -> Account:
-    parts = placed.partition.parts
-    is_by_group = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
-    account = gather(
-        data, options, None if is_by_group else parts, reading, uses_all=True, must_fill=False
-    )
+    account = gather_for_split(data, options, placed.partition.parts, reading)
     if "stretch" in options and placed.partition.groups is None:  # else its own record counts
         account = replace(account, groups=account.atoms)
     if placed.strangers:

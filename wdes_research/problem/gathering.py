@@ -197,3 +197,12 @@ def gather(
     account = _with_sequences(account, data, options, parts)
     account = _with_maps(account, data, options, uses_all)
     return _with_copies(account, data, options, reading, uses_all)
+
+
+def gather_for_split(
+    data: Dataset, options: Mapping[str, Any], parts: Parts, reading: ReadOptions
+) -> Account:
+    """All that belongs together, for judging a split that is already made."""
+    is_by_group = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
+    sized = None if is_by_group else parts
+    return gather(data, options, sized, reading, uses_all=True, must_fill=False)

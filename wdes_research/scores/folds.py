@@ -66,10 +66,14 @@ class FoldScores(wording.Summarised):
     is_leaked: Array | None = None  # whether each image has a link into its training set
     notes: list[str] = field(default_factory=list)
 
-    def _by(self, score: str, keys: Array) -> tuple[Array, Array, Array]:
-        """A score's numerators and denominators, and whether a class occurs, by key."""
+    def _sums(self, score: str, keys: Array) -> list[Array]:
+        """A score's numerators and denominators, and the true pixels, by key."""
         parts = (*self.outcomes.fractions(score, self.average, self.absent), self.outcomes.true)
-        above, below, true = (fold_sums(part, keys, keys.max() + 1) for part in parts)
+        return [fold_sums(part, keys, keys.max() + 1) for part in parts]
+
+    def _by(self, score: str, keys: Array) -> tuple[Array, Array, Array]:
+        """The same under the rule for absent classes, with whether a class occurs."""
+        above, below, true = self._sums(score, keys)
         if self.absent != "predicted":
             below = below * (true > 0)
         return above, below, true > 0
@@ -92,8 +96,7 @@ class FoldScores(wording.Summarised):
         """
         _check(score)
         keys = np.zeros(len(self.parts), int) if self.groups is None else self.groups
-        parts = (*self.outcomes.fractions(score, self.average, self.absent), self.outcomes.true)
-        above, below, true = (fold_sums(part, keys, keys.max() + 1) for part in parts)
+        above, below, true = self._sums(score, keys)
         return Jackknife.of(
             above, below * (true.any(axis=0) | (self.absent == "predicted")), true > 0
         )
@@ -250,7 +253,8 @@ class FoldScores(wording.Summarised):
 
     def remarks(self) -> list[str]:
         """The conventions that shaped the scores."""
-        lacking = self.lacks.columns[self.lacks.any()]
+        lacks = self.lacks
+        lacking = lacks.columns[lacks.any()]
         rule = f"A class that a fold lacks {ABSENT_RULES.get(self.absent)}: {listing(lacking)}."
         return [rule, *self.notes] if len(lacking) else self.notes
 

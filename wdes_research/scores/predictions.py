@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset, find_rows
+from wdes_research.data.labels.colours import RGB
 from wdes_research.data.labels.legend import Legend
+from wdes_research.data.labels.naming import VOID
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import MASK_SUFFIX, RASTER, bare
 from wdes_research.data.pixels.counting import count_all
@@ -25,7 +27,7 @@ from wdes_research.errors import WdesError, listing
 PREDICTED = re.compile(r"(?i)^pred(iction)?[_.-]|[_.-](pred(iction|icted)?|output)$")
 BACKGROUNDS = ("background", "_background_")
 MOST_NAMED = 20
-VOID, NONE = "void", ""  # NONE is where no class is, in a dataset without a background
+NONE = ""  # where no class is, in a dataset without a background
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,14 @@ def _paired(
     files = [file for file in source.files if RASTER.search(file.name)]
     names = [bare(source.relative(file)) for file in files]
     rows = find_rows(data, names)
+    parted = [name.rpartition("/") for name in names]
     for ending in (PREDICTED, MASK_SUFFIX):
-        parted = [name.rpartition("/") for name in names]
         shorter = find_rows(data, [head + cut + ending.sub("", tail) for head, cut, tail in parted])
         rows = [row if row >= 0 else other for row, other in zip(rows, shorter, strict=True)]
-    ids_have_folders = any("/" in name for name in data.ids)
     candidates, misplaced = defaultdict(list), []
     for file, row in zip(files, rows, strict=True):
         steps = source.steps(file)[:-1]
-        if row >= 0 and ids_have_folders:
+        if row >= 0:  # an id's own folders name no fold
             steps = steps[: len(steps) - data.ids[row].count("/")]
         fold = _fold_of(steps, partition)
         if row >= 0 and fold not in (None, partition.folds[row]):
@@ -133,7 +134,7 @@ def _classes(reading: Reading, numbers: dict[Any, str], colours: dict[int, str])
     """The class of each value in a predicted mask, or None."""
     values = {value for _, value in reading.tally}
     if reading.colour:
-        shown = {value: value & 0xFFFFFF for value in values}
+        shown = {value: value & RGB for value in values}
         greys = {v: numbers.get(colour // GREY) for v, colour in shown.items() if not colour % GREY}
         return {value: colours.get(shown[value], greys.get(value)) for value in values}
     if reading.palette and all(colour in colours for colour in reading.palette.values()):
@@ -180,7 +181,7 @@ def read_predictions(
     strange = defaultdict(list)
     for row, meanings in classes.items():
         for value in (value for value, name in meanings.items() if name is None):
-            strange[hex_name(value & 0xFFFFFF) if readings[row].colour else value].append(
+            strange[hex_name(value & RGB) if readings[row].colour else value].append(
                 files[row].name
             )
     cases = [f"{value} in {listing(names, 2)}" for value, names in strange.items()]

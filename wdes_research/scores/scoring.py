@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from wdes_research._utils.arrays import Array
 from wdes_research._utils.declaring import declared, given
 from wdes_research._utils.outputs import PAGE, check_outputs
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.naming import selector
+from wdes_research.data.labels.naming import VOID, selector
 from wdes_research.data.loading import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.splits.buffers import Links
@@ -22,7 +22,7 @@ from wdes_research.data.splits.rounds import Partition, Round
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole_number
 from wdes_research.options import LeakageKeywords
-from wdes_research.problem.gathering import gather
+from wdes_research.problem.gathering import gather_for_split
 from wdes_research.problem.groups import components, declines_groups
 from wdes_research.problem.leaks import leaks_of
 from wdes_research.problem.metadata import with_metadata
@@ -30,7 +30,7 @@ from wdes_research.results.table import Table
 from wdes_research.scores.confusion import ABSENT, AVERAGES, Outcomes
 from wdes_research.scores.folds import FoldScores, compared
 from wdes_research.scores.models import Judge, make_model
-from wdes_research.scores.predictions import NONE, VOID, Predictions, read_predictions, renumbering
+from wdes_research.scores.predictions import NONE, Predictions, read_predictions, renumbering
 
 LEAKAGE = tuple(declared(LeakageKeywords))
 
@@ -135,8 +135,7 @@ def _outcomes(data: Dataset, cells: Cells, ignore: Any, notes: list[str]) -> Out
 
 
 def _checked(scores: FoldScores) -> FoldScores:
-    lacks = scores.lacks
-    if scores.absent == "error" and lacks.any(axis=None):
+    if scores.absent == "error" and (lacks := scores.lacks).any(axis=None):
         fold = lacks.any(axis=1).idxmax()
         raise WdesError(
             f"Fold {fold} has no pixel of {listing(lacks.columns[lacks.loc[fold]])}. Use fewer "
@@ -174,11 +173,7 @@ def _ties(
     """Each image's group, and whether it has a link into its training set."""
     if declines_groups(options.get("groups")):
         partition = replace(partition, groups=None)
-    parts = partition.parts
-    is_by_group = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
-    account = gather(
-        data, options, None if is_by_group else parts, reading, uses_all=True, must_fill=False
-    )
+    account = gather_for_split(data, options, partition.parts, reading)
     for text in account.unchecked:
         warn(text)
     is_leaked = np.zeros(len(data), bool)
@@ -349,5 +344,4 @@ def compare_models(
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise WdesError("Give two models or more by name, as in {'a': folder_a, 'b': folder_b}.")
-    scores, _ = score_models(data, split, models, score=score, **options)
-    return compared(scores, score)
+    return cast(Table, score_models(data, split, models, score=score, **options)[1])

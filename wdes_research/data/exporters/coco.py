@@ -12,6 +12,11 @@ from wdes_research.data.pixels.documents import read_json
 from wdes_research.errors import WdesError, warn
 
 
+def read_again(file: Path) -> Any:
+    """An annotation file that has passed the user's limits once."""
+    return read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500))
+
+
 def _join_categories(known: list[Any], content: Any) -> None:
     """Give a file's categories the ids that `known` has for their names, and add those it lacks."""
     if content["categories"] == known:
@@ -51,9 +56,7 @@ def _name_photos_from_one_folder(request: ExportRequest, contents: dict[Path, An
 def _merged_coco(request: ExportRequest) -> tuple[dict[str, Any], list[tuple[Any, list[Any]]]]:
     """The first file's other keys, and each row's image with its annotations."""
     files = list(dict.fromkeys(item.record[0] for item in request.items))
-    contents = {
-        file: read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500)) for file in files
-    }
+    contents = {file: read_again(file) for file in files}
     first = contents[files[0]]
     if len(files) > 1:
         _name_photos_from_one_folder(request, contents)

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from wdes_research.data.exporters.coco import read_again
 from wdes_research.data.exporters.request import (
     EXPORTERS,
     ExportRequest,
@@ -13,9 +14,7 @@ from wdes_research.data.exporters.request import (
     full_path,
 )
 from wdes_research.data.layout import Item, Layout
-from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import RASTER
-from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, listing, warn
 
@@ -56,7 +55,7 @@ def _of_coco(request: ExportRequest) -> dict[str, Any]:
     """Ultralytics' converter numbers a class by its category's id, less one."""
     names: dict[int, str] = {}
     for file in {item.record[0] for item in request.items}:
-        content = read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500))
+        content = read_again(file)
         used = {annotation.get("category_id") for annotation in content.get("annotations", ())}
         for category in content["categories"]:
             number, name = category["id"], str(category["name"])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import OBJECTS_NOTE, Dataset, Origin
-from wdes_research.data.labels.colours import one_kind
+from wdes_research.data.labels.colours import RGB, one_kind
 from wdes_research.data.labels.evidence import Findings, few, holders, outvoted
 from wdes_research.data.labels.examples import Masks
 from wdes_research.data.labels.legend import Legend
@@ -186,13 +186,13 @@ def _masks(
     for image, before, after in zip(ids, stored, settled, strict=True):
         if after.job is not None:
             images[image] = after.job, after.meanings
-        shown = {v: v & 0xFFFFFF for v in before.solid} if before.colour else before.palette
+        shown = {v: v & RGB for v in before.solid} if before.colour else before.palette
         for value, colour in shown.items():
             colours[colour] = names.get(after.meanings.get(value, value), VOID)
         for value in (
             before.tally.keys() - shown.keys() if before.colour and not before.lossy else ()
         ):
-            colours.setdefault(value & 0xFFFFFF, names.get(after.meanings.get(value), VOID))
+            colours.setdefault(value & RGB, names.get(after.meanings.get(value), VOID))
     return Masks(images, names, replace(options, scheduler=None), colours)
 
 
