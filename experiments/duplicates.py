@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 import wdes_research as wdes
 from experiments.common import asked, peak_gigabytes, publish, real, timed
-from wdes_research.data.duplicates.features import CONTRAST, KEYPOINTS
+from wdes_research.leakage.lookalikes.features import CONTRAST, KEYPOINTS
 
 BITS = 6  # of pHash's 64, a usual limit
 # Model-labelled, from a search by thumbnails.

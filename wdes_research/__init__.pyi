@@ -11,11 +11,11 @@ from .data.dataset import Dataset as Dataset
 from .data.generate import synthetic as synthetic
 from .data.loading import load as load
 from .data.memory import from_masks as from_masks
+from .duplicates import find_duplicates as find_duplicates
 from .errors import PluginError as PluginError
 from .errors import WdesError as WdesError
 from .errors import WdesWarning as WdesWarning
 from .exporting import export as export
-from .leakage import find_duplicates as find_duplicates
 from .operators.kinds import make_operator as make_operator
 from .plugins import register_crossover as register_crossover
 from .plugins import register_fitness as register_fitness

@@ -12,22 +12,22 @@ from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import recording
 from wdes_research._utils.metering import EVALUATOR
 from wdes_research._utils.outputs import PAGE, check_outputs, describe
+from wdes_research.balance import Balance, balance_of
 from wdes_research.data.dataset import Dataset, with_inputs
 from wdes_research.data.loading import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.splits.placing import stray_images
 from wdes_research.errors import listing, refuse_unknown, warn
-from wdes_research.methods.balance import Balance, balance_of
+from wdes_research.leakage import account as reasons
+from wdes_research.leakage.account import Account
+from wdes_research.leakage.advice import ungrouped_advice
+from wdes_research.leakage.gathering import gather_for_split
+from wdes_research.leakage.groups import declines_groups
+from wdes_research.leakage.leaks import Leak, exposed_share, leakage_sentence, leaks_of
+from wdes_research.leakage.metadata import check_metadata_is_used, with_metadata
+from wdes_research.leakage.placing import Placed, place
 from wdes_research.methods.keywords import AuditKeywords
 from wdes_research.options import PROBLEM_OPTIONS, CovariateKeywords, LeakageKeywords, PartKeywords
-from wdes_research.problem import account as reasons
-from wdes_research.problem.account import Account
-from wdes_research.problem.advice import ungrouped_advice
-from wdes_research.problem.gathering import gather_for_split
-from wdes_research.problem.groups import declines_groups
-from wdes_research.problem.leaks import Leak, exposed_share, leakage_sentence, leaks_of
-from wdes_research.problem.metadata import check_metadata_is_used, with_metadata
-from wdes_research.problem.placing import Placed, place
 from wdes_research.results.audit import Audit, FailedAudit
 from wdes_research.results.wording import rounds_lines
 

@@ -15,9 +15,9 @@ from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits.placing import partition_of
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown
+from wdes_research.leakage.account import Account
+from wdes_research.leakage.leaks import leaks_of
 from wdes_research.options import ReadKeywords
-from wdes_research.problem.account import Account
-from wdes_research.problem.leaks import leaks_of
 
 
 def _check_groups(partition: Partition) -> None:

@@ -12,18 +12,18 @@ from wdes_research.data.loading import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole_number
 from wdes_research.fitness.specs import metric_specs
+from wdes_research.leakage.account import SOURCE_GROUPS
+from wdes_research.leakage.advice import ungrouped_advice
+from wdes_research.leakage.leaks import kept_together, leakage_sentence, leaks_of
+from wdes_research.leakage.metadata import check_metadata_is_used
+from wdes_research.leakage.separation import check_training
 from wdes_research.methods.keywords import SplitKeywords
 from wdes_research.methods.plan import Plan, refuse_idle
-from wdes_research.methods.solving import nested, solve, with_room_for_sizes
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, SearchKeywords
-from wdes_research.problem.account import SOURCE_GROUPS
-from wdes_research.problem.advice import ungrouped_advice
-from wdes_research.problem.leaks import kept_together, leakage_sentence, leaks_of
-from wdes_research.problem.metadata import check_metadata_is_used
-from wdes_research.problem.posing import pose
 from wdes_research.problem.problem import Problem, problem_of
-from wdes_research.problem.separation import check_training
+from wdes_research.request.posing import pose
 from wdes_research.results.result import STOPS, Result, check_repeat_paths, repeat_paths
+from wdes_research.solution import nested, solve, with_room_for_sizes
 from wdes_research.toolbox.settings import NAMES
 
 

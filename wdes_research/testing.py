@@ -19,10 +19,10 @@ from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
 from wdes_research.methods import METHODS
 from wdes_research.methods.plan import Plan
-from wdes_research.methods.solving import solve
 from wdes_research.operators import OPERATORS
 from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import random_profiles
+from wdes_research.solution import solve
 from wdes_research.toolbox import contracts
 from wdes_research.toolbox.build import make_toolbox
 from wdes_research.toolbox.state import State

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import wdes_research as wdes
 from tests import plain
 from wdes_research.data.splits.parts import apportion
-from wdes_research.problem.metadata import as_numbers
+from wdes_research.leakage.metadata import as_numbers
 
 
 @given(st.integers(1, 10**6), st.lists(st.floats(0.01, 100), min_size=2, max_size=12))

@@ -9,7 +9,7 @@ from wdes_research._utils.inputs import Guard
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
 from wdes_research.cli.statuses import FAILED, INTERRUPTED
 from wdes_research.errors import listing
-from wdes_research.problem.groups import find_groups
+from wdes_research.leakage.groups import find_groups
 
 
 def _show(outcome: Any, json: bool) -> None:

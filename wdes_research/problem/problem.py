@@ -17,15 +17,15 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown, warn
+from wdes_research.leakage.separation import Separation
+from wdes_research.leakage.units import units_of
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords
 from wdes_research.problem import genes as valid
 from wdes_research.problem.building import make_space, number_units
 from wdes_research.problem.limits import FREE
-from wdes_research.problem.posing import pose
 from wdes_research.problem.profile import Profile
-from wdes_research.problem.separation import Separation
 from wdes_research.problem.space import Space
-from wdes_research.problem.units import units_of
+from wdes_research.request.posing import pose
 
 
 def say_left_out(problems: Iterable["Problem"]) -> None:

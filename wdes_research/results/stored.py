@@ -11,7 +11,7 @@ from wdes_research.data.loading import as_dataset
 from wdes_research.data.splits.parts import guess_roles
 from wdes_research.data.splits.stored import read_partition
 from wdes_research.errors import WdesError
-from wdes_research.problem.posing import without_empty_classes
+from wdes_research.request.posing import without_empty_classes
 from wdes_research.results import records
 from wdes_research.results.records import with_cost
 from wdes_research.results.result import Result, Solution

@@ -21,11 +21,11 @@ from wdes_research.data.splits.placing import partition_of
 from wdes_research.data.splits.rounds import Partition, Round
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole_number
+from wdes_research.leakage.gathering import gather_for_split
+from wdes_research.leakage.groups import components, declines_groups
+from wdes_research.leakage.leaks import leaks_of
+from wdes_research.leakage.metadata import with_metadata
 from wdes_research.options import LeakageKeywords
-from wdes_research.problem.gathering import gather_for_split
-from wdes_research.problem.groups import components, declines_groups
-from wdes_research.problem.leaks import leaks_of
-from wdes_research.problem.metadata import with_metadata
 from wdes_research.results.table import Table
 from wdes_research.scores.confusion import ABSENT, AVERAGES, Outcomes
 from wdes_research.scores.folds import FoldScores, compared

@@ -18,10 +18,10 @@ from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.methods.execute import check
 from wdes_research.methods.keywords import StudyKeywords
-from wdes_research.methods.solving import make_problem
 from wdes_research.problem.problem import Problem, say_left_out
 from wdes_research.problem.profile import LABELS
 from wdes_research.results.records import plain
+from wdes_research.solution import make_problem
 from wdes_research.studies.analysis.indicators import read_fronts
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list

@@ -20,8 +20,8 @@ from wdes_research.data.splits.stored import write_partition
 from wdes_research.errors import WdesError, WdesWarning
 from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
-from wdes_research.methods.solving import genes_in, nested, result_of
 from wdes_research.problem.problem import Problem
+from wdes_research.solution import genes_in, nested, result_of
 from wdes_research.studies.analysis.packing import pack
 
 Outcome = tuple[str, dict[str, Any]]

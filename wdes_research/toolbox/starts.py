@@ -7,9 +7,9 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, listing
+from wdes_research.leakage.pins import pinned_images, read_pins
 from wdes_research.operators import INITIALS
 from wdes_research.problem.limits import FREE
-from wdes_research.problem.pins import pinned_images, read_pins
 from wdes_research.problem.problem import Problem, genes_of
 
 

@@ -12,11 +12,11 @@ from wdes_research.data.dataset import Dataset, Origin, id_order
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.tables import as_text
-from wdes_research.problem.account import GROUND, LOOK_ALIKES, NEIGHBOURS, Account
+from wdes_research.leakage.account import GROUND, LOOK_ALIKES, NEIGHBOURS, Account
+from wdes_research.leakage.maps import Tiles, shared_ground
+from wdes_research.leakage.separation import Separation
 from wdes_research.problem.limits import Limits
-from wdes_research.problem.maps import Tiles, shared_ground
 from wdes_research.problem.problem import Problem, problem_of
-from wdes_research.problem.separation import Separation
 from wdes_research.problem.space import Covariates, Space
 from wdes_research.results.records import plain
 

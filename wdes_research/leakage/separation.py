@@ -10,7 +10,7 @@ from wdes_research.data.dataset import id_order
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError
-from wdes_research.problem.account import Account
+from wdes_research.leakage.account import Account
 
 BY_GROUP = "groups"  # as `folds`: leave one group out
 MOST_FOLDS = 1000

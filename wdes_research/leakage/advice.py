@@ -14,8 +14,8 @@ from wdes_research.data.splits.parts import Parts, apportion
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.data.text import as_list
 from wdes_research.errors import listing
-from wdes_research.problem.account import SOURCE_GROUPS, Account
-from wdes_research.problem.groups import groups_cut
+from wdes_research.leakage.account import SOURCE_GROUPS, Account
+from wdes_research.leakage.groups import groups_cut
 from wdes_research.problem.limits import FREE, pack
 
 FOLDER = r"^(.+)/"

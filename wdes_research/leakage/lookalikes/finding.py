@@ -8,10 +8,10 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset, id_order
-from wdes_research.data.duplicates.embeddings import link_embeddings, read_embeddings
-from wdes_research.data.duplicates.linking import Linked
 from wdes_research.data.options import ReadOptions
 from wdes_research.errors import WdesError, number
+from wdes_research.leakage.lookalikes.embeddings import link_embeddings, read_embeddings
+from wdes_research.leakage.lookalikes.linking import Linked
 
 ALIKE, EMBEDDED = 0.55, 0.95  # the similarity of photos, and the cosine of embeddings, that links
 
@@ -46,7 +46,7 @@ def _in_rows(linked: Linked, rows: Array, size: int) -> Linked:
 def _by_photos(
     data: Dataset, photos: list[Path | None], least: float, options: ReadOptions
 ) -> LookAlikes:
-    from wdes_research.data.duplicates.comparing import compare
+    from wdes_research.leakage.lookalikes.comparing import compare
 
     paths = {row: path for row in id_order(data.ids).tolist() if (path := photos[row])}
     rows, compared = np.array(list(paths)), compare(list(paths.values()), least, options)
@@ -75,7 +75,7 @@ def find(
     layout = data.origin.layout
     if embeddings is None and images is None and not (layout and layout.has_photos):
         return None
-    from wdes_research.data.duplicates.photos import photos_of
+    from wdes_research.leakage.lookalikes.photos import photos_of
 
     photos, least = photos_of(data, images), ALIKE if embeddings is None else EMBEDDED
     least = least if threshold is None else number("threshold", threshold, 0.1, 1)

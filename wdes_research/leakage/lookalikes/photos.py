@@ -14,12 +14,12 @@ from wdes_research._utils.cluster import connected
 from wdes_research._utils.inputs import note_read
 from wdes_research._utils.progress import bar
 from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.duplicates.features import Features, describe
-from wdes_research.data.duplicates.retrieval import Mapper
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import is_photo, list_files
 from wdes_research.data.pixels.jobs import files_beside
 from wdes_research.errors import WdesError, listing
+from wdes_research.leakage.lookalikes.features import Features, describe
+from wdes_research.leakage.lookalikes.retrieval import Mapper
 
 BATCH = 32
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from wdes_research._utils.arrays import Array
-from wdes_research.data.duplicates.features import EVEN, WAVES, Features
+from wdes_research.leakage.lookalikes.features import EVEN, WAVES, Features
 
 CELL, BRANCHES, TREES = 1024, 16, 2  # vectors that are searched exactly; how more are divided
 NEIGHBOURS = 6

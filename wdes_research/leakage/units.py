@@ -11,10 +11,10 @@ from scipy.sparse import csgraph
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research.data.splits.buffers import Links
 from wdes_research.data.splits.parts import Parts, apportion
-from wdes_research.problem.account import Account
-from wdes_research.problem.groups import components, graph_of, joined
+from wdes_research.leakage.account import Account
+from wdes_research.leakage.groups import components, graph_of, joined
+from wdes_research.leakage.pins import LINKED, parted_by_pins
 from wdes_research.problem.limits import FREE, pack
-from wdes_research.problem.pins import LINKED, parted_by_pins
 
 OFF_SIZE = 0.1  # of a part's size; a chain that forces more is cut
 PIECES = 2  # of a cut chain in the smallest part: more would balance better, and cost more buffer

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.duplicates.finding import find, no_photos
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.parts import Parts
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, whole_number
-from wdes_research.problem import maps
-from wdes_research.problem.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
-from wdes_research.problem.copies import has_roboflow_names, identical_labels, look_alike_links
-from wdes_research.problem.groups import declines_groups, find_groups, joined, source_groups
-from wdes_research.problem.sequences import default_stretch, find_sequences, stretches
+from wdes_research.leakage import maps
+from wdes_research.leakage.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
+from wdes_research.leakage.copies import has_roboflow_names, identical_labels, look_alike_links
+from wdes_research.leakage.groups import declines_groups, find_groups, joined, source_groups
+from wdes_research.leakage.lookalikes.finding import find, no_photos
+from wdes_research.leakage.sequences import default_stretch, find_sequences, stretches
 
 MODES = ("group", "warn", "off")
 FRAMES = 1  # the buffer of a sequence, unless one is given

@@ -10,14 +10,14 @@ from wdes_research._utils.files import PathLike, together
 from wdes_research._utils.inputs import recording
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
 from wdes_research.data.dataset import id_order
-from wdes_research.data.duplicates.finding import find, no_photos
 from wdes_research.data.exact import write_table
 from wdes_research.data.loading import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import listing, refuse_unknown, warn
+from wdes_research.leakage.copies import look_alike_links
+from wdes_research.leakage.groups import components
+from wdes_research.leakage.lookalikes.finding import find, no_photos
 from wdes_research.options import PhotoKeywords, ReadKeywords
-from wdes_research.problem.copies import look_alike_links
-from wdes_research.problem.groups import components
 
 
 @takes(PhotoKeywords, others=True)

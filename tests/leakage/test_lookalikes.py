@@ -15,9 +15,9 @@ from PIL import Image, ImageEnhance, ImageOps
 import wdes_research as wdes
 from tests import samples
 from tests.plain import write_mask
-from wdes_research.data.duplicates import comparing
-from wdes_research.data.duplicates.decoding import voxel_digest
 from wdes_research.data.exact import write_table
+from wdes_research.leakage.lookalikes import comparing
+from wdes_research.leakage.lookalikes.decoding import voxel_digest
 
 QUICK = {"method": "random", "seed": 0}
 

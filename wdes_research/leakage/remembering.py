@@ -15,9 +15,9 @@ from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.placing import recorded_groups, with_buffer
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing
-from wdes_research.problem.account import RECORDED, Account
-from wdes_research.problem.groups import declines_groups
-from wdes_research.problem.pins import LINKED, Pins
+from wdes_research.leakage.account import RECORDED, Account
+from wdes_research.leakage.groups import declines_groups
+from wdes_research.leakage.pins import LINKED, Pins
 
 GROUPINGS = ("groups", "group_pattern", "block")
 NOT_STORED = "given"  # what a result's settings say of an array or a table

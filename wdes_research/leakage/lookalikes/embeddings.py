@@ -11,11 +11,11 @@ from wdes_research._utils.arrays import Array, as_array
 from wdes_research._utils.inputs import note_read
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.duplicates.linking import Linked, Match, Matches, link
 from wdes_research.data.headings import ID_COLUMNS
 from wdes_research.data.numbers import read_numbers
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing
+from wdes_research.leakage.lookalikes.linking import Linked, Match, Matches, link
 
 NEIGHBOURS, EXACT = 32, 20_000  # more vectors than EXACT get an approximate index
 

@@ -14,15 +14,15 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts, named_numbers
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole_number
-from wdes_research.problem.account import Account
+from wdes_research.leakage.account import Account
+from wdes_research.leakage.gathering import gather
+from wdes_research.leakage.metadata import covariates, with_metadata
+from wdes_research.leakage.pins import inner_pins, pinned_images, read_pins
+from wdes_research.leakage.remembering import remembered_options, with_remembered
+from wdes_research.leakage.separation import BY_GROUP, Separation, folds_of_groups
+from wdes_research.leakage.units import units_of
 from wdes_research.problem.building import GROUP_TOLERANCE, make_space
-from wdes_research.problem.gathering import gather
-from wdes_research.problem.metadata import covariates, with_metadata
-from wdes_research.problem.pins import inner_pins, pinned_images, read_pins
-from wdes_research.problem.remembering import remembered_options, with_remembered
-from wdes_research.problem.separation import BY_GROUP, Separation, folds_of_groups
 from wdes_research.problem.space import Space
-from wdes_research.problem.units import units_of
 
 
 class Posed(NamedTuple):

@@ -19,13 +19,13 @@ from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import listing
 from wdes_research.fitness.objective import Objective, as_metrics
 from wdes_research.fitness.specs import FitnessSpec
+from wdes_research.leakage.separation import check_training
 from wdes_research.methods.execute import execute
 from wdes_research.methods.plan import Plan
 from wdes_research.methods.run import Run
 from wdes_research.operators.iterative import stratify
 from wdes_research.problem.building import GROUP_TOLERANCE
 from wdes_research.problem.genes import is_valid, partition_key
-from wdes_research.problem.posing import pose
 from wdes_research.problem.problem import (
     Problem,
     genes_of,
@@ -33,8 +33,8 @@ from wdes_research.problem.problem import (
     problem_of,
 )
 from wdes_research.problem.profile import Profile, random_profiles
-from wdes_research.problem.separation import check_training
 from wdes_research.problem.space import Space
+from wdes_research.request.posing import pose
 from wdes_research.results.result import References, Result, solution_of
 from wdes_research.toolbox import trace
 from wdes_research.version import __version__

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import fft
 
 from wdes_research._utils.arrays import Array
-from wdes_research.data.duplicates.decoding import Volume, decode, voxel_digest
+from wdes_research.leakage.lookalikes.decoding import Volume, decode, voxel_digest
 
 AREA, LEAST_AREA = 30_000, 16_000  # pixels in which keypoints are sought
 LONGEST = 512

@@ -13,7 +13,7 @@ from wdes_research.data.splits.placing import named_folds, with_records
 from wdes_research.data.splits.reading import table_of
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import WdesError, listing
-from wdes_research.problem.separation import BY_GROUP
+from wdes_research.leakage.separation import BY_GROUP
 
 
 class Placed(NamedTuple):

@@ -15,9 +15,9 @@ from wdes_research.data.matching import matched
 from wdes_research.data.spellings import unified
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.errors import WdesError, listing, positive
-from wdes_research.problem.maps import blocks
-from wdes_research.problem.metadata import column_of
-from wdes_research.problem.pins import LINKED
+from wdes_research.leakage.maps import blocks
+from wdes_research.leakage.metadata import column_of
+from wdes_research.leakage.pins import LINKED
 
 
 def _given(data: Dataset, groups: Any) -> list[str]:

@@ -14,7 +14,7 @@ from wdes_research.data.splits.buffers import overlaps
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, require, warn
-from wdes_research.problem.metadata import as_numbers, column_of
+from wdes_research.leakage.metadata import as_numbers, column_of
 
 COORDINATES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
 BOUNDS = (

@@ -13,7 +13,7 @@ from wdes_research.data.spellings import unified
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.errors import WdesError, listing, whole_number
-from wdes_research.problem.metadata import as_numbers, column_of
+from wdes_research.leakage.metadata import as_numbers, column_of
 
 EXAMPLE = r'"^(.+)_(\d+)$"'
 STRETCHES = 4  # in the smallest part by default, so that the search has some choice

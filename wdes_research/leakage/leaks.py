@@ -10,9 +10,9 @@ from wdes_research._utils.arrays import Array
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import listing
-from wdes_research.problem.account import GROUPS, RECORDED, SOURCE_GROUPS, Account
-from wdes_research.problem.groups import components
-from wdes_research.problem.pins import LINKED
+from wdes_research.leakage.account import GROUPS, RECORDED, SOURCE_GROUPS, Account
+from wdes_research.leakage.groups import components
+from wdes_research.leakage.pins import LINKED
 
 LEAKS = "This split leaks"
 
