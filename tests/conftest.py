@@ -25,7 +25,7 @@ def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and so would the searches that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):  # compile once, before the workers start
-        from wdes_research.methods.execute import warm_up
+        from wdes_research.solution import warm_up
 
         warm_up()
 

@@ -11,8 +11,8 @@ from wdes_research.data.options import LOAD_OPTIONS
 from wdes_research.data.readers import READERS
 from wdes_research.fitness import FITNESS
 from wdes_research.methods import METHODS
-from wdes_research.methods.plan import takes
 from wdes_research.operators import OPERATORS
+from wdes_research.search.config import takes
 
 STORED = Path(__file__).with_name("surface.txt")
 API = Path(__file__).parents[1] / "docs/api.md"

@@ -23,7 +23,7 @@ from wdes_research.data import template
 from wdes_research.data.labels.legend import read_legend
 from wdes_research.data.splits.reading import table_of
 from wdes_research.fitness.objective import objectives
-from wdes_research.methods.plan import Plan
+from wdes_research.methods.registry import configure
 from wdes_research.studies import ablation
 from wdes_research.studies.config import read_study
 
@@ -181,7 +181,7 @@ OPTIONS = {
     "group_pattern": (r"^([a-d])\w*", lambda text: wdes.Problem(DATA, 2, group_pattern=text)),
     "fitness": (
         "balanced(means=0.5)=2,pld=1",
-        lambda text: objectives(wdes.Problem(DATA, 2), Plan.make("wdes", text, {}).fitness),
+        lambda text: objectives(wdes.Problem(DATA, 2), configure("wdes", text, {}).fitness),
     ),
     "selection": (
         "tournament(size=5)",

@@ -9,7 +9,7 @@ from wdes_research import WdesError, options
 from wdes_research._utils.declaring import declared
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import require
-from wdes_research.toolbox.settings import Settings
+from wdes_research.search.config import Settings
 
 
 def test_each_option_has_a_default_and_each_default_an_option():

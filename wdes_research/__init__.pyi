@@ -16,8 +16,9 @@ from .errors import PluginError as PluginError
 from .errors import WdesError as WdesError
 from .errors import WdesWarning as WdesWarning
 from .exporting import export as export
-from .operators.kinds import make_operator as make_operator
+from .plugins import register_constraint as register_constraint
 from .plugins import register_crossover as register_crossover
+from .plugins import register_features as register_features
 from .plugins import register_fitness as register_fitness
 from .plugins import register_initial as register_initial
 from .plugins import register_local_search as register_local_search
@@ -26,7 +27,9 @@ from .plugins import register_mutation as register_mutation
 from .plugins import register_reader as register_reader
 from .plugins import register_selection as register_selection
 from .plugins import register_survival as register_survival
-from .problem.problem import Problem as Problem
+from .request.operators import make_operator as make_operator
+from .request.problem import Problem as Problem
+from .request.toolbox import make_toolbox as make_toolbox
 from .results.audit import Audit as Audit
 from .results.result import Result as Result
 from .results.stored import load_result as load_result
@@ -36,6 +39,7 @@ from .scores.models import image_influence as image_influence
 from .scores.models import score_spread as score_spread
 from .scores.scoring import compare_models as compare_models
 from .scores.scoring import score_folds as score_folds
+from .search.adapters import from_deap as from_deap
 from .splitting import split as split
 from .studies.ablation import ablate as ablate
 from .studies.analysis.path import AblationPath as AblationPath
@@ -48,6 +52,5 @@ from .studies.stability import compare_stability as compare_stability
 from .studies.stability import load_stability as load_stability
 from .studies.store import load_study as load_study
 from .studies.tuning import tune as tune
-from .toolbox.build import make_toolbox as make_toolbox
 
 __version__: str

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from wdes_research._utils.context import CURRENT_RUN
 from wdes_research._utils.declaring import given, takes
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import recording
-from wdes_research._utils.metering import EVALUATOR
 from wdes_research._utils.outputs import PAGE, check_outputs, describe
 from wdes_research.balance import Balance, balance_of
 from wdes_research.data.dataset import Dataset, with_inputs
@@ -26,8 +26,8 @@ from wdes_research.leakage.groups import declines_groups
 from wdes_research.leakage.leaks import Leak, exposed_share, leakage_sentence, leaks_of
 from wdes_research.leakage.metadata import check_metadata_is_used, with_metadata
 from wdes_research.leakage.placing import Placed, place
-from wdes_research.methods.keywords import AuditKeywords
 from wdes_research.options import PROBLEM_OPTIONS, CovariateKeywords, LeakageKeywords, PartKeywords
+from wdes_research.request.keywords import AuditKeywords
 from wdes_research.results.audit import Audit, FailedAudit
 from wdes_research.results.wording import rounds_lines
 
@@ -192,7 +192,7 @@ def audit(
     source = with_inputs(source, read)
     check_metadata_is_used(options, source)
     check_outputs([(report, PAGE)], *source.origin.inputs)
-    if search := EVALUATOR.get():  # a method that audits a split has evaluated it
+    if search := CURRENT_RUN.get():  # a method that audits a split has evaluated it
         search.charge()
     findings = _audited(source, placed, account, options, metrics, settings)
     if report is not None:

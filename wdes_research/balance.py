@@ -19,12 +19,12 @@ from wdes_research.leakage.groups import components
 from wdes_research.leakage.leaks import Leak
 from wdes_research.leakage.metadata import covariates
 from wdes_research.leakage.placing import Placed
-from wdes_research.problem.building import make_space
+from wdes_research.problem.construction import make_space
 from wdes_research.problem.limits import FREE
-from wdes_research.problem.problem import problem_of
 from wdes_research.problem.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.space import Space
-from wdes_research.request.posing import tolerance_of, without_empty_classes
+from wdes_research.request.options import tolerance_of, without_empty_classes
+from wdes_research.request.problem import problem_of
 from wdes_research.results.scorecard import Scorecard
 
 MOST_SPLITS, LEAST_SPLITS, MOST_ENTRIES = 200, 40, 2e8  # a huge table gets fewer

@@ -314,6 +314,15 @@ class SearchKeywords(TypedDict, total=False):
         bool | None,
         Option("bool", "", "Puts every class in every fold before the fitness.", action=SWITCH),
     ]
+    constraints: Annotated[
+        Any,
+        Option(
+            "list",
+            "NAME",
+            "Registered constraints, or functions. They outrank coverage and the fitness.",
+            action="append",
+        ),
+    ]
     callbacks: Annotated[
         Any, Option("list", "", "Functions that are called after each generation.", action=NO_FLAG)
     ]

@@ -11,8 +11,9 @@ from wdes_research._utils.registry import F
 from wdes_research.data.readers import READERS
 from wdes_research.errors import PluginError, WdesError, refuse_unknown, unknown
 from wdes_research.fitness import FITNESS
+from wdes_research.fitness.constraints import CONSTRAINTS
+from wdes_research.fitness.features import DISTANCES
 from wdes_research.methods import METHODS
-from wdes_research.methods.plan import SEARCH
 from wdes_research.operators import (
     CROSSOVERS,
     INITIALS,
@@ -21,7 +22,7 @@ from wdes_research.operators import (
     SELECTIONS,
     SURVIVALS,
 )
-from wdes_research.toolbox.settings import NAMES
+from wdes_research.search.config import NAMES, SEARCH
 
 FORMS = {"assignment": ("problem", "assignment"), "totals": ("totals", "sizes")}
 
@@ -30,6 +31,9 @@ def register_fitness(
     name: str, on: str = "assignment", *, features: Callable[..., Any] | None = None
 ) -> Callable[[F], F]:
     """Register `f(problem, assignment) -> float`, where lower is better.
+
+    It may return its terms instead: K numbers, or K x C. The fitness is then their mean, and
+    breakdowns and the operators that aim can use it.
 
     Parameters
     ----------
@@ -59,6 +63,65 @@ def register_fitness(
     if features is not None and (on != "totals" or not callable(features)):
         raise WdesError('features is a function of the problem, and needs on="totals".')
     return FITNESS.register(name, on=on, arguments=FORMS[on], features=features)
+
+
+def register_features(name: str, distance: str = "l1") -> Callable[[F], F]:
+    """Register `f(problem) -> rows` as a fitness that matches each fold's rows to the dataset's.
+
+    The function is called once, and gives a row of numbers for each image. The fitness then works
+    as a built-in does. It is a mean over folds, and nothing is rescaled.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+    distance : "l1", "l2" or "wasserstein", default "l1"
+        "l1" is the mean absolute difference between a fold's mean row and the dataset's. "l2" is
+        the Euclidean length of that difference. "wasserstein" is `lwd` on these columns.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_features("presence", distance="l1")
+    ... def presence(problem):
+    ...     return problem.counts > 0
+    >>> wdes.testing.check_fitness("presence")
+    """
+    if distance not in DISTANCES:
+        raise unknown("distance", distance, DISTANCES)
+    return FITNESS.register(name, on="features", arguments=("problem",), distance=distance)
+
+
+def register_constraint(name: str) -> Callable[[F], F]:
+    """Register `f(problem, assignment) -> violation`, for the setting `constraints`.
+
+    The violation is 0 where the constraint is met, and larger the further a split is from that. A
+    split with less violation ranks before any with more, whatever its fitness.
+
+    Parameters
+    ----------
+    name : str
+        The name by which settings ask for it. A second use replaces the first.
+
+    Returns
+    -------
+    function
+        The decorator. It takes a function or a class, and returns it unchanged.
+
+    Examples
+    --------
+    >>> @wdes.register_constraint("apart")
+    ... def apart(problem, assignment):
+    ...     return 3 - len(set(assignment[:3]))
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> wdes.split(data, 4, constraints=["apart"], effort=0.01, seed=0).violations
+    {'apart': 0.0}
+    """
+    return CONSTRAINTS.register(name)
 
 
 def register_crossover(name: str) -> Callable[[F], F]:

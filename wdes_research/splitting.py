@@ -17,14 +17,14 @@ from wdes_research.leakage.advice import ungrouped_advice
 from wdes_research.leakage.leaks import kept_together, leakage_sentence, leaks_of
 from wdes_research.leakage.metadata import check_metadata_is_used
 from wdes_research.leakage.separation import check_training
-from wdes_research.methods.keywords import SplitKeywords
-from wdes_research.methods.plan import Plan, refuse_idle
+from wdes_research.methods.registry import configure, refuse_idle
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, SearchKeywords
-from wdes_research.problem.problem import Problem, problem_of
-from wdes_research.request.posing import pose
+from wdes_research.request.keywords import SplitKeywords
+from wdes_research.request.options import pose
+from wdes_research.request.problem import Problem, problem_of
 from wdes_research.results.result import STOPS, Result, check_repeat_paths, repeat_paths
+from wdes_research.search.config import NAMES
 from wdes_research.solution import nested, solve, with_room_for_sizes
-from wdes_research.toolbox.settings import NAMES
 
 
 def _say_what_leaks(result: Result, problem: Problem) -> Result:
@@ -142,8 +142,8 @@ def split(
         given(settings, READ_OPTIONS),
         {k: v for k, v in settings.items() if k in NAMES},
     )
-    plan = Plan.make(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
-    refuse_idle(plan.settings, search)
+    plan = configure(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
+    refuse_idle(plan, search)
     seed = secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0, most=None)
     repeats = whole_number("repeats", repeats, 1)
     jobs = cores(jobs)
@@ -178,7 +178,7 @@ def split(
         repeat.settings.update(describe({**reading, **options, "pick": pick}))
         repeat.settings.update({"repeats": repeats} if repeats > 1 else {})
     _write(result, problem, out, save, report)
-    for text in result.warnings:
+    for text in filter(None, (result.unmet, *result.warnings)):
         warn(text)
     if result.stopped == "interrupted":
         warn(STOPS["interrupted"])

@@ -18,14 +18,14 @@ from wdes_research.fitness import FITNESS
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
 from wdes_research.methods import METHODS
-from wdes_research.methods.plan import Plan
+from wdes_research.methods.registry import configure
 from wdes_research.operators import OPERATORS
-from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import random_profiles
+from wdes_research.request.operators import make_operator
+from wdes_research.request.problem import Problem
+from wdes_research.request.toolbox import make_toolbox
+from wdes_research.search.state import State
 from wdes_research.solution import solve
-from wdes_research.toolbox import contracts
-from wdes_research.toolbox.build import make_toolbox
-from wdes_research.toolbox.state import State
 
 __all__ = [
     "check_crossover",
@@ -52,15 +52,24 @@ def _problems(problem: Problem | None) -> list[Problem]:
     ]
 
 
-def _twice(plugin: Component, problem: Problem, call: Callable[[Component, Rng], Any]) -> Array:
+def _state(problem: Problem, trial: int) -> State:
+    """A made-up state, with a population of four."""
+    genes = np.array([profile.genes for profile in random_profiles(problem.space)[:4]])
+    return State(trial, TRIALS, 4 * trial, np.arange(4.0), 0.25, 4, genes, problem)
+
+
+def _twice(plugin: Component, problem: Problem, call: Callable[[Any, Rng], Any]) -> Array:
     """The same generator must give the same outcome, whatever the global ones hold."""
     outcomes: list[list[Any]] = [[], []]
     for global_seed, outcome in enumerate(outcomes):
         with seeded(global_seed):
-            rng, started = np.random.default_rng(0), plugin.start(problem)
+            rng = np.random.default_rng(0)
+            kind = plugin.kind.replace(" ", "_")
+            is_operator = kind in OPERATORS
+            started = make_operator(kind, plugin, problem) if is_operator else plugin.start(problem)
             for trial in range(1, TRIALS + 1):
                 outcome.append(call(started, rng))
-                started.update(State(trial, TRIALS, 4 * trial, np.arange(4.0), 0.25, 4))
+                started.update(_state(problem, trial))
     if not np.array_equal(outcomes[0], outcomes[1]):
         raise plugin.fault(
             "gave two answers to one call. Keep no state outside a class, and draw only from rng"
@@ -74,7 +83,7 @@ def _on_problems(kind: str, spec: Any, problem: Problem | None, call: Callable[.
 
 
 def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
-    """Check that a fitness returns one finite number, the same each time, and writes to nothing.
+    """Check that a fitness returns finite numbers, the same each time, and writes to nothing.
 
     Raises `PluginError` if it does not.
 
@@ -117,9 +126,7 @@ def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
     """
 
     def children(posed: Problem, plugin: Component, rng: Rng) -> Any:
-        return contracts.crossed(
-            plugin, posed, posed.random_genes(rng), posed.random_genes(rng), rng
-        )
+        return plugin(posed, posed.random_genes(rng), posed.random_genes(rng), rng)
 
     _on_problems("crossover", crossover, problem, children)
 
@@ -142,7 +149,7 @@ def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
     """
 
     def mutant(posed: Problem, plugin: Component, rng: Rng) -> Any:
-        return contracts.mutated(plugin, posed, posed.random_genes(rng), rng)
+        return plugin(posed, posed.random_genes(rng), rng)
 
     _on_problems("mutation", mutation, problem, mutant)
 
@@ -165,7 +172,7 @@ def check_initial(initial: Any, problem: Problem | None = None) -> None:
     """
 
     def start(posed: Problem, plugin: Component, rng: Rng) -> Any:
-        return contracts.genes_from(plugin, posed, plugin(posed, rng))
+        return plugin(posed, rng)
 
     _on_problems("initial", initial, problem, start)
 
@@ -207,7 +214,7 @@ def _check_choice(plugin: Component, k: int, *tables: Array) -> Array:
 
 
 def _chosen(scores: Array, k: int, plugin: Component, rng: Rng) -> Array:
-    return contracts.chosen(plugin, scores, k, rng)
+    return plugin(scores, k, rng)
 
 
 def check_selection(selection: Any) -> None:
@@ -274,7 +281,7 @@ def check_method(method: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_method("random")
     """
     plugin = METHODS.resolve(method)
-    plan = Plan.make(plugin, None, {"evaluations": 50})
+    plan = configure(plugin, None, {"evaluations": 50})
     for posed in _problems(problem):
         # The same seed seeds the global generators too, so this finds only state that is kept.
         first, second = (solve(posed, plan, 0).assignment for _ in range(2))

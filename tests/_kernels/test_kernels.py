@@ -15,11 +15,11 @@ from wdes_research._kernels.lanes import LANES
 from wdes_research._kernels.sizes import fit_sizes
 from wdes_research._kernels.swaps import _anneal
 from wdes_research._kernels.walk import walk
+from wdes_research.annealing import neighbourhoods, tables
+from wdes_research.annealing.meter import Meter
+from wdes_research.annealing.schedule import Schedule
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.operators.annealing import neighbourhoods, tables
-from wdes_research.operators.annealing.meter import Meter
-from wdes_research.operators.annealing.schedule import Schedule
 from wdes_research.problem.coverage import shortfall
 from wdes_research.problem.genes import is_valid, random_genes
 from wdes_research.problem.profile import Profile

@@ -13,7 +13,7 @@ import wdes_research as wdes
 from tests.plain import write_mask
 from wdes_research.cli.parser import commands
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.toolbox.settings import NAMES
+from wdes_research.search.config import NAMES
 
 WDES = [sys.executable, "-m", "wdes_research"]
 

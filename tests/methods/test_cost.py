@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import wdes_research as wdes
 from tests import plain
 from wdes_research.methods import METHODS
-from wdes_research.methods.plan import takes
+from wdes_research.search.config import takes
 
 CAPPED = [name for name, m in METHODS.all().items() if m.builtin and "evaluations" in takes(m)]
 
@@ -27,11 +27,7 @@ def test_evaluations_cap_the_cost_of_every_method(grouped, method, groups, budge
     result = wdes.split(grouped, 4, method=method, groups=groups, evaluations=budget, seed=0)
     last, units = result.history.iloc[-1], 30 if groups == "group" else 120
     assert last["cost"] == pytest.approx(last["evaluations"] + 2 * last["deltas"] / units)
-    assert (
-        (1 if METHODS.resolve(method).traits.get("blind") else 0.5 * budget)
-        <= last["cost"]
-        <= budget
-    )
+    assert (1 if METHODS.resolve(method).traits.blind else 0.5 * budget) <= last["cost"] <= budget
 
 
 def by_another_toolbox(problem, fitness, rng):

@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.methods.history import diversity
-from wdes_research.operators.annealing.meter import Meter
-from wdes_research.toolbox.individual import Fitness, Individual
+from wdes_research.annealing.meter import Meter
+from wdes_research.search.history import diversity
+from wdes_research.search.individual import Fitness, Individual
 
 SEARCHES = ["memetic", "wdes", "anneal", "nsga2", "best_of_random", "milp"]
 METHODS = [*SEARCHES, "random", "ips", "iterative_presence"]

@@ -6,8 +6,7 @@ import pytest
 
 import wdes_research as wdes
 from wdes_research.methods import METHODS
-from wdes_research.methods.plan import takes
-from wdes_research.toolbox.settings import NAMES
+from wdes_research.search.config import NAMES, takes
 
 DATA = wdes.synthetic(60, 6, rarity=0.08, seed=1)
 CHANGES = {
@@ -44,7 +43,7 @@ def course(method, seed, **settings):
 
 
 def is_annealed(method):
-    return METHODS.resolve(method).traits.get("defaults", {}).get("local_search")
+    return METHODS.resolve(method).traits.defaults.get("local_search")
 
 
 def test_the_list_of_changes_is_whole():
@@ -58,7 +57,7 @@ def test_a_setting_changes_some_run_or_is_refused(method, setting):
     if setting not in takes(component):
         with pytest.raises(wdes.WdesError, match="has no setting"):
             course(method, 0, **{setting: CHANGES[setting][0]})
-    elif component.traits.get("blind"):  # it takes only limits, and one evaluation meets any
+    elif component.traits.blind:  # it takes only limits, and one evaluation meets any
         assert "\n0,0,1,0,1.0," in course(method, 0, **{setting: CHANGES[setting][0]})[1]
     else:
         runs = ((seed, {setting: value}) for seed in range(3) for value in CHANGES[setting])

@@ -7,7 +7,7 @@ from deap import algorithms, base, tools
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.toolbox.individual import Fitness, Score
+from wdes_research.search.individual import Fitness, Score
 
 
 def evolve(problem, loop, fitness="lwd"):

@@ -2,28 +2,38 @@
 
 import numpy as np
 
-from wdes_research._kernels.jit import kernel
+from wdes_research._kernels.jit import leaf
 from wdes_research._utils.arrays import Array
 
 
-@kernel
-def mean_distance(splits: Array) -> float:
-    """One less the adjusted Rand index of `splits[0, n]` and `splits[1, n]`, as a mean over n."""
-    _, count, units = splits.shape
-    folds, total = splits.max() + 1, 0.0
-    table = np.zeros((folds, folds), np.int32)
-    for n in range(count):
-        first, second = splits[0, n], splits[1, n]
-        table[:] = 0
+@leaf
+def mean_distance(genes: Array, pairs: int, shared: Array) -> float:
+    """One less the adjusted Rand index, as a mean over some pairs of rows.
+
+    Each of the first rows is paired with the one half the matrix further on. `shared` is working
+    space, by fold and fold.
+    """
+    half = len(genes) // 2
+    units = genes.shape[1]
+    folds = len(shared)
+    total = 0.0
+    for n in range(pairs):
+        first, second = genes[n], genes[half + n]
+        for one in range(folds):
+            for other in range(folds):
+                shared[one, other] = 0
         for unit in range(units):
-            table[np.uint32(first[unit]), np.uint32(second[unit])] += 1
+            shared[np.uint32(first[unit]), np.uint32(second[unit])] += 1
         in_first = in_second = in_both = 0.0  # twice the pairs of units that share a fold
         for one in range(folds):
             row = column = 0.0
             for other in range(folds):
-                row, column = row + table[one, other], column + table[other, one]
-                in_both += table[one, other] * (table[one, other] - 1.0)
-            in_first, in_second = in_first + row * (row - 1), in_second + column * (column - 1)
-        most, chance = (in_first + in_second) / 2, in_first * in_second / (units * (units - 1))
+                row += shared[one, other]
+                column += shared[other, one]
+                in_both += shared[one, other] * (shared[one, other] - 1.0)
+            in_first += row * (row - 1)
+            in_second += column * (column - 1)
+        most = (in_first + in_second) / 2
+        chance = in_first * in_second / (units * (units - 1))
         total += (most - in_both) / (most - chance) if most > chance else 0.0
-    return total / count
+    return total / pairs

@@ -1,14 +1,14 @@
 """A table's columns, sorted once, from which any split is measured without sorting."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wdes_research._kernels import lanes
-from wdes_research._kernels.jit import leaf
+from wdes_research._kernels.jit import inner, leaf
 from wdes_research._kernels.lanes import LANES
-from wdes_research._utils.arrays import Array
+from wdes_research._utils.arrays import GENE, Array
 
 
 class Columns(NamedTuple):
@@ -48,36 +48,90 @@ def steps(columns: Columns, c: int) -> tuple[Array, Array]:
     return np.concatenate(([0], value[first])), len(value) - first
 
 
-def measure(columns: Columns, folds: Array, n_folds: int) -> tuple[Array, Array, Array, Array]:
-    """Fold sizes; and by fold and column: W1 from the whole, the total, the count of non-zeros."""
-    sizes, tables = np.zeros(n_folds, np.int64), np.empty((3, n_folds, len(columns.least)))
-    fold_numbers = np.array(folds, np.uint32)
-    if n_folds <= LANES:
-        _measure_few(*columns[:-1], fold_numbers, sizes, tables, np.zeros((n_folds + 4) * LANES))
-    else:
-        state, cursor = np.empty((n_folds, 4)), np.empty((n_folds, 2), np.uint64)
-        _measure_many(
-            *columns,
-            fold_numbers,
-            sizes,
-            tables,
-            state,
-            cursor,
-            np.empty(len(fold_numbers) + 2 * n_folds),
-        )
-    return sizes, tables[0], tables[1], tables[2]
+def joined(blocks: Sequence[Columns]) -> Columns:
+    """The columns of several tables on the same images, side by side."""
+    lengths = np.concatenate([np.diff(block.start) for block in blocks])
+    return Columns(
+        images=blocks[0].images,
+        least=np.concatenate([block.least for block in blocks]),
+        start=np.cumsum([0, *lengths], dtype=np.int64),
+        row=np.concatenate([block.row for block in blocks]),
+        value=np.concatenate([block.value for block in blocks]),
+        before=np.concatenate([block.before for block in blocks]),
+    )
+
+
+class Gauge:
+    """Measures splits on some columns. It holds working space, so it serves one thread.
+
+    A split's *table* has a row for each fold: the fold's size, and then by column its W1 from the
+    whole, its total, and its count of non-zeros. `parts` takes a table apart.
+    """
+
+    def __init__(self, columns: Columns, units: Array, n_folds: int) -> None:
+        self.shape = (n_folds, 1 + 3 * len(columns.least))
+        folds = np.empty(columns.images, np.uint32)
+        sizes = np.empty(n_folds, np.int64)
+        layout = (np.array(units, np.uint32), folds, sizes)
+        self._is_few = n_folds <= LANES
+        self._arguments: tuple[Any, ...]
+        if self._is_few:
+            self._arguments = (*columns[:-1], *layout, np.zeros((n_folds + 4) * LANES))
+        else:
+            state = np.empty((n_folds, 4))
+            cursor = np.empty((n_folds, 2), np.uint64)
+            areas = np.empty(columns.images + 2 * n_folds)
+            self._arguments = (*columns, *layout, state, cursor, areas)
+
+    def fill(self, genes: Array, rows: Array, tables: Array) -> None:
+        """Measure some rows of a matrix of genes, into the same rows of `tables`."""
+        (_measure_few if self._is_few else _measure_many)(genes, rows, tables, *self._arguments)
+
+    def __call__(self, genes: Array) -> Array:
+        """The tables of a matrix of genes, or the table of one split."""
+        matrix = np.array(genes, GENE, order="C", ndmin=2)
+        tables = np.empty((len(matrix), *self.shape))
+        self.fill(matrix, np.arange(len(matrix)), tables)
+        return tables if np.ndim(genes) == 2 else tables[0]
+
+
+def parts(tables: Array) -> tuple[Array, Array, Array, Array]:
+    """The sizes, distances, totals and counts of non-zeros in one table, or in a stack of them."""
+    width = tables.shape[-1] // 3
+    return (
+        tables[..., 0].astype(np.int64),
+        tables[..., 1 : 1 + width],
+        tables[..., 1 + width : 1 + 2 * width],
+        tables[..., 1 + 2 * width :],
+    )
+
+
+@inner
+def _place(genes: Array, units: Array, folds: Array, sizes: Array, table: Array) -> None:
+    """Give each image its unit's fold, and count the folds' images."""
+    for k in range(len(sizes)):
+        sizes[k] = 0
+    for image in range(len(folds)):
+        fold = np.uint32(genes[units[image]])
+        folds[image] = fold
+        sizes[fold] += 1
+    for k in range(len(sizes)):
+        table[k, 0] = sizes[k]
 
 
 @leaf
 def _measure_few(
+    genes: Array,
+    splits: Array,
+    tables: Array,
     n: int,
     least: Array,
     start: Array,
     rows: Array,
     values: Array,
+    units: Array,
     folds: Array,
     sizes: Array,
-    tables: Array,
     scratch: Array,
 ) -> None:
     """W1 is the area between two distribution functions, summed here for all folds at once.
@@ -92,40 +146,45 @@ def _measure_few(
         aligned[2 * LANES :],
         aligned[3 * LANES :],
     )
-    for fold in folds:
-        sizes[fold] += 1
-    for fold in range(len(sizes)):
-        for k in range(len(sizes)):
-            steps[fold * LANES + k] = n * (k == fold) - sizes[k]
-    for c in range(len(least)):
-        area, gap, higher = lanes.zeros(), lanes.zeros(), 0.0
-        lanes.store(totals, gap)
-        for t in range(start[c + 1] - 1, start[c] - 1, -1):
-            e = np.uint64(t)  # unsigned, so that it is not checked for its sign
-            fold, x = folds[rows[e]], values[e]
-            area = lanes.plus_area(area, higher - x, gap)
-            gap, higher = lanes.plus(gap, steps, fold), x
-            totals[fold] += x
-        lanes.store(areas, lanes.plus_area(area, higher, gap))
-        lanes.store(gaps, gap)
-        for k in range(len(sizes)):
-            size, count = sizes[k], start[c + 1] - start[c]
-            tables[0, k, c] = areas[k] / (n * max(size, 1))
-            tables[1, k, c] = totals[k] + least[c] * size
-            tables[2, k, c] = size if least[c] > 0 else (gaps[k] + size * count) / n
+    width = len(least)
+    for split in splits:
+        table = tables[split]
+        _place(genes[split], units, folds, sizes, table)
+        for fold in range(len(sizes)):
+            for k in range(len(sizes)):
+                steps[fold * LANES + k] = n * (k == fold) - sizes[k]
+        for c in range(len(least)):
+            area, gap, higher = lanes.zeros(), lanes.zeros(), 0.0
+            lanes.store(totals, gap)
+            for t in range(start[c + 1] - 1, start[c] - 1, -1):
+                e = np.uint64(t)  # unsigned, so that it is not checked for its sign
+                fold, x = folds[rows[e]], values[e]
+                area = lanes.plus_area(area, higher - x, gap)
+                gap, higher = lanes.plus(gap, steps, fold), x
+                totals[fold] += x
+            lanes.store(areas, lanes.plus_area(area, higher, gap))
+            lanes.store(gaps, gap)
+            for k in range(len(sizes)):
+                size, count = sizes[k], start[c + 1] - start[c]
+                table[k, 1 + c] = areas[k] / (n * max(size, 1))
+                table[k, 1 + width + c] = totals[k] + least[c] * size
+                table[k, 1 + 2 * width + c] = size if least[c] > 0 else (gaps[k] + size * count) / n
 
 
 @leaf
 def _measure_many(
+    genes: Array,
+    splits: Array,
+    tables: Array,
     n: int,
     least: Array,
     start: Array,
     rows: Array,
     values: Array,
     earlier: Array,
+    units: Array,
     folds: Array,
     sizes: Array,
-    tables: Array,
     state: Array,
     cursor: Array,
     areas: Array,
@@ -140,40 +199,42 @@ def _measure_many(
     entry's span, its W1 and its total. `areas` holds the whole column's area up to the end of each
     span, down to the first 0; a fold's `cursor` is its place there, and that of the 0.
     """
-    for fold in folds:
-        sizes[fold] += 1
     one = np.uint64(1)  # indices are unsigned, so that none is checked for its sign
-    for c in range(len(least)):
-        first, count = np.uint64(start[c]), start[c + 1] - start[c]
-        zeros, used = n - count, np.uint64(0)
-        for k in range(len(sizes)):
-            size = float(sizes[k])
-            state[k, 0], state[k, 1], state[k, 2], state[k, 3] = size, size * n, 0.0, 0.0
-            if k and sizes[k] == sizes[k - 1]:  # folds of one size have the same spans
-                cursor[k, 0], cursor[k, 1] = cursor[k - 1, 0], cursor[k - 1, 1]
-                continue
-            cursor[k, 0], end, inverse = used, size * n, 1 / max(size, 1.0)
-            while end > zeros * size:
-                at = min(max(int(end * inverse) - zeros, 0), count - 1)
-                e = first + np.uint64(at)
-                areas[used] = earlier[e] * size + (end - (zeros + at) * size) * values[e]
-                used, end = used + one, end - n
-            areas[used], cursor[k, 1], used = 0.0, used, used + one
-        for t in range(count - 1, -1, -1):
-            e = first + np.uint64(t)
-            k, x = folds[rows[e]], values[e]
-            size, high, place = state[k, 0], state[k, 1], cursor[k, 0]
-            low, below = high - n, min(place + one, cursor[k, 1])
-            to_high, to_low = areas[place], areas[below]
-            cross = min(max((zeros + t) * size, low), high)
-            to_cross = min(max(earlier[e] * size, to_low), to_high)  # areas rise with quantiles
-            state[k, 2] += x * (2 * (cross - low) - n) + (
-                (to_high - to_cross) - (to_cross - to_low)
-            )
-            state[k, 3] += x
-            state[k, 1], cursor[k, 0] = low, below
-        for k in range(len(sizes)):
-            size = state[k, 0]
-            tables[0, k, c] = max(state[k, 2] + areas[cursor[k, 0]], 0.0) / (n * max(size, 1.0))
-            tables[1, k, c] = state[k, 3] + least[c] * size
-            tables[2, k, c] = size if least[c] > 0 else size - state[k, 1] / n
+    width = len(least)
+    for split in splits:
+        table = tables[split]
+        _place(genes[split], units, folds, sizes, table)
+        for c in range(len(least)):
+            first, count = np.uint64(start[c]), start[c + 1] - start[c]
+            zeros, used = n - count, np.uint64(0)
+            for k in range(len(sizes)):
+                size = float(sizes[k])
+                state[k, 0], state[k, 1], state[k, 2], state[k, 3] = size, size * n, 0.0, 0.0
+                if k and sizes[k] == sizes[k - 1]:  # folds of one size have the same spans
+                    cursor[k, 0], cursor[k, 1] = cursor[k - 1, 0], cursor[k - 1, 1]
+                    continue
+                cursor[k, 0], end, inverse = used, size * n, 1 / max(size, 1.0)
+                while end > zeros * size:
+                    at = min(max(int(end * inverse) - zeros, 0), count - 1)
+                    e = first + np.uint64(at)
+                    areas[used] = earlier[e] * size + (end - (zeros + at) * size) * values[e]
+                    used, end = used + one, end - n
+                areas[used], cursor[k, 1], used = 0.0, used, used + one
+            for t in range(count - 1, -1, -1):
+                e = first + np.uint64(t)
+                k, x = folds[rows[e]], values[e]
+                size, high, place = state[k, 0], state[k, 1], cursor[k, 0]
+                low, below = high - n, min(place + one, cursor[k, 1])
+                to_high, to_low = areas[place], areas[below]
+                cross = min(max((zeros + t) * size, low), high)
+                to_cross = min(max(earlier[e] * size, to_low), to_high)  # areas rise with quantiles
+                state[k, 2] += x * (2 * (cross - low) - n) + (
+                    (to_high - to_cross) - (to_cross - to_low)
+                )
+                state[k, 3] += x
+                state[k, 1], cursor[k, 0] = low, below
+            for k in range(len(sizes)):
+                size = state[k, 0]
+                table[k, 1 + c] = max(state[k, 2] + areas[cursor[k, 0]], 0.0) / (n * max(size, 1.0))
+                table[k, 1 + width + c] = state[k, 3] + least[c] * size
+                table[k, 1 + 2 * width + c] = size if least[c] > 0 else size - state[k, 1] / n

@@ -106,9 +106,9 @@ def new_stream(rng: Rng) -> Array:
     return rng.integers(2**63, size=1, dtype=np.uint64)
 
 
-def new_seed(rng: Rng) -> int:
-    """The same as a number, for a kernel so short that making the array would take longer."""
-    return int(rng.bit_generator.random_raw()) >> 1
+def new_streams(rng: Rng, count: int) -> Array:
+    """A state for each of `count` rows. One call for all draws the same as one call for each."""
+    return rng.bit_generator.random_raw(count)
 
 
 @inner

@@ -6,14 +6,16 @@ from wdes_research._kernels.jit import below, inner, kernel, leaf, tolerated
 from wdes_research._utils.arrays import Array
 
 
-@leaf
-def keeps_limits(
+@inner
+def _keeps_limits(
     genes: Array, pinned: Array, units: Array, low: Array, high: Array, sizes: Array
 ) -> bool:
     """Whether genes are fold numbers that keep the pins and the size limits.
 
     It counts the folds' images into `sizes`, up to the first gene that is no fold or breaks a pin.
     """
+    for k in range(len(sizes)):
+        sizes[k] = 0
     for u in range(len(genes)):
         fold = np.uint32(genes[u])
         if fold >= len(sizes) or (pinned[u] >= 0 and pinned[u] != genes[u]):
@@ -26,15 +28,49 @@ def keeps_limits(
 
 
 @leaf
-def even_out(genes: Array, free: Array, surplus: Array, stream: Array) -> None:
-    """Move random free images from the folds that have too many to those that have too few."""
-    for k in range(len(surplus)):
-        while surplus[k] < 0:
-            image = free[below(stream, len(free))]
-            if surplus[genes[image]] > 0:
-                surplus[genes[image]] -= 1
-                genes[image] = k
-                surplus[k] += 1
+def find_invalid(
+    genes: Array,
+    rows: Array,
+    pinned: Array,
+    units: Array,
+    low: Array,
+    high: Array,
+    sizes: Array,
+    invalid: Array,
+) -> int:
+    """List in `invalid` those of `rows` that are no valid split, and return their number."""
+    count = 0
+    for row in rows:
+        if not _keeps_limits(genes[row], pinned, units, low, high, sizes):
+            invalid[count] = row
+            count += 1
+    return count
+
+
+@leaf
+def even_out(
+    genes: Array, rows: Array, free: Array, wanted: Array, surplus: Array, stream: Array
+) -> int:
+    """Move random free images from the folds that have too many to those that have too few.
+
+    Returns the number of images that were moved.
+    """
+    moved = 0
+    for row in rows:
+        split = genes[row]
+        for k in range(len(surplus)):
+            surplus[k] = -wanted[k]
+        for fold in split:
+            surplus[np.uint32(fold)] += 1
+        for k in range(len(surplus)):
+            while surplus[k] < 0:
+                image = free[below(stream, len(free))]
+                if surplus[split[image]] > 0:
+                    surplus[split[image]] -= 1
+                    split[image] = k
+                    surplus[k] += 1
+                    moved += 1
+    return moved
 
 
 @inner

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from wdes_research._kernels.jit import inner
+from wdes_research._kernels.jit import inner, leaf
 from wdes_research._kernels.pricing import (
     COMMIT,
     MATRIX,
@@ -18,7 +18,7 @@ from wdes_research._kernels.pricing import (
     compiled,
     slot,
 )
-from wdes_research._utils.arrays import Array
+from wdes_research._utils.arrays import GENE, Array
 
 # cost(parameters, totals, size, change, sign, work, out) adds to out[j] the cost of a fold whose
 # sums are totals + sign * change[:, j]. `work` has three rows of scratch. With the candidates in
@@ -28,12 +28,19 @@ TABLE_COST = types.float64(types.int64, types.int64)  # of the addresses of the 
 _fold_cost, _table_cost = caller(FOLD_COST), caller(TABLE_COST)
 
 
+@leaf
+def _add_by_fold(features: Array, genes: Array, sums: Array) -> None:
+    for unit in range(len(genes)):
+        row, total = features[unit], sums[genes[unit]]
+        for f in range(len(row)):
+            total[f] += row[f]
+
+
 def fold_sums(features: Array, genes: Array, folds: int) -> Array:
     """Features by unit, summed over each fold."""
-    from scipy import sparse
-
-    members = (np.ones(len(genes)), (genes, np.arange(len(genes))))
-    return sparse.csr_array(members, shape=(folds, len(genes))) @ features
+    sums = np.zeros((folds, features.shape[1]))
+    _add_by_fold(np.require(features, float, "CW"), np.array(genes, GENE), sums)
+    return sums
 
 
 @inner

@@ -42,6 +42,7 @@ class Pricing(NamedTuple):
 
     pricers: Array  # these price all of an image's partners at once
     plugins: Array  # these are asked only about the swaps that the other terms like
+    guards: Array  # a user's constraints, asked only about the swaps that would be made
     work: tuple[float, float, float]
     plugin_work: float
     asks: int  # the most questions to the plug-ins
@@ -358,22 +359,29 @@ def _anneal(
             limit, j = tolerated(stream, temperature), -1
             for _ in range(min(TRIES, asks)):
                 j = _choose(cost[:width], limit + hope[0], hope[0] > 0)
-                if j < 0 or len(pricing.plugins) == 0:
+                if j < 0:
                     break
-                asked[0], asks, work = 0.0, asks - 1, work - pricing.plugin_work
-                price_all(pricing.plugins, offer, units[j : j + 1], asked)
+                asked[0] = 0.0
+                if len(pricing.plugins):
+                    asks -= 1
+                    work -= pricing.plugin_work
+                    price_all(pricing.plugins, offer, units[j : j + 1], asked)
+                    hope[0] += 0.01 * (abs(asked[0]) - hope[0])
+                    cost[j] += asked[0]
+                if cost[j] < limit and cost[j] != 0:
+                    asked[0] = 0.0
+                    price_all(pricing.guards, offer, units[j : j + 1], asked)
+                    if asked[0] <= 0:
+                        break
                 if np.isnan(asked[0]):
                     return priced, np.nan
-                hope[0] += 0.01 * (abs(asked[0]) - hope[0])
-                cost[j] += asked[0]
-                if cost[j] < limit and cost[j] != 0:
-                    break
                 cost[j], j = np.inf, -1
             if j < 0:
                 continue
             pick[1], units[j] = units[j], pick[0]
             commit_all(pricing.pricers, (*sides, pick[:1], pick[1:]))
             commit_all(pricing.plugins, (*sides, pick[:1], pick[1:]))
+            commit_all(pricing.guards, (*sides, pick[:1], pick[1:]))
             work -= pricing.work[2]
             change += cost[j]
             mine[row], theirs[j] = theirs[j], image

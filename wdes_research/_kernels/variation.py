@@ -1,74 +1,225 @@
-"""The inner loops of the built-in mutations and crossovers, and of counting what repair changed."""
+"""The inner loops of the built-in mutations and crossovers.
+
+Each changes some rows of a matrix of genes in place. A crossover takes its rows two by two.
+`streams` holds the state of a generator for each row, or for each pair.
+"""
 
 import numpy as np
 
-from wdes_research._kernels.jit import below, kernel, leaf, uniform
+from wdes_research._kernels.jit import below, inner, kernel, leaf, uniform
 from wdes_research._utils.arrays import Array
 
+ONE_WAY = 0.25  # the chance that a pair of folds moves an image, where their sizes allow it
 
-@kernel
-def shuffle_genes(genes: Array, free: Array, chance: float, seed: int) -> None:
+
+@leaf
+def shuffle_genes(genes: Array, rows: Array, streams: Array, free: Array, chance: float) -> None:
     """Each free gene swaps with a random other, with some chance."""
-    stream = np.full(1, seed, np.uint64)
-    for place in range(len(free)):
-        if uniform(stream) < chance:
-            other = (place + 1 + below(stream, len(free) - 1)) % len(free)
-            i, j = free[place], free[other]
-            genes[i], genes[j] = genes[j], genes[i]
+    for n, row in enumerate(rows):
+        split = genes[row]
+        stream = streams[n:]
+        for place in range(len(free)):
+            if uniform(stream) < chance:
+                other = (place + 1 + below(stream, len(free) - 1)) % len(free)
+                i, j = free[place], free[other]
+                split[i], split[j] = split[j], split[i]
 
 
-@kernel
-def swap_genes(genes: Array, free: Array, swaps: int, seed: int) -> None:
+@inner
+def _share_one_fold(split: Array, free: Array) -> bool:
+    for unit in free:  # noqa: SIM110 (Numba has no generator expressions)
+        if split[unit] != split[free[0]]:
+            return False
+    return True
+
+
+@leaf
+def swap_genes(genes: Array, rows: Array, streams: Array, free: Array, swaps: int) -> None:
     """Swap random free genes of different folds, if there are any."""
-    stream = np.full(1, seed, np.uint64)
-    for unit in free:
-        if genes[unit] != genes[free[0]]:
-            break
-    else:
-        return
-    for _ in range(swaps):
-        i = j = free[below(stream, len(free))]
-        while genes[j] == genes[i]:
-            j = free[below(stream, len(free))]
-        genes[i], genes[j] = genes[j], genes[i]
+    for n, row in enumerate(rows):
+        split = genes[row]
+        stream = streams[n:]
+        if _share_one_fold(split, free):
+            continue
+        for _ in range(swaps):
+            i = j = free[below(stream, len(free))]
+            while split[j] == split[i]:
+                j = free[below(stream, len(free))]
+            split[i], split[j] = split[j], split[i]
 
 
-@kernel
-def with_fold_of(base: Array, donor: Array, fold: int, seed: int) -> Array:
-    """`base` with the donor's whole fold. Displaced units fill the places that it empties."""
-    stream, child, emptied, count = np.full(1, seed, np.uint64), base.copy(), base.copy(), 0
+@inner
+def _member(split: Array, free: Array, fold: int, stream: Array) -> int:
+    """A random free unit of a fold that has one."""
+    while True:
+        unit = free[below(stream, len(free))]
+        if split[unit] == fold:
+            return unit
+
+
+@leaf
+def swap_in_pairs(
+    genes: Array, rows: Array, streams: Array, free: Array, low: Array, high: Array, work: Array
+) -> None:
+    """Pair the folds at random, and make one swap in each pair.
+
+    `low` and `high` limit each fold's number of free units. Within them a unit may move alone.
+    """
+    order, members = work[0], work[1]
+    for n, row in enumerate(rows):
+        split = genes[row]
+        stream = streams[n:]
+        for fold in range(len(order)):
+            place = below(stream, fold + 1)  # shuffled as it is filled
+            order[fold] = order[place]
+            order[place] = fold
+            members[fold] = 0
+        for unit in free:
+            members[np.uint32(split[unit])] += 1
+        for place in range(0, len(order) - 1, 2):
+            one, other = order[place], order[place + 1]
+            if members[one] == 0 or members[other] == 0:
+                continue
+            leaving = _member(split, free, one, stream)
+            has_room = members[one] > low[one] and members[other] < high[other]
+            if not has_room or uniform(stream) >= ONE_WAY:
+                split[_member(split, free, other, stream)] = one
+            split[leaving] = other
+
+
+@leaf
+def exchange_genes(genes: Array, rows: Array, streams: Array, chance: float) -> None:
+    """Each gene of a pair is exchanged with some chance."""
+    for n in range(len(streams)):
+        first, second = genes[rows[2 * n]], genes[rows[2 * n + 1]]
+        stream = streams[n:]
+        for unit in range(len(first)):
+            # Arithmetic, since a branch on a coin's toss is mispredicted half of the time.
+            difference = (second[unit] - first[unit]) * (uniform(stream) < chance)
+            first[unit] += difference
+            second[unit] -= difference
+
+
+@inner
+def _take_fold(
+    child: Array, base: Array, donor: Array, fold: int, emptied: Array, stream: Array
+) -> None:
+    """Make `child` the `base` with the donor's fold. Displaced units fill the places it empties."""
+    count = 0
     for unit in range(len(base)):
+        child[unit] = base[unit]
         if donor[unit] == fold and base[unit] != fold:
             place = below(stream, count + 1)  # shuffled as it is filled
             emptied[count] = emptied[place]
-            emptied[place], child[unit] = base[unit], fold
+            emptied[place] = base[unit]
+            child[unit] = fold
             count += 1
     filled = 0
     for unit in range(len(base) if count else 0):
         if base[unit] == fold and donor[unit] != fold:
             child[unit] = emptied[filled % count]
             filled += 1
-    return child
-
-
-@kernel
-def shared_units(first: Array, second: Array, kinds: Array) -> Array:
-    """By fold of `second` and of `first`; far below 0 for folds of different kinds."""
-    shared = np.zeros((len(kinds), len(kinds)))
-    for unit in range(len(first)):
-        shared[second[unit], first[unit]] += 1
-    for one in range(len(kinds)):
-        for other in range(len(kinds)):
-            if kinds[one] != kinds[other]:
-                shared[one, other] -= 4 * len(first)
-    return shared
 
 
 @leaf
-def overwrite(target: Array, repaired: Array, given: Array) -> int:
-    """Copy repaired genes into an individual, and count those that differ from the given ones."""
-    changed = 0
-    for unit in range(len(target)):
-        changed += repaired[unit] != given[unit]
-        target[unit] = repaired[unit]
-    return changed
+def exchange_folds(
+    genes: Array, rows: Array, streams: Array, costs: Array, numbers: Array, work: Array
+) -> None:
+    """Each of a pair takes the other's fold whose cost is furthest below that of its own.
+
+    `costs` is by parent and fold. `numbers` gives each fold of a second parent the number of the
+    first parent's like fold.
+    """
+    first, second, emptied = work[0], work[1], work[2]
+    for n in range(len(streams)):
+        ours, theirs = genes[rows[2 * n]], genes[rows[2 * n + 1]]
+        for unit in range(len(ours)):
+            first[unit] = ours[unit]
+            second[unit] = numbers[n, np.uint32(theirs[unit])]
+        most, least = -np.inf, np.inf
+        worse = better = 0
+        for fold in range(numbers.shape[1]):
+            lead = costs[2 * n, numbers[n, fold]] - costs[2 * n + 1, fold]
+            if lead > most:
+                most, worse = lead, numbers[n, fold]
+            if lead < least:
+                least, better = lead, numbers[n, fold]
+        _take_fold(ours, first, second, worse, emptied, streams[n:])
+        _take_fold(theirs, second, first, better, emptied, streams[n:])
+
+
+@kernel
+def shared_units(genes: Array, rows: Array, kinds: Array) -> Array:
+    """By pair, fold of its second and fold of its first. Far below 0 for folds of unlike kinds."""
+    folds = len(kinds)
+    shared = np.zeros((len(rows) // 2, folds, folds))
+    for n in range(len(shared)):
+        first, second = genes[rows[2 * n]], genes[rows[2 * n + 1]]
+        for unit in range(len(first)):
+            shared[n, np.uint32(second[unit]), np.uint32(first[unit])] += 1
+        for one in range(folds):
+            for other in range(folds):
+                if kinds[one] != kinds[other]:
+                    shared[n, one, other] -= 4 * len(first)
+    return shared
+
+
+@inner
+def _label_trading_sets(first: Array, second: Array, sets: Array) -> None:
+    """Give one label to the folds that exchange units between two splits, directly or not."""
+    for fold in range(len(sets)):
+        sets[fold] = fold
+    for unit in range(len(first)):
+        if first[unit] != second[unit]:
+            kept, dropped = sets[first[unit]], sets[second[unit]]
+            for fold in range(len(sets) if kept != dropped else 0):
+                if sets[fold] == dropped:
+                    sets[fold] = kept
+
+
+@inner
+def _exchange_rows(first: Array, second: Array) -> None:
+    for column in range(len(first)):
+        first[column], second[column] = second[column], first[column]
+
+
+@leaf
+def recombine_sets(
+    genes: Array,
+    tables: Array,
+    by_fold: Array,
+    rows: Array,
+    blend: Array,
+    absent: Array,
+    work: Array,
+) -> None:
+    """Of each set of folds that trade only among themselves, a pair's first gets the better side.
+
+    The second gets the other side. Folds take their rows of `tables` and `by_fold` with them.
+    `absent` prices a fold's lack of each class, which counts before the objectives' `blend`.
+    """
+    sets, is_taken = work[0], work[1]
+    folds, classes = absent.shape
+    for n in range(0, len(rows), 2):
+        ours, theirs = rows[n], rows[n + 1]
+        first, second = genes[ours], genes[theirs]
+        _label_trading_sets(first, second, sets)
+        for label in range(folds):
+            more_gaps = more_cost = 0.0
+            for fold in range(folds):
+                if sets[fold] != label:
+                    continue
+                for c in range(classes):
+                    total = 1 + classes + c
+                    more_gaps += absent[fold, c] * (tables[theirs, fold, total] == 0)
+                    more_gaps -= absent[fold, c] * (tables[ours, fold, total] == 0)
+                for m in range(len(blend)):
+                    more_cost += blend[m] * (by_fold[theirs, fold, m] - by_fold[ours, fold, m])
+            is_taken[label] = more_cost <= 0 if more_gaps == 0 else more_gaps < 0
+        for unit in range(len(first)):
+            if first[unit] != second[unit] and is_taken[sets[first[unit]]]:
+                first[unit], second[unit] = second[unit], first[unit]
+        for fold in range(folds):
+            if is_taken[sets[fold]]:
+                _exchange_rows(tables[ours, fold], tables[theirs, fold])
+                _exchange_rows(by_fold[ours, fold], by_fold[theirs, fold])

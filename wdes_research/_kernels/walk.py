@@ -108,6 +108,7 @@ def _fold_cost(tables: WalkTables, k: int, norm: int, size: int) -> float:
 def walk(
     tables: WalkTables,
     pricers: Array,
+    guards: Array,
     coverage: Coverage,
     genes: Array,
     steps: int,
@@ -120,7 +121,8 @@ def walk(
     the final cost without the pricers'. That is NaN if a pricer ended the walk.
 
     Groups and users' functions have no known scale, so the temperature in `thermostat` is steered,
-    at `pace`, until the share `uphill` of uphill moves is taken.
+    at `pace`, until the share `uphill` of uphill moves is taken. `guards` are the pricers of a
+    user's constraints. They are slow, so they are asked only about the moves that would be made.
     """
     vectors, holds, training = tables.vectors, tables.holds, coverage.training
     folds, classes = len(training), holds.shape[1]
@@ -188,7 +190,14 @@ def walk(
             thermostat[0] *= 1 + pace * (uphill - taken)
             if not taken:
                 continue
+        asked[0] = 0.0
+        price_all(guards, (*move, arriving[1:n_arriving]), arriving[:1], asked)
+        if math.isnan(asked[0]):
+            return priced, 0.0, asked[0]
+        if asked[0] > 0:
+            continue
         commit_all(pricers, (*move, arriving[:n_arriving]))
+        commit_all(guards, (*move, arriving[:n_arriving]))
         for u in moving[:count]:
             genes[u] = a + b - genes[u]
         cost[a], cost[b], sizes[a], sizes[b] = cost_a, cost_b, size_a, size_b

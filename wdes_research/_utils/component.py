@@ -18,6 +18,8 @@ def ends_a_trial(error: BaseException) -> bool:
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, Component):
+        return repr(str(value))
     nested = isinstance(value, tuple) and value and isinstance(value[0], Component)
     if isinstance(value, float) and len(repr(value)) > 8:
         return f"{value:.4g}"
@@ -32,6 +34,46 @@ def _is_instance(value: Any) -> bool:
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What is known of a component beside its code. Each kind sets those that concern it."""
+
+    arguments: tuple[str, ...] | None = None  # what it is called with, if not its kind's usual
+    nested: str | None = None  # the parameter that lists further components of its own kind
+
+    # An operator
+    is_deap: bool = False  # written for DEAP: it takes individuals and draws from `random`
+    aims: bool = False  # its parameter `by` names a fitness
+    changes_nothing: bool = False
+    may_be_free: bool = False  # its children may need no evaluation
+    once: bool = False  # a population is one such initial split, and slight shuffles of it
+    merit: Callable[..., Any] | None = None  # a survival's one score from several objectives
+
+    # A fitness
+    on: str | None = None  # "assignment", "totals" or "features"
+    features: Callable[..., Any] | None = None  # the rows whose sums over folds are its totals
+    distance: str | None = None  # between a fold's features and the dataset's
+    weighs_classes: bool = False
+    metric: str | None = None  # its label, if it is reported only where it was minimised
+
+    # A fitness or a method
+    covers: bool = False  # coverage of the classes outranks the fitness by default
+
+    # A method or a reader
+    takes: tuple[str, ...] | None = None  # its settings or options
+
+    # A method
+    fitness: Any = "lwd"  # its default
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # of its settings
+    blind: bool = False  # it never looks at the fitness
+    front: bool = False  # it needs several objectives
+    capped: bool | None = None  # the budget ends it, even if `evaluations` is not given
+
+    # A reader
+    detect: Any = None
+    rank: Any = None
+
+
+@dataclass(frozen=True)
 class Component:
     """It holds the callable itself, so it can travel to a worker that lacks our registry."""
 
@@ -39,7 +81,7 @@ class Component:
     name: str
     function: Callable[..., Any]
     builtin: bool = False
-    traits: Mapping[str, Any] = field(default_factory=dict)
+    traits: Traits = field(default_factory=Traits)
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __hash__(self) -> int:
@@ -49,10 +91,10 @@ class Component:
         settings = ", ".join(f"{k}={_shown(self.parameters[k])}" for k in sorted(self.parameters))
         return f"{self.name}({settings})" if settings else self.name
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **more: Any) -> Any:
         if self.builtin:
             return self.function(*arguments, **self.parameters)
-        return self.guarded(self.function, *arguments, **self.parameters)
+        return self.guarded(self.function, *arguments, **self.parameters, **more)
 
     def __fingerprint__(self) -> Any:
         bare = replace(self, parameters={})
@@ -62,7 +104,9 @@ class Component:
             if not isinstance(value, str | int | float) or repr(value) != repr(bare.value_of(name))
         }
         code = getattr(self.function, "__code__", None) if self.builtin else Code(self.function)
-        return [self.name, code, changed, self.traits.get("on"), Code(self.traits.get("features"))]
+        traits = self.traits
+        form = (traits.on, traits.distance, traits.is_deap)
+        return [self.name, code, changed, form, Code(traits.features)]
 
     def guarded(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         """Call a part of this component. What a user's code raises is reported under its name."""
@@ -103,9 +147,20 @@ class Component:
     @cached_property
     def plugins(self) -> list["Component"]:
         """Itself if it is a user's, and the users' components among its parameters."""
-        nested = self.parameters.get(self.traits.get("chooses", ""), ())
-        within = [plugin for inner in nested for plugin in inner.plugins]
+        nested = [*self.parameters.get(self.traits.nested or "", ()), self.parameters.get("by")]
+        inner = [component for component in nested if isinstance(component, Component)]
+        within = [plugin for component in inner for plugin in component.plugins]
         return within if self.builtin else [self, *within]
+
+    @cached_property
+    def wants_state(self) -> bool:
+        """Whether a user's function, or a class's `__call__`, names a parameter `state`."""
+        function = self.function.__call__ if inspect.isclass(self.function) else self.function
+        try:
+            names = inspect.signature(function).parameters
+        except ValueError:  # some compiled callables have no signature
+            return False
+        return "state" in names and "state" not in self.parameters
 
     def fault(self, what: str) -> PluginError:
         """The error for a broken contract."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from importlib.metadata import entry_points
 from typing import Any, TypeVar, cast
 
-from wdes_research._utils.component import Component
+from wdes_research._utils.component import Component, Traits
 from wdes_research._utils.specs import parse_spec
 from wdes_research.errors import WdesError, refuse_unknown, unknown, warn
 
@@ -26,18 +26,35 @@ def _load_entry_points() -> None:
 
 
 class Registry:
-    """The components of one kind. `arguments` names what each is called with."""
+    """The components of one kind. `arguments` names what a user's function is called with.
 
-    def __init__(self, kind: str, *arguments: str) -> None:
+    `builtin` names the arguments of ours, if they differ, and `deap` those of a function that was
+    written for DEAP, if the kind has such. `aimed_by` is the registry of the fitness functions that
+    a parameter `by` can name.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        *arguments: str,
+        builtin: tuple[str, ...] = (),
+        deap: tuple[str, ...] = (),
+        gets_state: bool = False,
+        aimed_by: "Registry | None" = None,
+    ) -> None:
         self.kind = kind
         self.arguments = arguments
+        self._builtin_arguments = builtin or arguments
+        self._deap_arguments = deap
+        self._gets_state = gets_state
+        self._aimed_by = aimed_by
         self._known: dict[str, Component] = {}
 
     def builtin(self, name: str, **traits: Any) -> Callable[[F], F]:
         """Decorator for the package's own components."""
 
         def add(function: F) -> F:
-            self._known[name] = Component(self.kind, name, function, True, traits)
+            self._known[name] = Component(self.kind, name, function, True, Traits(**traits))
             return function
 
         return add
@@ -53,7 +70,10 @@ class Registry:
             raise WdesError(f"The {self.kind} {name!r} is built in. Choose another name.")
 
         def add(function: F) -> F:
-            self._known[name] = Component(self.kind, name, function, False, traits)
+            if isinstance(function, Component):  # what from_deap or score_spread returns
+                self._known[name] = replace(function, kind=self.kind, name=name)
+            else:
+                self._known[name] = Component(self.kind, name, function, False, Traits(**traits))
             return function
 
         return add
@@ -74,12 +94,20 @@ class Registry:
         registered = self._find(spec)
         component = replace(registered, parameters={**registered.parameters, **parameters})
         self._check_call(component)
-        if (key := component.traits.get("chooses", "")) in component.parameters:
-            given = component.parameters[key]  # resolved here, since a worker lacks the names
+        return replace(component, parameters=self._resolved_parameters(component))
+
+    def _resolved_parameters(self, component: Component) -> dict[str, Any]:
+        """Parameters that name other components are resolved now, as a worker lacks the names."""
+        parameters = dict(component.parameters)
+        if (key := component.traits.nested) is not None and key in parameters:
+            given = parameters[key]
             listed = given if isinstance(given, list | tuple) else [given]
-            nested = {key: tuple(map(self.resolve, listed))}
-            component = replace(component, parameters={**component.parameters, **nested})
-        return component
+            parameters[key] = tuple(map(self.resolve, listed))
+        if self._aimed_by and component.traits.aims and "by" in parameters:
+            fitness = self._aimed_by.resolve(parameters["by"])
+            if not fitness.builtin:
+                parameters["by"] = fitness
+        return parameters
 
     def names_one(self, spec: Any) -> bool:
         """Whether a value that could also be a path or data stands for one of these components."""
@@ -95,12 +123,13 @@ class Registry:
 
     def _find(self, spec: Any) -> Component:
         if isinstance(spec, Component):
-            return spec
+            return replace(spec, kind=self.kind) if spec.traits.is_deap else spec
         if isinstance(spec, str):
             name, parameters, _ = parse_spec(spec)
             if name not in self._known and name not in self.all():
                 raise unknown(self.kind, name, self._known)
-            return replace(self._known[name], parameters=parameters)
+            known = self._known[name]
+            return replace(known, parameters={**known.parameters, **parameters})
         if isinstance(spec, functools.partial) and not spec.args:
             return replace(self._find(spec.func), parameters=spec.keywords)
         if not callable(spec):
@@ -119,21 +148,57 @@ class Registry:
         if name not in self._known:
             adapted = ", ".join(known for known in self._known if known.startswith("deap."))
             raise WdesError(
-                f"{name} cannot serve as a {self.kind}: an operator must keep genes whole fold "
-                f"numbers, keep their count, and favour low scores. These do: {adapted or 'none'}."
+                f"{name} cannot serve as a {self.kind} by itself. These do: {adapted or 'none'}. "
+                "Pass any other through wdes.from_deap. It must keep genes whole fold numbers, "
+                "keep their count, and favour low scores."
             )
         return self._known[name]
 
     def _check_call(self, component: Component) -> None:
         """A function takes the arguments and then its parameters; a class takes them apart."""
-        arguments, function = component.traits.get("arguments", self.arguments), component.function
+        function = component.function
+        usual = self._builtin_arguments if component.builtin else self.arguments
+        arguments = component.traits.arguments or usual
+        if component.traits.is_deap:
+            if not self._deap_arguments:
+                raise WdesError(
+                    "from_deap adapts a crossover, a mutation, a selection or a survival, and not "
+                    f"a {self.kind}. See register_{self.kind.replace(' ', '_')}."
+                )
+            arguments = self._deap_arguments
+        elif self._deap_arguments and not component.builtin:
+            self._refuse_deap_signature(component)
+        state = {"state": None} if self._gets_state and component.wants_state else {}
         apart = inspect.isclass(function) and any("__call__" in vars(b) for b in function.__mro__)
         if apart:
             method = cast(Any, function).__call__
-            _bind(replace(component, parameters={}), method, ("self", *arguments))
+            _bind(replace(component, parameters=state), method, ("self", *arguments))
+            _bind(component, function, ())
         elif inspect.isclass(function) and not component.builtin:
             raise component.fault(f"must have a method __call__(self, {', '.join(arguments)})")
-        _bind(component, function, () if apart else arguments)
+        else:
+            stated = replace(component, parameters={**component.parameters, **state})
+            _bind(stated, function, arguments)
+
+    def _refuse_deap_signature(self, component: Component) -> None:
+        """DEAP's operators take individuals first, and never a generator."""
+        function: Any = component.function
+        is_class = inspect.isclass(function)
+        try:
+            signature = inspect.signature(function.__call__ if is_class else function)
+        except ValueError:  # some compiled callables have none
+            return
+        parameters = list(signature.parameters.values())[is_class:]
+        names = [parameter.name for parameter in parameters]
+        is_open = any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters)
+        if is_open or not names or set(names) & {"problem", "scores", "rng"}:
+            return
+        is_short = len(self._deap_arguments) <= len(names) < len(self.arguments)
+        if is_short or names[0].startswith(("ind", "pop")):
+            raise component.fault(
+                f"must take ({', '.join(self.arguments)}), but takes ({', '.join(names)}). If it "
+                f"was written for DEAP, pass wdes.from_deap({component.name})"
+            )
 
 
 def _bind(component: Component, function: Callable[..., Any], arguments: tuple[str, ...]) -> None:
@@ -151,7 +216,7 @@ def _bind(component: Component, function: Callable[..., Any], arguments: tuple[s
         first = f"({', '.join(arguments)}) and then " if arguments else ""
         raise component.fault(f"must take {first}its own parameters: {error}") from error
     names = list(signature.parameters)[: len(arguments)]
-    if component.builtin or not arguments:
+    if component.builtin or component.traits.is_deap or not arguments:
         return
     called = f"The {component.kind} {component.name!r} is called with ({', '.join(arguments)})"
     if any(name in arguments and name != arguments[n] for n, name in enumerate(names)):

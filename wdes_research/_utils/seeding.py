@@ -54,19 +54,31 @@ def seeded(seed: int) -> Iterator[None]:
             np.random.set_state(numpys)
 
 
-def with_own_random(function: Callable[..., Any], seed: int) -> Callable[..., Any]:
+def seed_own_random(seed: int) -> None:
+    """Seed the generators that this thread's `with_own_random` functions draw from."""
+    _THREAD.seed = seed
+
+
+def with_own_random(function: Callable[..., Any]) -> Callable[..., Any]:
     """A DEAP operator that draws from a generator of its own where it names `random`.
 
     `seeded` is not enough inside a Dask worker, whose own threads draw from the global one.
     """
-    spaces = vars(_THREAD)
-    if function.__module__ not in spaces:
-        space = spaces[function.__module__] = {**function.__globals__, "random": random.Random()}
-        space["numpy"] = SimpleNamespace(**{**vars(np), "random": np.random.RandomState()})
-        for name, value in function.__globals__.items():
-            if isinstance(value, FunctionType) and value.__module__ == function.__module__:
-                space[name] = FunctionType(value.__code__, space, name, value.__defaults__)
-    spaces[function.__module__]["random"].seed(seed)
+    namespaces = vars(_THREAD).setdefault("namespaces", {})
+    if function.__module__ not in namespaces:
+        namespaces[function.__module__] = _own_namespace(function)
+    namespace = namespaces[function.__module__]
+    namespace["random"].seed(_THREAD.seed)
     if function.__name__ == "selNSGA3":  # the one that names it; seeding this generator is slow
-        spaces[function.__module__]["numpy"].random.seed(seed)
-    return spaces[function.__module__][function.__name__]
+        namespace["numpy"].random.seed(_THREAD.seed)
+    return namespace[function.__name__]
+
+
+def _own_namespace(function: Callable[..., Any]) -> dict[str, Any]:
+    """A copy of the function's module, in which `random` and `numpy.random` are new generators."""
+    namespace = {**function.__globals__, "random": random.Random()}
+    namespace["numpy"] = SimpleNamespace(**{**vars(np), "random": np.random.RandomState()})
+    for name, value in function.__globals__.items():
+        if isinstance(value, FunctionType) and value.__module__ == function.__module__:
+            namespace[name] = FunctionType(value.__code__, namespace, name, value.__defaults__)
+    return namespace

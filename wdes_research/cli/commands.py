@@ -50,7 +50,9 @@ def _split(json: bool, **options: Any) -> int:
         others = [options[name] for name in ("save", "report") if name in options]
         written = [*repeat_paths(options["out"], len(result.repeats)), *others]
         print(f"\nWrote {', '.join(map(str, written))}")
-    return INTERRUPTED if result.stopped == "interrupted" else 0
+    if result.stopped == "interrupted":
+        return INTERRUPTED
+    return FAILED if result.unmet else 0
 
 
 def _audit(json: bool, strict: bool, **options: Any) -> int:
@@ -133,10 +135,11 @@ def _list(progress: bool) -> int:
     from wdes_research.data.exporters import EXPORTERS
     from wdes_research.data.readers import READERS
     from wdes_research.fitness import FITNESS
+    from wdes_research.fitness.constraints import CONSTRAINTS
     from wdes_research.methods import METHODS
     from wdes_research.operators import OPERATORS
 
-    for registry in (METHODS, FITNESS, *OPERATORS.values(), READERS, EXPORTERS):
+    for registry in (METHODS, FITNESS, CONSTRAINTS, *OPERATORS.values(), READERS, EXPORTERS):
         print("--to" if registry is EXPORTERS else f"--{registry.kind.replace(' ', '-')}")
         for name, component in registry.all().items():
             print(f"  {name:<24}{component.summary}")

@@ -85,6 +85,7 @@ class Dataset:
     name: str = "data"
     notes: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
+    embeddings: Array | None = None  # a problem's, by image, for a user's fitness to read
 
     def __post_init__(self) -> None:
         if not self.ids:
@@ -114,7 +115,7 @@ class Dataset:
         return f"<Dataset {self.name}: {len(self):,} images, {len(self.classes)} classes>"
 
     def __fingerprint__(self) -> Any:
-        return [self.hash, self.ids, self.void, self.metadata.to_csv(), self.name]
+        return [self.hash, self.ids, self.void, self.metadata.to_csv(), self.name, self.embeddings]
 
     @property
     def index(self) -> pd.Index:
@@ -166,6 +167,7 @@ class Dataset:
             ids=tuple(self.ids[n] for n in rows),
             void=None if self.void is None else self.void[rows],
             metadata=self.metadata.iloc[rows],
+            embeddings=None if self.embeddings is None else self.embeddings[rows],
             origin=replace(origin, layout=layout, rows=frame, objects=objects),
         )
 

@@ -32,7 +32,7 @@ def _refuse_idle(source: object, kind: str, given: dict[str, Any], idle: Iterabl
 def _claimed(path: Path) -> Component | None:
     """The user's reader that detects a path, if there is one."""
     for reader in READERS.all().values():
-        detect = reader.traits["detect"]
+        detect = reader.traits.detect
         if not reader.builtin and detect and Component("format", reader.name, detect)(path):
             return reader
     return None
@@ -42,7 +42,7 @@ def _detect(source: Source, skip: tuple[str, ...] = ()) -> Component:
     if plugin := _claimed(source.path):
         return plugin
     readers = [r for r in READERS.all().values() if r.builtin and r.name not in skip]
-    ranks = {r.name: r.traits["rank"](source) for r in readers if r.traits["detect"](source)}
+    ranks = {r.name: r.traits.rank(source) for r in readers if r.traits.detect(source)}
     best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) == 1:
         return READERS.resolve(best[0])
@@ -78,7 +78,7 @@ def _read(source: Source, given: dict[str, Any]) -> Dataset:
     named = given.get("format", "masks" if given.get("masks") or given.get("layout") else None)
     skip = ("masks", "per-class") if documents else ()
     reader = _detect(source, skip) if named is None else READERS.resolve(named)
-    taken = reader.traits.get("takes", ()) if reader.builtin else ("classes",)
+    taken = (reader.traits.takes or ()) if reader.builtin else ("classes",)
     idle = [name for name in PARTICULAR if name not in taken]
     if source.options.counts_objects and (reader.name == "counts" or not reader.builtin):
         idle.append("measure")

@@ -1,4 +1,4 @@
-"""Terms on the distribution of a feature over the images of a fold."""
+"""Terms on the distribution of each class over the images of a fold."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, number
+from wdes_research.fitness.features import FeatureDistributions
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
 from wdes_research.problem.bound import column_bounds
 from wdes_research.problem.profile import Profile, random_profiles
@@ -15,46 +16,39 @@ from wdes_research.problem.space import Space
 
 @dataclass(frozen=True, eq=False)
 class _OfDistribution(Term):
-    weights: Array
+    weights: Array  # by class
+    takes_stacks = True
 
     @abstractmethod
-    def errors(self, profile: Profile) -> Array:
-        """By fold and column."""
+    def table(self, profile: Profile) -> Array:
+        """The errors by fold and class."""
 
     def by_fold(self, profile: Profile) -> Array:
-        return (self.errors(profile) * self.weights).sum(axis=1) / len(profile.sizes)
-
-    def value(self, profile: Profile) -> float:
-        return float(np.add.reduce(self.errors(profile) * self.weights, None)) / len(profile.sizes)
+        return (self.table(profile) * self.weights).sum(axis=-1) / profile.space.n_folds
 
     def temperature(self, profile: Profile) -> float:
         return self.value(profile) / profile.space.n_images  # a swap moves one image in N
 
 
-@dataclass(frozen=True, eq=False)
 class Wasserstein(_OfDistribution):
-    """The distance between a fold's and the dataset's values, in each column of a block.
+    """The distance between a fold's and the dataset's counts of each class.
 
     `_kernels/columns.py` measures it, and `swaps.py` and `walk.py` there price its moves.
     """
 
-    block: str = "classes"
-
-    def errors(self, profile: Profile) -> Array:
-        return profile.distance[:, profile.space.blocks[self.block]]
+    def table(self, profile: Profile) -> Array:
+        return profile.distance
 
     def add_to(self, costs: Costs, weight: float) -> None:
-        costs.distance[costs.space.blocks[self.block]] += (
-            weight * self.weights / costs.space.n_folds
-        )
+        costs.distance[: len(self.weights)] += weight * self.weights / costs.space.n_folds
 
 
 class MeanCount(_OfDistribution):
     """The error of each class's mean count. Its moves are priced as `Wasserstein`'s are."""
 
-    def errors(self, profile: Profile) -> Array:
+    def table(self, profile: Profile) -> Array:
         overall = profile.space.totals / profile.space.n_images
-        return np.abs(profile.totals / profile.sizes[:, None] - overall)
+        return np.abs(profile.totals / profile.sizes[..., None] - overall)
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.mean += weight * self.weights / costs.space.n_folds
@@ -63,9 +57,9 @@ class MeanCount(_OfDistribution):
 class Presence(_OfDistribution):
     """The error of the share of images that hold each class."""
 
-    def errors(self, profile: Profile) -> Array:
-        overall = profile.present.sum(axis=0) / profile.space.n_images
-        return np.abs(profile.present / profile.sizes[:, None] - overall)
+    def table(self, profile: Profile) -> Array:
+        overall = profile.present.sum(axis=-2, keepdims=True) / profile.space.n_images
+        return np.abs(profile.present / profile.sizes[..., None] - overall)
 
     def add_to(self, costs: Costs, weight: float) -> None:
         costs.presence += weight * self.weights / costs.space.n_folds
@@ -84,21 +78,22 @@ def lwd_relative(space: Space) -> Wasserstein:
 
 
 @FITNESS.builtin("covariates", arguments=OF_SPACE)
-def covariates(space: Space) -> Wasserstein:
+def covariates(space: Space) -> FeatureDistributions:
     """The distance of the --balance columns from the whole, each over that of random splits."""
     if not space.covariates.names:
         raise WdesError("The fitness 'covariates' needs columns. Name them with --balance.")
     typical = np.median([list(p.covariates().values()) for p in random_profiles(space)], axis=0)
     weights = 1 / (np.where(typical > 0, typical, 1) * len(typical))
-    return Wasserstein(weights[space.covariates.owners], "covariates")
+    owners = space.covariates.owners
+    return FeatureDistributions(space, space.covariates.values, len(owners) * weights[owners])
 
 
-@FITNESS.builtin("balanced", arguments=OF_SPACE, weighs_classes=True, coverage=True)
+@FITNESS.builtin("balanced", arguments=OF_SPACE, weighs_classes=True, covers=True)
 def balanced(
     space: Space, relative: float = 1.0, means: float = 0.1, presence: float = 0.1
 ) -> list[tuple[float, Term]]:
     """The default: every class in every fold, then lwd and lwd_relative, each over its bound."""
-    bounds = column_bounds(space, space.sizes)[space.blocks["classes"]]
+    bounds = column_bounds(space, space.sizes)
     weights = np.zeros(space.n_classes)
     for term, share in ((lwd(space), 1), (lwd_relative(space), number("relative", relative, 0))):
         scale = (term.weights * bounds).sum()

@@ -106,7 +106,7 @@ class Energy(Term):
         return (np.square(sums[:, :-1]).sum(axis=1) + left) / sizes**2 / len(sizes)
 
     def value(self, profile: Profile) -> float:
-        return max(0.0, float(self.by_fold(profile).sum()))
+        return max(0.0, super().value(profile))
 
     def temperature(self, profile: Profile) -> float:
         return TEMPERATURE * self.value(profile) / self._space.n_images

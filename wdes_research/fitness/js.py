@@ -32,7 +32,7 @@ class JensenShannon(ShareTerm):
         from scipy.special import xlog1py
 
         with np.errstate(invalid="ignore"):
-            shares = profile.totals / profile.totals.sum(axis=1, keepdims=True)
+            shares = profile.totals / profile.totals.sum(axis=-1, keepdims=True)
         both = shares + self.shares
         gap = (shares - self.shares) / both
         return both / 4 * (xlog1py(1 + gap, gap) + xlog1py(1 - gap, -gap))

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from wdes_research._utils.arrays import Array
 from wdes_research._utils.component import Component
 from wdes_research.errors import WdesError, warn
+from wdes_research.fitness.distributions import Wasserstein
+from wdes_research.fitness.features import feature_term
 from wdes_research.fitness.plugins import PluginTerm
 from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.fitness.terms import FITNESS, Costs, Term
-from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import LABELS, Profile, random_profiles
 from wdes_research.problem.space import Space
+from wdes_research.problem.view import View
 
 COVARIATE_WEIGHT = 0.5
 
@@ -34,18 +38,29 @@ class Objective:
             total += weight * (term.value(profile) + term.penalty(profile))
         return total
 
-    def by_fold(self, profile: Profile) -> Array:
-        """Each fold's part of that value."""
-        total = np.zeros(len(profile.sizes))
-        for weight, term in self.terms:
-            if (values := term.by_fold(profile)) is None:
-                raise WdesError(
-                    "Partition crossover needs a fitness that is a sum over folds, and "
-                    f"{self.name} is not known to be one. Use a built-in fitness, another "
-                    "crossover, or the method one_plus_one."
-                )
-            total += weight * values
-        return total
+    @cached_property
+    def distance_weights(self) -> Array:
+        """By class, the weight of one fold's Wasserstein distance. A kernel applies these."""
+        weights = [w * term.weights for w, term in self.terms if isinstance(term, Wasserstein)]
+        return sum(weights, np.zeros(self.space.n_classes)) / self.space.n_folds
+
+    @cached_property
+    def other_terms(self) -> list[tuple[float, Term]]:
+        """The terms that `distance_weights` leaves out."""
+        return [(w, term) for w, term in self.terms if not isinstance(term, Wasserstein)]
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether it is known to have terms: no user's function in it returns just one number."""
+        return all(term.gave_terms for _, term in self.plugins)
+
+    def table(self, profile: Profile) -> Array:
+        """Its terms: by fold, or by fold and column. A sum of several has them by fold."""
+        if len(self.terms) == 1:
+            return self.terms[0][1].table(profile)
+        for _, term in self.plugins:
+            term.table(profile)  # refuses a function that returns one number
+        return np.sum([w * term.by_fold(profile) for w, term in self.terms], 0) * self.space.n_folds
 
     def reported(self, profile: Profile) -> float | None:
         """Its exact value as a metric, or None where it is undefined."""
@@ -59,9 +74,18 @@ class Objective:
     def typical(self) -> float:
         """The size of the median over random splits, or 1 if that is 0."""
         # A penalty is no measure of a term's size, and would all but erase its weight.
+        return abs(float(np.median(self._random_values))) or 1.0
+
+    @cached_property
+    def _random_values(self) -> Array:
         profiles = random_profiles(self.space)
-        values = [sum(w * term.value(profile) for w, term in self.terms) for profile in profiles]
-        return abs(float(np.median(values))) or 1.0
+        return np.array([sum(w * term.value(p) for w, term in self.terms) for p in profiles])
+
+    def check_scale(self, scale: float) -> None:
+        """Refuse a scale that comes from a user's penalty, since it would erase the rest."""
+        if len(self.terms) == 1:
+            for _, term in self.plugins:
+                term.check_scale(self._random_values, scale)
 
     def costs(self) -> Costs:
         """The terms as the kernels read them."""
@@ -85,30 +109,51 @@ def weighted_sum(goals: Sequence[Objective], weights: Sequence[float], name: str
     return Objective(goals[0].space, name, terms, any(goal.coverage for goal in goals))
 
 
-def _single(problem: Problem, component: Component) -> Objective:
-    term = component(problem.space) if component.builtin else PluginTerm(component, problem)
+def _single(problem: View, component: Component) -> Objective:
+    term: Term | list[tuple[float, Term]]
+    if component.builtin:
+        term = component(problem.space)
+    elif component.traits.on == "features":
+        term = feature_term(component, problem)
+    else:
+        term = PluginTerm(component, problem)
     terms = [(1.0, term)] if isinstance(term, Term) else [pair for pair in term if pair[0]]
-    coverage = component.traits.get("coverage", False)
-    return Objective(problem.space, str(component), tuple(terms), coverage)
+    return Objective(problem.space, str(component), tuple(terms), component.traits.covers)
 
 
-def objective(problem: Problem, spec: FitnessSpec) -> Objective:
+def objective(problem: View, spec: FitnessSpec) -> Objective:
     """One fitness on a problem. In a sum, each term is divided by its size in random splits."""
     goals = [_single(problem, component) for component, _ in spec.items]
     if len(goals) == 1:
         return replace(goals[0], name=str(spec))
+    for goal in goals:
+        goal.check_scale(goal.typical())
     weights = [weight / goal.typical() for goal, (_, weight) in zip(goals, spec.items, strict=True)]
     return weighted_sum(goals, weights, str(spec))
 
 
+def objective_by(problem: View, fitness: Any) -> Objective:
+    """One fitness, given as a name or a function, on a problem."""
+    return _single(problem, FITNESS.resolve(fitness))
+
+
+def terms_by(problem: View, metric: Any, profile: Profile) -> Array:
+    """The terms of a built-in metric, or of any fitness that has some."""
+    if isinstance(metric, str) and metric in LABELS:
+        return profile.table(metric)
+    return objective_by(problem, metric).table(profile)
+
+
 def _weighs_classes(component: Component) -> bool:
     """A user's function may apply the weights itself, if it gets to see the problem."""
-    sees = component.traits.get("on") != "totals" or component.traits.get("features") is not None
-    sees = sees or hasattr(component.function, "setup")
-    return bool(component.traits.get("weighs_classes", not component.builtin and sees))
+    traits = component.traits
+    if component.builtin:
+        return traits.weighs_classes
+    sees_totals_alone = traits.on == "totals" and traits.features is None
+    return not sees_totals_alone or hasattr(component.function, "setup")
 
 
-def objectives(problem: Problem, asked: tuple[FitnessSpec, ...]) -> tuple[Objective, ...]:
+def objectives(problem: View, asked: tuple[FitnessSpec, ...]) -> tuple[Objective, ...]:
     """The objectives of a search. Covariates and class weights are never dropped silently."""
     components = [component for spec in asked for component, _ in spec.items]
     if np.ptp(problem.class_weights) and not any(map(_weighs_classes, components)):
@@ -128,6 +173,6 @@ def objectives(problem: Problem, asked: tuple[FitnessSpec, ...]) -> tuple[Object
     return tuple(objective(problem, spec) for spec in asked)
 
 
-def as_metrics(problem: Problem, asked: Sequence[FitnessSpec]) -> list[Objective]:
+def as_metrics(problem: View, asked: Sequence[FitnessSpec]) -> list[Objective]:
     """Fitness functions to report, less those that every split is scored on anyway."""
     return [objective(problem, spec) for spec in asked if str(spec) not in LABELS]

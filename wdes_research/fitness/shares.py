@@ -22,6 +22,7 @@ class ShareTerm(Term):
     """
 
     cost: Callable[..., None]
+    takes_stacks = True
 
     def __init__(self, space: Space, weights: Array, undefined: float) -> None:
         self.shares, self.weights = space.totals / space.totals.sum(), weights
@@ -39,10 +40,11 @@ class ShareTerm(Term):
 
     def is_undefined(self, profile: Profile) -> Array:
         """By fold."""
-        return np.count_nonzero(profile.totals, axis=1) == 0
+        return (profile.totals > 0).sum(axis=-1) == 0
 
     def by_fold(self, profile: Profile) -> Array:
-        values = np.nansum(self.table(profile) * self.weights, axis=1) / len(profile.sizes)
+        terms = np.fmax(self.table(profile), 0)  # which turns NaN into 0
+        values = (terms * self.weights).sum(axis=-1) / profile.space.n_folds
         return values + self.undefined * self.is_undefined(profile)
 
     def temperature(self, profile: Profile) -> float:
@@ -156,7 +158,7 @@ class PixelOdds(ShareTerm):
         return profile.table("pld")
 
     def is_undefined(self, profile: Profile) -> Array:
-        return np.count_nonzero(profile.totals, axis=1) <= 1
+        return (profile.totals > 0).sum(axis=-1) <= 1
 
     def reported(self, profile: Profile) -> float:
         return super().reported(profile) if len(self.shares) > 1 else np.nan

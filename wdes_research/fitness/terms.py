@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from wdes_research._kernels.columns import Columns, joined
 from wdes_research._kernels.pricing import Pricer
 from wdes_research._utils.arrays import Array
 from wdes_research._utils.registry import Registry
 from wdes_research.problem.profile import Profile
 from wdes_research.problem.space import Space
 
-# A built-in is a function of the space, and returns a term or a list of (weight, term) pairs. Its
-# traits say whether it `weighs_classes`, puts `coverage` first, and is reported as a `metric`.
+# A built-in is a function of the space, and returns a term or a list of (weight, term) pairs.
 FITNESS = Registry("fitness", "problem", "assignment")
 OF_SPACE = ("space",)
 
@@ -23,6 +23,7 @@ class Costs:
     """A fitness as the kernels and the exact solver read it. Each weight is that of one fold."""
 
     space: Space
+    columns: Columns  # the classes, and after them any features that are compared as they are
     distance: Array  # by column: on the Wasserstein distance
     mean: Array  # by class: on the error of the mean count
     presence: Array  # by class: on the error of the share of images that hold it
@@ -37,16 +38,22 @@ class Costs:
     @classmethod
     def none(cls, space: Space) -> "Costs":
         """No cost at all."""
-        one, two, three = np.zeros((3, space.n_classes))
-        return cls(space, np.zeros(len(space.columns.least)), one, two, three)
+        return cls(space, space.columns, *np.zeros((4, space.n_classes)))
+
+    def add_columns(self, columns: Columns, weights: Array) -> None:
+        """Charge for the Wasserstein distance in further columns."""
+        self.columns = joined([self.columns, columns])
+        self.distance = np.append(self.distance, weights)
 
 
 class Term(ABC):
     """One quantity that a search can minimise."""
 
+    takes_stacks = False  # whether `by_fold` takes the profiles of many splits at once
+
     @abstractmethod
-    def value(self, profile: Profile) -> float:
-        """Its value for a split, over the folds where it is defined."""
+    def by_fold(self, profile: Profile) -> Array:
+        """Each fold's part of the value and the penalty."""
 
     @abstractmethod
     def temperature(self, profile: Profile) -> float:
@@ -56,9 +63,17 @@ class Term(ABC):
     def add_to(self, costs: Costs, weight: float) -> None:
         """Tell the kernels what it costs."""
 
-    def by_fold(self, profile: Profile) -> Array | None:
-        """Each fold's part of the value and the penalty, or None if it is no sum over folds."""
-        return None
+    def value(self, profile: Profile) -> float:
+        """Its value for a split, over the folds where it is defined."""
+        return float(self.by_fold(profile).sum())
+
+    def table(self, profile: Profile) -> Array:
+        """Its terms as a user reads them: by fold, or by fold and column."""
+        return self.by_fold(profile) * len(profile.sizes)
+
+    def amounts(self, space: Space) -> Array:
+        """By unit, how much it holds of each column of `table`."""
+        return space.unit_counts
 
     def penalty(self, profile: Profile) -> float:
         """The charge for folds where it is undefined: above any defined value, for each of them."""

@@ -1,33 +1,45 @@
 """Baselines and controls."""
 
+import numpy as np
+
 from wdes_research._utils.arrays import Array, Rng
-from wdes_research.methods.plan import BUDGET, METHODS, SEARCH
-from wdes_research.methods.run import Run
+from wdes_research.methods.registry import METHODS
 from wdes_research.operators.iterative import presence, stratify
-from wdes_research.problem.problem import Problem
+from wdes_research.operators.mutation import move
+from wdes_research.problem.view import View
+from wdes_research.search.config import BUDGET, SEARCH
+from wdes_research.search.run import BATCH, Run
 
 
 @METHODS.builtin("random", takes=BUDGET, blind=True)
-def at_random(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array:
+def at_random(problem: View, run: Run, budget: int, rng: Rng) -> Array:
     """A random split: the paper's first baseline."""
     return problem.random_genes(rng)
 
 
 @METHODS.builtin("ips", takes=BUDGET, blind=True)
-def ips(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array:
+def ips(problem: View, run: Run, budget: int, rng: Rng) -> Array:
     """Iterative Pixel Stratification: the paper's second baseline. Sizes are not kept."""
-    return stratify(problem, problem.unit_counts, rng)
+    ordered = View(run.space)
+    return problem.decode(stratify(ordered, ordered.unit_counts, rng))
 
 
 @METHODS.builtin("iterative_presence", takes=BUDGET, blind=True)
-def iterative_presence(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array:
+def iterative_presence(problem: View, run: Run, budget: int, rng: Rng) -> Array:
     """Iterative stratification on class presence (Sechidis et al. 2011). Sizes are not kept."""
-    return stratify(problem, presence(problem), rng)
+    ordered = View(run.space)
+    return problem.decode(stratify(ordered, presence(ordered), rng))
 
 
 @METHODS.builtin("best_of_random", takes=(*SEARCH, "stagnation"), capped=True)
-def best_of_random(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def best_of_random(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """The best of as many random splits as the budget allows: a control."""
-    for _ in range(budget):
-        fitness(problem.random_genes(rng))
-    return fitness.best
+    toolbox = run.toolbox()
+    while not run.stopped or run.best_genes is None:
+        draws = toolbox.start(BATCH)
+        # A draw has the target sizes. Where a tolerance allows others, moves vary them.
+        for _ in range(run.space.n_folds if run.space.is_loose else 0):
+            move(run, draws, np.arange(len(draws)), rng)
+        toolbox.evaluate_rows(draws)
+        run.log_batch(draws.evaluated())
+    return run.best

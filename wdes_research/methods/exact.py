@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from wdes_research._kernels.ranks import SHORTFALL, VALUES
 from wdes_research._utils.arrays import GENE, Array, Rng
+from wdes_research.annealing.tables import unit_features
 from wdes_research.errors import WdesError
 from wdes_research.fitness.objective import weighted_sum
 from wdes_research.fitness.terms import Costs
-from wdes_research.methods.plan import METHODS
 from wdes_research.methods.programme import Programme
-from wdes_research.methods.run import Run
-from wdes_research.operators.annealing.tables import unit_features
+from wdes_research.methods.registry import METHODS
 from wdes_research.problem.coverage import coverage_prices
 from wdes_research.problem.genes import is_valid, random_genes
 from wdes_research.problem.limits import FREE
-from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import Profile
 from wdes_research.problem.space import Space
+from wdes_research.problem.view import View
+from wdes_research.search.run import Run
 
 MOST_CHOICES = 5000  # units times folds
 MOST_LEVELS = 600  # over all columns; beyond it, levels are merged
@@ -76,9 +77,9 @@ def _ratio(
 
 def _add_fitness(costs: Costs, programme: Programme, x: Array) -> bool:
     """Add the terms to the cost. Returns whether levels were merged, which only lowers it."""
-    space, levels = costs.space, len(costs.space.columns.value)
+    space, levels = costs.space, len(costs.columns.value)
     merged = bool(costs.distance.any()) and levels > MOST_LEVELS
-    each = max(2, MERGED_LEVELS // len(space.columns.least)) if merged else levels + 1
+    each = max(2, MERGED_LEVELS // len(costs.columns.least)) if merged else levels + 1
     by_size, pixels = np.hstack(list(unit_features(costs, each))), space.unit_counts.sum(axis=1)
     blocks = [features() / pixels.mean() for features in costs.per_pixel]
     by_pixels = np.hstack([np.zeros((space.n_units, 0)), *blocks])
@@ -106,63 +107,63 @@ def _add_fitness(costs: Costs, programme: Programme, x: Array) -> bool:
 
 
 def _refuse(run: Run) -> None:
-    space, goal = run.evaluator.space, run.evaluator.objectives[0]
+    space, goal = run.space, run.scorer.objectives[0]
     if not goal.costs().linear:
         raise WdesError(
-            f"milp cannot minimise {goal.name}: pld, js, energy and users' functions are not "
-            "linear. Choose another fitness, or the default method."
+            f"milp cannot minimise {goal.name}: pld, js, energy, means of features and users' "
+            "functions are not linear. Choose another fitness, or the default method."
         )
     if space.n_units * space.n_folds > MOST_CHOICES:
         raise WdesError(
             f"milp is for small problems: {space.n_units:,} units times "
             f"{space.n_folds} folds exceeds {MOST_CHOICES:,}. Use the default method."
         )
-    if run.evaluator.taboo:
+    if run.scorer.taboo:
         raise WdesError("milp has one answer, so it cannot be repeated. Use the default method.")
 
 
 @METHODS.builtin(
     "milp", takes=("effort", "time_limit", "callbacks", "coverage"), fitness="balanced", covers=True
 )
-def milp(problem: Problem, run: Run, budget: int, rng: Rng) -> Array | None:
+def milp(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """An exact solver for small problems and few groups, with its proven gap."""
     _refuse(run)
-    space, goal, evaluator = problem.space, run.evaluator.objectives[0], run.evaluator
+    space = run.space
+    goal = run.scorer.objectives[0]
+    meter = run.meter
     seconds = run.settings.time_limit or SECONDS * run.settings.effort
-    evaluator.on_score = None
-    evaluator(random_genes(space, rng))  # an answer, however soon the time is up
+    run.log_by_generation()
+    run.evaluate_one(random_genes(space, rng))  # an answer, however soon the time is up
     programme = Programme()
     x = _assignment(space, programme)
     absent, untrained = _absences(space, programme, x)
 
     def solve(share: float) -> Any:
-        outcome = programme.solve(
-            share * max(0.01, seconds - evaluator.meter.seconds), evaluator.meter
-        )
+        outcome = programme.solve(share * max(0.01, seconds - meter.seconds), meter)
         if outcome.x is not None:
             genes = outcome.x[x].argmax(axis=0).astype(GENE)
             if is_valid(space, genes):
-                evaluator.last(genes)
+                run.evaluate_outcome(genes)
         return outcome
 
     covered = True
-    if evaluator.coverage:
+    if run.scorer.coverage:
         prices = coverage_prices(space)
         programme.cost[absent], programme.cost[untrained] = prices[:2]
         covered = solve(0.5).status == 0
-        programme.cap_cost(evaluator.best_rank[0] + 0.5)
+        programme.cap_cost(run.best_score[SHORTFALL] + 0.5)
     scale = goal.typical()  # the solver's tolerances are absolute
     costs = weighted_sum([goal], [1 / scale]).costs()
     merged = _add_fitness(costs, programme, x)
     programme.cost[absent] = costs.missing
-    assert evaluator.best is not None
-    allowed = float(np.sum(costs.missing * Profile.of(space, evaluator.best).allowance))
+    assert run.best_genes is not None
+    allowed = float(np.sum(costs.missing * Profile.of(space, run.best_genes).allowance))
     outcome = solve(1.0)
-    value, floor = evaluator.best_rank[1], outcome.get("mip_dual_bound")
+    value, floor = run.best_score[VALUES], outcome.get("mip_dual_bound")
     bound = min(value, max(0.0, scale * (floor - allowed))) if floor is not None else 0.0
     gap = (value - bound) / value if value > 1e-9 * scale else 0.0
     run.proof = {
-        "minimised": ("coverage, then " if evaluator.coverage else "")
+        "minimised": ("coverage, then " if run.scorer.coverage else "")
         + goal.name
         + (" on merged levels" if merged else ""),
         "optimal": bool(covered and gap < 1e-4),
@@ -170,6 +171,6 @@ def milp(problem: Problem, run: Run, budget: int, rng: Rng) -> Array | None:
         "bound": bound,
         "gap": gap,
     }
-    evaluator.ended = evaluator.meter.stop or ("time_limit" if outcome.status == 1 else "solved")
-    run.history.add([value])
+    meter.ended = meter.stop or ("time_limit" if outcome.status == 1 else "solved")
+    run.flush()
     return run.best

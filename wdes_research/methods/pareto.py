@@ -3,16 +3,16 @@
 from typing import Any
 
 from wdes_research._utils.arrays import Array, Rng
+from wdes_research.methods.directions import sweep_weights
 from wdes_research.methods.genetic import evolve
-from wdes_research.methods.plan import BUDGET, METHODS
-from wdes_research.methods.run import Run
-from wdes_research.methods.steps import polish
-from wdes_research.problem.problem import Problem
-from wdes_research.toolbox.improving import directions
-from wdes_research.toolbox.operators import FRONT_EFFORT
+from wdes_research.methods.registry import METHODS
+from wdes_research.problem.view import View
+from wdes_research.search.config import BUDGET
+from wdes_research.search.local_search import FRONT_EFFORT
+from wdes_research.search.run import Run
 
 FRONT = {"fitness": ["lwd", "pld"], "covers": True, "front": True}
-SWEEP = (*BUDGET, "population", "initial", "local_search", "coverage")
+SWEEP = (*BUDGET, "population", "initial", "local_search", "coverage", "constraints")
 BREEDING = ("generations", "crossover_prob", "mutation_prob", "crossover", "mutation", "survival")
 CHOOSING = ("selection", "offspring")
 
@@ -32,19 +32,19 @@ def _evolving(survival: str, selection: str) -> dict[str, Any]:
 
 
 @METHODS.builtin("nsga2", **_evolving("nsga2", "tournament(size=2)"))
-def nsga2(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def nsga2(problem: View, fitness: Run, budget: int, rng: Rng) -> Array | None:
     """Several objectives at once: a Pareto front by NSGA-II, and its knee as the split."""
     return evolve(fitness, rng, 14 if fitness.settings.local_search else 200)
 
 
 @METHODS.builtin("nsga3", **_evolving("nsga3", "random"))
-def nsga3(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def nsga3(problem: View, fitness: Run, budget: int, rng: Rng) -> Array | None:
     """The same by NSGA-III, which spreads its population along reference directions."""
     return nsga2(problem, fitness, budget, rng)
 
 
 @METHODS.builtin("spea2", **_evolving("spea2", "tournament(size=2)"))
-def spea2(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def spea2(problem: View, fitness: Run, budget: int, rng: Rng) -> Array | None:
     """The same with SPEA2's survival."""
     return nsga2(problem, fitness, budget, rng)
 
@@ -52,15 +52,19 @@ def spea2(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None
 @METHODS.builtin(
     "weighted_sweep", takes=SWEEP, defaults={"population": 12, "local_search": True}, **FRONT
 )
-def weighted_sweep(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def weighted_sweep(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """A front from separate searches on weighted sums, one for each of `population` weights."""
-    toolbox = fitness.toolbox()
-    individuals = fitness.evaluated([toolbox.individual()])
-    fitness.log(individuals)
-    weights, shares = directions(len(fitness.objectives), fitness.settings.population)
+    toolbox = run.toolbox()
+    run.log_by_generation()
+    found = toolbox.start(1)
+    toolbox.evaluate_rows(found)
+    run.log(found)
+    weights, shares = sweep_weights(len(run.objectives), run.settings.population)
     for blend, share in zip(weights, shares, strict=True):
-        if fitness.stopped:
+        if run.stopped:
             break
-        polish(fitness, individual := toolbox.individual(), FRONT_EFFORT * share, weights=blend)
-        fitness.log(individuals := [*individuals, individual])
-    return fitness.best
+        single = run.scorer.population(run.tools.new_genes(rng)[None])
+        toolbox.improve_row(single, 0, FRONT_EFFORT * share, weights=blend)
+        found += single
+        run.log(found)
+    return run.best

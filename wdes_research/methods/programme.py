@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from wdes_research._utils.arrays import Array
-from wdes_research.operators.annealing.meter import Meter
+from wdes_research.annealing.meter import Meter
 
 
 class Programme:

@@ -1,37 +1,45 @@
 """Searches of one offspring at a time: the baseline to beat, and the method that beats it."""
 
+import numpy as np
+
 from wdes_research._utils.arrays import Array, Rng
-from wdes_research.methods.plan import METHODS, SEARCH
-from wdes_research.methods.run import Run
-from wdes_research.problem.problem import Problem
-from wdes_research.toolbox.individual import Individual
+from wdes_research.methods.registry import METHODS
+from wdes_research.problem.genes import FIRST, PAIR
+from wdes_research.problem.view import View
+from wdes_research.search.config import SEARCH
+from wdes_research.search.population import Population
+from wdes_research.search.run import Run
 
 STEADY = (*SEARCH, "initial", "stagnation")
 ONE_PARENT = {"population": 1, "scheme": "mu_plus_lambda"}
+TWICE = np.zeros(2, np.int64)
+SECOND = np.ones(1, np.int64)
 
 
-def _evaluated(run: Run, individual: Individual) -> Individual:
-    individual.fitness.values = run.toolbox().evaluate(individual)
-    return individual
+def _start(run: Run, size: int) -> Population:
+    """The best `size` of the starting splits."""
+    population = run.toolbox().start(max(size, len(run.tools.starts)))
+    run.toolbox().evaluate_rows(population)
+    return population.evaluated().best(size)
 
 
 @METHODS.builtin(
     "one_plus_one", takes=STEADY, defaults={**ONE_PARENT, "mutation": "swap"}, capped=True
 )
-def one_plus_one(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def one_plus_one(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """The baseline to beat: one swap at a time, kept if it is no worse."""
-    toolbox = fitness.toolbox()
-    parent = min(
-        (_evaluated(fitness, start) for start in toolbox.population(n=fitness.starts)), key=_rank
-    )
-    while not fitness.stopped:
-        (child,) = toolbox.mutate(toolbox.clone(parent))
-        parent = min(_evaluated(fitness, child), parent, key=_rank)
-    return fitness.best
-
-
-def _rank(individual: Individual) -> tuple[float, ...]:
-    return individual.fitness.score.rank
+    toolbox = run.toolbox()
+    if run.space.is_loose:  # swaps alone would leave a size tolerance unused
+        run.tools.operators["mutation"] = run.start_operator("mutation", "move")
+    parent = _start(run, 1)
+    while not run.stopped:
+        child = parent.take(FIRST)
+        toolbox.mutate_rows(child, FIRST)
+        toolbox.evaluate_rows(child)
+        if child.scores.tolist() <= parent.scores.tolist() and not child.stale[0]:
+            parent = child
+        run.log_batch(parent)
+    return run.best
 
 
 @METHODS.builtin(
@@ -40,17 +48,25 @@ def _rank(individual: Individual) -> tuple[float, ...]:
     defaults={**ONE_PARENT, "mutation": "pairwise", "crossover": "partition"},
     capped=True,
 )
-def partition_ga(problem: Problem, fitness: Run, budget: int, rng: Rng) -> Array | None:
+def partition_ga(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """Our best without a local search: a swap in every pair of folds, of which the good are kept.
 
     One evaluation judges them all, since partition crossover with the parent sorts them for free.
     """
-    toolbox, size = fitness.toolbox(), fitness.settings.population
-    starts = toolbox.population(n=max(size, fitness.starts))
-    population = toolbox.survive([_evaluated(fitness, start) for start in starts], size)
-    while not fitness.stopped:
-        (parent,) = toolbox.select(population, 1)
-        (mutant,) = toolbox.mutate(toolbox.clone(parent))
-        child, _ = toolbox.mate(toolbox.clone(parent), _evaluated(fitness, mutant))
-        population = toolbox.survive([*population, _evaluated(fitness, child)], size)
-    return fitness.best
+    toolbox = run.toolbox()
+    size = run.settings.population
+    population = _start(run, size)
+    while not run.stopped:
+        run.log_batch(population)
+        parent = toolbox.select_rows(population, 1) if size > 1 else population
+        pair = parent.take(TWICE)
+        toolbox.mutate_rows(pair, SECOND)
+        toolbox.evaluate_rows(pair)
+        toolbox.mate_rows(pair, PAIR)
+        run.count_successes(pair)
+        child = pair.take(FIRST)
+        if size > 1:
+            population = toolbox.survive_rows(population + child, size)
+        elif child.scores.tolist() <= population.scores.tolist():
+            population = child
+    return run.best

@@ -1,6 +1,6 @@
 """The operators of an evolutionary search. Importing one registers it."""
 
-from wdes_research.operators import adaptive, stock
+from wdes_research.operators import adaptive, deap_names
 from wdes_research.operators.crossover import CROSSOVERS
 from wdes_research.operators.initial import INITIALS
 from wdes_research.operators.kinds import OPERATORS
@@ -18,5 +18,5 @@ __all__ = [
     "SELECTIONS",
     "SURVIVALS",
     "adaptive",
-    "stock",
+    "deap_names",
 ]

@@ -1,97 +1,103 @@
-"""Crossovers. They may break the fold sizes: the toolbox repairs every child."""
+"""Crossovers. Each crosses some rows of the offspring in place, taking them two by two.
+
+They may break the fold sizes, since the toolbox repairs every child.
+"""
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wdes_research._kernels.jit import new_seed
-from wdes_research._kernels.variation import with_fold_of
-from wdes_research._utils.arrays import Array, Rng
-from wdes_research._utils.metering import EVALUATOR
+from wdes_research._kernels.jit import new_streams
+from wdes_research._kernels.variation import exchange_folds, exchange_genes, recombine_sets
+from wdes_research._utils.arrays import GENE, Array, Rng
 from wdes_research._utils.registry import Registry
 from wdes_research.errors import number
+from wdes_research.fitness import FITNESS
 from wdes_research.operators.guidance import fold_costs
-from wdes_research.problem.genes import align, matching
-from wdes_research.problem.problem import Problem
-from wdes_research.problem.profile import Profile
+from wdes_research.problem.genes import matchings
 
-CROSSOVERS = Registry("crossover", "problem", "a", "b", "rng")
-Children = tuple[Array, Array]
+if TYPE_CHECKING:
+    from wdes_research.search.population import Population
+    from wdes_research.search.run import Run
+
+CROSSOVERS = Registry(
+    "crossover",
+    "problem",
+    "a",
+    "b",
+    "rng",
+    builtin=("run", "offspring", "rows", "rng"),
+    deap=("a", "b"),
+    gets_state=True,
+    aimed_by=FITNESS,
+)
 
 
-def _exchange(a: Array, b: Array, where: Array) -> Children:
-    difference = (b - a) * where  # several times faster than np.where on a random mask
-    return a + difference, b - difference
+def _exchange_stretch(genes: Array, pair: Array, start: int, end: int) -> None:
+    genes[pair, start:end] = genes[pair[::-1], start:end]
 
 
 @CROSSOVERS.builtin("uniform")
-def uniform(problem: Problem, a: Array, b: Array, rng: Rng, gene_prob: float = 0.5) -> Children:
+def uniform(
+    run: "Run", offspring: "Population", rows: Array, rng: Rng, gene_prob: float = 0.5
+) -> None:
     """Each gene is exchanged with probability `gene_prob`: the paper's."""
-    return _exchange(a, b, rng.random(len(a)) < number("gene_prob", gene_prob, 0, 1))
+    chance = number("gene_prob", gene_prob, 0, 1)
+    exchange_genes(offspring.genes, rows, new_streams(rng, len(rows) // 2), chance)
 
 
 @CROSSOVERS.builtin("one_point")
-def one_point(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+def one_point(run: "Run", offspring: "Population", rows: Array, rng: Rng) -> None:
     """The genes after a random point are exchanged."""
-    return _exchange(a, b, np.arange(len(a)) >= rng.integers(1, len(a)))
+    units = run.space.n_units
+    for pair in rows.reshape(-1, 2):
+        _exchange_stretch(offspring.genes, pair, int(rng.integers(1, units)), units)
 
 
 @CROSSOVERS.builtin("two_point")
-def two_point(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+def two_point(run: "Run", offspring: "Population", rows: Array, rng: Rng) -> None:
     """The genes between two random points are exchanged."""
-    start, end = np.sort(1 + rng.choice(len(a), 2, replace=False))
-    return _exchange(a, b, (start <= np.arange(len(a))) & (np.arange(len(a)) < end))
+    for pair in rows.reshape(-1, 2):
+        start, end = sorted(1 + rng.choice(run.space.n_units, 2, replace=False))
+        _exchange_stretch(offspring.genes, pair, start, end)
 
 
 @CROSSOVERS.builtin("aligned")
-def aligned(problem: Problem, a: Array, b: Array, rng: Rng, gene_prob: float = 0.5) -> Children:
+def aligned(
+    run: "Run", offspring: "Population", rows: Array, rng: Rng, gene_prob: float = 0.5
+) -> None:
     """Uniform, after renumbering one parent's folds to match the other's."""
-    return uniform(problem, a, align(a, b, problem.space.fold_kinds), rng, gene_prob)
+    genes = offspring.genes
+    for row, numbers in zip(rows[1::2], matchings(genes, rows, run.space.fold_kinds), strict=True):
+        genes[row] = numbers.take(genes[row])
+    uniform(run, offspring, rows, rng, gene_prob)
 
 
-@CROSSOVERS.builtin("foldwise")
-def foldwise(problem: Problem, a: Array, b: Array, rng: Rng, by: str = "lwd") -> Children:
+@CROSSOVERS.builtin("foldwise", aims=True)
+def foldwise(run: "Run", offspring: "Population", rows: Array, rng: Rng, by: Any = "lwd") -> None:
     """Each child takes over, whole, the other parent's fold that most beats its own."""
-    lead, other_costs = fold_costs(problem, a, by), fold_costs(problem, b, by)
-    numbers = matching(a, b, problem.space.fold_kinds)
-    lead[numbers] -= other_costs
-    b = numbers.take(b)
-    return (
-        with_fold_of(a, b, int(lead.argmax()), new_seed(rng)),
-        with_fold_of(b, a, int(lead.argmin()), new_seed(rng)),
-    )
+    costs = fold_costs(run, offspring, rows, by)
+    numbers = matchings(offspring.genes, rows, run.space.fold_kinds)
+    work = np.empty((3, run.space.n_units), GENE)
+    exchange_folds(offspring.genes, rows, new_streams(rng, len(numbers)), costs, numbers, work)
 
 
-def _trading_sets(a: Array, b: Array, folds: int) -> Array:
-    """A number for each fold, shared by those that exchange units between two splits."""
-    sets, differs = list(range(folds)), a != b
-    for one, other in set(zip(a[differs].tolist(), b[differs].tolist(), strict=True)):
-        low, high = sorted((sets[one], sets[other]))
-        sets = [low if label == high else label for label in sets]
-    return np.array(sets)
-
-
-@CROSSOVERS.builtin("partition")
-def partition(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+@CROSSOVERS.builtin("partition", may_be_free=True)
+def partition(run: "Run", offspring: "Population", rows: Array, rng: Rng) -> bool:
     """Of each set of folds that trade only among themselves, the first child takes the better side.
 
-    The fitness is a sum over folds, so both children are scored without an evaluation.
+    The fitness is a sum over folds, so both children are scored without an evaluation. Returning
+    True tells the toolbox so.
     """
-    space, evaluator = problem.space, EVALUATOR.get()
-    measure = Profile.of if evaluator is None else evaluator.measured
-    ours, theirs = (measure(space, problem.encode(genes)) for genes in (a, b))
-    if evaluator is None:  # outside a search there is no fitness but the paper's
-        gaps, costs = np.zeros(space.n_folds), (theirs.table("lwd") - ours.table("lwd")).sum(axis=1)
-    else:
-        gaps, costs = np.subtract(evaluator.by_fold(theirs), evaluator.by_fold(ours))
-    sets = _trading_sets(a, b, space.n_folds)
-    more_gaps, more_cost = (np.bincount(sets, changes)[sets] for changes in (gaps, costs))
-    is_taken = np.where(more_gaps == 0, more_cost <= 0, more_gaps < 0)
-    children = ours.with_folds_of(theirs, is_taken), theirs.with_folds_of(ours, is_taken)
-    for child in children if evaluator else ():
-        evaluator.prepay(child)
-    return problem.decode(children[0].genes), problem.decode(children[1].genes)
+    scorer = run.scorer
+    scorer.check_separable()
+    run.measure(offspring, rows)
+    work = np.empty((2, run.space.n_folds), np.int64)
+    arrays = (offspring.genes, offspring.tables, offspring.by_fold)
+    recombine_sets(*arrays, rows, scorer.even_weights, scorer.absent, work)
+    return True
 
 
-@CROSSOVERS.builtin("none")
-def none(problem: Problem, a: Array, b: Array, rng: Rng) -> Children:
+@CROSSOVERS.builtin("none", changes_nothing=True)
+def none(run: "Run", offspring: "Population", rows: Array, rng: Rng) -> None:
     """No crossover."""
-    return a, b

@@ -3,19 +3,18 @@
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
 from wdes_research.operators.iterative import stratify
-from wdes_research.problem.problem import Problem
+from wdes_research.problem.view import View
 
-# With the trait `once`, a population is one such split and slight shuffles of it.
-INITIALS = Registry("initial", "problem", "rng")
+INITIALS = Registry("initial", "problem", "rng", gets_state=True)
 
 
 @INITIALS.builtin("random")
-def at_random(problem: Problem, rng: Rng) -> Array:
+def at_random(problem: View, rng: Rng) -> Array:
     """A random split: the paper's."""
     return problem.random_genes(rng)
 
 
 @INITIALS.builtin("ips", once=True)
-def ips(problem: Problem, rng: Rng) -> Array:
+def ips(problem: View, rng: Rng) -> Array:
     """Iterative Pixel Stratification, and slight shuffles of it."""
     return stratify(problem, problem.unit_counts, rng)

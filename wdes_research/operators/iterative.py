@@ -4,7 +4,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research.problem.limits import FREE
-from wdes_research.problem.problem import Problem
+from wdes_research.problem.view import View
 
 
 def _most(rng: Rng, *keys: Array) -> int:
@@ -18,12 +18,12 @@ def _most(rng: Rng, *keys: Array) -> int:
     return int(rng.choice(tied))
 
 
-def presence(problem: Problem) -> Array:
+def presence(problem: View) -> Array:
     """By unit and class, the images that hold it."""
     return np.transpose([np.bincount(problem.units, column > 0) for column in problem.counts.T])
 
 
-def stratify(problem: Problem, amounts: Array, rng: Rng) -> Array:
+def stratify(problem: View, amounts: Array, rng: Rng) -> Array:
     """Balance `amounts` (by unit and class). Without groups the target sizes are not kept."""
     genes, units = problem.pinned.copy(), problem.unit_sizes
     left = amounts.sum(axis=0, dtype=float)

@@ -4,24 +4,25 @@ from typing import Any
 
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
-from wdes_research.operators.mutation import move
-from wdes_research.problem.problem import Problem
+from wdes_research.problem.view import View
 
-LOCAL_SEARCHES = Registry("local search", "problem", "genes", "fitness", "budget", "rng")
+LOCAL_SEARCHES = Registry(
+    "local search", "problem", "genes", "fitness", "budget", "rng", gets_state=True
+)
 
 
 @LOCAL_SEARCHES.builtin("anneal")
-def anneal(problem: Problem, genes: Array, fitness: Any, budget: int, rng: Rng) -> Array:
+def anneal(problem: View, genes: Array, fitness: Any, budget: int, rng: Rng) -> Array:
     """Compiled simulated annealing, which cools once across all generations."""
     return fitness.anneal(genes, rng)
 
 
 @LOCAL_SEARCHES.builtin("hill_climb")
-def hill_climb(problem: Problem, genes: Array, fitness: Any, budget: int, rng: Rng) -> Array:
+def hill_climb(problem: View, genes: Array, fitness: Any, budget: int, rng: Rng) -> Array:
     """Random moves, each evaluated in full and kept if it is no worse: a control."""
     value = fitness(genes)
     for _ in range(budget - 1):
-        trial = problem.repair(move(problem, genes.copy(), rng), rng)
+        trial = fitness.neighbour(genes, rng)
         if (trial_value := fitness(trial)) <= value:
             genes, value = trial, trial_value
     return genes

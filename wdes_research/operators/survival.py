@@ -1,34 +1,21 @@
-"""Survival: which of the parents and offspring form the next population."""
+"""Survival: which of the parents and offspring form the next population.
+
+`scores` has a row for each of them and a column for each objective. Lower is better.
+"""
 
 import math
-from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
-import moocore
 import numpy as np
 from deap import base, tools
 
+from wdes_research._kernels.ranks import rank_and_crowd
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
-from wdes_research._utils.seeding import with_own_random
+from wdes_research._utils.seeding import seed_own_random, with_own_random
 from wdes_research.errors import whole_number
 
-SURVIVALS = Registry("survival", "scores", "k", "rng")
-
-
-class _Minimised(base.Fitness):
-    def __init__(self, values: list[float]) -> None:
-        self.weights = (-1.0,) * len(values)
-        super().__init__(values)
-
-
-def _by_deap(select: Callable[..., Any], scores: Array, k: int, rng: Rng, **keywords: Any) -> Array:
-    entrants = [
-        SimpleNamespace(index=n, fitness=_Minimised(row)) for n, row in enumerate(scores.tolist())
-    ]
-    chosen = with_own_random(select, int(rng.integers(2**32)))(entrants, k, **keywords)
-    return np.array([entrant.index for entrant in chosen])
+SURVIVALS = Registry("survival", "scores", "k", "rng", deap=("individuals", "k"), gets_state=True)
 
 
 def _scaled(scores: Array) -> Array:
@@ -37,65 +24,95 @@ def _scaled(scores: Array) -> Array:
     return (scores - scores.min(axis=0)) / np.where(spread > 0, spread, 1)
 
 
-def _sort(scores: Array) -> str:
-    return "log" if scores.shape[1] > 1 else "standard"  # the fast sort needs two objectives
+def ranks_and_crowding(scores: Array) -> tuple[Array, Array]:
+    """Each row's Pareto rank, from 0, and its crowding distance within its front."""
+    values = np.array(scores, float, order="C")
+    orders = np.empty((values.shape[1] + 1, len(values)), np.int64)
+    orders[:-1] = values.T.argsort(axis=1, kind="stable")
+    orders[-1] = np.lexsort(values.T[::-1])
+    ranks = np.empty(len(values), np.int64)
+    crowding = np.empty(len(values))
+    rank_and_crowd(values, orders, ranks, crowding)
+    return ranks, crowding
 
 
-def _by_rank_and_crowding(scores: Array) -> Array:
-    ranks, crowding = moocore.pareto_rank(scores), np.zeros(len(scores))
-    for rank in np.unique(ranks):
-        rows = np.flatnonzero(ranks == rank)
-        for values in _scaled(scores[rows]).T:
-            order = np.argsort(values, kind="stable")
-            crowding[rows[order[1:-1]]] += values[order[2:]] - values[order[:-2]]
-            crowding[rows[order[[0, -1]]]] = np.inf
+def crowded_comparison(scores: Array) -> Array:
+    """NSGA-II's order as one score: the Pareto rank, and within it the more isolated first."""
+    ranks, crowding = ranks_and_crowding(scores)
     return ranks + 0.5 / (1 + crowding)
 
 
-def _by_strength_and_density(scores: Array) -> Array:
-    gaps = (scaled := _scaled(scores))[:, None] - scaled
+def _distances(scores: Array) -> Array:
+    """Between each two rows. A row's distance from itself is infinite, so it is no neighbour."""
+    scaled = _scaled(scores)
+    distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
+    np.fill_diagonal(distances, np.inf)
+    return distances
+
+
+def strength_and_density(scores: Array) -> Array:
+    """SPEA2's fitness. It is below 1 for the rows that no other dominates."""
+    gaps = scores[:, None] - scores
     dominates = (gaps <= 0).all(axis=2) & (gaps < 0).any(axis=2)
-    distances = np.sort(np.linalg.norm(gaps, axis=2), axis=1)
-    kth = min(math.isqrt(len(scores)), len(scores) - 1)
-    return dominates.sum(axis=1) @ dominates + 1 / (distances[:, kth] + 2)
+    strength = dominates.sum(axis=1)
+    to_kth_neighbour = np.sort(_distances(scores), axis=1)[:, math.isqrt(len(scores)) - 1]
+    return strength @ dominates + 1 / (to_kth_neighbour + 2)
 
 
-def merit(scores: Array, survival: str) -> Array:
-    """One score for choosing parents: SPEA2's own fitness, or else NSGA-II's crowded comparison."""
-    if scores.shape[1] == 1:
-        return scores[:, 0]
-    return (_by_strength_and_density if survival == "spea2" else _by_rank_and_crowding)(scores)
+def reference_points(objectives: int, k: int, divisions: int | None = None) -> Array:
+    """NSGA-III's directions. By default there are as many as `k` survivors leave room for."""
+    if divisions is None:
+        fitting = (p for p in range(k, 0, -1) if math.comb(objectives + p - 1, p) <= k)
+        divisions = next(fitting, 1)
+    return tools.uniform_reference_points(objectives, whole_number("divisions", divisions, 1, 1000))
+
+
+class _Minimised(base.Fitness):
+    def __init__(self, values: list[float]) -> None:
+        self.weights = (-1.0,) * len(values)
+        super().__init__(values)
 
 
 @SURVIVALS.builtin("best")
 def best(scores: Array, k: int, rng: Rng) -> Array:
     """The best by the first objective, and then by the next. Of equals, the later survives."""
-    return np.lexsort((-np.arange(len(scores)), *scores.T[::-1]))[:k]
+    last_first = np.lexsort(scores[::-1].T[::-1])
+    return len(scores) - 1 - last_first[:k]
 
 
 @SURVIVALS.builtin("nsga2")
 def nsga2(scores: Array, k: int, rng: Rng) -> Array:
-    """By Pareto rank, then by crowding distance: DEAP's selNSGA2."""
-    return _by_deap(tools.selNSGA2, scores, k, rng, nd=_sort(scores))
+    """By Pareto rank, then by crowding distance (Deb et al. 2002)."""
+    ranks, crowding = ranks_and_crowding(scores)
+    return np.lexsort((-crowding, ranks))[:k]
 
 
 @SURVIVALS.builtin("nsga3")
 def nsga3(scores: Array, k: int, rng: Rng, divisions: int | None = None) -> Array:
     """By Pareto rank, then by niches around reference directions: DEAP's selNSGA3."""
     objectives = scores.shape[1]
-    if divisions is None:  # as many directions as there is room for
-        fitting = (p for p in range(k, 0, -1) if math.comb(objectives + p - 1, p) <= k)
-        divisions = next(fitting, 1)
-    points = tools.uniform_reference_points(
-        objectives, whole_number("divisions", divisions, 1, 1000)
-    )
+    points = reference_points(objectives, k, divisions)
+    entrants = [
+        SimpleNamespace(row=row, fitness=_Minimised(values))
+        for row, values in enumerate(_scaled(scores).tolist())
+    ]
+    sort = "log" if objectives > 1 else "standard"  # the fast sort needs two objectives
+    seed_own_random(int(rng.integers(2**32)))
     with np.errstate(divide="ignore", invalid="ignore"):  # a front of one point has no extent
-        return _by_deap(
-            tools.selNSGA3, _scaled(scores), k, rng, ref_points=points, nd=_sort(scores)
-        )
+        chosen = with_own_random(tools.selNSGA3)(entrants, k, points, sort)
+    return np.array([entrant.row for entrant in chosen])
 
 
-@SURVIVALS.builtin("spea2")
+@SURVIVALS.builtin("spea2", merit=strength_and_density)
 def spea2(scores: Array, k: int, rng: Rng) -> Array:
-    """By the strength of those that dominate it, then by density: DEAP's selSPEA2."""
-    return _by_deap(tools.selSPEA2, _scaled(scores), k, rng)
+    """By the strength of those that dominate it, then by density (Zitzler et al. 2001)."""
+    fitness = strength_and_density(scores)
+    kept = np.flatnonzero(fitness < 1)
+    if len(kept) <= k:
+        return np.argsort(fitness, kind="stable")[:k]
+    distances = _distances(scores)
+    while len(kept) > k:
+        # The one nearest to a neighbour goes. The second nearest neighbour breaks a tie, and so on.
+        nearest_first = np.sort(distances[np.ix_(kept, kept)], axis=1)
+        kept = np.delete(kept, np.lexsort(nearest_first.T[::-1])[0])
+    return kept

@@ -161,5 +161,5 @@ def by_dataset(table: Any, dataset: str | None) -> list[tuple[Any, Any]]:
 def label_of(result: Any) -> str:
     """A result's method, and its fitness if it searched for one."""
     method = METHODS.all().get(result.method)
-    blind = method is not None and method.traits.get("blind")
+    blind = method is not None and method.traits.blind
     return str(result.method if blind else f"{result.method}/{result.fitness}")

@@ -27,7 +27,7 @@ def _least_errors(counts: Array, sizes: Array) -> Array:
 
 
 def column_bounds(space: Space, sizes: Array) -> Array:
-    """By column, a floor under the mean over folds of its W1. It ignores groups and pins."""
+    """By class, a floor under the mean over folds of its W1. It ignores groups and pins."""
     images = space.n_images
     pieces = np.array_split(np.arange(images), 1 + images // 50_000)
     errors = np.concatenate([_least_errors(piece, sizes) for piece in pieces]) / len(sizes)
@@ -40,6 +40,6 @@ def column_bounds(space: Space, sizes: Array) -> Array:
 
 def lower_bounds(space: Space, sizes: Array) -> dict[str, float]:
     """The floors under `lwd` and `lwd_relative`."""
-    bounds = column_bounds(space, sizes)[: space.n_classes]
+    bounds = column_bounds(space, sizes)
     relative = bounds / (space.totals / space.n_images)
     return {"lwd": float(bounds.mean()), "lwd_relative": float(relative.mean())}

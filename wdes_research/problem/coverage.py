@@ -25,13 +25,6 @@ def _prices(space: Space) -> tuple[Array, Array, Array]:
     return absent, untrained, training.astype(np.int64)
 
 
-def shortfall(profile: Profile) -> float:
-    """The price of a split's absences. Only its order has a meaning."""
-    absent, untrained, training = coverage_prices(profile.space)
-    gaps = profile.totals == 0
-    return float(absent[gaps].sum() + untrained[gaps[training > 0].all(axis=0)].sum())
-
-
 def short_classes(profile: Profile) -> list[dict[str, Any]]:
     """A row for each class that some fold lacks: where it is absent, and how rare it is."""
     space = profile.space

@@ -1,12 +1,13 @@
 """One pass over a split, from which every metric follows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wdes_research._kernels.columns import measure
+from wdes_research._kernels.columns import Columns, Gauge, parts
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research.errors import unknown
 from wdes_research.problem.genes import random_genes
@@ -35,7 +36,7 @@ def terms_of(
 ) -> Array:
     """A metric's terms by fold and class (`sd`: by fold), NaN where undefined.
 
-    `whole` holds the dataset's pixels by class, and `images` its size. The tables may be stacked.
+    `overall` holds the dataset's pixels by class, and `images` its size. The tables may be stacked.
     """
     if name == "sd":
         gaps = np.abs(sizes - ratios * sizes.sum(axis=-1, keepdims=True))
@@ -44,9 +45,9 @@ def terms_of(
     with np.errstate(divide="ignore", invalid="ignore"):
         match name:
             case "lwd":
-                return distance[..., : len(overall)]
+                return distance
             case "lwd_relative":
-                return distance[..., : len(overall)] / (overall / images)
+                return distance / (overall / images)
             case "lwd_cumulative":
                 return np.abs(np.cumsum(totals / fold_pixels - overall / overall.sum(), axis=-1))
             case "share_error":
@@ -59,9 +60,16 @@ def terms_of(
     raise unknown("metric", name, LABELS)
 
 
+def _sample_tables(columns: Columns, samples: list[Array]) -> Array:
+    """A table whose rows are of folds that may overlap. Each is measured against all the rest."""
+    images = np.arange(columns.images)
+    outside = np.array([np.isin(images, sample, invert=True) for sample in samples])
+    return Gauge(columns, images, 2)(outside)[:, 0]
+
+
 @dataclass(eq=False)
 class Profile:
-    """A split's tables by fold. `distance` has every block's columns; the others, the classes."""
+    """A split's measurements by fold and class. Those of several splits may be stacked."""
 
     space: Space
     genes: Array
@@ -69,28 +77,36 @@ class Profile:
     distance: Array
     totals: Array
     present: Array
+    samples: list[Array] | None = None  # each fold's images, where no genes can say that
 
     @classmethod
     def of(cls, space: Space, genes: Array) -> "Profile":
-        """Measure a split."""
-        sizes, distance, totals, present = measure(
-            space.columns, space.decode(genes), space.n_folds
-        )
-        classes = space.blocks["classes"]
-        return cls(space, genes, sizes, distance, totals[:, classes], present[:, classes])
+        """Measure a split, or a matrix of them."""
+        return cls.of_tables(space, genes, Gauge(space.columns, space.units, space.n_folds)(genes))
+
+    @classmethod
+    def of_tables(cls, space: Space, genes: Array, tables: Array) -> "Profile":
+        """The profile of what a `Gauge` has measured."""
+        return cls(space, genes, *parts(tables))
 
     @classmethod
     def of_samples(cls, space: Space, samples: list[Array]) -> "Profile":
         """Measure folds that may overlap or leave images out, each given by its images."""
-        masks = (np.isin(np.arange(space.n_images), sample, invert=True) for sample in samples)
-        tables = zip(
-            *(measure(space.columns, outside.astype(GENE), 2) for outside in masks), strict=True
-        )
-        sizes, distance, totals, present = (np.array([t[0] for t in table]) for table in tables)
-        classes = space.blocks["classes"]
-        return cls(
-            space, np.empty(0, GENE), sizes, distance, totals[:, classes], present[:, classes]
-        )
+        tables = _sample_tables(space.columns, samples)
+        return cls(space, np.empty(0, GENE), *parts(tables), samples)
+
+    def each(self) -> Iterator["Profile"]:
+        """The single splits of a stack."""
+        for split in zip(
+            self.genes, self.sizes, self.distance, self.totals, self.present, strict=True
+        ):
+            yield Profile(self.space, *split)
+
+    def distance_on(self, columns: Columns) -> Array:
+        """By fold and column, the Wasserstein distance from the whole on other numbers."""
+        if self.samples is not None:
+            return parts(_sample_tables(columns, self.samples))[1]
+        return parts(Gauge(columns, self.space.units, self.space.n_folds)(self.genes))[1]
 
     @cached_property
     def allowance(self) -> Array:
@@ -100,7 +116,7 @@ class Profile:
     def table(self, name: str) -> Array:
         """A metric's terms."""
         if name == "lwd":
-            return self.distance[..., self.space.blocks["classes"]]
+            return self.distance
         space, tables = self.space, (self.sizes, self.totals, self.distance)
         return terms_of(name, space.ratios, *tables, space.totals, space.n_images)
 
@@ -118,18 +134,6 @@ class Profile:
             table = table.sum(axis=-1)
         return table.mean(axis=-1 if name in ("sd", "lwd_cumulative") else (-2, -1))
 
-    def with_folds_of(self, other: "Profile", folds: Array) -> "Profile":
-        """This split with some folds as another has them. Together those hold the same units."""
-        by_class = folds[:, None]
-        return Profile(
-            self.space,
-            np.where(folds[self.genes], other.genes, self.genes),
-            np.where(folds, other.sizes, self.sizes),
-            np.where(by_class, other.distance, self.distance),
-            np.where(by_class, other.totals, self.totals),
-            np.where(by_class, other.present, self.present),
-        )
-
     def metrics(self) -> dict[str, float | None]:
         """Every metric, None where undefined."""
         values = {name: self.metric(name) for name in LABELS}
@@ -137,8 +141,10 @@ class Profile:
 
     def covariates(self) -> dict[str, float]:
         """Each covariate's mean distance from the whole; for a category, summed over values."""
-        distance = self.distance[:, self.space.blocks["covariates"]].mean(axis=0)
         names, _, owners = self.space.covariates
+        if not names:
+            return {}
+        distance = self.distance_on(self.space.covariate_columns).mean(axis=0)
         return {name: float(distance[owners == k].sum()) for k, name in enumerate(names)}
 
     def why_undefined(self) -> str | None:
@@ -162,7 +168,8 @@ class Profile:
 def stacked_metrics(profiles: list[Profile]) -> Array:
     """By split, every metric of LABELS. It is far quicker than asking each."""
     tables = zip(*((p.sizes, p.distance, p.totals, p.present) for p in profiles), strict=True)
-    stack = Profile(profiles[0].space, np.empty(0, GENE), *map(np.array, tables))
+    sizes, distance, totals, present = map(np.array, tables)
+    stack = Profile(profiles[0].space, np.empty(0, GENE), sizes, distance, totals, present)
     return np.column_stack([stack.summed(name) for name in LABELS])
 
 

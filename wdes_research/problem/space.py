@@ -85,6 +85,11 @@ class Space:
         return bool((self.limits.low == self.limits.high).all())
 
     @cached_property
+    def is_loose(self) -> bool:
+        """Whether the units are single images, and yet the fold sizes may vary."""
+        return self.n_units == self.n_images and not self.exact
+
+    @cached_property
     def free(self) -> Array:
         """The units that are not pinned."""
         return np.flatnonzero(self.pinned == FREE)
@@ -124,17 +129,18 @@ class Space:
         return np.count_nonzero(self.unit_counts, axis=0)
 
     @cached_property
-    def blocks(self) -> dict[str, slice]:
-        """The named blocks of features, as ranges of `columns`."""
-        classes, covariates = self.n_classes, len(self.covariates.owners)
-        return {"classes": slice(0, classes), "covariates": slice(classes, classes + covariates)}
-
-    @cached_property
     def columns(self) -> "Columns":
-        """Every block's columns, sorted for measuring."""
+        """The classes' counts, sorted for measuring."""
         from wdes_research._kernels.columns import sort_columns
 
-        return sort_columns([*self.counts.T, *self.covariates.values.T])
+        return sort_columns(self.counts.T)
+
+    @cached_property
+    def covariate_columns(self) -> "Columns":
+        """The covariates' values, sorted for measuring. There must be some."""
+        from wdes_research._kernels.columns import sort_columns
+
+        return sort_columns(self.covariates.values.T)
 
     @cached_property
     def _memo(self) -> dict[Any, Any]:

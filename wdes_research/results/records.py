@@ -8,7 +8,7 @@ import pandas as pd
 
 from wdes_research.results.scorecard import Scorecard
 
-KIND, FORMAT_VERSION = "wdes-result", 3
+KIND, FORMAT_VERSION = "wdes-result", 4
 
 
 def plain(frame: pd.DataFrame) -> dict[str, list[Any]]:

@@ -23,11 +23,12 @@ from wdes_research.data.splits.writing import write_split
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
 from wdes_research.fitness.objective import Objective
 from wdes_research.problem.genes import align
-from wdes_research.problem.problem import Problem
-from wdes_research.problem.profile import Profile, random_profiles
+from wdes_research.problem.profile import LABELS, Profile, random_profiles
+from wdes_research.request.problem import Problem
 from wdes_research.results import records, wording
 from wdes_research.results.scorecard import Scorecard, Scored
 from wdes_research.results.table import Table, format_number
+from wdes_research.search.scorer import Scorer
 
 References = dict[str, list[float]]
 NO_CONFLICT = "The objectives do not conflict here: one split is the best found by all of them."
@@ -43,6 +44,8 @@ class Solution(NamedTuple):
     partition: Partition
     values: list[float]
     scorecard: Scorecard
+    violations: Mapping[str, float] = {}  # by constraint
+    terms: Mapping[str, Any] = {}  # by fitness that is no metric: rows by fold
 
 
 class Result(Scored, wording.Summarised):
@@ -152,6 +155,52 @@ class Result(Scored, wording.Summarised):
     def values(self) -> list[float]:
         """The split's value on each of the `objectives`."""
         return list(self._solution.values)
+
+    @property
+    def violations(self) -> dict[str, float]:
+        """Each constraint's violation, by name. It is 0 where the constraint is met."""
+        return dict(self._solution.violations)
+
+    @property
+    def unmet(self) -> str | None:
+        """A sentence on the constraints that the split breaks, or None if it breaks none."""
+        broken = [f"{name} by {format_number(v)}" for name, v in self.violations.items() if v]
+        if not broken:
+            return None
+        return (
+            f"No split was found that meets the constraints. This one violates {listing(broken)}. "
+            "Check that they can be met together, or raise the effort."
+        )
+
+    def breakdown(self, metric: str = "lwd") -> Table:
+        """Give the terms of a metric, or of a fitness that was minimised or asked for.
+
+        Parameters
+        ----------
+        metric : str, default "lwd"
+            The name of either.
+
+        Returns
+        -------
+        DataFrame
+            A row for each fold, and a column for each class or feature if the terms have those. An
+            undefined term is NaN.
+        """
+        name = str(getattr(metric, "__name__", metric))
+        if name in LABELS:
+            return super().breakdown(name)
+        if name not in self._solution.terms:
+            known = listing([*LABELS, *self._solution.terms], 20)
+            raise WdesError(
+                f"This result has no terms of {name!r}, but of {known}. A fitness has them if it "
+                "returns its terms, and if it was minimised or listed in metrics."
+            )
+        terms = np.array(self._solution.terms[name], float)
+        if terms.ndim == 1:
+            return Table({name: terms}, index=self._fold_index)
+        classes = self.scorecard.classes
+        columns = classes if terms.shape[1] == len(classes) else None
+        return Table(terms, index=self._fold_index, columns=columns)
 
     @cached_property
     def references(self) -> References:
@@ -351,6 +400,8 @@ class Result(Scored, wording.Summarised):
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain values: what `--json` prints."""
         summary = {**self._overview(), "fitness": self.fitness, **_how(self)}
+        summary["values"] = self.values
+        summary["violations"] = self.violations
         if self.partition.buffer:
             summary["training_kept"] = self.partition.kept()
         if self._front:
@@ -406,6 +457,8 @@ def record_of(result: Result) -> dict[str, Any]:
         return {
             "partition": write_partition(point.partition),
             "values": point.values,
+            "violations": point.violations,
+            "terms": point._solution.terms,  # noqa: SLF001
             "scorecard": records.write_scorecard(point.scorecard),
         }
 
@@ -453,10 +506,29 @@ def check_repeat_paths(path: PathLike, repeats: int) -> None:
             )
 
 
+def _terms(goals: Sequence[Objective], profile: Profile) -> dict[str, Any]:
+    """The terms of each fitness that has some, and that is no built-in metric."""
+    terms = {}
+    for goal in goals:
+        if goal.name not in LABELS and goal.has_terms:
+            table = goal.table(profile).astype(object)
+            table[pd.isna(table)] = None
+            terms[goal.name] = table.tolist()
+    return terms
+
+
 def solution_of(
-    problem: Problem, genes: Array, values: Sequence[float], metrics: Sequence[Objective] = ()
+    problem: Problem,
+    genes: Array,
+    values: Sequence[float],
+    metrics: Sequence[Objective] = (),
+    scorer: Scorer | None = None,
 ) -> Solution:
-    """Score genes of the problem's space."""
+    """Score genes of the problem's space. `scorer` is that of the run which found them."""
     space = problem.space
-    card = Scorecard.of(Profile.of(space, genes), random_profiles(space), metrics)
-    return Solution(problem.partition(problem.decode(genes)), list(values), card)
+    profile = Profile.of(space, genes)
+    card = Scorecard.of(profile, random_profiles(space), metrics)
+    goals = [*metrics, *(scorer.objectives if scorer else ())]
+    violations = scorer.constraints.by_name(genes) if scorer and scorer.constraints else {}
+    partition = problem.partition(problem.decode(genes))
+    return Solution(partition, list(values), card, violations, _terms(goals, profile))

@@ -11,7 +11,7 @@ from wdes_research.data.loading import as_dataset
 from wdes_research.data.splits.parts import guess_roles
 from wdes_research.data.splits.stored import read_partition
 from wdes_research.errors import WdesError
-from wdes_research.request.posing import without_empty_classes
+from wdes_research.request.options import without_empty_classes
 from wdes_research.results import records
 from wdes_research.results.records import with_cost
 from wdes_research.results.result import Result, Solution
@@ -59,7 +59,10 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
     def solution(point: dict[str, Any]) -> Solution:
         partition = read_partition(point["partition"], record.get("groups"))
         partition = partition if rows is None else partition.reordered(rows)
-        return Solution(partition, point["values"], records.read_scorecard(point["scorecard"]))
+        card = records.read_scorecard(point["scorecard"])
+        # Results before version 4 had neither constraints nor the terms of a user's fitness.
+        more = (point.get("violations", {}), point.get("terms", {}))
+        return Solution(partition, point["values"], card, *more)
 
     return Result(
         {**record, "trace": record.get("trace") and records.history_frame(record["trace"])},

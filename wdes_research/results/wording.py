@@ -35,7 +35,7 @@ def metric_label(name: str, card: Scorecard | None = None) -> str:
     if name in LABELS:
         return LABELS[name].replace("pixel", unit(card))
     known = FITNESS.all().get(name)
-    return str(known.traits.get("metric", name)) if known else name
+    return str(known.traits.metric or name) if known else name
 
 
 def counted(number: int, noun: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array, as_array
-from wdes_research._utils.component import Component
+from wdes_research._utils.component import Component, Traits
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.loading import as_dataset
@@ -146,7 +146,7 @@ def score_spread(matrices: Any, *, by_class: bool = False) -> Component:
         outcomes = Outcomes.of(by_image(problem.data, matrices))
         return np.hstack(outcomes.fractions("iou"))
 
-    traits = {"on": "totals", "arguments": FORMS["totals"], "features": features}
+    traits = Traits(on="totals", arguments=FORMS["totals"], features=features)
     function = spread.of_classes if by_class else spread.of_mean
     return Component(FITNESS.kind, "score_spread", function, traits=traits)
 

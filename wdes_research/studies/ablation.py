@@ -16,15 +16,15 @@ from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, warn
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import FitnessSpec, metric_specs
-from wdes_research.methods.execute import check
-from wdes_research.methods.keywords import StudyKeywords
-from wdes_research.problem.problem import Problem, say_left_out
 from wdes_research.problem.profile import LABELS
+from wdes_research.request.keywords import StudyKeywords
+from wdes_research.request.problem import Problem, say_left_out
 from wdes_research.results.records import plain
+from wdes_research.search.execution import check
 from wdes_research.solution import make_problem
 from wdes_research.studies.analysis.indicators import read_fronts
 from wdes_research.studies.analysis.study import Study
-from wdes_research.studies.design import Config, check_key, design, seed_list
+from wdes_research.studies.design import Configuration, check_key, design, seed_list
 from wdes_research.studies.recipes import plugin_sources, recipe_of, starts_of
 from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store
@@ -68,10 +68,10 @@ class Prepared(NamedTuple):
 
 
 def _distinct(
-    datasets: dict[str, Dataset], configs: list[Config], problems: dict[str, Problem]
-) -> list[tuple[Config, list[tuple[Problem, Fingerprint]]]]:
+    datasets: dict[str, Dataset], configs: list[Configuration], problems: dict[str, Problem]
+) -> list[tuple[Configuration, list[tuple[Problem, Fingerprint]]]]:
     """Each configuration with its problems. Those that come to the same thing count once."""
-    distinct: dict[tuple[str, ...], tuple[Config, list[tuple[Problem, Fingerprint]]]] = {}
+    distinct: dict[tuple[str, ...], tuple[Configuration, list[tuple[Problem, Fingerprint]]]] = {}
     for config in configs:
         posed = []
         for name, data in datasets.items():
@@ -88,7 +88,10 @@ def _distinct(
 
 
 def prepare(
-    datasets: dict[str, Dataset], configs: list[Config], seeds: list[int], made: dict[str, Problem]
+    datasets: dict[str, Dataset],
+    configs: list[Configuration],
+    seeds: list[int],
+    made: dict[str, Problem],
 ) -> Prepared:
     """Every run, and the study's index. `made` keeps the problems for the next call."""
     distinct, prepared = (
@@ -127,7 +130,9 @@ def prepare(
     return prepared
 
 
-def _metrics(metrics: Any, configs: list[Config], problems: Iterable[Problem]) -> list[FitnessSpec]:
+def _metrics(
+    metrics: Any, configs: list[Configuration], problems: Iterable[Problem]
+) -> list[FitnessSpec]:
     """Those asked for, and the objectives of fronts, to set single splits against them."""
     asked = list(metric_specs(metrics))
     for problem in problems:
@@ -137,7 +142,7 @@ def _metrics(metrics: Any, configs: list[Config], problems: Iterable[Problem]) -
     return list({str(spec): spec for spec in (*shared, *asked)}.values())
 
 
-def _objectives(configs: list[Config]) -> list[str]:
+def _objectives(configs: list[Configuration]) -> list[str]:
     """Those of the study's fronts, if it has any."""
     kinds = {tuple(map(str, config.plan.fitness)) for config in configs if config.plan.fitness[1:]}
     if len(kinds) > 1:
@@ -149,7 +154,7 @@ def _objectives(configs: list[Config]) -> list[str]:
 
 def conduct(
     datasets: dict[str, Dataset],
-    configs: list[Config],
+    configs: list[Configuration],
     factors: list[str],
     seeds: list[int],
     metrics: Any,

@@ -8,22 +8,22 @@ from typing import Any
 
 from wdes_research._utils.component import Component
 from wdes_research.errors import WdesError, unknown, whole_number
-from wdes_research.methods.plan import METHODS, Plan, takes
+from wdes_research.methods.registry import METHODS, configure
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
-from wdes_research.toolbox.settings import NAMES
+from wdes_research.search.config import NAMES, Config, takes
 
 KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)
 COMPONENTS = ("method", "fitness", *OPERATORS)
 
 
 @dataclass(frozen=True)
-class Config:
+class Configuration:
     """One configuration: its label, its level of each factor, and what to run."""
 
     label: str
     levels: dict[str, Any]
-    plan: Plan
+    plan: Config
     options: dict[str, Any]  # the problem's
     full_label: str = ""  # with the fitness and every digit; it names a baseline too
     named: bool = False  # a named one stays in the tables even if it equals another
@@ -92,10 +92,10 @@ def _component(setting: str, value: Any) -> Component:
     return value
 
 
-def _plan(settings: dict[str, Any]) -> Plan:
+def _plan(settings: dict[str, Any]) -> Config:
     search = {key: value for key, value in settings.items() if key in NAMES}
     method, fitness = settings["method"], settings.get("fitness")
-    plan = Plan.make(method, fitness, search)
+    plan = configure(method, fitness, search)
     for key, value in settings.items():
         head, dot, parameter = key.partition(".")
         if dot and head == "method":
@@ -105,29 +105,29 @@ def _plan(settings: dict[str, Any]) -> Plan:
                 raise WdesError(f"{key} needs a single fitness. List whole fitnesses instead.")
             fitness = (plan.fitness[0].items[0][0], {parameter: value})
         elif dot:
-            search[head] = (_component(head, getattr(plan.settings, head)), {parameter: value})
-        plan = Plan.make(method, fitness, search) if dot else plan
+            search[head] = (_component(head, getattr(plan, head)), {parameter: value})
+        plan = configure(method, fitness, search) if dot else plan
     return plan
 
 
-def level_of(key: str, settings: dict[str, Any], plan: Plan) -> Any:
+def level_of(key: str, settings: dict[str, Any], plan: Config) -> Any:
     """A factor's value in a configuration as a plain value, defaults included."""
     head, dot, parameter = key.partition(".")
     if head in NAMES and head not in takes(plan.method):
         return None
     value = settings.get(key)
     if dot and value is None:
-        setting = getattr(plan.settings if head in OPERATORS else plan, head)
+        setting = getattr(plan, head)
         value = (
             setting[0].items[0][0] if head == "fitness" else _component(head, setting)
         ).value_of(parameter)
     elif not dot and head in COMPONENTS:
         # Without the parameters that are factors of their own.
         bare = _plan({name: setting for name, setting in settings.items() if "." not in name})
-        setting = getattr(bare.settings if head in OPERATORS else bare, head)
+        setting = getattr(bare, head)
         value = " & ".join(map(str, setting)) if head == "fitness" else setting
     elif value is None and key in NAMES:
-        value = getattr(plan.settings, key)
+        value = getattr(plan, key)
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Component) or callable(value):
@@ -144,20 +144,20 @@ def _applicable(settings: dict[str, Any], methods: list[Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key.partition(".")[0] not in foreign}
 
 
-def _label(config: Config, shown: list[str], name: str | None) -> str:
+def _label(config: Configuration, shown: list[str], name: str | None) -> str:
     """A configuration's name, or its method and fitness; and then the levels that it was given."""
     levels = {key: config.levels[key] for key in shown}
     short = {
         k: f"{level:.4g}" if isinstance(level, float) else level for k, level in levels.items()
     }
     method = config.plan.method
-    head = str(method) if method.traits.get("blind") else f"{method}/{config.fitness}"
+    head = str(method) if method.traits.blind else f"{method}/{config.fitness}"
     return ", ".join([head if name is None else name, *(f"{k}={v}" for k, v in short.items())])
 
 
 def design(
     base: dict[str, Any], grid: Any, vary: Any, configs: Any
-) -> tuple[list[Config], list[str]]:
+) -> tuple[list[Configuration], list[str]]:
     """Every distinct configuration, and the names of the factors."""
     named = isinstance(configs, Mapping) and len(configs) > 0
     rows = _rows(grid, vary, list(configs.values()) if named else configs)
@@ -178,7 +178,7 @@ def design(
         shown = [
             key for key in row if key in settings and key.partition(".")[0] not in COMPONENTS[:2]
         ]
-        config = Config("", levels, plan, options)
+        config = Configuration("", levels, plan, options)
         label = [f"{plan.method}/{config.fitness}", *(f"{key}={levels[key]}" for key in shown)]
         name = None
         if named:

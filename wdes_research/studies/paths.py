@@ -12,10 +12,10 @@ from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, listing
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.methods.execute import EVALUATIONS
-from wdes_research.methods.plan import Plan
 from wdes_research.options import PROBLEM_OPTIONS
 from wdes_research.results.table import Table
+from wdes_research.search.config import Config
+from wdes_research.search.execution import EVALUATIONS
 from wdes_research.studies.ablation import conduct, named_datasets
 from wdes_research.studies.analysis.measures import scored, sign
 from wdes_research.studies.analysis.path import AblationPath
@@ -29,7 +29,7 @@ SOURCE = "source"
 Settings = dict[str, Any]
 
 
-def _plan(settings: Settings) -> Plan | None:
+def _plan(settings: Settings) -> Config | None:
     """None for settings that do not go together."""
     try:
         return design(given(settings, settings), None, None, None)[0][0].plan

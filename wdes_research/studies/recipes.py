@@ -7,19 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research._utils.component import Component
+from wdes_research._utils.component import Component, Traits
+from wdes_research.fitness.constraints import CONSTRAINTS
 from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.fitness.terms import FITNESS
-from wdes_research.methods.plan import METHODS, Plan
+from wdes_research.methods.registry import METHODS
 from wdes_research.operators import OPERATORS
-from wdes_research.problem.problem import Problem
+from wdes_research.request.problem import Problem
+from wdes_research.request.starts import given_starts
+from wdes_research.search.config import NAMES, Config
 from wdes_research.studies.analysis.packing import pack, unpack
-from wdes_research.studies.design import Config
+from wdes_research.studies.design import Configuration
 from wdes_research.studies.sources import source_of
-from wdes_research.toolbox.settings import NAMES, Settings
-from wdes_research.toolbox.starts import given_starts
 
-REGISTRIES = {registry.kind: registry for registry in (METHODS, FITNESS, *OPERATORS.values())}
+REGISTRIES = {
+    registry.kind: registry for registry in (METHODS, FITNESS, CONSTRAINTS, *OPERATORS.values())
+}
+FORMS = ("on", "distance", "is_deap")  # the traits that say how a plug-in is called
 
 
 class Missing(Exception):
@@ -39,7 +43,9 @@ def _plain(value: Any) -> Any:
             "kind": value.kind,
             "code": _code(value.function).__name__,
         }
-        traits = {"on": value.traits["on"]} if "on" in value.traits else {}
+        traits = {
+            name: getattr(value.traits, name) for name in FORMS if getattr(value.traits, name)
+        }
         return {**names, "builtin": value.builtin, "parameters": _plain(value.parameters), **traits}
     if isinstance(value, Mapping):
         return {"items": [[_plain(key), _plain(item)] for key, item in value.items()]}
@@ -58,9 +64,9 @@ def _plain(value: Any) -> Any:
     return {"code": _code(value).__name__} if callable(value) else {"lost": type(value).__name__}
 
 
-def recipe_of(plan: Plan) -> dict[str, Any]:
+def recipe_of(plan: Config) -> dict[str, Any]:
     """All that decides a run but its problem, its seed, its starting splits and the code."""
-    settings = {name: getattr(plan.settings, name) for name in NAMES}
+    settings = {name: getattr(plan, name) for name in NAMES}
     if not isinstance(settings["initial"], Component):
         del settings["initial"]
     return {
@@ -70,21 +76,19 @@ def recipe_of(plan: Plan) -> dict[str, Any]:
     }
 
 
-def starts_of(problem: Problem, plan: Plan) -> list[str]:
+def starts_of(problem: Problem, plan: Config) -> list[str]:
     """The splits that a plan starts from, if it was given any."""
-    initial = plan.settings.initial
+    initial = plan.initial
     starts = [] if isinstance(initial, Component) else given_starts(initial, problem)
     return [pack(problem.expand(genes)) for genes in starts]
 
 
-def plugin_sources(configs: list[Config]) -> dict[str, str]:
+def plugin_sources(configs: list[Configuration]) -> dict[str, str]:
     """By file name, the source of each plug-in. An edited one gets another name."""
     sources = {}
     for plan in (config.plan for config in configs):
         functions = [(plugin.name, plugin.function) for plugin in plan.plugins]
-        for name, function in functions + [
-            (None, callback) for callback in plan.settings.callbacks
-        ]:
+        for name, function in functions + [(None, callback) for callback in plan.callbacks]:
             text, title = source_of([_code(function)]), name or _code(function).__name__
             digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
             sources[f"{''.join(c for c in title if c.isalnum() or c == '_')}-{digest}.py"] = text
@@ -97,7 +101,8 @@ def _component(record: dict[str, Any], names: Mapping[str, Any]) -> Component:
     if name in known and known[name].builtin == record["builtin"]:
         function, traits = known[name].function, known[name].traits
     elif record["code"] in names:
-        function, traits = names[record["code"]], {"on": record.get("on")}
+        function = names[record["code"]]
+        traits = Traits(**{name: record[name] for name in FORMS if name in record})
     else:
         raise Missing(name)
     return Component(record["kind"], name, function, record["builtin"], traits, parameters)
@@ -123,7 +128,7 @@ def _restored(value: Any, names: Mapping[str, Any]) -> Any:
 
 def plan_of(
     recipe: dict[str, Any], starts: list[str], problem: Problem, names: Mapping[str, Any]
-) -> Plan:
+) -> Config:
     """The plan of a recipe. `names` holds what the plug-in files define."""
     settings = {name: _restored(value, names) for name, value in recipe["settings"].items()}
     folds = np.array(problem.fold_names, object)
@@ -131,4 +136,4 @@ def plan_of(
     fitness = [
         FitnessSpec(_restored(items, names), namesakes) for items, namesakes in recipe["fitness"]
     ]
-    return Plan(_restored(recipe["method"], names), tuple(fitness), Settings(**settings))
+    return Config(_restored(recipe["method"], names), tuple(fitness), **settings)

@@ -8,22 +8,22 @@ from wdes_research._utils.component import Component
 from wdes_research._utils.fingerprint import Fingerprint, package_digest
 from wdes_research._utils.progress import bar
 from wdes_research.errors import listing, warn
-from wdes_research.methods.plan import Plan
-from wdes_research.problem.problem import Problem
+from wdes_research.request.problem import Problem
+from wdes_research.request.starts import given_starts
+from wdes_research.search.config import Config
 from wdes_research.studies.analysis.runs import compact
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task, run_all
-from wdes_research.toolbox.starts import given_starts
 
 
-def identity(problem: Problem, plan: Plan) -> Fingerprint:
+def identity(problem: Problem, plan: Config) -> Fingerprint:
     """A hash of all that decides a run but its seed. Files count by what was read from them."""
-    initial, space = plan.settings.initial, problem.space
+    initial, space = plan.initial, problem.space
     if not isinstance(initial, Component):
         starts = [problem.encode(genes).tobytes() for genes in given_starts(initial, problem)]
-        plan = replace(plan, settings=replace(plan.settings, initial=starts))
+        plan = replace(plan, initial=starts)
     # Only a user's function can see the metadata, the groups' names, and the order of the rows.
-    seen = problem if plan.plugins or plan.settings.callbacks else None
+    seen = problem if plan.plugins or plan.callbacks else None
     arrays = (space.units, space.pinned, space.class_weights, *space.covariates[1:])
     constraints = [repr(space.parts), space.tolerance, *(array.tobytes() for array in arrays)]
     rounds = problem.separation

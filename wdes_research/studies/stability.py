@@ -24,12 +24,12 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.errors import WdesError, warn
 from wdes_research.leakage.advice import ungrouped_advice
-from wdes_research.methods.execute import check
-from wdes_research.problem.problem import Problem
+from wdes_research.request.problem import Problem
 from wdes_research.results.records import plain
 from wdes_research.results.table import Table
 from wdes_research.scores.models import Judge, make_judge, make_model
 from wdes_research.scores.scoring import check_choices, judge_split
+from wdes_research.search.execution import check
 from wdes_research.solution import make_problem, versions
 from wdes_research.studies.analysis.packing import unpack
 from wdes_research.studies.analysis.stability import Stability

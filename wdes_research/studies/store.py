@@ -22,7 +22,7 @@ from wdes_research._utils.fingerprint import fingerprint
 from wdes_research._utils.inputs import Guard
 from wdes_research.data.exact import write_table
 from wdes_research.errors import WdesError, warn
-from wdes_research.problem.problem import Problem
+from wdes_research.request.problem import Problem
 from wdes_research.studies.analysis import packing
 from wdes_research.studies.analysis.runs import compact
 from wdes_research.studies.analysis.study import Study

@@ -18,11 +18,10 @@ from wdes_research.data.exact import write_table
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, require, warn, whole_number
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.methods.execute import EVALUATIONS
-from wdes_research.methods.keywords import StudyKeywords
-from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
+from wdes_research.request.keywords import StudyKeywords
 from wdes_research.results.table import Table
+from wdes_research.search.execution import EVALUATIONS
 from wdes_research.studies.ablation import ablate, named_datasets, prepare
 from wdes_research.studies.analysis.measures import scored, sign
 from wdes_research.studies.analysis.runs import INDICATORS
@@ -57,7 +56,7 @@ def _keywords(settings: dict[str, Any]) -> dict[str, Any]:
         head, dot, parameter = key.partition(".")
         if dot:
             plan = design(levels, None, None, None)[0][0].plan
-            setting = getattr(plan.settings if head in OPERATORS else plan, head)
+            setting = getattr(plan, head)
             setting = setting[0].items[0][0] if head == "fitness" else setting
             if setting.value_of(parameter) is not None:
                 parameters = {**setting.parameters, parameter: settings[key]}
@@ -71,7 +70,7 @@ def _with_budget(base: dict[str, Any], space: Mapping[str, Any]) -> dict[str, An
         raise WdesError(
             f"{min(budgets)} is the budget, which all trials share. Take it out of space."
         )
-    settings = design(base, None, None, None)[0][0].plan.settings
+    settings = design(base, None, None, None)[0][0].plan
     is_mixed = "local_search" in space or "method" in space
     if (
         (settings.local_search and not is_mixed)

@@ -18,9 +18,10 @@ from wdes_research._utils.component import ends_a_trial
 from wdes_research._utils.fingerprint import Fingerprint
 from wdes_research.data.splits.stored import write_partition
 from wdes_research.errors import WdesError, WdesWarning
-from wdes_research.methods.execute import execute
-from wdes_research.methods.plan import Plan
-from wdes_research.problem.problem import Problem
+from wdes_research.request.problem import Problem
+from wdes_research.request.starts import ordered_starts
+from wdes_research.search.config import Config
+from wdes_research.search.execution import execute
 from wdes_research.solution import genes_in, nested, result_of
 from wdes_research.studies.analysis.packing import pack
 
@@ -34,26 +35,27 @@ class Task(NamedTuple):
 
     key: str
     problem: Problem
-    plan: Plan
+    plan: Config
     seed: int
 
 
 def _record(task: Task) -> dict[str, Any]:
     problem = task.problem
-    run = execute(problem, task.plan, task.seed, 1, False)
-    if run.evaluator.meter.interrupted:
+    run = execute(problem, task.plan, ordered_starts(task.plan.initial, problem), task.seed)
+    if run.meter.interrupted:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
     result = result_of(run, problem, task.plan, task.seed)
     assert result.trace is not None
-    front = [result.pick(row) for row in range(len(run.evaluator.archive()))]
+    front = [result.pick(row) for row in range(len(run.front or ()))]
     inner = nested(result, problem, task.plan).partition.inner
-    in_python = [annealer.in_python for annealer in run.operators.annealers.values()]
-    budgeted = task.plan.settings.time_limit is None and in_python
+    in_python = [annealer.in_python for annealer in run.tools.local_search.annealers.values()]
+    budgeted = task.plan.time_limit is None and in_python
     return {
         "error": None,
         "metrics": result.metrics,
         "objectives": result.objectives,
         "values": result.values,
+        "violations": result.violations,
         "seconds": result.seconds,
         "stopped": result.stopped,
         "settings": result.settings,
@@ -68,7 +70,7 @@ def _record(task: Task) -> dict[str, Any]:
         "inner": {str(k): write_partition(partition) for k, partition in inner.items()},
         "front": [point.values for point in front],
         "front_splits": [pack(genes_in(point, problem)) for point in front],
-        "reference_point": run.history.reference_point.tolist() if front else None,
+        "reference_point": run.front.reference_point.tolist() if run.front else None,
         "references": result.references,
         "in_python": any(in_python) if budgeted else None,
     }
@@ -96,7 +98,7 @@ def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) 
     return _run(Task(key, _problem(problem), unpickled, *rest))
 
 
-def _pickled(plan: Plan) -> bytes:
+def _pickled(plan: Config) -> bytes:
     """A plan with the user's modules as they are now, since a worker may not find them."""
     modules = Fingerprint(plan).modules
     with ExitStack() as stack:

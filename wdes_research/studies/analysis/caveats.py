@@ -15,7 +15,7 @@ Ended = list[tuple[Record, Record, Record]]
 
 def unequal_costs(runs: pd.DataFrame) -> str:
     """A sentence, if the searches on some dataset spent very different costs."""
-    blind = [name for name, method in METHODS.all().items() if method.traits.get("blind")]
+    blind = [name for name, method in METHODS.all().items() if method.traits.blind]
     searches = runs[~runs["method"].isin([*blind, "milp"])].dropna(subset="cost")
     for _, rows in searches.groupby("dataset", sort=False):
         costs = rows.groupby("config", sort=False)["cost"].median()

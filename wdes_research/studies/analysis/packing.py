@@ -16,8 +16,8 @@ from wdes_research.leakage.account import GROUND, LOOK_ALIKES, NEIGHBOURS, Accou
 from wdes_research.leakage.maps import Tiles, shared_ground
 from wdes_research.leakage.separation import Separation
 from wdes_research.problem.limits import Limits
-from wdes_research.problem.problem import Problem, problem_of
 from wdes_research.problem.space import Covariates, Space
+from wdes_research.request.problem import Problem, problem_of
 from wdes_research.results.records import plain
 
 KIND, FORMAT_VERSION = "wdes-problem", 2

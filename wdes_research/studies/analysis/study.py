@@ -12,8 +12,8 @@ from wdes_research.data.splits.stored import read_partition
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
 from wdes_research.fitness.objective import objective
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.problem.problem import Problem
 from wdes_research.problem.profile import LABELS, Profile
+from wdes_research.request.problem import Problem
 from wdes_research.results import wording
 from wdes_research.results.result import References, Result, Solution, solution_of
 from wdes_research.results.table import Table, format_number

@@ -1,0 +1,114 @@
+"""`Annealer`: which neighbourhoods a problem gets, and how they share one schedule."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research.annealing.meter import Meter, Stopped
+from wdes_research.annealing.neighbourhoods import Landscape, Swaps, Walk
+from wdes_research.annealing.schedule import Schedule
+from wdes_research.annealing.tables import WALK_CELLS
+from wdes_research.fitness.constraints import Constraints
+from wdes_research.fitness.objective import Objective
+from wdes_research.problem.genes import partition_key, random_genes
+
+FEW_SINGLES = 0.1  # of the free images; fewer are not worth a neighbourhood of their own
+LEAST_WALK = 0.2  # of the work, where there is something that only the walk can do
+
+
+class Annealer:
+    """Anneals genes on one objective, keeping pins, sizes, constraints and (if asked) coverage.
+
+    `siblings` is the number of annealers that share the memory, and `taboo` holds earlier repeats.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        coverage: bool,
+        constraints: Constraints | None,
+        meter: Meter,
+        jobs: int = 1,
+        siblings: int = 1,
+        taboo: frozenset[bytes] = frozenset(),
+    ) -> None:
+        self._land = land = Landscape(objective, coverage, constraints, meter, jobs)
+        self._taboo, space = taboo, land.space
+        self.plugins = land.plugins
+        self.in_python = bool(land.in_python)
+        self._swaps = Swaps(land)
+        singles = self._swaps.images / max(1, space.unit_sizes[space.free].sum())
+        costs = land.costs
+        guided = bool(costs.distance.any() or costs.pricers or not land.plugins)
+        self._walk_share = 1.0
+        if guided and singles >= FEW_SINGLES and (singles == 1 or len(space.free) > 64):
+            self._walk_share = 0.0 if singles == 1 and space.exact else max(LEAST_WALK, 1 - singles)
+        self._walk = Walk(land, WALK_CELLS / siblings, self._walk_share == 1)
+
+    def __call__(self, genes: Array, schedule: Schedule, rng: Rng) -> Array:
+        """Improved genes. Mid-way through the cooling they may be a little worse."""
+        genes, share = genes.copy(), self._walk_share
+        if self._walk.units == 0:
+            return genes
+        with suppress(Stopped):
+            for guard in self._land.guards if schedule.cooling[0] == 0 else ():
+                guard.satisfy(genes, rng)
+            if share == 1 and (cycles := self._walk.steps(schedule) // self._cycle_steps) >= 2:
+                return self._restart(genes, schedule, cycles, rng)
+            if share in (0, 1):
+                (self._walk if share else self._swaps).anneal(genes, schedule, rng)
+                return genes
+            # The walk cools first. Swaps then fit the single images around what it has placed.
+            for mover, start, end in ((self._walk, 0.0, share), (self._swaps, share, 1.0)):
+                low, high = max(schedule.cooling[0], start), min(schedule.cooling[1], end)
+                if high - low > 1e-9:
+                    stage_schedule = schedule.part(
+                        *(np.subtract((low, high), schedule.cooling[0]) / schedule.span)
+                    )
+                    cooling = (low - start) / (end - start), (high - start) / (end - start)
+                    mover.anneal(genes, replace(stage_schedule, cooling=cooling), rng)
+        return genes
+
+    @property
+    def _cycle_steps(self) -> int:
+        return 10 * self._walk.units**2
+
+    def forget(self) -> None:
+        """Drop what earlier calls have learnt of the objective's scale."""
+        self._walk.thermostat[:] = self._swaps.hope[:] = 0
+
+    def _cycle(self, genes: Array, rng: Rng) -> tuple[int, float, float]:
+        """One whole cooling, with the outcome of `Walk.stretch`."""
+        thermostat, steps = np.zeros(1), self._cycle_steps
+        stages = np.linspace(0, 1, 4 if steps < 10_000 else 20)
+        each = steps // len(stages)
+        outcomes = [self._walk.stretch(genes, at, each, steps, thermostat, rng) for at in stages]
+        return sum(priced for priced, _, _ in outcomes), *outcomes[-1][1:]
+
+    def _restart(self, genes: Array, schedule: Schedule, cycles: int, rng: Rng) -> Array:
+        """With few units a walk soon sticks, so keep the best of many from fresh starts."""
+        land, steps = self._land, self._cycle_steps
+        lanes = 1 if self._walk.pricers or land.guards or steps < 10_000 else 2
+        cycles = min(cycles, math.ceil(cycles * steps / 1000))  # each start has a cost of its own
+        best, rank, starts = genes, (math.inf, True, math.inf, math.inf), [genes.copy()]
+        with suppress(Stopped):
+            for _ in schedule.stages(math.ceil(cycles / lanes), land.meter):
+                if land.meter.moves_until(schedule.progress[1]) < lanes * steps:
+                    break
+                starts += [random_genes(land.space, rng) for _ in range(lanes - len(starts))]
+                calls = list(zip(starts, rng.spawn(lanes), strict=True))
+                outcomes = land.side_by_side(self._cycle, calls)
+                for start, (priced, gaps, cost) in zip(starts, outcomes, strict=True):
+                    self._walk.count(priced)
+                    seen = bool(self._taboo) and partition_key(start) in self._taboo
+                    # Coverage is in the cost unless it is a constraint, where it dwarfs the cost.
+                    violation = sum(guard.violation(start) for guard in land.guards)
+                    candidate = (violation, seen, gaps + cost, cost)
+                    if candidate < rank and not math.isnan(cost):
+                        best, rank = start, candidate
+                # A fresh start might break the constraints. A walk never adds to their violation.
+                starts = [starts[0].copy()] if land.guards else []
+        return best

@@ -1,0 +1,220 @@
+"""The two kinds of move: swaps of single images, and a walk of whole units."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wdes_research._kernels.jit import new_stream
+from wdes_research._kernels.pricing import PARTNERS, Pricer, headers
+from wdes_research._kernels.swaps import Pricing, SwapTables, anneal_swaps
+from wdes_research._kernels.walk import WalkTables, walk
+from wdes_research._utils.arrays import Array, Rng
+from wdes_research.annealing import tables
+from wdes_research.annealing.meter import UNLIMITED, Meter
+from wdes_research.annealing.plugins import Guard, PluginPricer
+from wdes_research.annealing.schedule import CHUNK, QUENCH, WORK, Schedule
+from wdes_research.fitness.constraints import Constraints
+from wdes_research.fitness.objective import Objective
+from wdes_research.problem.profile import Profile
+
+PYTHON_EVALUATIONS = 20_000  # of a fitness that runs as Python, at effort 1
+HOT, COLD = 1.2, 0.08
+ROWS, TURNS = 128, 8
+TEAM = 12  # the most folds that one call of the swap kernel takes
+JOINS = 0.8  # the stage from which swaps ask a fitness in Python, whose budget is too small for all
+
+
+class Landscape:
+    """An objective as the neighbourhoods share it: its costs, its pricers and its meter."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        coverage: bool,
+        constraints: Constraints | None,
+        meter: Meter,
+        jobs: int,
+    ) -> None:
+        self.objective = objective
+        self.space = objective.space
+        self.meter = meter
+        self._jobs = jobs
+        self.guards = [Guard(constraints, self.space, meter)] if constraints else []
+        self.costs = objective.costs()
+        self.coverage = tables.coverage_weights(self.costs, coverage)
+        self.pricers = [make() for make in self.costs.pricers]
+        self.plugins = [PluginPricer(w, term, self.space, meter) for w, term in objective.plugins]
+        # These are too slow for the usual number of moves. Each call counts as an evaluation.
+        self.in_python = [plugin for plugin in self.plugins if plugin.in_python]
+        for plugin in self.in_python[1:]:
+            plugin.counted = False  # one move is one evaluation, however many terms there are
+
+    def evaluations(self, schedule: Schedule) -> float:
+        """The calls that a fitness in Python may get."""
+        if self.meter.most_cost:
+            return self.meter.most_cost * (schedule.progress[1] - schedule.progress[0])
+        return schedule.effort * min(100 * len(self.space.free) ** 2, PYTHON_EVALUATIONS)
+
+    @contextmanager
+    def tracking(self, pricers: Sequence[Pricer], genes: Array) -> Iterator[None]:
+        """A block in which a kernel changes `genes`, and keeps these pricers in step."""
+        for pricer in pricers:
+            pricer.follow(genes)
+        yield
+        for pricer in pricers:
+            pricer.remember(genes)
+
+    def check(self, change: float) -> None:
+        """Raise whatever ended a kernel."""
+        for plugin in [*self.guards, *self.plugins] if math.isnan(change) else ():
+            plugin.check()
+
+    def side_by_side(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> Any:
+        """The outcomes of one or two calls, in two threads if there are cores for them."""
+        if self._jobs == 1 or len(calls) == 1:
+            return [function(*call) for call in calls]
+        with ThreadPoolExecutor(1) as helper:
+            others = [helper.submit(function, *call) for call in calls[1:]]
+            return [function(*calls[0]), *(other.result() for other in others)]
+
+
+class Swaps:
+    """Swaps of free single images. They keep the sizes, and are by far the cheapest to price."""
+
+    def __init__(self, landscape: Landscape) -> None:
+        self._land, self._space = landscape, landscape.space
+        self.hope = np.zeros(1)
+        self.images = int((self._space.unit_sizes[self._space.free] == 1).sum())
+
+    @cached_property
+    def _tables(self) -> SwapTables:
+        return tables.swap_tables(self._land.costs, self._land.meter.check)
+
+    def _teams(self, rng: Rng, alone: bool) -> list[Array]:
+        """Disjoint sets of folds. The cost is a sum over folds, so teams can run side by side."""
+        order = rng.permutation(self._space.n_folds)
+        interact = (self._land.coverage.training == 0).sum() > 1  # as held-out parts do
+        if len(order) < 4 or alone or interact:
+            return [order[: 2 * TEAM]]
+        return np.array_split(order[: 2 * TEAM], 2)
+
+    def anneal(self, genes: Array, schedule: Schedule, rng: Rng) -> None:
+        """Improve genes in place."""
+        land, entries = self._land, len(self._tables.value)
+        work = schedule.effort * min(1e4 * self.images**2, max(WORK, 4000 * entries))
+        # Under a short time limit, whole chunks would cool in a few jumps and never settle.
+        hurry = min(1.0, max(0.25, land.meter.most_seconds or 1.0))
+        chunks = math.ceil(max(work / (hurry * max(CHUNK, 150 * entries)), 10 * schedule.span))
+        asks = math.ceil(land.evaluations(schedule) / chunks / (1 - JOINS))
+        for stage, moves in schedule.stages(chunks, land.meter):
+            if land.in_python and stage > JOINS:  # its calls take half of what is left
+                calls = min(asks, 1 + moves // land.meter.units)
+                self._chunk(genes, stage, work / chunks, land.plugins, calls, moves // 2, rng)
+            else:
+                compiled = [plugin for plugin in land.plugins if not plugin.in_python]
+                self._chunk(genes, stage, work / chunks, compiled, UNLIMITED, moves, rng)
+
+    def _chunk(
+        self,
+        genes: Array,
+        stage: float,
+        work: float,
+        plugins: list[Any],
+        asks: int,
+        moves: int,
+        rng: Rng,
+    ) -> None:
+        land, space, temperature = self._land, self._space, 0.0
+        if stage <= QUENCH:
+            scale = land.objective.temperature(Profile.of(space, genes))
+            temperature = scale * HOT * (COLD / HOT) ** stage
+        teams, before = self._teams(rng, bool(plugins or land.guards)), space.decode(genes).copy()
+        kinds = [
+            [pricer.call_cost, pricer.partner_cost, pricer.commit_cost] for pricer in land.pricers
+        ]
+        call, partner, commit = map(float, np.reshape(kinds, (-1, 3)).sum(axis=0))
+        others = (call, partner, commit), float(sum(plugin.call_cost for plugin in plugins)), asks
+        folds, hope = before.copy(), self.hope if plugins else np.zeros(1)
+        # With few moves, each pair of folds gets a short turn, so that every pair has one.
+        moves //= len(teams)
+        side = max(1, math.isqrt(moves // (TURNS * len(teams[0]))))
+        effort = temperature, work / len(teams), moves, min(ROWS, side), min(PARTNERS, side), hope
+        with land.tracking([*land.pricers, *plugins, *land.guards], genes):
+            calls = []
+            for lane, team in enumerate(teams):
+                pricers = headers(land.pricers, lane)
+                pricing = Pricing(pricers, headers(plugins), headers(land.guards), *others)
+                state = pricing, land.coverage, before, folds, team
+                calls.append((self._tables, *state, *effort, new_stream(rng)))
+            outcomes = land.side_by_side(anneal_swaps, calls)
+            genes[:] = space.encode(folds)
+        for priced, change in outcomes:
+            land.meter.deltas += priced
+            land.check(change)
+
+
+class Walk:
+    """Moves and exchanges of any free units. They alone move groups and change sizes."""
+
+    def __init__(self, landscape: Landscape, cells: float, asks_python: bool) -> None:
+        self._land, self._cells, self.units = landscape, cells, len(landscape.space.free)
+        self.in_python = asks_python and bool(landscape.in_python)
+        plugins = [plugin for plugin in landscape.plugins if self.in_python or not plugin.in_python]
+        self.pricers: list[Pricer] = [*landscape.pricers, *plugins]
+        self.thermostat = np.zeros(1)
+
+    @cached_property
+    def _tables(self) -> WalkTables:
+        return tables.walk_tables(self._land.costs, self._cells, self._land.meter.check)
+
+    @cached_property
+    def _step_work(self) -> float:
+        pricing = sum(pricer.call_cost + 0.05 * pricer.commit_cost for pricer in self.pricers)
+        return 150 + 0.4 * self._tables.vectors.shape[1] + 4 * self._land.space.n_classes + pricing
+
+    def steps(self, schedule: Schedule) -> int:
+        """The moves that a call may price."""
+        if self.in_python:
+            return max(1, int(self._land.evaluations(schedule)))
+        full_run = min(3000 * self.units**2, max(WORK / self._step_work, 100 * self.units))
+        affordable = self._land.meter.moves_until(schedule.progress[1])
+        return max(1, min(int(full_run * schedule.effort), affordable))
+
+    def anneal(self, genes: Array, schedule: Schedule, rng: Rng) -> None:
+        """Improve genes in place."""
+        steps = self.steps(schedule)
+        most = 200 if self.in_python else max(CHUNK / self._step_work, 10 * self.units)
+        chunks = math.ceil(max(steps / most, min(steps / 10, 50 * schedule.span)))
+        full_run = steps / max(schedule.span, 1e-3)
+        for stage, moves in schedule.stages(chunks, self._land.meter):
+            allowed = min(steps // chunks, moves)
+            self.count(self.stretch(genes, stage, allowed, full_run, self.thermostat, rng)[0])
+
+    def stretch(
+        self, genes: Array, stage: float, steps: int, full_run: float, thermostat: Array, rng: Rng
+    ) -> tuple[int, float, float]:
+        """Walk at one stage of a cooling that lasts `full_run` steps.
+
+        Returns the moves priced, the cost of coverage, and the other costs.
+        """
+        # With few steps per unit there is no time to undo uphill moves, so take few.
+        warm = min(0.2, max(2e-3, full_run / self.units / 2000))
+        uphill, pace = warm * 0.02**stage, min(0.3, max(0.01, 3000 / full_run))
+        if stage > QUENCH:
+            thermostat, pace = np.full(1, 1e-300), 0.0
+        land, effort = self._land, (steps, uphill, pace, thermostat, new_stream(rng))
+        with land.tracking([*self.pricers, *land.guards], genes):
+            pricers = headers(self.pricers)
+            guards = headers(land.guards)
+            priced, gaps, cost = walk(self._tables, pricers, guards, land.coverage, genes, *effort)
+        land.check(cost)
+        return priced, gaps, cost + sum(pricer.cost() for pricer in self.pricers)
+
+    def count(self, priced: int) -> None:
+        """Book priced moves, unless they were counted as evaluations."""
+        self._land.meter.deltas += 0 if self.in_python else priced

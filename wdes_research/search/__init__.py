@@ -1,0 +1,1 @@
+"""The engine: a population of arrays, the run that owns a search, and its DEAP toolbox."""

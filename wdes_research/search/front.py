@@ -1,0 +1,67 @@
+"""`Front`: every distinct non-dominated split that a run has evaluated."""
+
+from functools import cached_property
+
+import moocore
+import numpy as np
+
+from wdes_research._kernels.ranks import VALUES
+from wdes_research._utils.arrays import Array
+from wdes_research.problem.profile import random_profiles
+from wdes_research.search.scorer import Scorer
+
+ROUNDING = 1e-12  # values that differ by less than this share count as equal
+
+
+class Front:
+    """Only splits with the least violation and shortfall so far are on it."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self.values = np.empty((0, len(scorer.objectives)))  # by point and objective
+        self.genes: list[Array] = []
+        self._gaps = [np.inf, np.inf]
+        self._volume: float | None = None
+        for goal, reference in zip(scorer.objectives, self.reference_point, strict=True):
+            goal.check_scale(abs(reference))
+
+    def __len__(self) -> int:
+        return len(self.genes)
+
+    def offer(self, genes: Array, score: list[float]) -> None:
+        """Add a split unless one here is as good, and drop those that it dominates."""
+        gaps = score[:VALUES]
+        if gaps > self._gaps:
+            return
+        if gaps < self._gaps:
+            self._gaps = gaps
+            self.values = self.values[:0]
+            self.genes = []
+        values = score[VALUES:]
+        is_as_good = self.values <= [value + ROUNDING * abs(value) for value in values]
+        if np.count_nonzero(is_as_good.all(axis=1)):
+            return
+        is_kept = (self.values < [value - ROUNDING * abs(value) for value in values]).any(axis=1)
+        self.values = np.concatenate((self.values[is_kept], [values]))
+        self.genes = [self.genes[point] for point in np.flatnonzero(is_kept)] + [genes.copy()]
+        self._volume = None
+
+    @cached_property
+    def reference_point(self) -> Array:
+        """A little worse than any of the problem's random splits, so every run has the same."""
+        space = self._scorer.space
+        goals = self._scorer.objectives
+        worst = np.array([max(map(goal.value, random_profiles(space))) for goal in goals])
+        for m, goal in enumerate(goals):
+            if goal.name == "sd":  # random splits have the best sd, not the worst
+                worst[m] = max(worst[m], space.tolerance * space.n_images + 1)
+        return worst + np.where(worst == 0, 1, 0.1 * np.abs(worst))
+
+    @property
+    def hypervolume(self) -> float:
+        """The share of the box below the reference point that the front dominates."""
+        if self._volume is None:
+            reference = self.reference_point
+            scaled = self.values / np.abs(reference)
+            self._volume = float(moocore.hypervolume(scaled, ref=np.sign(reference)))
+        return self._volume

@@ -1,1 +1,0 @@
-"""The problem as a DEAP toolbox, which every evolutionary method runs on."""
