@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.stats import wasserstein_distance
 
 import wdes_research as wdes
+from wdes_research.problem.coverage import coverage_prices
 
 seeds = st.integers(0, 2**31)
 
@@ -90,3 +91,10 @@ def requests(draw, groups=True, pins=True):
 
 def problems(**kinds):
     return requests(**kinds).map(lambda request: wdes.Problem(request[0], **request[1]))
+
+
+def shortfall(profile):
+    """The price of the classes that a split's folds lack."""
+    absent, untrained, training = coverage_prices(profile.space)
+    gaps = profile.totals == 0
+    return absent[gaps].sum() + untrained[gaps[training > 0].all(axis=0)].sum()

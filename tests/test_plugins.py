@@ -33,7 +33,7 @@ def test_a_users_fitness_sees_the_callers_order_under_every_method(data, method)
 def test_a_budget_of_evaluations_binds_a_users_fitness(data):
     calls = itertools.count()
     wdes.split(data, fitness=lambda p, a: 0 * next(calls) + a[:30].sum(), evaluations=500, seed=0)
-    assert 450 < next(calls) <= 500
+    assert 450 < next(calls) <= 501  # the first split is tried twice, to find noise
 
 
 @pytest.mark.parametrize("groups", [None, "group"])
@@ -62,7 +62,7 @@ def test_a_fault_met_only_deep_in_a_search_is_still_named(data):
         return gap if gap > 500 else np.nan
 
     calls = itertools.count()
-    for fitness in ("edgy", lambda p, a: 1 / (next(calls) - 200)):
+    for fitness in ("edgy", lambda p, a: a[0] + 0 / (next(calls) - 200)):
         with pytest.raises(wdes.PluginError, match=r"'edgy'|ZeroDivisionError"):
             wdes.split(data, 3, fitness=fitness, seed=0)
 

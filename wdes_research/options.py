@@ -63,7 +63,7 @@ class PhotoKeywords(TypedDict, total=False):
             "array, DataFrame or path",
             "FILE",
             "A vector for each image, to compare in place of the photos: a `.npy` file in the "
-            "order of the data, or a table with ids.",
+            "order of the data, or a table with ids. A fitness reads them as `problem.embeddings`.",
         ),
     ]
 

@@ -144,6 +144,11 @@ def split(
     )
     plan = configure(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
     refuse_idle(plan, search)
+    if options.get("duplicates") == "off" and "embeddings" in options and not plan.plugins:
+        raise WdesError(
+            "With --duplicates off nothing is compared, and no plug-in is there to read the "
+            "embeddings. Leave out --embeddings."
+        )
     seed = secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0, most=None)
     repeats = whole_number("repeats", repeats, 1)
     jobs = cores(jobs)

@@ -10,7 +10,7 @@ from scipy.stats import wasserstein_distance
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research._kernels.columns import _measure_few, measure, sort_columns
+from wdes_research._kernels.columns import Gauge, _measure_few, parts, sort_columns
 from wdes_research._kernels.lanes import LANES
 from wdes_research._kernels.sizes import fit_sizes
 from wdes_research._kernels.swaps import _anneal
@@ -20,7 +20,6 @@ from wdes_research.annealing.meter import Meter
 from wdes_research.annealing.schedule import Schedule
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.problem.coverage import shortfall
 from wdes_research.problem.genes import is_valid, random_genes
 from wdes_research.problem.profile import Profile
 
@@ -30,7 +29,16 @@ def squares(totals, sizes):
     return ((totals[:, 1] / sizes) ** 2).sum() / 1e6
 
 
+def rows(problem):
+    noise = np.random.default_rng(0).normal(size=(len(problem.ids), 2))
+    return np.column_stack([noise, problem.counts[:, 1] > 0, np.full(len(noise), 3)])
+
+
+for distance in ("l1", "l2", "wasserstein"):
+    wdes.register_features(f"kernel_{distance}", distance)(rows)
+
 FITNESSES = [
+    *("kernel_l1", "kernel_l2", "kernel_wasserstein", "kernel_wasserstein=1,covariates=1,lwd=1"),
     *("lwd", "lwd_relative", "lwd_cumulative", "pld", "share_error", "missing", "balanced"),
     *("js", "energy", "lwd=1,pld=2,sd=1,covariates=1", "lwd=1,js=1,energy=1,kernel_totals=1"),
 ]
@@ -43,7 +51,7 @@ def prepared(fitness, seed, constraint=False, **options):
         options |= {"metadata": {"loss": rng.normal(size=48)}, "balance": "loss"}
     problem = wdes.Problem(data, ratios={"train": 3, "val": 2, "test": 2}, **options)
     goal = objectives(problem, fitness_specs(fitness))[0]
-    land = neighbourhoods.Landscape(goal, constraint, Meter(None, None), 1)
+    land = neighbourhoods.Landscape(goal, constraint, None, Meter(None, None), 1)
     return land, random_genes(problem.space, rng), rng
 
 
@@ -81,10 +89,10 @@ def test_the_walks_running_cost_follows_the_true_one(fitness, groups):
 @given(plain.seeds)
 def test_coverage_as_a_constraint_never_worsens_however_hot(seed):
     land, genes, rng = prepared("lwd", seed, constraint=True)
-    before = shortfall(Profile.of(land.space, genes.copy()))
+    before = plain.shortfall(Profile.of(land.space, genes.copy()))
     with mock.patch.object(neighbourhoods, "HOT", 1e9):
         neighbourhoods.Swaps(land).anneal(genes, Schedule(0.002, (0, 0.1), (0, 1)), rng)
-    assert shortfall(Profile.of(land.space, genes)) <= before
+    assert plain.shortfall(Profile.of(land.space, genes)) <= before
 
 
 def test_merged_levels_still_lead_downhill(monkeypatch):
@@ -105,7 +113,8 @@ def test_no_input_makes_a_kernel_compile_again(request, method):
 def test_few_folds_and_many_are_measured_as_scipy_does(counts, n_folds, seed):
     rng = np.random.default_rng(seed)
     folds = rng.permutation(np.r_[:n_folds, rng.integers(n_folds, size=len(counts) - n_folds)])
-    sizes, distance, totals, present = measure(sort_columns(counts.T), folds, n_folds)
+    gauge = Gauge(sort_columns(counts.T), np.arange(len(counts)), n_folds)
+    sizes, distance, totals, present = parts(gauge(np.array([folds[::-1], folds]))[1])
     for k in range(n_folds):
         own = counts[folds == k]
         expected = list(map(wasserstein_distance, own.T, counts.T))

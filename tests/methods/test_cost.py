@@ -132,7 +132,7 @@ def test_partition_crossover_beats_both_parents_for_free(problem, fitness, seed)
         for parent in parents:
             parent.fitness.values = toolbox.evaluate(parent)
         child = toolbox.mate(*map(toolbox.clone, parents))[0]
-        known, cost = toolbox.evaluate(child), fitness.evaluator.meter.cost
+        known, cost = toolbox.evaluate(child), fitness.meter.cost
         assert cost == 2 and known == pytest.approx(toolbox.evaluate(child))
         assert known[0] <= min(parent.fitness.values[0] for parent in parents) * (1 + 1e-9) + 1e-12
         return child

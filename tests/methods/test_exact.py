@@ -5,7 +5,6 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.fitness.objective import objectives
 from wdes_research.fitness.specs import fitness_specs
-from wdes_research.problem.coverage import shortfall
 from wdes_research.problem.profile import Profile
 
 
@@ -23,7 +22,7 @@ def test_milp_finds_what_exhaustive_search_does(fitness, grouped, seed):
     profiles = [
         Profile.of(problem.space, problem.encode(genes)) for genes in plain.every_split(problem)
     ]
-    _, best = min((shortfall(profile), goal.value(profile)) for profile in profiles)
+    _, best = min((plain.shortfall(profile), goal.value(profile)) for profile in profiles)
     result = wdes.split(problem, method="milp", fitness=fitness, seed=0)
     assert result.proof["optimal"] and "proven optimal" in repr(result)
     assert [result.proof["value"], result.proof["bound"]] == pytest.approx([best] * 2, rel=1e-4)

@@ -12,7 +12,6 @@ import wdes_research as wdes
 from tests import plain
 from wdes_research.annealing.meter import Meter
 from wdes_research.search.history import diversity
-from wdes_research.search.individual import Fitness, Individual
 
 SEARCHES = ["memetic", "wdes", "anneal", "nsga2", "best_of_random", "milp"]
 METHODS = [*SEARCHES, "random", "ips", "iterative_presence"]
@@ -153,16 +152,16 @@ def test_ctrl_c_returns_the_best_so_far_and_restores_the_handler(data):
 def test_diversity_ignores_fold_labels():
     genes = np.arange(300) % 3
     same, other = (genes + 1) % 3, np.random.default_rng(0).permutation(genes)
-    pairs = [[Individual(g, Fitness()) for g in (genes, second)] for second in (same, other)]
-    assert list(map(diversity, pairs)) == pytest.approx([0, 1], abs=0.02)
+    pairs = [np.array([genes, second], np.int32) for second in (same, other)]
+    assert [diversity(pair, 3) for pair in pairs] == pytest.approx([0, 1], abs=0.02)
 
 
 @pytest.mark.parametrize("folds", [2, 10, 256, 257])
 def test_diversity_is_one_less_the_adjusted_rand_index(folds):
     rng, genes = np.random.default_rng(0), np.arange(900) % folds
     other = np.r_[rng.permutation(genes[:400]), genes[400:]]
-    pair = [Individual(own, Fitness()) for own in (genes, other)]
-    assert diversity(pair) == pytest.approx(1 - adjusted_rand_score(genes, other))
+    pair = np.array([genes, other], np.int32)
+    assert diversity(pair, folds) == pytest.approx(1 - adjusted_rand_score(genes, other))
 
 
 @pytest.mark.parametrize(

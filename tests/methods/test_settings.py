@@ -24,6 +24,7 @@ CHANGES = {
     "survival": ["spea2", "nsga2", lambda scores, k, rng: rng.integers(len(scores), size=k)],
     "local_search": [False, True, "hill_climb"],
     "coverage": [False, True],
+    "constraints": [lambda problem, assignment: 4 - len(set(assignment[:4]))],
     "effort": [1e-9, 0.1],
     "evaluations": [7],
     "time_limit": [1e-9],

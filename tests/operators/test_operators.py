@@ -11,6 +11,8 @@ from wdes_research.operators import CROSSOVERS, MUTATIONS, SELECTIONS
 from wdes_research.problem.genes import partition_key
 from wdes_research.problem.profile import Profile
 
+SMALL = wdes.Problem(wdes.synthetic(20, 3), folds=2)
+
 
 def built_in(registry):
     return [name for name, component in registry.all().items() if component.builtin]
@@ -35,15 +37,20 @@ def test_every_combination_of_operators_keeps_a_split_valid(problem, seed):
 def test_selection_favours_low_scores(name):
     wdes.testing.check_selection(name)
     scores = np.arange(1.0, 201)
-    mean = scores[SELECTIONS.resolve(name)(scores, 150, np.random.default_rng(0))].mean()
+    mean = scores[
+        wdes.make_operator("selection", name, SMALL)(scores, 150, np.random.default_rng(0))
+    ].mean()
     assert 88 < mean < 113 if "andom" in name else mean < 80
 
 
 @pytest.mark.parametrize(("name", "cuts"), [("one_point", {1}), ("two_point", {1, 2})])
 def test_point_crossovers_exchange_one_stretch(data, name, cuts):
+    problem = wdes.Problem(data)
     for seed in range(20):
         parents = np.zeros(60, int), np.ones(60, int)
-        a, b = CROSSOVERS.resolve(name)(wdes.Problem(data), *parents, np.random.default_rng(seed))
+        a, b = wdes.make_operator("crossover", name, problem)(
+            problem, *parents, np.random.default_rng(seed)
+        )
         assert np.count_nonzero(np.diff(a)) in cuts and (a + b == 1).all()
 
 
@@ -53,14 +60,14 @@ def test_point_crossovers_exchange_one_stretch(data, name, cuts):
 def test_only_label_aware_crossovers_keep_a_renumbered_split(data, name, keeps):
     problem, rng = wdes.Problem(data, 4), np.random.default_rng(0)
     genes = problem.random_genes(rng)
-    child, _ = CROSSOVERS.resolve(name)(problem, genes, (genes + 1) % 4, rng)
+    child, _ = wdes.make_operator("crossover", name, problem)(problem, genes, (genes + 1) % 4, rng)
     assert (partition_key(child) == partition_key(genes)) == keeps
 
 
 def test_foldwise_hands_on_a_whole_fold_and_needs_no_repair(data):
     problem, rng = wdes.Problem(data, 4), np.random.default_rng(0)
     a, b = problem.random_genes(rng), problem.random_genes(rng)
-    child, _ = CROSSOVERS.resolve("foldwise")(problem, a, b, rng)
+    child, _ = wdes.make_operator("crossover", "foldwise", problem)(problem, a, b, rng)
     assert problem.is_valid(child)
     assert {(child == k).tobytes() for k in range(4)} & {(b == k).tobytes() for k in range(4)}
 
@@ -69,7 +76,7 @@ def test_mutations_move_as_many_genes_as_they_say():
     problem, rng = wdes.Problem(wdes.synthetic(3000), 10), np.random.default_rng(0)
     genes = problem.random_genes(rng)
     moved = {
-        n: (MUTATIONS.resolve(n)(problem, genes.copy(), rng) != genes).sum()
+        n: (wdes.make_operator("mutation", n, problem)(problem, genes.copy(), rng) != genes).sum()
         for n in ("shuffle", "swap(k=3)", "guided")
     }
     assert moved == {
@@ -84,7 +91,7 @@ def test_a_guided_swap_usually_helps(data):
     wins = 0
     for _ in range(50):
         genes = problem.random_genes(rng)
-        mutant = MUTATIONS.resolve("guided")(problem, genes.copy(), rng)
+        mutant = wdes.make_operator("mutation", "guided", problem)(problem, genes.copy(), rng)
         wins += Profile.of(problem.space, problem.encode(mutant)).metric("lwd") < Profile.of(
             problem.space, problem.encode(genes)
         ).metric("lwd")

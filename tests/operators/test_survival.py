@@ -98,3 +98,11 @@ def test_spea2_thins_a_large_front_as_its_paper_and_deap_do(seed):
     scores = np.column_stack([along, (1 - along) ** 2])
     assert survivors("spea2", scores, 7) == plain_spea2(scores, 7)
     assert survivors("spea2", scores, 7) == by_deap(tools.selSPEA2, scores, 7)
+
+
+@pytest.mark.parametrize("objectives", [2, 3])
+@pytest.mark.parametrize("seed", range(10))
+def test_spea2_fills_up_with_dominated_points_as_its_paper_does_in_any_order(objectives, seed):
+    scores = np.random.default_rng(seed).random((32, objectives))
+    assert survivors("spea2", scores, 16) == plain_spea2(scores, 16)
+    assert survivors("spea2", scores, 16) == {31 - n for n in survivors("spea2", scores[::-1], 16)}

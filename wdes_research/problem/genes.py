@@ -17,15 +17,16 @@ PAIR = np.arange(2, dtype=np.int64)  # and the first two
 
 
 def is_valid(space: Space, genes: Array) -> bool:
-    """Whether genes are fold numbers that keep the pins and the size limits."""
-    matrix = np.array(genes, GENE, ndmin=2)
+    """Whether genes, or all rows of them, are fold numbers that keep the pins and the sizes."""
+    matrix = np.array(genes, GENE, order="C", ndmin=2)
+    rows = np.arange(len(matrix))
     sizes = np.empty(space.n_folds, np.int64)
-    return not find_invalid(matrix, FIRST, *space.size_rules, sizes, FIRST.copy())
+    return not find_invalid(matrix, rows, *space.size_rules, sizes, rows)
 
 
 def check_fold_numbers(space: Space, genes: Array) -> None:
     """Refuse genes that would send a kernel beyond its arrays."""
-    if np.asarray(genes, GENE).view(np.uint32).max() >= space.n_folds:
+    if np.maximum.reduce(np.asarray(genes, GENE).view(np.uint32), None) >= space.n_folds:
         raise WdesError(f"Genes must be fold numbers from 0 to {space.n_folds - 1}.")
 
 

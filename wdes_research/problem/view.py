@@ -173,6 +173,8 @@ class View:
         array
             A copy of the genes.
         """
+        if self.data is self.space.data and np.shape(genes)[-1:] == (self.n_units,):
+            return np.array(genes, GENE, order="C")
         ordered = np.empty((*np.shape(genes)[:-1], self.n_units), GENE)
         ordered[..., self._places] = genes
         return ordered

@@ -14,8 +14,9 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts, named_numbers
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole_number
-from wdes_research.leakage.account import Account
+from wdes_research.leakage.account import SOURCE_GROUPS, Account
 from wdes_research.leakage.gathering import gather
+from wdes_research.leakage.lookalikes.embeddings import read_vectors
 from wdes_research.leakage.metadata import covariates, with_metadata
 from wdes_research.leakage.pins import inner_pins, pinned_images, read_pins
 from wdes_research.leakage.remembering import remembered_options, with_remembered
@@ -74,7 +75,18 @@ def tolerance_of(account: Account, asked: Any) -> float | None:
     """How far sizes may be off. None keeps them as near as the units allow."""
     if asked is not None:
         return number("size_tolerance (a share of the dataset)", asked, 0, 0.99)
-    return GROUP_TOLERANCE if account.is_declared else None
+    has_groups = account.is_declared or SOURCE_GROUPS in account.looked_at
+    return GROUP_TOLERANCE if has_groups else None
+
+
+def _for_leakage(options: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
+    """Where nothing is compared, embeddings are only for a fitness to read."""
+    if options.get("embeddings") is None:
+        return dict(options)
+    return {
+        **options,
+        "embeddings": None if options.get("duplicates") == "off" else data.embeddings,
+    }
 
 
 def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_all: bool) -> Posed:
@@ -89,7 +101,9 @@ def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_a
         parts = _parts(len(data), options)
         if parts is not None:  # so that faulty pins show before the photos are compared
             pinned = pinned_images(pins, data, parts.names, options.get("group_pattern"))
-        account = gather(data, options, parts, reading, uses_all=uses_all)
+        if options.get("embeddings") is not None:
+            data = replace(data, embeddings=read_vectors(data, options["embeddings"]))
+        account = gather(data, _for_leakage(options, data), parts, reading, uses_all=uses_all)
     data, rows = with_inputs(data, read), id_order(data.ids)
     ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)
     tolerance = inner_tolerance = tolerance_of(account, options.get("size_tolerance"))

@@ -5,7 +5,9 @@ is the change between id order and the order of the user's data.
 """
 
 import random
+from array import array as typed_array
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -69,11 +71,18 @@ def from_deap(operator: Callable[..., Any], /, **parameters: Any) -> Component:
     return Component("operator", name, operator, False, Traits(is_deap=True), parameters)
 
 
-def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) -> Array:
+def _as_array(value: Any) -> Array:
+    if isinstance(value, list):
+        with suppress(TypeError, OverflowError):  # for whole numbers, twice as fast as NumPy
+            return np.frombuffer(typed_array("i", value), np.intc)
     try:
-        array = np.asarray(value)
-    except ValueError:
-        array = np.asarray(None)
+        return np.asarray(value)
+    except ValueError:  # its rows differ in length
+        return np.asarray(None)
+
+
+def _indices(plugin: Component, value: Any, what: str, length: int, limit: int) -> Array:
+    array = _as_array(value)
     if array.shape != (length,):
         given = "None" if value is None else f"shape {array.shape}"
         raise plugin.fault(f"gave {given} where {length} {what} were due")

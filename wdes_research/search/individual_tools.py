@@ -10,8 +10,9 @@ import numpy as np
 from deap import tools as deap_tools
 
 from wdes_research._utils.arrays import GENE, Array
+from wdes_research.annealing.meter import Stopped
 from wdes_research.errors import WdesError
-from wdes_research.problem.genes import FIRST, PAIR, is_valid, repair_rows
+from wdes_research.problem.genes import FIRST, PAIR, check_fold_numbers, is_valid, repair_rows
 from wdes_research.search.individual import Fitness, Individual, Score, fitness_of
 from wdes_research.search.population import Population
 
@@ -60,31 +61,56 @@ class IndividualTools:
         return copy.deepcopy(individual)
 
     def map(self, function: Tool, *iterables: Iterable[Any]) -> Iterator[Any]:
-        """Python's `map`. DEAP's loops call it once in each generation, to evaluate."""
-        self._was_mapped |= function is self._tools.toolbox.evaluate
-        return map(function, *iterables)
+        """Python's `map`. DEAP's loops call it once in each generation, to evaluate a batch."""
+        if function is not self._tools.toolbox.evaluate:
+            return map(function, *iterables)
+        self._was_mapped = True
+        if self._tools.users("evaluate") or len(iterables) != 1:
+            return map(function, *iterables)
+        return self._evaluate_all(list(iterables[0]))
+
+    def _evaluate_all(self, individuals: list[Any]) -> Iterator[Score]:
+        run = self._run
+        are_ours = individuals and all(isinstance(one, Individual) for one in individuals)
+        population = self._rows(individuals) if are_ours else None
+        if population is None or not is_valid(run.space, population.genes):
+            yield from map(self.evaluate, individuals)
+            return
+        run.evaluate_batch(population)
+        for individual, score, is_stale in zip(
+            individuals, population.scores.tolist(), population.stale.tolist(), strict=True
+        ):
+            if is_stale:
+                raise Stopped
+            self._evaluated += 1
+            individual.fitness.touched = 0
+            yield Score.of_row(score)
 
     def evaluate(self, individual: Any) -> Score:
         """The fitness values. An individual that a foreign operator broke is repaired first."""
         run = self._run
-        genes = self._genes(individual)
-        is_ours = isinstance(individual, Individual)
-        if is_valid(run.space, genes):
-            pass
-        elif is_ours or run.method or run.outer:  # a search may return only valid splits
-            # Seeded by the genes, so that a pool's worker repairs its copy as we would.
-            stream = np.array([zlib.crc32(genes.tobytes())], np.uint64)
-            repair_rows(run.space, genes[None], FIRST, stream)
-            if is_ours:
-                individual.genes[:] = self._problem.decode(genes)
-        elif np.bincount(genes, minlength=run.space.n_folds).min() == 0:
-            raise WdesError("A split with an empty fold has no fitness. Give each fold an image.")
-        score = run.evaluate_one(genes)
+        genes = self._genes([individual])
+        if not is_valid(run.space, genes):
+            self._mend(individual, genes)
+        score = run.evaluate_one(genes[0])
         self._evaluated += 1
-        if is_ours and individual.fitness.touched:
+        if isinstance(individual, Individual) and individual.fitness.touched:
             run.count_success(score, individual.fitness.to_beat, individual.fitness.touched)
             individual.fitness.touched = 0
         return Score.of_row(score)
+
+    def _mend(self, individual: Any, genes: Array) -> None:
+        """Repair an invalid split. Outside a search, one that is no individual is left as it is."""
+        run = self._run
+        check_fold_numbers(run.space, genes)
+        if isinstance(individual, Individual) or run.method or run.outer:
+            # Seeded by the genes, so that a pool's worker repairs its copy as we would.
+            stream = np.array([zlib.crc32(genes.tobytes())], np.uint64)
+            repair_rows(run.space, genes, FIRST, stream)
+            if isinstance(individual, Individual):
+                individual.genes[:] = self._problem.decode(genes[0])
+        elif np.bincount(genes[0], minlength=run.space.n_folds).min() == 0:
+            raise WdesError("A split with an empty fold has no fitness. Give each fold an image.")
 
     def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
         """Cross two individuals in place."""
@@ -139,22 +165,25 @@ class IndividualTools:
 
     # From individuals to rows
 
-    def _genes(self, individual: Any) -> Array:
-        """An individual's genes, checked and in id order."""
-        problem = self._problem
-        genes = individual.genes if type(individual) is Individual else np.asarray(individual)
-        if genes.shape == (problem.n_units,) and genes.dtype.kind in "iu":
-            ordered = problem.encode(genes)
-            if np.maximum.reduce(ordered.view(np.uint32)) < problem.n_folds:
-                return ordered
-        raise WdesError(
-            f"An individual must hold {problem.n_units} fold numbers from 0 to "
-            f"{problem.n_folds - 1}. Check the operator that made it."
-        )
+    def _genes(self, individuals: Sequence[Any]) -> Array:
+        """A matrix in id order. Its numbers are whole, but may be no folds."""
+        units = self._problem.n_units
+        if all(type(one) is Individual and len(one) == units for one in individuals):
+            genes = np.frombuffer(b"".join(individuals), GENE)
+        else:
+            rows = list(map(np.asarray, individuals))
+            if not all(row.shape == (units,) and row.dtype.kind in "iu" for row in rows):
+                raise WdesError(
+                    f"An individual must hold {units} fold numbers from 0 to "
+                    f"{self._problem.n_folds - 1}. Check the operator that made it."
+                )
+            genes = np.array(rows)
+        return self._problem.encode(genes.reshape(-1, units))
 
     def _rows(self, individuals: Sequence[Individual]) -> Population:
         """Stale rows with the individuals' scores. Their tables are measured only if needed."""
-        population = self._run.scorer.population(np.array(list(map(self._genes, individuals))))
+        population = self._run.scorer.population(self._genes(individuals))
+        check_fold_numbers(self._run.space, population.genes)
         for row, individual in enumerate(individuals):
             fitness = individual.fitness
             if fitness.score:
@@ -166,23 +195,23 @@ class IndividualTools:
 
     def _to_vary(self, individuals: Sequence[Individual]) -> Population:
         self._before_variation()
-        population = self._rows(individuals)
-        run = self._run
-        repair_rows(run.space, population.genes, PAIR[: len(individuals)], run.repair_stream)
-        return population
+        return self._rows(individuals)
 
     def _write_back(self, population: Population, individuals: Sequence[Individual]) -> None:
-        for row, individual in enumerate(individuals):
-            individual.genes[:] = self._problem.decode(population.genes[row])
-            fitness = individual.fitness
+        genes = self._problem.decode(population.genes)
+        touched = population.touched.tolist()
+        to_beat = population.to_beat.tolist()
+        for row, is_stale in enumerate(population.stale.tolist()):
+            individuals[row].genes[:] = genes[row]
+            fitness = individuals[row].fitness
             del fitness.values
-            fitness.touched = int(population.touched[row])
-            fitness.to_beat = population.to_beat[row].tolist()
-            if not population.stale[row]:  # the operator has scored it
+            fitness.touched = touched[row]
+            fitness.to_beat = to_beat[row]
+            if not is_stale:  # the operator has scored it
                 self._run.prepay(population.genes[row])
 
     def _to_choose_from(self, individuals: Sequence[Individual]) -> Population:
-        if not all(individual.fitness.valid for individual in individuals):
+        if not all(individual.fitness.score for individual in individuals):
             raise WdesError("Some of these individuals have no fitness. Evaluate them first.")
         run = self._run
         population = self._rows(individuals)
@@ -214,8 +243,8 @@ class IndividualTools:
 
     def end_last_generation(self) -> None:
         """Log the last generation, even if it had nothing to evaluate."""
-        if self._was_mapped and not math.isinf(self._run.batch):
-            self._end_generation(None if self._evaluated else self._run.population)
+        if self._was_mapped:
+            self._end_generation(None)
 
     def _end_generation(self, population: Population | None) -> None:
         self._evaluated = 0
@@ -226,7 +255,7 @@ class IndividualTools:
         recorder = run.outer or run
         is_logged = population is not None and recorder is run
         if recorder.method and not is_logged and not math.isinf(recorder.batch):
-            recorder.flush()
+            recorder.log_unseen_generation()
 
     # Calling a user's tool on rows
 
@@ -250,7 +279,9 @@ class IndividualTools:
     def _store(self, population: Population, row: int, individual: Any) -> None:
         """Put what a user's tool has made in a row, which is then stale."""
         assert population.individuals is not None
-        population.genes[row] = self._genes(individual)
+        genes = self._genes([individual])
+        check_fold_numbers(self._run.space, genes)
+        population.genes[row] = genes[0]
         repair_rows(self._run.space, population.genes, np.array([row]), self._run.repair_stream)
         population.stale[row] = True
         if isinstance(individual, Individual):

@@ -79,6 +79,7 @@ class Run:
         self.batch: float = BATCH  # the evaluations after which `log_batch` adds a row
         self._unlogged_values: list[float] = []
         self._unlogged_genes: list[Array] = []
+        self._last_logged: tuple[list[float], Array] | None = None
         self._paid: dict[int, None] = {}  # hashes of the splits that were last evaluated singly
         self._prepaid: set[int] = set()  # those of them whose next evaluation is free
         if outer is not None and outer.space is self.space:
@@ -91,7 +92,7 @@ class Run:
                 "A method's toolbox cannot be sent to another process, where its evaluations "
                 "would go uncounted. Leave toolbox.map as it is: a study runs in parallel itself."
             )
-        return {**vars(self), "population": None, "_paid": {}, "_prepaid": set()}
+        return {**vars(self), "population": None, "_paid": {}, "_prepaid": set(), "_last_logged": None}
 
     # What a user's method calls
 
@@ -155,6 +156,7 @@ class Run:
             if (key := hash(population.genes[row].tobytes())) in self._prepaid:
                 self._prepaid.remove(key)
                 self.scorer.score(population, np.array([row]))
+                self.record(population, np.array([row]))
         return rows[population.stale[rows]]
 
     def evaluate_one(self, genes: Array) -> list[float]:
@@ -166,6 +168,17 @@ class Run:
             self.charge()
         self._remember(key)
         return self.score_one(genes)
+
+    def evaluate_batch(self, population: Population) -> None:
+        """Evaluate a batch of valid splits for a user's loop, as far as the limits allow."""
+        self.evaluate(population, np.arange(len(population)))
+        self.count_successes(population)
+        for genes in population.evaluated().genes:
+            self._remember(hash(genes.tobytes()))
+            if self.method:
+                self._unlogged_genes.append(genes)
+        if self.method:
+            self.log_batch()
 
     def evaluate_outcome(self, genes: Array) -> list[float]:
         """Evaluate what a local search or a solver has found, even if a limit has cut it short."""
@@ -225,7 +238,10 @@ class Run:
 
     def measure(self, population: Population, rows: Array) -> None:
         """Bring the tables of some rows up to date, for an operator that reads them."""
-        for row in rows[population.stale.take(rows)]:
+        stale = rows[population.stale.take(rows)]
+        if len(stale):  # a foreign operator may have broken them
+            repair_rows(self.space, population.genes, stale, self.repair_stream)
+        for row in stale:
             if self.has_paid_for(population.genes[row]):
                 self.scorer.score(population, np.array([row]))
                 continue
@@ -334,6 +350,13 @@ class Run:
             self.flush()
             self.meter.advance(0)
 
+    def log_unseen_generation(self) -> None:
+        """End a generation whose population is not known. Those that it evaluated stand for it."""
+        if self._unlogged_values:
+            self.flush()
+        elif self._last_logged:
+            self._end_generation(*self._last_logged)
+
     def flush(self) -> None:
         """Log the evaluations since the last row as a generation."""
         if not self._unlogged_values:
@@ -346,6 +369,7 @@ class Run:
             self._end_generation(self._unlogged_values, self.population.genes)
 
     def _end_generation(self, values: list[float], genes: Array) -> None:
+        self._last_logged = (values, genes)
         self._last_successes = self.successes
         self.successes = Successes()
         self._unlogged_values = []

@@ -82,7 +82,7 @@ class Tools:
         started += [("method", run.method)] if run.method else []
         return [(kind, component) for kind, component in started if component.learns]
 
-    def _users(self, name: str) -> Any:
+    def users(self, name: str) -> Any:
         """The tool that a user has put in the place of ours, or None."""
         tool = getattr(self.toolbox, name)
         return None if tool is self._own[name] else tool
@@ -116,16 +116,16 @@ class Tools:
 
     def start(self, n: int) -> Population:
         """`n` starting splits, or fewer where a limit ends the search before they are evaluated."""
-        if tool := self._users("population"):
+        if tool := self.users("population"):
             return self._views.rows_of(tool(n=n))
-        if tool := self._users("individual"):
+        if tool := self.users("individual"):
             return self._views.rows_of([tool() for _ in range(n)])
         return self.new_population(n)
 
     def evaluate_rows(self, population: Population) -> None:
         """Evaluate the stale rows, as far as the limits allow."""
         rows = population.stale.nonzero()[0]
-        if tool := self._users("evaluate"):
+        if tool := self.users("evaluate"):
             with suppress(Stopped):
                 self._views.evaluate_with(tool, population, rows)
         else:
@@ -134,14 +134,14 @@ class Tools:
 
     def mate_rows(self, offspring: Population, rows: Array) -> None:
         """Cross some rows in place, taking them two by two."""
-        if tool := self._users("mate"):
+        if tool := self.users("mate"):
             self._views.vary_with(tool, offspring, rows.reshape(-1, 2))
         else:
             self.vary("crossover", offspring, rows)
 
     def mutate_rows(self, offspring: Population, rows: Array) -> None:
         """Mutate some rows in place."""
-        if tool := self._users("mutate"):
+        if tool := self.users("mutate"):
             self._views.vary_with(tool, offspring, rows.reshape(-1, 1))
         else:
             self.vary("mutation", offspring, rows)
@@ -150,7 +150,7 @@ class Tools:
         """Run the local search on a row, and evaluate it even if a limit has cut that short."""
         run = self.run
         rows = np.array([row])
-        if tool := self._users("improve"):
+        if tool := self.users("improve"):
             self._views.vary_with(tool, offspring, rows[None], effort, **how)
         else:
             self.improve(offspring, rows, effort, **how)
@@ -161,17 +161,17 @@ class Tools:
     def select_rows(self, population: Population, k: int) -> Population:
         """Copies of `k` parents."""
         # With several objectives, DEAP's `select` picks survivors.
-        if tool := self._users("select" if len(self.run.objectives) == 1 else "parents"):
+        if tool := self.users("select" if len(self.run.objectives) == 1 else "parents"):
             offspring = self._views.choose_with(tool, population, k)
         else:
             offspring = population.take(self.parents(population, k))
-        if offspring.individuals or self._users("clone"):
+        if offspring.individuals or self.users("clone"):
             offspring.individuals = list(map(self.toolbox.clone, self._views.synced(offspring)))
         return offspring
 
     def survive_rows(self, population: Population, k: int) -> Population:
         """The `k` survivors."""
-        if tool := self._users("survive"):
+        if tool := self.users("survive"):
             return self._views.choose_with(tool, population, k)
         return population.take(self.survivors(population, k))
 

@@ -52,8 +52,8 @@ def _from_table(table: pd.DataFrame, data: Dataset) -> Array:
     return np.column_stack(columns)
 
 
-def read_embeddings(data: Dataset, embeddings: Any) -> Array:
-    """A vector of length 1 for each image."""
+def read_vectors(data: Dataset, embeddings: Any) -> Array:
+    """A vector for each image, as it was given."""
     try:
         if isinstance(embeddings, str | os.PathLike):
             embeddings = _from_file(Path(embeddings).expanduser())
@@ -76,6 +76,12 @@ def read_embeddings(data: Dataset, embeddings: Any) -> Array:
         raise WdesError(
             f"The embeddings of {names} hold NaN, infinity or text. Give only ids and numbers."
         )
+    return vectors
+
+
+def read_embeddings(data: Dataset, embeddings: Any) -> Array:
+    """A vector of length 1 for each image."""
+    vectors = read_vectors(data, embeddings)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 

@@ -66,7 +66,7 @@ def test_individuals_clone_and_pickle_with_their_fitness(data):
 
 def test_coverage_outranks_the_value():
     covered, lower = Fitness(), Fitness()
-    covered.values, lower.values = Score([9.0], 0), Score([1.0], 1)
+    covered.values, lower.values = Score([9.0], (0, 0)), Score([1.0], (0, 1))
     assert covered > lower and covered.dominates(lower) and not lower.dominates(covered)
 
 
