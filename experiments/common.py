@@ -55,6 +55,12 @@ def table(name: str) -> wdes.Dataset:
     return wdes.load(real() / "counts" / f"{name}.csv")
 
 
+def best_front(name: str) -> np.ndarray:
+    """The best points of `lwd` and `pld` that are known for a table in 10 folds without groups."""
+    known = pd.read_csv(HERE / "best_fronts.csv")
+    return known.loc[known["table"] == name, ["lwd", "pld"]].to_numpy()
+
+
 def asked(*parts):
     """The parts of a benchmark that the command line names, or else all."""
     return [part for part in parts if part.__name__ in sys.argv or len(sys.argv) == 1]

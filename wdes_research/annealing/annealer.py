@@ -3,12 +3,14 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research.annealing.meter import Meter, Stopped
 from wdes_research.annealing.neighbourhoods import Landscape, Swaps, Walk
+from wdes_research.annealing.ramp import Ramp
 from wdes_research.annealing.schedule import Schedule
 from wdes_research.annealing.tables import WALK_CELLS
 from wdes_research.fitness.constraints import Constraints
@@ -35,42 +37,67 @@ class Annealer:
         siblings: int = 1,
         taboo: frozenset[bytes] = frozenset(),
     ) -> None:
-        self._land = land = Landscape(objective, coverage, constraints, meter, jobs)
-        self._taboo, space = taboo, land.space
+        self._landscape_of = partial(
+            Landscape, coverage=coverage, constraints=constraints, meter=meter, jobs=jobs
+        )
+        self._land = land = self._landscape_of(objective)
+        self._taboo = taboo
         self.plugins = land.plugins
         self.in_python = bool(land.in_python)
         self._swaps = Swaps(land)
-        singles = self._swaps.images / max(1, space.unit_sizes[space.free].sum())
-        costs = land.costs
-        guided = bool(costs.distance.any() or costs.pricers or not land.plugins)
-        self._walk_share = 1.0
-        if guided and singles >= FEW_SINGLES and (singles == 1 or len(space.free) > 64):
-            self._walk_share = 0.0 if singles == 1 and space.exact else max(LEAST_WALK, 1 - singles)
+        self._walk_share = self._share_of_the_walk()
         self._walk = Walk(land, WALK_CELLS / siblings, self._walk_share == 1)
+        self._cap: float | None = None  # of the ramp, that the two neighbourhoods are set to
+
+    def _share_of_the_walk(self) -> float:
+        land = self._land
+        space = land.space
+        singles = self._swaps.images / max(1, space.unit_sizes[space.free].sum())
+        # A user's term is asked only about the swaps that the other terms like.
+        guided = land.costs.distance.any() or land.costs.pricers or not land.plugins
+        if not guided or singles < FEW_SINGLES or (singles < 1 and len(space.free) <= 64):
+            return 1.0
+        return 0.0 if singles == 1 and space.exact else max(LEAST_WALK, 1 - singles)
 
     def __call__(self, genes: Array, schedule: Schedule, rng: Rng) -> Array:
         """Improved genes. Mid-way through the cooling they may be a little worse."""
-        genes, share = genes.copy(), self._walk_share
+        genes = genes.copy()
+        share = self._walk_share
         if self._walk.units == 0:
             return genes
         with suppress(Stopped):
             for guard in self._land.guards if schedule.cooling[0] == 0 else ():
                 guard.satisfy(genes, rng)
             if share == 1 and (cycles := self._walk.steps(schedule) // self._cycle_steps) >= 2:
+                self._set_cap(None)
                 return self._restart(genes, schedule, cycles, rng)
-            if share in (0, 1):
-                (self._walk if share else self._swaps).anneal(genes, schedule, rng)
-                return genes
             # The walk cools first. Swaps then fit the single images around what it has placed.
             for mover, start, end in ((self._walk, 0.0, share), (self._swaps, share, 1.0)):
-                low, high = max(schedule.cooling[0], start), min(schedule.cooling[1], end)
-                if high - low > 1e-9:
-                    stage_schedule = schedule.part(
-                        *(np.subtract((low, high), schedule.cooling[0]) / schedule.span)
-                    )
-                    cooling = (low - start) / (end - start), (high - start) / (end - start)
-                    mover.anneal(genes, replace(stage_schedule, cooling=cooling), rng)
+                if (part := schedule.between(start, end)) is not None:
+                    low, high = ((stage - start) / (end - start) for stage in part.cooling)
+                    self._anneal(mover, genes, replace(part, cooling=(low, high)), rng)
         return genes
+
+    @cached_property
+    def _ramp(self) -> Ramp:
+        return Ramp(self._land.objective)
+
+    def _anneal(self, mover: Swaps | Walk, genes: Array, schedule: Schedule, rng: Rng) -> None:
+        # A function in Python has too few calls to share among the phases.
+        if schedule.may_ramp and not self.in_python and self._ramp:
+            for cap, phase in self._ramp.phases(schedule):
+                self._set_cap(cap)
+                mover.anneal(genes, phase, rng)
+        else:
+            self._set_cap(None)
+            mover.anneal(genes, schedule, rng)
+
+    def _set_cap(self, cap: float | None) -> None:
+        if cap != self._cap:
+            self._cap = cap
+            land = self._land if cap is None else self._landscape_of(self._ramp.capped(cap))
+            self._swaps.move_to(land)
+            self._walk.move_to(land)
 
     @property
     def _cycle_steps(self) -> int:
@@ -82,7 +109,8 @@ class Annealer:
 
     def _cycle(self, genes: Array, rng: Rng) -> tuple[int, float, float]:
         """One whole cooling, with the outcome of `Walk.stretch`."""
-        thermostat, steps = np.zeros(1), self._cycle_steps
+        thermostat = np.zeros(1)
+        steps = self._cycle_steps
         stages = np.linspace(0, 1, 4 if steps < 10_000 else 20)
         each = steps // len(stages)
         outcomes = [self._walk.stretch(genes, at, each, steps, thermostat, rng) for at in stages]
@@ -90,10 +118,13 @@ class Annealer:
 
     def _restart(self, genes: Array, schedule: Schedule, cycles: int, rng: Rng) -> Array:
         """With few units a walk soon sticks, so keep the best of many from fresh starts."""
-        land, steps = self._land, self._cycle_steps
+        land = self._land
+        steps = self._cycle_steps
         lanes = 1 if self._walk.pricers or land.guards or steps < 10_000 else 2
         cycles = min(cycles, math.ceil(cycles * steps / 1000))  # each start has a cost of its own
-        best, rank, starts = genes, (math.inf, True, math.inf, math.inf), [genes.copy()]
+        best = genes
+        best_rank = (math.inf, True, math.inf, math.inf)
+        starts = [genes.copy()]
         with suppress(Stopped):
             for _ in schedule.stages(math.ceil(cycles / lanes), land.meter):
                 if land.meter.moves_until(schedule.progress[1]) < lanes * steps:
@@ -103,12 +134,13 @@ class Annealer:
                 outcomes = land.side_by_side(self._cycle, calls)
                 for start, (priced, gaps, cost) in zip(starts, outcomes, strict=True):
                     self._walk.count(priced)
-                    seen = bool(self._taboo) and partition_key(start) in self._taboo
-                    # Coverage is in the cost unless it is a constraint, where it dwarfs the cost.
                     violation = sum(guard.violation(start) for guard in land.guards)
-                    candidate = (violation, seen, gaps + cost, cost)
-                    if candidate < rank and not math.isnan(cost):
-                        best, rank = start, candidate
+                    is_repeat = bool(self._taboo) and partition_key(start) in self._taboo
+                    # Coverage is in the cost unless it is a constraint, where it dwarfs the cost.
+                    rank = (violation, is_repeat, gaps + cost, cost)
+                    if rank < best_rank and not math.isnan(cost):
+                        best = start
+                        best_rank = rank
                 # A fresh start might break the constraints. A walk never adds to their violation.
                 starts = [starts[0].copy()] if land.guards else []
         return best

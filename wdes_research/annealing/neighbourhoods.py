@@ -54,6 +54,11 @@ class Landscape:
         for plugin in self.in_python[1:]:
             plugin.counted = False  # one move is one evaluation, however many terms there are
 
+    def has_tables_of(self, other: "Landscape") -> bool:
+        """Whether the two differ only in their pricers, so that the kernels' tables serve both."""
+        names = ("distance", "mean", "presence", "size")
+        return all(np.array_equal(getattr(self.costs, n), getattr(other.costs, n)) for n in names)
+
     def evaluations(self, schedule: Schedule) -> float:
         """The calls that a fitness in Python may get."""
         if self.meter.most_cost:
@@ -90,6 +95,12 @@ class Swaps:
         self._land, self._space = landscape, landscape.space
         self.hope = np.zeros(1)
         self.images = int((self._space.unit_sizes[self._space.free] == 1).sum())
+
+    def move_to(self, landscape: Landscape) -> None:
+        """Go on with other weights on the same terms."""
+        if not self._land.has_tables_of(landscape):
+            vars(self).pop("_tables", None)
+        self._land = landscape
 
     @cached_property
     def _tables(self) -> SwapTables:
@@ -162,11 +173,24 @@ class Walk:
     """Moves and exchanges of any free units. They alone move groups and change sizes."""
 
     def __init__(self, landscape: Landscape, cells: float, asks_python: bool) -> None:
-        self._land, self._cells, self.units = landscape, cells, len(landscape.space.free)
+        self._land = landscape
+        self._cells = cells
+        self.units = len(landscape.space.free)
         self.in_python = asks_python and bool(landscape.in_python)
-        plugins = [plugin for plugin in landscape.plugins if self.in_python or not plugin.in_python]
-        self.pricers: list[Pricer] = [*landscape.pricers, *plugins]
         self.thermostat = np.zeros(1)
+
+    @property
+    def pricers(self) -> list[Pricer]:
+        """Those that it asks about every move."""
+        land = self._land
+        plugins = [plugin for plugin in land.plugins if self.in_python or not plugin.in_python]
+        return [*land.pricers, *plugins]
+
+    def move_to(self, landscape: Landscape) -> None:
+        """Go on with other weights on the same terms."""
+        if not self._land.has_tables_of(landscape):
+            vars(self).pop("_tables", None)
+        self._land = landscape
 
     @cached_property
     def _tables(self) -> WalkTables:

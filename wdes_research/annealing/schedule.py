@@ -18,17 +18,27 @@ class Schedule:
     effort: float  # in whole default searches
     cooling: tuple[float, float] = (0.0, 1.0)  # the stages that it goes through
     progress: tuple[float, float] = (0.0, 1.0)  # how far the whole run is before and after it
+    may_ramp: bool = False  # whether a sum's weights may rise with the stages: see ramp.py
+    held: tuple[float, float] | None = None  # the stages that a ramp holds in place of `cooling`
 
     @property
     def span(self) -> float:
         """The share of the whole cooling."""
         return self.cooling[1] - self.cooling[0]
 
-    def part(self, start: float, end: float) -> "Schedule":
-        """A share of the effort, which goes through the same stages."""
-        first, width = self.progress[0], self.progress[1] - self.progress[0]
-        progress = first + start * width, first + end * width
-        return replace(self, effort=self.effort * (end - start), progress=progress)
+    def between(self, low: float, high: float) -> "Schedule | None":
+        """The part that lies between two stages, with its share of the effort; or None."""
+        low = max(low, self.cooling[0])
+        high = min(high, self.cooling[1])
+        if high - low <= 1e-9:
+            return None
+        if (low, high) == self.cooling:
+            return self
+        first = self.progress[0]
+        pace = (self.progress[1] - first) / self.span
+        progress = (first + (low - self.cooling[0]) * pace, first + (high - self.cooling[0]) * pace)
+        effort = self.effort * (high - low) / self.span
+        return replace(self, effort=effort, cooling=(low, high), progress=progress)
 
     def stages(self, chunks: int, meter: Meter) -> Iterator[tuple[float, int]]:
         """For each chunk of work, its stage and the most moves that it may price.
@@ -37,12 +47,13 @@ class Schedule:
         """
         meter.prepared = meter.prepared or meter.seconds
         first, width = self.progress[0], self.progress[1] - self.progress[0]
+        warmest, coldest = self.held or self.cooling
         for chunk in range(1, chunks + 1):
             if meter.stop:
                 return
             overall = meter.advance(first + width * (chunk - 1) / chunks)
             done = min(1.0, max(chunk / chunks, (overall - first) / width))
             if moves := meter.moves_until(first + width * done):
-                yield self.cooling[0] + done * self.span, moves
+                yield warmest + done * (coldest - warmest), moves
             if done == 1:
                 return

@@ -11,6 +11,7 @@ class SampleDistribution(Term):
     """Sample Distribution: the error of the fold sizes."""
 
     takes_stacks = True
+    may_wait = False
 
     def __init__(self, space: Space) -> None:
         self._folds = space.n_folds
@@ -33,6 +34,7 @@ class Missing(Term):
     """
 
     takes_stacks = True
+    may_wait = False
 
     def __init__(self, space: Space) -> None:
         self._weights = space.class_weights

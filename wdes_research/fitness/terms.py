@@ -50,6 +50,7 @@ class Term(ABC):
     """One quantity that a search can minimise."""
 
     takes_stacks = False  # whether `by_fold` takes the profiles of many splits at once
+    may_wait = True  # whether the annealing may hold its weight back at first
 
     @abstractmethod
     def by_fold(self, profile: Profile) -> Array:

@@ -1,11 +1,16 @@
 """Where local searches are headed among several objectives."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
+from wdes_research.fitness.objective import Objective
 
 SPREAD = 30.0  # between the ends of a sweep, one objective outweighs another by up to this
-WIDEST = 1.75  # powers of ten between two weights, at most
+# A front's weights, in powers of ten of the leading objective's. Stiff objectives are nearly
+# ignored at the first, and nearly alone at the second.
+LIGHTEST, HEAVIEST = -1.5, 2.0
 STEP = 0.0625  # aims are rounded to this, so that offspring can share a local search's tables
 
 
@@ -27,24 +32,46 @@ def sweep_weights(objectives: int, count: int) -> tuple[Array, Array]:
     return weights / weights.sum(axis=1, keepdims=True), shares / shares.sum()
 
 
-def _spread(count: int, objectives: int, rng: Rng) -> Array:
-    """Logarithms of weights. No two generations get the same, which fills the front's gaps."""
-    if objectives == 2:
-        places = (np.arange(count) + rng.random()) / count
-        return np.outer(places - 0.5, [-WIDEST, WIDEST])
-    aims = WIDEST * np.vstack([np.eye(objectives), rng.random((count, objectives))])[:count]
-    return aims - aims.mean(axis=1, keepdims=True)
+def leading(objectives: Sequence[Objective]) -> int:
+    """The objective that must be fitted first: one with a Wasserstein term, as ramp.py explains."""
+    return next((m for m, goal in enumerate(objectives) if goal.distance_weights.any()), 0)
 
 
-def aims(values: Array, rng: Rng) -> Array:
+def _powers(places: Array, lead: int) -> Array:
+    """Logarithms of weights, from places between 0 and 1 for each objective but the leading one."""
+    return np.insert(LIGHTEST + (HEAVIEST - LIGHTEST) * places, lead, 0, axis=1)
+
+
+def _places(count: int, others: int, rng: Rng) -> Array:
+    """Spread evenly along each axis. The first is at the lightest, and each axis has its end."""
+    even = np.linspace(0, 1, count) if count > 1 else np.full(1, 0.5)
+    places = np.column_stack([even, *(rng.permutation(even) for _ in range(others - 1))])
+    if others > 1:
+        corners = np.vstack([np.zeros(others), np.eye(others)])[:count]
+        places[: len(corners)] = corners
+    return places[np.argsort(places.sum(axis=1), kind="stable")]
+
+
+def path(count: int, objectives: Sequence[Objective], rng: Rng) -> tuple[Array, list[int]]:
+    """Weights from the leading objective outwards; and for each, the nearest that comes earlier."""
+    places = _places(count, len(objectives) - 1, rng)
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    sources = [0, *(int(distances[n, :n].argmin()) for n in range(1, count))]
+    return 10 ** _powers(places, leading(objectives)), sources
+
+
+def aims(values: Array, objectives: Sequence[Objective], rng: Rng) -> Array:
     """An even spread of weights. Each offspring gets those that favour what it is already good at.
 
-    Weights that were merely inherited drift: while the annealing is hot, one end of the front is
-    dominated, dies out and does not come back.
+    No two generations get the same spread, which fills the front's gaps.
     """
     from scipy.optimize import linear_sum_assignment
 
-    spread = _spread(len(values), values.shape[1], rng)
-    places = values.argsort(axis=0, kind="stable").argsort(axis=0)
-    spread = spread[linear_sum_assignment(places @ spread.T)[1]]
-    return 10 ** (np.round((spread - spread[:, :1]) / STEP) * STEP)
+    count = len(values)
+    strata = [rng.permutation(count) for _ in objectives[1:]]
+    places = (np.column_stack(strata) + rng.random(len(strata))) / count
+    powers = _powers(places, leading(objectives))
+    ranks = values.argsort(axis=0, kind="stable").argsort(axis=0)
+    centred = powers - powers.mean(axis=1, keepdims=True)
+    powers = powers[linear_sum_assignment(ranks @ centred.T)[1]]
+    return 10 ** (np.round(powers / STEP) * STEP)

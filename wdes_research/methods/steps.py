@@ -3,14 +3,16 @@
 import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
-from wdes_research.methods.directions import aims
+from wdes_research.methods.directions import aims, path
 from wdes_research.problem.genes import is_valid
 from wdes_research.search.local_search import FRONT_EFFORT
 from wdes_research.search.population import Population
 from wdes_research.search.run import Run
 
-LINGERING = 1.5
-NEIGHBOURS = 10_000
+CONTINUATION = 0.8  # the first generation's share of the work on a front
+FIRST_POINT = 2  # so many times a later point's work goes to the first, which starts at random
+REHEATED = 0.4  # the stage from which a point of a front is cooled again
+NEIGHBOURS = 10_000  # of a front's points, that are tried where sizes can be traded
 
 
 def rows_of(pairs: Array) -> Array:
@@ -21,22 +23,55 @@ def rows_of(pairs: Array) -> Array:
 
 
 def improve(run: Run, offspring: Population, generation: int, rng: Rng) -> None:
-    """Run the local search on each offspring. It cools once, across all generations."""
+    """Run the local search on each offspring, if there is one."""
     if not run.settings.local_search:
         return
-    is_front = len(run.objectives) > 1
-    effort = (FRONT_EFFORT if is_front else 1) / run.planned / len(offspring)
-    stages = np.array([generation, generation + 1]) / run.planned
-    if is_front:  # the last generations stay cold, so that each adds its points to the archive
-        stages = 1 - (1 - stages) ** LINGERING
-    cooling = tuple(stages.tolist())
-    weights = aims(offspring.values, rng) if is_front else [None] * len(offspring)
-    for row, aim in enumerate(weights):
+    if len(run.objectives) == 1:
+        _cool(run, offspring, generation)
+        return
+    if generation == 0:
+        _continue_along_front(run, offspring, rng)
+    else:
+        _fill_front(run, offspring, rng)
+    if generation + 1 == run.planned:
+        _explore_front(run, rng)
+
+
+def _cool(run: Run, offspring: Population, generation: int) -> None:
+    """The annealing cools once, across all generations."""
+    effort = 1 / run.planned / len(offspring)
+    cooling = (generation / run.planned, (generation + 1) / run.planned)
+    for row in range(len(offspring)):
         if run.stopped:
             return
-        run.toolbox().improve_row(offspring, row, effort, weights=aim, cooling=cooling)
-    if is_front and generation + 1 == run.planned:
-        _explore_front(run, rng)
+        run.toolbox().improve_row(offspring, row, effort, cooling=cooling)
+
+
+def _continue_along_front(run: Run, offspring: Population, rng: Rng) -> None:
+    """Anneal one split on the leading objective, and each further one from its neighbour's outcome.
+
+    The other objectives' weights rise along the way, so each is fitted to a split that already fits
+    the leading one.
+    """
+    weights, sources = path(len(offspring), run.scorer.objectives, rng)
+    share = CONTINUATION if run.planned > 1 else 1
+    effort = share * FRONT_EFFORT / (len(offspring) - 1 + FIRST_POINT)
+    toolbox = run.toolbox()
+    toolbox.improve_row(offspring, 0, FIRST_POINT * effort, weights=weights[0])
+    for row in range(1, len(offspring)):
+        if run.stopped:
+            return
+        offspring.genes[row] = offspring.genes[sources[row]]
+        toolbox.improve_row(offspring, row, effort, weights=weights[row], cooling=(REHEATED, 1))
+
+
+def _fill_front(run: Run, offspring: Population, rng: Rng) -> None:
+    """Anneal each offspring briefly, along a weighted sum that suits its place on the front."""
+    effort = (1 - CONTINUATION) * FRONT_EFFORT / (run.planned - 1) / len(offspring)
+    for row, weights in enumerate(aims(offspring.values, run.scorer.objectives, rng)):
+        if run.stopped:
+            return
+        run.toolbox().improve_row(offspring, row, effort, weights=weights, cooling=(REHEATED, 1))
 
 
 def _explore_front(run: Run, rng: Rng) -> None:

@@ -386,7 +386,7 @@ class Result(Scored, wording.Summarised):
     def _blocks(self) -> list[Any]:
         card = self.scorecard
         return [
-            [self.leakage, wording.balance_line(card)],
+            [*filter(None, [self.unmet]), self.leakage, wording.balance_line(card)],
             [
                 wording.dataset_line(card),
                 *wording.labels_lines(card),

@@ -57,7 +57,9 @@ class LocalSearch:
         share = positive("effort", effort) / (FRONT_EFFORT if len(run.objectives) > 1 else 1)
         progress = (self._progress, self._progress + share)
         self._progress += share
-        schedule = Schedule(effort * run.settings.effort, cooling, progress)
+        # A part of a cooling on a front continues from a nearby point, whose weights have risen.
+        may_ramp = len(run.objectives) == 1 or tuple(cooling) == (0, 1)
+        schedule = Schedule(effort * run.settings.effort, cooling, progress, may_ramp)
         most = run.meter.most_cost
         budget = max(2, int(most * share if most else PYTHON_EVALUATIONS * schedule.effort))
         fitness = LocalFitness(self, self._checked_weights(weights), schedule, budget)

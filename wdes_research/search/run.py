@@ -92,7 +92,13 @@ class Run:
                 "A method's toolbox cannot be sent to another process, where its evaluations "
                 "would go uncounted. Leave toolbox.map as it is: a study runs in parallel itself."
             )
-        return {**vars(self), "population": None, "_paid": {}, "_prepaid": set(), "_last_logged": None}
+        return {
+            **vars(self),
+            "population": None,
+            "_paid": {},
+            "_prepaid": set(),
+            "_last_logged": None,
+        }
 
     # What a user's method calls
 
