@@ -40,6 +40,7 @@ from .scores.models import score_spread as score_spread
 from .scores.scoring import compare_models as compare_models
 from .scores.scoring import score_folds as score_folds
 from .search.adapters import from_deap as from_deap
+from .search.state import State as State
 from .splitting import split as split
 from .studies.ablation import ablate as ablate
 from .studies.analysis.path import AblationPath as AblationPath

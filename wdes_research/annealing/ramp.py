@@ -21,12 +21,9 @@ from wdes_research.problem.profile import random_profiles
 
 # Caps are shares of the reference's size, with each term measured in random splits.
 FIRST_CAP = 0.2
-BALANCED_CAP = 3.0  # beyond this the stiff terms decide the temperature, and need a warmer one
 # The run's progress at which the cap starts to rise, reaches the true weights, and cooling resumes.
 RISES, RISEN, COOLS = 0.2, 0.65, 0.9
 PLATEAU = 0.6  # the stage of cooling that is held meanwhile
-WARMING = 0.13  # stages, for each power of ten beyond BALANCED_CAP
-WARMEST = 0.4
 PHASES = 20
 
 
@@ -72,11 +69,6 @@ class Ramp:
         risen = min(1.0, max(0.0, (progress - RISES) / (RISEN - RISES)))
         return FIRST_CAP * (self._last_cap / FIRST_CAP) ** risen
 
-    def _stage(self, progress: float) -> float:
-        excess = max(0.0, math.log10(self._cap(progress) / BALANCED_CAP))
-        plateau = max(WARMEST, PLATEAU - WARMING * excess)
-        return float(np.interp(progress, [0, RISES, COOLS, 1], [0, plateau, plateau, 1]))
-
     def phases(self, schedule: Schedule) -> Iterator[tuple[float, Schedule]]:
         """A schedule in parts, each with its cap. Caps double, so that few tables are made."""
         for phase in range(PHASES):
@@ -84,5 +76,5 @@ class Ramp:
                 continue
             doublings = math.ceil(math.log2(self._cap((phase + 0.5) / PHASES) / FIRST_CAP))
             cap = min(FIRST_CAP * 2**doublings, self._last_cap)
-            stages = (self._stage(part.cooling[0]), self._stage(part.cooling[1]))
-            yield cap, replace(part, held=stages)
+            first, last = np.interp(part.cooling, [0, RISES, COOLS, 1], [0, PLATEAU, PLATEAU, 1])
+            yield cap, replace(part, held=(first, last))

@@ -13,6 +13,8 @@ from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
 from wdes_research.problem.profile import Profile
 from wdes_research.problem.space import Space
 
+WARMTH, FEW_CLASSES = 3.3, 11
+
 
 class ShareTerm(Term):
     """A mean over folds of weighted terms per class. A subclass gives them twice: plain, in
@@ -48,7 +50,9 @@ class ShareTerm(Term):
         return values + self.undefined * self.is_undefined(profile)
 
     def temperature(self, profile: Profile) -> float:
-        return 0.2 * self.value(profile) / len(profile.sizes)  # one swap can make a share exact
+        # Each share of each fold holds a part of the value, and one swap can make it exact.
+        space = profile.space
+        return WARMTH * self.value(profile) / (space.n_folds * max(space.n_classes, FEW_CLASSES))
 
     def add_to(self, costs: Costs, weight: float) -> None:
         space = costs.space

@@ -223,7 +223,8 @@ class Run:
                 later = len(rows) - 1 - place if were_charged else 0
                 self.best_genes = population.genes[rows[place]].copy()
                 self.best_score = score
-                self.trace.add(self._clocks(later), score[VALUES], population.tables[rows[place]])
+                table = population.tables[rows[place]]
+                self.trace.add(self._clocks(later), score[VALUES], self.best_genes, table)
             if self.front is not None:
                 self.front.offer(population.genes[rows[place]], score)
 

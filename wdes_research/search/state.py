@@ -38,6 +38,16 @@ class State:
         parents. It is NaN if there were none.
     applied : int
         The number of those offspring.
+
+    Examples
+    --------
+    >>> def greedy(scores, k, rng, state):
+    ...     state.log(distinct=len(np.unique(state.population, axis=0)))
+    ...     return np.full(k, scores.argmin())
+    >>> data = wdes.synthetic(40, 3, rarity=0.5)
+    >>> result = wdes.split(data, method="wdes", selection=greedy, generations=1, seed=0)
+    >>> float(result.history["distinct"].iloc[-1])
+    100.0
     """
 
     generation: int = 0

@@ -17,11 +17,20 @@ class Trace:
         self._space = space
         self._clocks: list[tuple[float, ...]] = []
         self._waiting: list[Array] = []
+        self._genes = np.full(space.n_units, -1, GENE)
+        # For each row, the units that have moved since the row before, and their new folds.
+        self.moves: list[tuple[Array, Array]] = []
         self._metrics = [np.empty((0, len(LABELS)))]
 
-    def add(self, clocks: tuple[float, ...], value: float, table: Array) -> None:
-        """Note a new best split. `clocks` holds the first four of the COLUMNS."""
+    def add(self, clocks: tuple[float, ...], value: float, genes: Array, table: Array) -> None:
+        """Note a new best split. `clocks` holds the first four of the COLUMNS.
+
+        The genes must not change afterwards.
+        """
         self._clocks.append((*clocks, value))
+        units = (genes != self._genes).nonzero()[0].astype(np.int32)
+        self.moves.append((units, genes.take(units)))
+        self._genes = genes
         self._waiting.append(table.copy())
         if len(self._waiting) == BATCH:
             self._measure()
