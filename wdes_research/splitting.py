@@ -144,7 +144,8 @@ def split(
     )
     plan = configure(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
     refuse_idle(plan, search)
-    if options.get("duplicates") == "off" and "embeddings" in options and not plan.plugins:
+    has_plugins = bool(plan.plugins) or metrics is not None
+    if options.get("duplicates") == "off" and "embeddings" in options and not has_plugins:
         raise WdesError(
             "With --duplicates off nothing is compared, and no plug-in is there to read the "
             "embeddings. Leave out --embeddings."

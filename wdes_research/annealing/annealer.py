@@ -44,15 +44,20 @@ class Annealer:
         self._taboo = taboo
         self.plugins = land.plugins
         self.in_python = bool(land.in_python)
-        self._swaps = Swaps(land)
+        self.swaps = Swaps(land)
         self._walk_share = self._share_of_the_walk()
-        self._walk = Walk(land, WALK_CELLS / siblings, self._walk_share == 1)
+        self.walk = Walk(land, WALK_CELLS / siblings, self._walk_share == 1)
         self._cap: float | None = None  # of the ramp, that the two neighbourhoods are set to
+
+    def take_over(self, sibling: "Annealer") -> None:
+        """Share the tables of an annealer with other weights, where those make no difference."""
+        self.swaps.take_over(sibling.swaps)
+        self.walk.take_over(sibling.walk)
 
     def _share_of_the_walk(self) -> float:
         land = self._land
         space = land.space
-        singles = self._swaps.images / max(1, space.unit_sizes[space.free].sum())
+        singles = self.swaps.images / max(1, space.unit_sizes[space.free].sum())
         # A user's term is asked only about the swaps that the other terms like.
         guided = land.costs.distance.any() or land.costs.pricers or not land.plugins
         if not guided or singles < FEW_SINGLES or (singles < 1 and len(space.free) <= 64):
@@ -63,16 +68,16 @@ class Annealer:
         """Improved genes. Mid-way through the cooling they may be a little worse."""
         genes = genes.copy()
         share = self._walk_share
-        if self._walk.units == 0:
+        if self.walk.units == 0:
             return genes
         with suppress(Stopped):
             for guard in self._land.guards if schedule.cooling[0] == 0 else ():
                 guard.satisfy(genes, rng)
-            if share == 1 and (cycles := self._walk.steps(schedule) // self._cycle_steps) >= 2:
+            if share == 1 and (cycles := self.walk.steps(schedule) // self._cycle_steps) >= 2:
                 self._set_cap(None)
                 return self._restart(genes, schedule, cycles, rng)
             # The walk cools first. Swaps then fit the single images around what it has placed.
-            for mover, start, end in ((self._walk, 0.0, share), (self._swaps, share, 1.0)):
+            for mover, start, end in ((self.walk, 0.0, share), (self.swaps, share, 1.0)):
                 if (part := schedule.between(start, end)) is not None:
                     low, high = ((stage - start) / (end - start) for stage in part.cooling)
                     self._anneal(mover, genes, replace(part, cooling=(low, high)), rng)
@@ -96,16 +101,16 @@ class Annealer:
         if cap != self._cap:
             self._cap = cap
             land = self._land if cap is None else self._landscape_of(self._ramp.capped(cap))
-            self._swaps.move_to(land)
-            self._walk.move_to(land)
+            self.swaps.move_to(land)
+            self.walk.move_to(land)
 
     @property
     def _cycle_steps(self) -> int:
-        return 10 * self._walk.units**2
+        return 10 * self.walk.units**2
 
     def forget(self) -> None:
         """Drop what earlier calls have learnt of the objective's scale."""
-        self._walk.thermostat[:] = self._swaps.hope[:] = 0
+        self.walk.thermostat[:] = self.swaps.hope[:] = 0
 
     def _cycle(self, genes: Array, rng: Rng) -> tuple[int, float, float]:
         """One whole cooling, with the outcome of `Walk.stretch`."""
@@ -113,14 +118,14 @@ class Annealer:
         steps = self._cycle_steps
         stages = np.linspace(0, 1, 4 if steps < 10_000 else 20)
         each = steps // len(stages)
-        outcomes = [self._walk.stretch(genes, at, each, steps, thermostat, rng) for at in stages]
+        outcomes = [self.walk.stretch(genes, at, each, steps, thermostat, rng) for at in stages]
         return sum(priced for priced, _, _ in outcomes), *outcomes[-1][1:]
 
     def _restart(self, genes: Array, schedule: Schedule, cycles: int, rng: Rng) -> Array:
         """With few units a walk soon sticks, so keep the best of many from fresh starts."""
         land = self._land
         steps = self._cycle_steps
-        lanes = 1 if self._walk.pricers or land.guards or steps < 10_000 else 2
+        lanes = 1 if self.walk.pricers or land.guards or steps < 10_000 else 2
         cycles = min(cycles, math.ceil(cycles * steps / 1000))  # each start has a cost of its own
         best = genes
         best_rank = (math.inf, True, math.inf, math.inf)
@@ -133,7 +138,7 @@ class Annealer:
                 calls = list(zip(starts, rng.spawn(lanes), strict=True))
                 outcomes = land.side_by_side(self._cycle, calls)
                 for start, (priced, gaps, cost) in zip(starts, outcomes, strict=True):
-                    self._walk.count(priced)
+                    self.walk.count(priced)
                     violation = sum(guard.violation(start) for guard in land.guards)
                     is_repeat = bool(self._taboo) and partition_key(start) in self._taboo
                     # Coverage is in the cost unless it is a constraint, where it dwarfs the cost.

@@ -88,35 +88,46 @@ class Landscape:
             return [function(*calls[0]), *(other.result() for other in others)]
 
 
-class Swaps:
-    """Swaps of free single images. They keep the sizes, and are by far the cheapest to price."""
+class _Neighbourhood:
+    """A kind of move. Its `_tables` are made when they are first needed, which takes a while."""
 
-    def __init__(self, landscape: Landscape) -> None:
-        self._land, self._space = landscape, landscape.space
-        self.hope = np.zeros(1)
-        self.images = int((self._space.unit_sizes[self._space.free] == 1).sum())
+    land: Landscape
 
     def move_to(self, landscape: Landscape) -> None:
         """Go on with other weights on the same terms."""
-        if not self._land.has_tables_of(landscape):
+        if not self.land.has_tables_of(landscape):
             vars(self).pop("_tables", None)
-        self._land = landscape
+        self.land = landscape
+
+    def take_over(self, sibling: "_Neighbourhood") -> None:
+        """Share a sibling's tables, if it has made them and they serve here too."""
+        if "_tables" in vars(sibling) and self.land.has_tables_of(sibling.land):
+            vars(self)["_tables"] = vars(sibling)["_tables"]
+
+
+class Swaps(_Neighbourhood):
+    """Swaps of free single images. They keep the sizes, and are by far the cheapest to price."""
+
+    def __init__(self, landscape: Landscape) -> None:
+        self.land, self._space = landscape, landscape.space
+        self.hope = np.zeros(1)
+        self.images = int((self._space.unit_sizes[self._space.free] == 1).sum())
 
     @cached_property
     def _tables(self) -> SwapTables:
-        return tables.swap_tables(self._land.costs, self._land.meter.check)
+        return tables.swap_tables(self.land.costs, self.land.meter.check)
 
     def _teams(self, rng: Rng, alone: bool) -> list[Array]:
         """Disjoint sets of folds. The cost is a sum over folds, so teams can run side by side."""
         order = rng.permutation(self._space.n_folds)
-        interact = (self._land.coverage.training == 0).sum() > 1  # as held-out parts do
+        interact = (self.land.coverage.training == 0).sum() > 1  # as held-out parts do
         if len(order) < 4 or alone or interact:
             return [order[: 2 * TEAM]]
         return np.array_split(order[: 2 * TEAM], 2)
 
     def anneal(self, genes: Array, schedule: Schedule, rng: Rng) -> None:
         """Improve genes in place."""
-        land, entries = self._land, len(self._tables.value)
+        land, entries = self.land, len(self._tables.value)
         work = schedule.effort * min(1e4 * self.images**2, max(WORK, 4000 * entries))
         # Under a short time limit, whole chunks would cool in a few jumps and never settle.
         hurry = min(1.0, max(0.25, land.meter.most_seconds or 1.0))
@@ -140,7 +151,7 @@ class Swaps:
         moves: int,
         rng: Rng,
     ) -> None:
-        land, space, temperature = self._land, self._space, 0.0
+        land, space, temperature = self.land, self._space, 0.0
         if stage <= QUENCH:
             scale = land.objective.temperature(Profile.of(space, genes))
             temperature = scale * HOT * (COLD / HOT) ** stage
@@ -169,11 +180,11 @@ class Swaps:
             land.check(change)
 
 
-class Walk:
+class Walk(_Neighbourhood):
     """Moves and exchanges of any free units. They alone move groups and change sizes."""
 
     def __init__(self, landscape: Landscape, cells: float, asks_python: bool) -> None:
-        self._land = landscape
+        self.land = landscape
         self._cells = cells
         self.units = len(landscape.space.free)
         self.in_python = asks_python and bool(landscape.in_python)
@@ -182,31 +193,25 @@ class Walk:
     @property
     def pricers(self) -> list[Pricer]:
         """Those that it asks about every move."""
-        land = self._land
+        land = self.land
         plugins = [plugin for plugin in land.plugins if self.in_python or not plugin.in_python]
         return [*land.pricers, *plugins]
 
-    def move_to(self, landscape: Landscape) -> None:
-        """Go on with other weights on the same terms."""
-        if not self._land.has_tables_of(landscape):
-            vars(self).pop("_tables", None)
-        self._land = landscape
-
     @cached_property
     def _tables(self) -> WalkTables:
-        return tables.walk_tables(self._land.costs, self._cells, self._land.meter.check)
+        return tables.walk_tables(self.land.costs, self._cells, self.land.meter.check)
 
     @cached_property
     def _step_work(self) -> float:
         pricing = sum(pricer.call_cost + 0.05 * pricer.commit_cost for pricer in self.pricers)
-        return 150 + 0.4 * self._tables.vectors.shape[1] + 4 * self._land.space.n_classes + pricing
+        return 150 + 0.4 * self._tables.vectors.shape[1] + 4 * self.land.space.n_classes + pricing
 
     def steps(self, schedule: Schedule) -> int:
         """The moves that a call may price."""
         if self.in_python:
-            return max(1, int(self._land.evaluations(schedule)))
+            return max(1, int(self.land.evaluations(schedule)))
         full_run = min(3000 * self.units**2, max(WORK / self._step_work, 100 * self.units))
-        affordable = self._land.meter.moves_until(schedule.progress[1])
+        affordable = self.land.meter.moves_until(schedule.progress[1])
         return max(1, min(int(full_run * schedule.effort), affordable))
 
     def anneal(self, genes: Array, schedule: Schedule, rng: Rng) -> None:
@@ -215,7 +220,7 @@ class Walk:
         most = 200 if self.in_python else max(CHUNK / self._step_work, 10 * self.units)
         chunks = math.ceil(max(steps / most, min(steps / 10, 50 * schedule.span)))
         full_run = steps / max(schedule.span, 1e-3)
-        for stage, moves in schedule.stages(chunks, self._land.meter):
+        for stage, moves in schedule.stages(chunks, self.land.meter):
             allowed = min(steps // chunks, moves)
             self.count(self.stretch(genes, stage, allowed, full_run, self.thermostat, rng)[0])
 
@@ -231,7 +236,7 @@ class Walk:
         uphill, pace = warm * 0.02**stage, min(0.3, max(0.01, 3000 / full_run))
         if stage > QUENCH:
             thermostat, pace = np.full(1, 1e-300), 0.0
-        land, effort = self._land, (steps, uphill, pace, thermostat, new_stream(rng))
+        land, effort = self.land, (steps, uphill, pace, thermostat, new_stream(rng))
         with land.tracking([*self.pricers, *land.guards], genes):
             pricers = headers(self.pricers)
             guards = headers(land.guards)
@@ -241,4 +246,4 @@ class Walk:
 
     def count(self, priced: int) -> None:
         """Book priced moves, unless they were counted as evaluations."""
-        self._land.meter.deltas += 0 if self.in_python else priced
+        self.land.meter.deltas += 0 if self.in_python else priced

@@ -13,7 +13,10 @@ from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
 from wdes_research.problem.profile import Profile
 from wdes_research.problem.space import Space
 
-WARMTH, FEW_CLASSES = 3.3, 11
+# The temperature is WARMTH times one share's part of the value. With fewer than FEW_CLASSES classes
+# that part is so large that most of the cooling would be spent molten.
+WARMTH = 3.3
+FEW_CLASSES = 11
 
 
 class ShareTerm(Term):

@@ -76,9 +76,7 @@ class LocalSearch:
         scorer = run.scorer
         siblings = run.settings.population if len(weights) > 1 else 1
         if weights not in self.annealers:
-            if len(self.annealers) >= siblings:
-                del self.annealers[next(iter(self.annealers))]
-            self.annealers[weights] = Annealer(
+            annealer = Annealer(
                 scorer.blend(weights),
                 scorer.coverage,
                 scorer.constraints,
@@ -87,6 +85,11 @@ class LocalSearch:
                 siblings,
                 scorer.taboo,
             )
+            if self.annealers:
+                annealer.take_over(next(reversed(self.annealers.values())))
+            if len(self.annealers) >= siblings:
+                del self.annealers[next(iter(self.annealers))]
+            self.annealers[weights] = annealer
         if self._is_repeatable:
             self.annealers[weights].forget()
         return self.annealers[weights]
