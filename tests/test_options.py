@@ -1,7 +1,6 @@
 """What is declared of an option agrees with what holds its value."""
 
 import sys
-from dataclasses import fields
 
 import pytest
 
@@ -9,12 +8,12 @@ from wdes_research import WdesError, options
 from wdes_research._utils.declaring import declared
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import require
-from wdes_research.search.config import Settings
+from wdes_research.search.config import NAMES
 
 
 def test_each_option_has_a_default_and_each_default_an_option():
     assert set(declared(options.ReadKeywords)) == set(READ_OPTIONS)
-    settings = {field.name for field in fields(Settings)} - {"effort", "time_limit"}
+    settings = set(NAMES) - {"effort", "time_limit"}
     assert set(declared(options.SearchKeywords)) == settings
 
 

@@ -10,10 +10,10 @@ import pytest
 import tifffile
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from tests.leakage.test_look_alikes import photo
 
 import wdes_research as wdes
 from tests import plain, samples
+from tests.leakage.test_lookalikes import photo
 
 QUICK = {"method": "random", "seed": 0}
 N = np.arange(60)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.leakage.test_look_alikes import add, photo
 
 import wdes_research as wdes
 from tests import plain
+from tests.leakage.test_lookalikes import add, photo
 
 VIDEO = {"sequence": r"^(v)_(\d+)$", "method": "random"}
 

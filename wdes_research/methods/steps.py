@@ -11,7 +11,7 @@ from wdes_research.search.run import Run
 
 CONTINUATION = 0.8  # the first generation's share of the work on a front
 FIRST_POINT = 2  # so many times a later point's work goes to the first, which starts at random
-REHEATED = 0.4  # the stage from which a point of a front is cooled again
+REHEATED = 0.45  # the stage from which a point of a front is cooled again
 NEIGHBOURS = 10_000  # of a front's points, that are tried where sizes can be traded
 
 
