@@ -168,3 +168,16 @@ def test_a_search_starts_from_every_split_that_it_is_given(data, method, tmp_pat
         seed=0,
     )
     assert result.history["best"].iloc[0] == pytest.approx(good.metrics["lwd"])
+
+
+def test_each_split_of_a_batch_is_dated_by_its_own_evaluation(data):
+    values = []
+
+    def initial(problem, rng):
+        genes = problem.random_genes(rng)
+        values.append(plain.metrics(problem.counts, genes, problem.ratios)["lwd"])
+        return genes
+
+    trace = wdes.split(data, 3, method="wdes", initial=initial, generations=0, seed=0).trace
+    records = np.flatnonzero(values == np.minimum.accumulate(values))
+    assert trace["evaluations"].tolist() == trace["cost"].tolist() == (records + 1).tolist()

@@ -60,3 +60,33 @@ def test_two_objectives_may_share_a_name_but_not_a_body(data):
         result.pick(0)
     with pytest.raises(wdes.WdesError, match="each once"):
         wdes.split(data, method="nsga2", fitness="lwd,lwd")
+
+
+STIFF = wdes.synthetic(300, 8, rarity=0.4, seed=2)
+
+
+@pytest.mark.parametrize("other", ["pld", "share_error"])
+@pytest.mark.parametrize("groups", ["none", np.minimum(np.arange(300), 295)])
+def test_a_heavy_stiff_term_does_not_give_lwd_away(other, groups):
+    options = {"groups": groups, "size_tolerance": 0, "effort": 0.2, "seed": 0}
+    light, heavy = (
+        wdes.split(STIFF, 6, fitness={"lwd": 1, other: w}, **options) for w in (0.1, 30)
+    )
+    assert heavy.metrics[other] < 0.5 * light.metrics[other]
+    assert heavy.metrics["lwd"] < 1.4 * light.metrics["lwd"]
+
+
+@pytest.mark.parametrize("goals", [["lwd", "pld"], ["pld", "lwd"]])
+def test_a_front_comes_near_every_sum_whichever_objective_is_named_first(goals):
+    options = {"effort": 0.1, "seed": 0}
+    front = wdes.split(STIFF, 6, method="nsga2", fitness=goals, **options).front[["lwd", "pld"]]
+    for weight in (0.1, 1, 10):
+        rival = wdes.split(STIFF, 6, fitness={"lwd": 1, "pld": weight}, **options)
+        scales = np.array([rival.random_metrics[name] for name in front])
+        assert (front / scales @ [1, weight]).min() < 1.1 * rival.values[0]
+
+
+def test_a_sources_own_groups_get_the_room_that_declared_ones_do(grouped):
+    own, declared = (wdes.split(grouped, 4, effort=0.02, seed=0, groups=g) for g in (None, "group"))
+    assert own.settings["size_tolerance"] == declared.settings["size_tolerance"] == 0.02
+    assert own.assignment.equals(declared.assignment)

@@ -153,8 +153,8 @@ PENALTIES = {
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("loop", ["deaps", "ours"])
 def test_a_penalised_split_loses_even_where_coverage_counts(penalty, loop):
-    # With five holders of a class in five folds, nearly every split lacks some class.
-    data = wdes.synthetic(60, 7, rarity=0.08, seed=1)
+    # One class is in too few images for every fold, so every split has a shortfall.
+    data = np.column_stack([np.arange(1, 61), np.arange(60) > 56])
     medians = []
 
     def method(problem, fitness, budget, rng):
