@@ -1,4 +1,4 @@
-"""Whether the intervals of a score hold, and what scoring costs."""
+"""Whether the intervals of a score hold, what its checks catch, and what scoring costs."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,16 @@ from scipy import stats
 import wdes_research as wdes
 from experiments.common import asked, hold_to, publish, real, timed
 from wdes_research._kernels.sums import fold_sums
+from wdes_research.data.pixels.pairs import Mask
+from wdes_research.scores.agreement import Overlap, better_turn
 from wdes_research.scores.confusion import Outcomes, class_mean
 from wdes_research.scores.intervals import FEWEST_PAIRED, Jackknife
+from wdes_research.scores.predictions import SAMPLED
 
-DRAWS, RESAMPLES = 1000, 100
+DRAWS = 1000
+RESAMPLES = 100
+CHECKED_DRAWS = 100
+DATASETS = ("camvid11", "magnetic_tile", "msrc", "ccp")
 MODELS = ("dinov2", "resnet", "unet")
 
 
@@ -19,15 +25,17 @@ def stored(name):
     """By model, each image's intersections and unions; the true pixels; and each image's group."""
     files = {model: np.load(real() / f"predictions/{name}-{model}.npz") for model in MODELS}
     outcomes = {model: Outcomes.of(file["matrices"].astype(float)) for model, file in files.items()}
-    ids, path = files["unet"]["ids"], real() / f"predictions/{name}-groups.csv"
-    groups = pd.read_csv(path, dtype=str, index_col=0).iloc[:, 0][ids] if path.exists() else ids
+    groups = files["unet"]["ids"]
+    path = real() / f"predictions/{name}-groups.csv"
+    if path.exists():
+        groups = pd.read_csv(path, dtype=str, index_col=0).iloc[:, 0][groups]
     fractions = {model: np.stack(found.fractions("iou")) for model, found in outcomes.items()}
     return fractions, outcomes["unet"].true, pd.factorize(groups)[0]
 
 
 def mean_iou(fractions, weights):
-    above, below = weights @ fractions
-    return class_mean(above / np.where(below > 0, below, np.nan))
+    intersections, unions = weights @ fractions
+    return class_mean(intersections / np.where(unions > 0, unions, np.nan))
 
 
 def usual_intervals(fractions, groups, drawn, rng):
@@ -43,7 +51,9 @@ def usual_intervals(fractions, groups, drawn, rng):
 
 def trial(fractions, true, groups, size):
     """A row for each draw of groups, and each model or difference."""
-    rng, count, rows = np.random.default_rng(0), groups.max() + 1, []
+    rng = np.random.default_rng(0)
+    count = groups.max() + 1
+    rows = []
     holds = fold_sums(true, groups, count) > 0
     sums = {m: [fold_sums(part, groups, count) for part in f] for m, f in fractions.items()}
 
@@ -55,9 +65,9 @@ def trial(fractions, true, groups, size):
     for _ in range(DRAWS):
         drawn = rng.integers(count, size=size)
         for model, found in jackknives(drawn).items():
-            reach = found.reach(fewest=FEWEST_PAIRED) if model == "difference" else found.reach()
+            reach = found.margin(fewest=FEWEST_PAIRED) if model == "difference" else found.margin()
             row = {"model": model, "off": found.mean - truths[model].mean, "reach": reach}
-            reaches = found.class_reaches()
+            reaches = found.class_margins()
             row["classes"] = (abs(found.classes - truths[model].classes) <= reaches).sum()
             row["intervals"] = np.count_nonzero(~np.isnan(reaches))
             if model == "dinov2":
@@ -74,7 +84,7 @@ def span(values):
 
 def coverage():
     rows = []
-    for name in ("camvid11", "magnetic_tile", "msrc", "ccp"):
+    for name in DATASETS:
         fractions, true, groups = stored(name)
         for size in (groups.max() + 1, max(12, (groups.max() + 1) // 5)):
             every = trial(fractions, true, groups, size)
@@ -101,9 +111,97 @@ def coverage():
     publish("coverage", rows)
 
 
+def stops(matrices):
+    """Whether the check of the numbering stops a model with these confusion matrices."""
+    row, true, value = places = matrices.nonzero()
+    cells = {"row": row, "true": true.astype(str), "value": value, "pixels": matrices[places]}
+    overlap = Overlap.of(pd.DataFrame(cells))
+    size = matrices.shape[-1]
+
+    def shifted(shift):
+        return {n: str(n + shift) for n in overlap.values if 0 <= n + shift < size}
+
+    shifts = [shifted(k) for k in (1, -1) if len(shifted(k)) == len(overlap.values)]
+    return overlap.better_numbering(shifted(0), shifts) is not None
+
+
+def renumbered(matrices, rng):
+    """The matrices as they are, and as three wrong numberings would make them."""
+    size = matrices.shape[-1]
+    shifted = np.roll(matrices, -1, axis=2)  # as after reduce_zero_label
+    shifted[:, :, 0] += matrices[:, :, 0]
+    shifted[:, :, -1] = 0
+    holders = matrices.any(axis=2).sum(axis=0) + 1e-9
+    pair = rng.choice(size, 2, replace=False, p=holders / holders.sum())
+    exchanged = np.arange(size)
+    exchanged[pair] = pair[::-1]
+    return {
+        "right": matrices,
+        "shifted": shifted,
+        "shuffled": matrices[:, :, rng.permutation(size)],
+        "two exchanged": matrices[:, :, exchanged],
+    }
+
+
+def numbering_rows(rng):
+    for name in DATASETS:
+        for model in MODELS:
+            matrices = np.load(real() / f"predictions/{name}-{model}.npz")["matrices"]
+            fractions = np.stack(Outcomes.of(matrices).fractions("iou"))
+            row = {"dataset": name, "model": model}
+            row["mean IoU"] = f"{mean_iou(fractions, np.ones(len(matrices))):.2f}"
+            by_size = {}
+            for size in (len(matrices), 10):
+                draws = []
+                for _ in range(CHECKED_DRAWS):
+                    drawn = matrices[rng.choice(len(matrices), size, replace=False)]
+                    draws.append({k: stops(own) for k, own in renumbered(drawn, rng).items()})
+                by_size[size] = pd.DataFrame(draws).mean()
+            shares = pd.DataFrame(by_size).map("{:.0%}".format)
+            yield row | shares.agg(" / ".join, axis=1).to_dict()
+
+
+def orientation_rows(rng):
+    data = wdes.load(real() / "masks/msrc")
+
+    def thumbnails(paths):
+        masks = (Mask(np.asarray(Image.open(path)), {}) for path in paths)
+        return np.stack([mask.thumbnail().pixels for mask in masks]).astype(int)
+
+    truths = thumbnails(data.paths["mask"])
+    truths[truths == 255] = -1
+    for model in ("dinov2", "resnet"):
+        predictions = thumbnails(real() / f"predictions/msrc/{model}/{n}.png" for n in data.ids)
+        forms = {
+            "right": predictions,
+            "of other images": rng.permutation(predictions),
+            "transposed": predictions.transpose(0, 2, 1),
+            "upside down": predictions[:, ::-1],
+            "mirrored": predictions[:, :, ::-1],
+        }
+        draws = []
+        for _ in range(CHECKED_DRAWS):
+            drawn = rng.choice(len(data), SAMPLED, replace=False)
+            draws.append(
+                {
+                    form: better_turn(truths[drawn], own[drawn], {(1, 1)}, True) is not None
+                    for form, own in forms.items()
+                }
+            )
+        yield {"model": model} | pd.DataFrame(draws).mean().map("{:.0%}".format).to_dict()
+
+
+def checks():
+    """How often the checks stop real models: read rightly, and misread on purpose."""
+    publish("numbering-check", list(numbering_rows(np.random.default_rng(0))))
+    publish("orientation-check", list(orientation_rows(np.random.default_rng(0))))
+
+
 def cost():
-    data, folder = wdes.load(real() / "masks/msrc"), real() / "predictions/msrc/dinov2"
-    split, files = real() / "predictions/msrc-halves.csv", [*data.paths["mask"], *folder.iterdir()]
+    data = wdes.load(real() / "masks/msrc")
+    folder = real() / "predictions/msrc/dinov2"
+    split = real() / "predictions/msrc-halves.csv"
+    files = [*data.paths["mask"], *folder.iterdir()]
 
     def best(function):
         return min(timed(function)[0] for _ in range(7))
@@ -120,5 +218,5 @@ def cost():
 
 
 if __name__ == "__main__":
-    for part in asked(coverage, cost):
+    for part in asked(coverage, checks, cost):
         part()

@@ -87,9 +87,34 @@ def test_an_absent_class_is_named():
 
 
 @pytest.mark.parametrize("mix_up", [lambda m: m[::-1], lambda m: m.transpose(0, 2, 1)])
-def test_matrices_that_do_not_fit_the_masks_are_noticed(data, mix_up):
-    with pytest.warns(wdes.WdesWarning, match="in the order of the data"):
+def test_matrices_that_do_not_fit_the_masks_are_refused(data, mix_up):
+    with pytest.raises(wdes.WdesError, match="in the order of the data"):
         wdes.score_folds(data, np.arange(60) % 3, mix_up(confusions(data)))
+
+
+@pytest.mark.parametrize("wrong", [0.01, 0.15])
+def test_a_good_models_matrices_are_refused_if_they_are_transposed(data, wrong):
+    matrices = data.counts[:, :, None] * ((1 - wrong) * np.eye(5) + wrong * np.eye(5)[0])
+    folds = np.arange(60) % 3
+    assert wdes.score_folds(data, folds, matrices).overall["accuracy"] > 0.85
+    for turned in (matrices.transpose(0, 2, 1), lambda train, held: matrices[held].sum(0).T):
+        with pytest.raises(wdes.WdesError, match="rows are the truth"):
+            wdes.score_folds(data, folds, turned)
+
+
+def test_the_rule_for_absent_classes_holds_for_images_too():
+    truths = [[0, 1, 2], [0, 1, 1]] * 2
+    matrices = np.array([wdes.confusion_matrix(truth, truth, 3) for truth in truths])
+
+    def scores(absent):
+        counts = matrices.sum(axis=2)
+        return wdes.score_folds(counts, [0, 0, 1, 1], matrices, average="image", absent=absent)
+
+    assert scores("skip").overall["iou"] == 1
+    assert scores("zero").by_class()["iou"].tolist() == [1, 1, 0.5]
+    assert scores("zero").images["iou"].tolist() == pytest.approx([1, 2 / 3] * 2)
+    with pytest.raises(wdes.WdesError, match="Image 1 has no pixel of 2"):
+        scores("error")
 
 
 @pytest.mark.parametrize(
@@ -104,7 +129,7 @@ def test_matrices_that_do_not_fit_the_masks_are_noticed(data, mix_up):
         (lambda m: "predictions", "only counts"),
         (lambda m: {"synthetic_00": m[0]}, "no confusion matrix for synthetic_01"),
         (lambda m: lambda train, held: 0.7, "not float"),
-        (lambda m: lambda train, held: np.eye(2 + held[0]), "differ in size"),
+        (lambda m: lambda train, held: np.pad(m[held].sum(0), (0, held[0])), "differ in size"),
     ],
 )
 def test_bad_models_are_refused(data, spoil, message):
@@ -145,8 +170,8 @@ def test_an_influence_is_the_slope_of_the_score_in_that_images_weight(data):
         (lambda m, train, held: np.pad(m[held].sum(axis=0), (1, 0)).T, "rows are the truth"),
     ],
 )
-def test_a_function_that_scores_something_else_is_noticed(data, answer, message):
-    with pytest.warns(wdes.WdesWarning, match=message):
+def test_a_function_that_scores_something_else_is_refused(data, answer, message):
+    with pytest.raises(wdes.WdesError, match=message):
         wdes.score_folds(data, np.arange(60) % 2, lambda *rows: answer(confusions(data), *rows))
 
 

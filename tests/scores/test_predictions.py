@@ -104,7 +104,7 @@ def test_numbers_that_fit_other_classes_are_refused_until_they_are_named(tmp_pat
     data, folder = wdes.load(samples.labelme(tmp_path / "d")), tmp_path / "p"
     for n in range(12):
         put(folder / f"{n:02}.png", 1 - mask(n))
-    with pytest.raises(wdes.WdesError, match=r"classes\.txt"):
+    with pytest.raises(wdes.WdesError, match="--numbering 0=cell"):
         wdes.score_folds(data, FOLDS, folder)
     write(folder / "classes.txt", "\n".join(data.classes[::-1]))
     assert wdes.score_folds(data, FOLDS, folder).overall["iou"] == 1
@@ -129,6 +129,20 @@ def test_intervals_hold_and_copies_do_not_narrow_them():
     copies = drawn.repeat(5)
     found = wdes.score_folds(data.counts[copies], copies % 2, matrices[copies], groups=copies)
     assert found.interval() == pytest.approx((low, high))
+
+
+def test_intervals_hold_where_a_rare_class_is_found_in_some_images_and_missed_in_others():
+    """Its few images often agree by chance, and then the jackknife alone sees no doubt."""
+    rng = np.random.default_rng(0)
+    held = 0
+    for _ in range(40):
+        matrices = np.zeros((30, 3, 3))
+        matrices[:, [0, 1], [0, 1]] = 1e6
+        is_found = rng.random(3) < 0.8
+        matrices[[0, 1, 2], 2, np.where(is_found, 2, 0)] = 10
+        low, high = wdes.score_folds(matrices.sum(axis=2), np.arange(30) % 2, matrices).interval()
+        held += low <= (1 + 1 + 0.8) / 3 <= high
+    assert held >= 36
 
 
 def test_too_few_groups_give_no_interval_and_say_why():

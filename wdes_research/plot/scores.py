@@ -44,13 +44,15 @@ def class_scores(scores: FoldScores, score: str = "iou", *, ax: Any = None) -> A
     (ax,) = style.panels(ax, size=class_scores_size(scores))
     mean = [scores.overall[score], *scores.interval(score)]
     values, low, high = np.vstack([mean, table[[score, "low", "high"]]]).T
-    rows, colour, is_sure = np.arange(len(values)), style.line(0)["color"], ~np.isnan(low)
+    rows = np.arange(len(values))
+    colour = style.line(0)["color"]
+    has_interval = ~np.isnan(low)
     ax.axvline(mean[0], color=style.GREY, linewidth=0.6)
     ax.hlines(rows, low, high, [style.line(1)["color"], *[colour] * len(table)], linewidth=2)
-    faces = np.where(is_sure, colour, "white").tolist()
+    faces = np.where(has_interval, colour, "white").tolist()
     ax.scatter(values, rows, 26, faces, edgecolors=colour, zorder=3, clip_on=False)
     ax.set_yticks(rows, ["mean of the classes", *map(style.text, table.index)])
-    hollow = "" if is_sure.all() else " (hollow: in too few groups for one)"
+    hollow = "" if has_interval.all() else " (hollow: in too few groups for one)"
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     ax.set_xlabel(f"{SCORES[score]}, with 95% intervals{hollow}")
     return ax
@@ -83,13 +85,14 @@ def stability(comparison: Stability, score: str | None = None, *, ax: Any = None
     style.expect(comparison, "stability", Stability)
     tables = {name: comparison.compare(name) for name in ([score] if score else SCORES)}
     methods = list(map(style.text, comparison.scores["method"].unique()))
-    size = (2.9 + 0.08 * max(map(len, methods)) / len(tables), 1.3 + 0.35 * len(methods))
-    axes = style.panels(ax, len(tables), size, columns=3)
+    width = 2.9 + 0.08 * max(map(len, methods)) / len(tables)
+    height = 1.3 + 0.35 * len(methods)
+    axes = style.panels(ax, len(tables), (width, height), columns=3)
     for panel, (name, table) in zip(axes, tables.items(), strict=True):
         rows = np.arange(len(table))
         colours = [style.GREY] + [style.COLOURS[0]] * (len(table) - 1)
-        reach = (table["high"] - table["std"]).fillna(0)
-        panel.barh(rows, table["std"], 0.65, xerr=reach, color=colours, capsize=3)
+        margin = (table["high"] - table["std"]).fillna(0)
+        panel.barh(rows, table["std"], 0.65, xerr=margin, color=colours, capsize=3)
         panel.set_yticks(rows, methods)
         panel.tick_params(labelleft=panel is axes[0] or ax is not None)
         panel.set(ylim=(len(table) - 0.5, -0.5), xlim=(0, None), xlabel="Std over folds")

@@ -13,14 +13,14 @@ ABSENT = ("predicted", "skip", "zero", "error")
 
 
 def _labels(name: str, mask: Array, classes: int) -> Array:
-    strange = (mask < 0) | (mask >= classes) | (mask % 1 != 0)
-    if strange.any():
+    is_no_label = (mask < 0) | (mask >= classes) | (mask % 1 != 0)
+    if is_no_label.any():
         remedy = "Pass void labels as ignore." if name == "truth" else "Give labels, not scores."
         if classes == 2 and np.isin(mask, (0, 255)).all():
             remedy = "If 255 is void, ignore it. If it is the object, give mask // 255."
         raise WdesError(
-            f"The {name} holds {listing(np.unique(mask[strange]))}, but labels run from 0 to "
-            f"{classes - 1}. {remedy}"
+            f"The {name} holds {listing(np.unique(mask[is_no_label]))}, but labels run from 0 "
+            f"to {classes - 1}. {remedy}"
         )
     return mask.astype(np.int64)
 
@@ -50,16 +50,17 @@ def confusion_matrix(truth: Any, prediction: Any, classes: int, *, ignore: Any =
     [[1, 0], [1, 1]]
     """
     classes = whole_number("classes", classes, 1)
-    truth, prediction = as_array(truth), as_array(prediction)
+    truth = as_array(truth)
+    prediction = as_array(prediction)
     if truth.shape != prediction.shape:
         raise WdesError(
             f"The truth has the shape {truth.shape} and the prediction {prediction.shape}. "
             "Give one predicted label per pixel."
         )
-    kept = ~np.isin(truth, [] if ignore is None else ignore)
-    rows = _labels("truth", truth[kept], classes)
-    cells = rows * classes + _labels("prediction", prediction[kept], classes)
-    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    is_kept = ~np.isin(truth, [] if ignore is None else ignore)
+    rows = _labels("truth", truth[is_kept], classes)
+    columns = _labels("prediction", prediction[is_kept], classes)
+    return np.bincount(rows * classes + columns, minlength=classes**2).reshape(classes, classes)
 
 
 def class_mean(scores: Array) -> Array:
@@ -74,7 +75,7 @@ class Outcomes(NamedTuple):
     classes: list[Any]
     right: Array
     true: Array
-    claimed: Array
+    predicted: Array
 
     @classmethod
     def of(cls, matrices: Array, classes: Any = ()) -> "Outcomes":
@@ -85,26 +86,41 @@ class Outcomes(NamedTuple):
     def only(self, kept: Array) -> "Outcomes":
         """Those of the classes in a boolean mask."""
         names = [name for name, is_kept in zip(self.classes, kept, strict=True) if is_kept]
-        return Outcomes(names, self.right[:, kept], self.true[:, kept], self.claimed[:, kept])
+        return Outcomes(names, self.right[:, kept], self.true[:, kept], self.predicted[:, kept])
+
+    def of_classes(self, classes: list[Any]) -> "Outcomes":
+        """The same with a column for each of `classes`, which include its own."""
+        places = [classes.index(name) for name in self.classes]
+        tables = np.zeros((3, len(self.true), len(classes)))
+        tables[:, :, places] = self.right, self.true, self.predicted
+        return Outcomes(classes, *tables)
 
     def fractions(
         self, score: str, average: str = "pixels", absent: str = "predicted"
     ) -> tuple[Array, Array]:
         """A score's numerators and denominators. Both add up over images."""
-        both = self.true + self.claimed
-        above = 2 * self.right if score == "f1" else self.right
-        below = {"accuracy": self.true, "f1": both, "iou": both - self.right}[score]
+        both = self.true + self.predicted
+        numerators = 2 * self.right if score == "f1" else self.right
+        denominators = {"accuracy": self.true, "f1": both, "iou": both - self.right}[score]
         if average == "pixels":
-            return above, below
-        counts = (below if absent == "predicted" else self.true) > 0
-        return above / np.where(counts, below, 1), counts.astype(float)
+            return numerators, denominators
+        # An image adds its score to the numerator, and 1 to the denominator if it counts.
+        scores = numerators / np.where(denominators > 0, denominators, 1)
+        if absent == "zero":
+            counts = np.ones(scores.shape, bool)
+        else:
+            counts = (denominators if absent == "predicted" else self.true) > 0
+        return scores, counts.astype(float)
 
 
 def influences(matrices: Array) -> dict[str, Array]:
     """By image, each macro score's derivative by that image's weight, times the images."""
-    occurs, pulls = matrices.any(axis=(0, 2)), {}
+    occurs = matrices.any(axis=(0, 2))
+    outcomes = Outcomes.of(matrices)
+    slopes = {}
     for name in SCORES:
-        above, below = (part[:, occurs] for part in Outcomes.of(matrices).fractions(name))
-        score = above.sum(axis=0) / below.sum(axis=0)
-        pulls[name] = ((above - score * below) / below.mean(axis=0)).mean(axis=1)
-    return pulls
+        numerators, denominators = (part[:, occurs] for part in outcomes.fractions(name))
+        score = numerators.sum(axis=0) / denominators.sum(axis=0)
+        by_class = (numerators - score * denominators) / denominators.mean(axis=0)
+        slopes[name] = by_class.mean(axis=1)
+    return slopes

@@ -1,6 +1,6 @@
 """A model's scores: overall, by class and by fold, with their intervals."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -66,25 +66,26 @@ class FoldScores(wording.Summarised):
     is_leaked: Array | None = None  # whether each image has a link into its training set
     notes: list[str] = field(default_factory=list)
 
-    def _sums(self, score: str, keys: Array) -> list[Array]:
-        """A score's numerators and denominators, and the true pixels, by key."""
-        parts = (*self.outcomes.fractions(score, self.average, self.absent), self.outcomes.true)
-        return [fold_sums(part, keys, keys.max() + 1) for part in parts]
-
-    def _by(self, score: str, keys: Array) -> tuple[Array, Array, Array]:
-        """The same under the rule for absent classes, with whether a class occurs."""
-        above, below, true = self._sums(score, keys)
-        if self.absent != "predicted":
-            below = below * (true > 0)
-        return above, below, true > 0
-
-    def _ratios(self, score: str, keys: Array) -> Array:
-        above, below, _ = self._by(score, keys)
-        ratios = above / np.where(below > 0, below, np.nan)
-        is_scored = self.outcomes.true.any(axis=0)
+    def _sums(self, score: str, keys: Array) -> tuple[Array, Array, Array]:
+        """By key and class: a score's numerators and denominators, and whether the class occurs."""
+        numerators, denominators = self.outcomes.fractions(score, self.average, self.absent)
+        size = keys.max() + 1
         return (
-            np.where(np.isnan(ratios) & is_scored, 0, ratios) if self.absent == "zero" else ratios
+            fold_sums(numerators, keys, size),
+            fold_sums(denominators, keys, size),
+            fold_sums(self.outcomes.true, keys, size) > 0,
         )
+
+    def _class_scores(self, score: str, keys: Array) -> Array:
+        """The score by key and class, under the rule for absent classes. NaN is left out."""
+        numerators, denominators, occurs = self._sums(score, keys)
+        scores = numerators / np.where(denominators > 0, denominators, np.nan)
+        if self.absent == "predicted":
+            return scores
+        scores[~occurs] = np.nan
+        if self.absent == "zero":
+            scores[~occurs & occurs.any(axis=0)] = 0
+        return scores
 
     def jackknife(self, score: str = "iou") -> Jackknife:
         """Give a score without each group in turn.
@@ -96,10 +97,10 @@ class FoldScores(wording.Summarised):
         """
         _check(score)
         keys = np.zeros(len(self.parts), int) if self.groups is None else self.groups
-        above, below, true = self._sums(score, keys)
-        return Jackknife.of(
-            above, below * (true.any(axis=0) | (self.absent == "predicted")), true > 0
-        )
+        numerators, denominators, occurs = self._sums(score, keys)
+        if self.absent != "predicted":
+            denominators = denominators * occurs.any(axis=0)
+        return Jackknife.of(numerators, denominators, occurs)
 
     @property
     def overall(self) -> pd.Series:
@@ -120,7 +121,8 @@ class FoldScores(wording.Summarised):
             Its ends. Both are NaN where the groups are too few, and the summary says so.
         """
         jackknife = self.jackknife(score)
-        low, high = np.clip(jackknife.mean + np.array([-1, 1]) * jackknife.reach(), 0, 1).tolist()
+        margin = jackknife.margin()
+        low, high = np.clip([jackknife.mean - margin, jackknife.mean + margin], 0, 1).tolist()
         return low, high
 
     def by_class(self, score: str = "iou") -> Table:
@@ -137,45 +139,52 @@ class FoldScores(wording.Summarised):
             The score, `low` and `high` of its 95% interval, and the `groups` that hold the class.
         """
         jackknife = self.jackknife(score)
-        values, reach = jackknife.classes, jackknife.class_reaches()
-        ends = {"low": np.maximum(values - reach, 0), "high": np.minimum(values + reach, 1)}
-        table = Table({score: values, **ends, "groups": jackknife.holders})
+        values = jackknife.classes
+        margins = jackknife.class_margins()
+        table = Table(
+            {
+                score: values,
+                "low": np.maximum(values - margins, 0),
+                "high": np.minimum(values + margins, 1),
+                "groups": jackknife.holders,
+            }
+        )
         return table.set_axis(pd.Index(self.outcomes.classes, name="class"))
 
     @property
     def classes(self) -> Table:
         """IoU by fold and class; NaN where the class is left out."""
         keys, names = pd.factorize(self.parts)
-        ratios = self._ratios("iou", keys)
-        ratios = (
-            np.where(self._by("iou", keys)[2], ratios, np.nan) if self.absent == "zero" else ratios
-        )
-        return Table(ratios, pd.Index(names, name="fold"), self.outcomes.classes)
+        scores = self._class_scores("iou", keys)
+        if self.absent == "zero":  # such a class counts as 0 in the means, but has no score
+            scores[self.lacks.to_numpy()] = np.nan
+        return Table(scores, pd.Index(names, name="fold"), self.outcomes.classes)
 
     @property
     def lacks(self) -> pd.DataFrame:
         """By fold, whether it lacks each class that another fold has."""
         keys, names = pd.factorize(self.parts)
-        holds = self._by("iou", keys)[2]
-        return pd.DataFrame(
-            ~holds & holds.any(axis=0), pd.Index(names, name="fold"), self.outcomes.classes
-        )
+        _, _, occurs = self._sums("iou", keys)
+        lacks = ~occurs & occurs.any(axis=0)
+        return pd.DataFrame(lacks, pd.Index(names, name="fold"), self.outcomes.classes)
+
+    def _means(self, keys: Array) -> dict[str, Array]:
+        """Each score's mean over the classes, by key."""
+        return {score: class_mean(self._class_scores(score, keys)) for score in SCORES}
 
     @property
     def folds(self) -> Table:
         """For each fold: accuracy, F1, IoU and the number of absent classes."""
-        keys, lacks = pd.factorize(self.parts)[0], self.lacks
-        means = {score: class_mean(self._ratios(score, keys)) for score in SCORES}
-        return Table({**means, "absent": lacks.sum(axis=1)}, lacks.index)
+        keys, _ = pd.factorize(self.parts)
+        lacks = self.lacks
+        return Table({**self._means(keys), "absent": lacks.sum(axis=1)}, lacks.index)
 
     @property
     def images(self) -> Table:
-        """Each held-out image's fold, and its mean scores over the classes in it or predicted."""
+        """Each held-out image's fold, and its mean scores under the rule for absent classes."""
         if self.ids is None:
             raise WdesError("The model gave one matrix a fold. Return one for each image.")
-        rows = np.arange(len(self.ids))
-        sums = {score: self._by(score, rows) for score in SCORES}
-        means = {k: class_mean(a / np.where(b > 0, b, np.nan)) for k, (a, b, _) in sums.items()}
+        means = self._means(np.arange(len(self.ids)))
         return Table({"fold": self.parts, **means}).set_axis(self.ids)
 
     @property
@@ -183,10 +192,10 @@ class FoldScores(wording.Summarised):
         """The overall scores without the images that have a link into training, if any have."""
         if self.is_leaked is None or not self.is_leaked.any():
             return None
-        keys = self.is_leaked.astype(int)
-        return pd.Series(
-            {score: class_mean(self._ratios(score, keys))[0] for score in SCORES}
-        ).where(np.full(3, not keys.all()))
+        if self.is_leaked.all():
+            return pd.Series(np.nan, list(SCORES))
+        means = self._means(self.is_leaked.astype(int))
+        return pd.Series({score: clean for score, (clean, _) in means.items()})
 
     @property
     def mean(self) -> pd.Series:
@@ -198,34 +207,36 @@ class FoldScores(wording.Summarised):
         """Each score's sample standard deviation over the folds. It is no interval."""
         return self.folds[list(SCORES)].std()
 
+    def _leak_sentences(self) -> list[str]:
+        clean = self.without_leaks
+        if clean is None or self.is_leaked is None:
+            return []
+        text = (
+            f"This split leaks: {self.is_leaked.sum():,} of {len(self.is_leaked):,} held-out "
+            "images have a link into training."
+        )
+        if not np.isnan(clean["iou"]):
+            text += f" Without them mean IoU is {decimals(clean['iou'])}."
+        return [text]
+
     def headline(self) -> list[str]:
         """Mean IoU with its interval, or why it has none, and what a leak has added."""
         jackknife = self.jackknife()
-        obstacle = (
-            "the model gave one matrix a fold" if self.groups is None else jackknife.obstacle()
-        )
-        stated = f"Mean IoU {decimals(jackknife.mean)}"
-        lines = [f"{stated}. It has no interval: {obstacle}."]
-        if not obstacle:
-            lines = [
-                f"{stated}, with a 95% interval of {_range(*self.interval())}.",
-                f"The interval is over {len(jackknife.means_left):,} groups of images. {COVERS}",
-            ]
-            if rare := np.array(self.outcomes.classes)[jackknife.is_rare].tolist():
-                lines.append(
-                    f"A class in fewer than {FEWEST_HOLDERS} groups has no interval, and widens "
-                    f"the mean's: class {listing(rare, 20)}."
-                )
-        if (clean := self.without_leaks) is not None and self.is_leaked is not None:
-            rest = (
-                ""
-                if np.isnan(clean["iou"])
-                else f" Without them mean IoU is {decimals(clean['iou'])}."
-            )
-            lines.insert(
-                1,
-                f"This split leaks: {self.is_leaked.sum():,} of {len(self.is_leaked):,} held-out "
-                f"images have a link into training.{rest}",
+        mean = f"Mean IoU {decimals(jackknife.mean)}"
+        obstacle = jackknife.obstacle()
+        if self.groups is None:
+            obstacle = "the model gave one matrix a fold"
+        if obstacle:
+            return [f"{mean}. It has no interval: {obstacle}.", *self._leak_sentences()]
+        lines = [
+            f"{mean}, with a 95% interval of {_range(*self.interval())}.",
+            *self._leak_sentences(),
+            f"The interval is over {len(jackknife.means_left):,} groups of images. {COVERS}",
+        ]
+        if rare := np.array(self.outcomes.classes)[jackknife.is_rare].tolist():
+            lines.append(
+                f"A class in fewer than {FEWEST_HOLDERS} groups has no interval, and widens "
+                f"the mean's: class {listing(rare, 20)}."
             )
         return lines
 
@@ -238,11 +249,18 @@ class FoldScores(wording.Summarised):
         }
         if (clean := self.without_leaks) is not None:
             overall["without leaks"] = list(map(decimals, clean))
+
         iou = self.by_class()
-        classes = {"class": iou.index, "IoU": iou["iou"].map(decimals)}
-        classes["95% interval"] = list(map(_range, iou["low"], iou["high"]))
-        classes |= {SCORES[k]: self.by_class(k)[k].map(decimals) for k in ("f1", "accuracy")}
-        folds = pd.DataFrame(self.folds).set_axis(self.folds.index.astype(str))
+        classes = {
+            "class": iou.index,
+            "IoU": iou["iou"].map(decimals),
+            "95% interval": list(map(_range, iou["low"], iou["high"])),
+        }
+        for score in ("f1", "accuracy"):
+            classes[SCORES[score]] = self.by_class(score)[score].map(decimals)
+
+        folds = pd.DataFrame(self.folds)
+        folds.index = folds.index.astype(str)
         if len(folds) > 1:
             folds = pd.concat([folds, pd.DataFrame({"mean": self.mean, "std": self.std}).T])
         return {
@@ -266,7 +284,8 @@ class FoldScores(wording.Summarised):
         dict
             `overall`, `interval`, `without_leaks`, `classes`, `folds` and `notes`.
         """
-        clean, by_class = self.without_leaks, {score: self.by_class(score) for score in SCORES}
+        clean = self.without_leaks
+        by_class = {score: self.by_class(score) for score in SCORES}
         classes = by_class["iou"].assign(**{score: by_class[score][score] for score in SCORES})
         ends = {score: self.interval(score) for score in SCORES}
         return {
@@ -285,6 +304,16 @@ class FoldScores(wording.Summarised):
         return [self.headline(), *self.tables().values(), self.remarks()]
 
 
+def _difference(other: FoldScores, baseline: FoldScores, score: str) -> Jackknife:
+    """One model's score less another's. Either may predict a class that no mask holds."""
+    classes = list(dict.fromkeys([*baseline.outcomes.classes, *other.outcomes.classes]))
+
+    def jackknife(scores: FoldScores) -> Jackknife:
+        return replace(scores, outcomes=scores.outcomes.of_classes(classes)).jackknife(score)
+
+    return jackknife(other) - jackknife(baseline)
+
+
 def compared(scores: dict[str, FoldScores], score: str) -> Table:
     """Each model against the first, paired on the groups, with Bonferroni's correction."""
     (first, baseline), *others = scores.items()
@@ -292,15 +321,16 @@ def compared(scores: dict[str, FoldScores], score: str) -> Table:
     for name, other in others:
         if baseline.groups is None or other.ids is None or not other.ids.equals(baseline.ids):
             raise WdesError(f"{name} and {first} are not scored on the same images. Predict each.")
-        gain = other.jackknife(score) - baseline.jackknife(score)
+        gain = _difference(other, baseline, score)
         error, freedom = gain.error(FEWEST_PAIRED)
-        reach = gain.reach(0.05 / len(others), FEWEST_PAIRED)
-        chance = 2 * stats.t.sf(abs(gain.mean) / max(error, 1e-300), freedom)
-        p = float(np.minimum(1, len(others) * chance))
-        verdict = f"{'better' if gain.mean > 0 else 'worse'} than {first}"
-        verdict = verdict if p < 0.05 else f"cannot be told from {first}"
-        verdict = (
-            f"no verdict: {obstacle}" if (obstacle := gain.obstacle(FEWEST_PAIRED)) else verdict
-        )
-        rows.append([name, gain.mean, gain.mean - reach, gain.mean + reach, p, verdict])
+        margin = gain.margin(0.05 / len(others), FEWEST_PAIRED)
+        uncorrected = 2 * stats.t.sf(abs(gain.mean) / max(error, 1e-300), freedom)
+        p = float(np.minimum(1, len(others) * uncorrected))
+        if obstacle := gain.obstacle(FEWEST_PAIRED):
+            verdict = f"no verdict: {obstacle}"
+        elif p < 0.05:
+            verdict = f"{'better' if gain.mean > 0 else 'worse'} than {first}"
+        else:
+            verdict = f"cannot be told from {first}"
+        rows.append([name, gain.mean, gain.mean - margin, gain.mean + margin, p, verdict])
     return Table(rows, columns=["model", "difference", "low", "high", "p", "verdict"])

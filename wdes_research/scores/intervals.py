@@ -9,8 +9,11 @@ from wdes_research._utils.arrays import Array
 from wdes_research.scores.confusion import class_mean
 
 # Below these the intervals did not hold: see docs/stability.md.
-FEWEST_GROUPS, FEWEST_PAIRED, FEWEST_HOLDERS = 20, 10, 10
-RARE_DOUBT = 1 / 3  # of its score: how far a class in too few groups is taken to be off
+FEWEST_GROUPS = 20  # for a score
+FEWEST_PAIRED = 10  # for a difference between two models
+FEWEST_HOLDERS = 10  # the groups that hold a class, for that class's score
+# The standard error that a class in too few groups is taken to have, as a share of its score.
+RARE_DOUBT = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,14 @@ class Jackknife:
     holders: Array  # the groups that hold each class
 
     @classmethod
-    def of(cls, above: Array, below: Array, holds: Array) -> "Jackknife":
-        """From the numerators and denominators of the scores, by group and class."""
-        totals = above.sum(axis=0), below.sum(axis=0)
-        is_left = np.count_nonzero(below, axis=0) > (below > 0)
-        classes = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)
-        left = (totals[0] - above) / np.where(is_left, totals[1] - below, np.nan)
-        return cls(classes, left, float(class_mean(classes)), class_mean(left), holds.sum(axis=0))
+    def of(cls, numerators: Array, denominators: Array, occurs: Array) -> "Jackknife":
+        """From the scores' fractions and whether the class occurs, each by group and class."""
+        numerator = numerators.sum(axis=0)
+        denominator = denominators.sum(axis=0)
+        classes = numerator / np.where(denominator > 0, denominator, np.nan)
+        is_in_others = np.count_nonzero(denominators, axis=0) > (denominators > 0)
+        left = (numerator - numerators) / np.where(is_in_others, denominator - denominators, np.nan)
+        return cls(classes, left, float(class_mean(classes)), class_mean(left), occurs.sum(axis=0))
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":
         return Jackknife(
@@ -58,29 +62,36 @@ class Jackknife:
         """The mean's standard error and degrees of freedom; NaN where they would not hold."""
         if self.obstacle(fewest):
             return np.nan, np.nan
-        variance, freedom = _spread(self.means_left)
-        doubts = RARE_DOUBT * self.classes[self.is_rare] / np.isfinite(self.classes).sum()
-        # Such a class also moves the mean by whether it occurs at all.
-        pulls = (self.classes[self.is_rare] - self.mean) / np.isfinite(self.classes).sum()
-        variance += (doubts**2 + pulls**2 * np.exp(-self.holders[self.is_rare]) / 2).sum()
+        variance, freedom = _variance(self.means_left)
+        # The jackknife cannot see how a rare class varies, so each adds two terms. Its score is
+        # uncertain; and another sample might lack it, which moves the mean by its distance from it.
+        classes = np.isfinite(self.classes).sum()
+        rare = self.classes[self.is_rare]
+        chance_of_lacking = np.exp(-self.holders[self.is_rare])
+        variance += ((RARE_DOUBT * rare / classes) ** 2).sum()
+        variance += (((rare - self.mean) / classes) ** 2 * chance_of_lacking / 2).sum()
         return float(np.sqrt(variance)), float(freedom)
 
-    def reach(self, alpha: float = 0.05, fewest: int = FEWEST_GROUPS) -> float:
+    def margin(self, alpha: float = 0.05, fewest: int = FEWEST_GROUPS) -> float:
         """Half the width of the mean's interval."""
         error, freedom = self.error(fewest)
         return float(stats.t.ppf(1 - alpha / 2, freedom) * error)
 
-    def class_reaches(self) -> Array:
+    def class_margins(self) -> Array:
         """Half the width of each class's 95% interval."""
-        variance, freedom = _spread(self.classes_left)
+        variance, freedom = _variance(self.classes_left)
         has_one = (self.holders >= FEWEST_HOLDERS) & (len(self.means_left) >= FEWEST_GROUPS)
         return np.where(has_one, stats.t.ppf(0.975, freedom) * np.sqrt(variance), np.nan)
 
 
-def _spread(left: Array) -> tuple[Array, Array]:
-    """The jackknife's variance, with Satterthwaite's freedom: less where a few groups decide."""
-    groups, squares = len(left), (left - left.mean(axis=0)) ** 2
+def _variance(left: Array) -> tuple[Array, Array]:
+    """The jackknife's variance, and Satterthwaite's degrees of freedom.
+
+    Those are fewer where a few groups make up most of the variance.
+    """
+    groups = len(left)
+    squares = (left - left.mean(axis=0)) ** 2
     total = squares.sum(axis=0)
-    peak = (squares**2).sum(axis=0) / np.where(total > 0, total**2, np.inf) - 1 / groups
-    freedom = 2 / np.maximum(peak, 2 / max(1, groups - 1))
+    concentration = (squares**2).sum(axis=0) / np.where(total > 0, total**2, np.inf) - 1 / groups
+    freedom = 2 / np.maximum(concentration, 2 / max(1, groups - 1))
     return total * (groups - 1) / groups, freedom

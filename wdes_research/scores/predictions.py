@@ -1,33 +1,111 @@
-"""A folder of predicted masks: which file is each image's, and which class each value is."""
+"""The step before all counting: establishing that a prediction and its truth mean the same.
 
-import re
+They must be of one image that the model held out (`files`), lie in the same place (`placement`),
+and use the same numbers (`numbering`). Where that cannot be established, there is no score.
+"""
+
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wdes_research.data.dataset import Dataset, find_rows
+from wdes_research._utils.arrays import Array
+from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.colours import RGB
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.paths import MASK_SUFFIX, RASTER, bare
 from wdes_research.data.pixels.counting import count_all
 from wdes_research.data.pixels.jobs import Job
-from wdes_research.data.pixels.pairs import compare_masks
-from wdes_research.data.pixels.reading import GREY, Reading, hex_name
+from wdes_research.data.pixels.pairs import (
+    NO_DATA,
+    Comparison,
+    Fault,
+    Mask,
+    compare_masks,
+    laid_together,
+)
+from wdes_research.data.pixels.reading import GREY, coarse_colour, hex_name
 from wdes_research.data.readers.source import Source
 from wdes_research.data.splits.rounds import Partition, Round
+from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing
+from wdes_research.scores.agreement import Overlap, better_turn
+from wdes_research.scores.conventions import NONE, WHITE
+from wdes_research.scores.files import JPEG, Files, fault, find_files
+from wdes_research.scores.numbering import AS_IS, NOTHING, Numberer, is_as_is, spelt
 
-PREDICTED = re.compile(r"(?i)^pred(iction)?[_.-]|[_.-](pred(iction|icted)?|output)$")
-BACKGROUNDS = ("background", "_background_")
-MOST_NAMED = 20
-NONE = ""  # where no class is, in a dataset without a background
+TO_LABELS = (
+    "Save each pixel's class: the argmax over the classes or, for one class, whether its "
+    "probability is over a threshold"
+)
+FAULTS = {
+    Fault.SIZE: ("Not of its truth's size", "Resize it by nearest neighbour"),
+    Fault.SPACE: (
+        "Its header puts it elsewhere than its truth",
+        "Resample it onto its truth's grid by nearest neighbour; in MONAI, Invertd does that. If "
+        "only its header is wrong, save it with its truth's",
+    ),
+    Fault.FRACTIONS: (
+        "Fractions, such as probabilities or logits, and not labels",
+        f"{TO_LABELS}. If they are labels that were interpolated, resize by nearest neighbour",
+    ),
+    Fault.CHANNELS: (
+        "Several channels that are not one-hot, such as a probability or a mask for each class",
+        TO_LABELS,
+    ),
+    Fault.PHOTO: (
+        "A picture, such as the mask drawn over its photo, and not labels",
+        "Save the labels themselves as PNG. With Ultralytics, use save_txt=True for polygons, "
+        "or val with save_json=True for semantic masks",
+    ),
+    Fault.BOXES: ("Boxes, and not outlines", "Predict with a segmentation model"),
+    Fault.RUN_LENGTHS: (
+        "Its truth is a run-length code, which does not say whether it runs by rows or by columns",
+        "Decode the truth into masks, and give those as the source",
+    ),
+    Fault.TRUE_LAYERS: (
+        "The files of its truth are stored on different grids",
+        "Resample them onto one",
+    ),
+}
+CHANGED = "its truth has changed since it was counted. Load the dataset again"
+MANY_LEVELS = 10  # unknown values in one folder that make it a map of probabilities
+SAMPLED = 16  # the images whose thumbnails are tried in every turn
+
+
+class _Values:
+    """What the stored values of a folder's files stand for: numbers, colours or layers' names."""
+
+    def __init__(self, comparisons: Collection[Comparison], known_colours: Collection[int]) -> None:
+        palettes = {pair for each in comparisons for pair in each.palette.items()}
+        colours = {colour for _, colour in palettes}
+        # An optimised PNG numbers its colours anew in each file.
+        indices_clash = len(palettes) > len({index for index, _ in palettes})
+        is_ramp = all(colour == index * GREY for index, colour in palettes)
+        self._by_palette = not is_ramp and (indices_clash or colours <= set(known_colours))
+        shown = colours if self._by_palette else set()
+        for each in comparisons:
+            if each.colour:
+                shown.update(value & RGB for _, value in each.tally if isinstance(value, int))
+        self._are_greys = all(colour % GREY == 0 for colour in shown)
+
+    def of(self, comparison: Comparison, stored: Any) -> Any:
+        """A whole number, a colour as `#rrggbb`, or a name."""
+        if not isinstance(stored, int):
+            return NOTHING if stored is None else stored
+        if comparison.colour:
+            colour = stored & RGB
+        elif self._by_palette and stored in comparison.palette:
+            colour = comparison.palette[stored]
+        else:
+            return stored
+        return colour // GREY if self._are_greys else hex_name(colour)
 
 
 @dataclass(frozen=True)
@@ -37,182 +115,228 @@ class Predictions:
     rounds: list[Round]
     files: dict[int, Path]
     cells: pd.DataFrame
-    classes: dict[int, dict[Any, str]]  # by row, the class of each value in its file
     notes: list[str]
-    is_assumed: bool  # whether nothing but the order of the classes says what a number means
+    values: _Values
+    classes: dict[Any, str]  # by predicted value
+
+    def by_class(self, data: Dataset, row: int) -> dict[str, Array]:
+        """Where each class is predicted in an image, as it was laid on the truth."""
+        job, _ = data.origin.masks.images[data.ids[row]]
+        _, prediction, comparison = laid_together(self.files[row], data.origin.masks.options, job)
+        masks: dict[str, Any] = {}
+        for number in np.unique(prediction.pixels).tolist():
+            value = self.values.of(comparison, prediction.values.get(number, number))
+            name = self.classes.get(value, VOID)
+            masks[name] = masks.get(name, False) | (prediction.pixels == number)
+        return masks
 
 
-def _fold_of(steps: tuple[str, ...], partition: Partition) -> int | None:
-    """The fold whose folder a file lies in: `fold_2/validation`, or `2`."""
-    folds = {str(partition.parts.names[k]): k for k in partition.parts.folds}
-    named = [match[1] for step in steps if (match := re.fullmatch(r"(?i)fold[_ -]?(.+)", step))]
-    numbered = [step for step in steps[:1] if step.isdecimal() and len(step) < 3]
-    names = [str(int(name)) if name.isdecimal() else name for name in named + numbered]
-    return next((folds[name] for name in names if name in folds), None)
+def _true_class(data: Dataset, row: int, comparison: Comparison, stored: Any) -> str:
+    """What counting took a value of an image's truth for."""
+    if stored is None or stored == NO_DATA:
+        return NONE if stored is None else VOID
+    masks = data.origin.masks
+    _, meanings = masks.images[data.ids[row]]
+    if meanings and stored not in meanings and isinstance(stored, int):
+        stored = coarse_colour(stored)  # counting rounds the shades of a mask with very many
+    label = meanings.get(stored, stored)
+    if label == comparison.true_nodata and as_list(masks.options.ignore) != ["none"]:
+        return VOID
+    if label not in masks.names:
+        raise WdesError(f"{data.ids[row]} cannot be scored: {CHANGED}.")
+    return str(masks.names[label])
 
 
-def _paired(
-    source: Source, data: Dataset, partition: Partition
-) -> tuple[dict[int, Path], list[str]]:
-    """Each image's file, and what is wrong with the folder."""
-    files = [file for file in source.files if RASTER.search(file.name)]
-    names = [bare(source.relative(file)) for file in files]
-    rows = find_rows(data, names)
-    parted = [name.rpartition("/") for name in names]
-    for ending in (PREDICTED, MASK_SUFFIX):
-        shorter = find_rows(data, [head + cut + ending.sub("", tail) for head, cut, tail in parted])
-        rows = [row if row >= 0 else other for row, other in zip(rows, shorter, strict=True)]
-    candidates, misplaced = defaultdict(list), []
-    for file, row in zip(files, rows, strict=True):
-        steps = source.steps(file)[:-1]
-        if row >= 0:  # an id's own folders name no fold
-            steps = steps[: len(steps) - data.ids[row].count("/")]
-        fold = _fold_of(steps, partition)
-        if row >= 0 and fold not in (None, partition.folds[row]):
-            if partition.folds[row] in partition.parts.folds:
-                misplaced.append(source.relative(file))
-        elif row >= 0:  # nnU-Net keeps copies outside the folds, and probabilities as .npz
-            candidates[row].append(((fold is None, file.suffix.lower() == ".npz"), file))
-    best = {
-        row: [f for rank, f in ranked if rank == min(ranked)[0]]
-        for row, ranked in candidates.items()
+def _compare(data: Dataset, files: Files, options: ReadOptions) -> dict[int, Comparison]:
+    masks = data.origin.masks
+    rows = list(files.by_row)
+    sampled = set(rows[:: max(1, len(rows) // SAMPLED)][:SAMPLED])
+    jobs = []
+    for row, file in files.by_row.items():
+        truth, _ = masks.images[data.ids[row]]
+        arguments = row in sampled, truth.function, truth.path, *truth.arguments
+        jobs.append(Job(str(file), compare_masks, file, arguments))
+    reading = replace(
+        masks.options,
+        cache=False,
+        jobs=options.jobs,
+        progress=options.progress,
+        scheduler=options.scheduler,
+    )
+    comparisons: list[Any] = count_all(jobs, reading)
+    return dict(zip(rows, comparisons, strict=True))
+
+
+def _file_faults(files: Files, comparisons: Mapping[int, Comparison]) -> list[str]:
+    cases = defaultdict(list)
+    for row, comparison in comparisons.items():
+        detail = f" ({comparison.detail})" if comparison.detail else ""
+        cases[comparison.fault].append(files.by_row[row].name + detail)
+    return [
+        line for kind, (what, remedy) in FAULTS.items() for line in fault(what, cases[kind], remedy)
+    ]
+
+
+def _cells(
+    data: Dataset, comparisons: Mapping[int, Comparison], values: _Values, void: Collection[str]
+) -> pd.DataFrame:
+    """The scored pixels, by image, true class and predicted value."""
+    rows = []
+    for row, comparison in comparisons.items():
+        stored = {true for true, _ in comparison.tally}
+        classes = {true: _true_class(data, row, comparison, true) for true in stored}
+        for (true, predicted), pixels in comparison.tally.items():
+            if classes[true] not in void:
+                rows.append((row, classes[true], values.of(comparison, predicted), pixels))
+    cells = pd.DataFrame(rows, columns=["row", "true", "value", "pixels"], dtype=object)
+    return cells.astype({"row": int, "pixels": int})
+
+
+def _may_be_binary(cells: pd.DataFrame) -> bool:
+    """Whether no file holds both 1 and 255. Where one does, its 255 is void."""
+    ones = set(cells["row"][cells["value"] == 1])
+    return ones.isdisjoint(cells["row"][cells["value"] == WHITE])
+
+
+def _unknown_values(files: Files, cells: pd.DataFrame, advice: str) -> list[str]:
+    """The fault of the cells whose values have no class, called by its likeliest cause."""
+    holders = {
+        value: [files.by_row[row].name for row in rows.unique()]
+        for value, rows in cells.groupby("value", sort=False)["row"]
     }
-    twice = [" and ".join(map(source.relative, files[:2])) for files in best.values() if files[1:]]
-    faults = _fault(
-        "In a fold's folder, though that fold trains on it",
-        misplaced,
-        "Predict each fold's held-out images, with the model of this split",
+    names = list(dict.fromkeys(name for own in holders.values() for name in own))
+    if not advice and all(name.lower().endswith(JPEG) for name in names):
+        return fault("JPEG compression has mixed its labels", names, "Save the labels as PNG")
+    if not advice and len(holders) >= MANY_LEVELS:
+        return fault(
+            f"{len(holders):,} values that are no labels, as in a map of probabilities, or a mask "
+            "that was resized smoothly",
+            names,
+            f"{TO_LABELS}. If they are instance ids, pass --numbering 1-=CLASS",
+        )
+    return fault(
+        "Labels that the dataset lacks",
+        [f"{value} in {listing(own, 2)}" for value, own in holders.items()],
+        advice or "Use its labels, or say what yours mean with --numbering NUMBER=CLASS,...",
     )
-    faults += _fault("Several predictions of one image", twice, "Give the folder of one model")
-    return {row: files[0] for row, files in best.items()}, faults
 
 
-def _fault(what: str, cases: list[str], remedy: str) -> list[str]:
-    return [f"{what} ({len(cases):,}): {listing(cases, MOST_NAMED)}. {remedy}."] if cases else []
+def _codes(masks: list[Mask], meanings: list[Any], void: Collection[str]) -> Array:
+    """Stacked thumbnails in which one meaning has one number, and void is -1."""
+    codes: dict[Any, int] = {}
+    stack = []
+    for mask, meaning in zip(masks, meanings, strict=True):
+        numbers, places = np.unique(mask.pixels, return_inverse=True)
+        meant = [meaning(mask.values.get(number, number)) for number in numbers.tolist()]
+        own = [-1 if each in void else codes.setdefault(each, len(codes)) for each in meant]
+        stack.append(np.array(own)[places].reshape(mask.pixels.shape))
+    return np.stack(stack)
 
 
-def _scored_rounds(partition: Partition, predicted: Iterable[int], notes: list[str]) -> list[Round]:
-    """All folds; or else each named part that has any prediction."""
-    parts, names = {int(partition.folds[row]) for row in predicted}, partition.parts.names
-    rounds = partition.rounds()
-    if not parts.intersection(partition.parts.folds):
-        rounds = [each for each in partition.contrasts() if each[0] in parts] or rounds
-    if left := [names[k] for k, _, _ in partition.contrasts() if k not in {r[0] for r in rounds}]:
-        notes.append(f"Not scored: {listing(left)}.")
-    return rounds
-
-
-def _numbering(data: Dataset, legend: Legend, values: set[int]) -> tuple[dict[Any, str], bool]:
-    """The class of each number in a prediction, and whether that is only assumed."""
-    masks, layout = data.origin.masks, data.origin.layout
-    if legend.names:
-        return {
-            255: VOID,
-            **{n: masks.names.get(name, name) for n, name in legend.names.items()},
-        }, False
-    has_shapes = layout is not None and not any(
-        RASTER.search(f.name) for i in layout.items for f in i.labels
+def _check_turn(
+    data: Dataset, comparisons: Mapping[int, Comparison], values: _Values, void: Collection[str]
+) -> None:
+    """Stop if the predictions fit far better when they are flipped or transposed."""
+    sample = [(row, each, each.thumbnails) for row, each in comparisons.items() if each.thumbnails]
+    sample = [entry for entry in sample if len(entry[1].shape) == len(sample[0][1].shape)]
+    if not sample:
+        return
+    truths = _codes(
+        [truth for _, _, (truth, _) in sample],
+        [partial(_true_class, data, row, each) for row, each, _ in sample],
+        void,
     )
-    labels = {label: name for label, name in masks.names.items() if isinstance(label, int)}
-    if labels and not has_shapes:
-        labels = {**(layout.names if layout else {}), **labels}
-        if len(data.classes) == 2 and values <= {0, 1} and 1 not in labels and 0 in labels:
-            return dict(enumerate(data.classes)), False
-        if set(labels) == {0, 1} and 1 not in values:
-            return {**labels, 255: labels[1]}, False
-        return {255: VOID, **labels}, False
-    lacks_background = (
-        has_shapes or layout is None or layout.layered or layout.format == "per-class"
+    predictions = _codes(
+        [prediction for _, _, (_, prediction) in sample],
+        [partial(values.of, each) for _, each, _ in sample],
+        (),
     )
-    first = [NONE] if lacks_background and data.classes[0] not in BACKGROUNDS else []
-    ordered = dict(enumerate([*first, *data.classes]))
-    is_binary = len(ordered) == 2 and 1 not in values
-    return {255: ordered[1] if is_binary else VOID, **ordered}, True
+    shapes = {each.shape for _, each, _ in sample}
+    is_stated = all(each.placement and each.placement.is_stated for _, each, _ in sample)
+    if turn := better_turn(truths, predictions, shapes, is_stated):
+        raise WdesError(
+            f"The predictions seem to be stored in another orientation: {turn.describe()}, they "
+            "fit the truth much better. Save them as the truth is stored, or with a header that "
+            f"says how they lie. If they are right as they are, pass --numbering {AS_IS}."
+        )
 
 
-def _classes(reading: Reading, numbers: dict[Any, str], colours: dict[int, str]) -> dict[Any, Any]:
-    """The class of each value in a predicted mask, or None."""
-    values = {value for _, value in reading.tally}
-    if reading.colour:
-        shown = {value: value & RGB for value in values}
-        greys = {v: numbers.get(colour // GREY) for v, colour in shown.items() if not colour % GREY}
-        return {value: colours.get(shown[value], greys.get(value)) for value in values}
-    if reading.palette and all(colour in colours for colour in reading.palette.values()):
-        return {value: colours.get(reading.palette.get(value, -1)) for value in values}
-    return {value: numbers.get(value or 0) for value in values}
+def _placement_notes(comparisons: Collection[Comparison]) -> list[str]:
+    placements = [each.placement for each in comparisons if each.placement]
+    turned = [each for each in placements if not each.turn.changes_nothing]
+    notes = []
+    if count := sum(each.is_stated for each in turned):
+        notes.append(f"{count:,} predictions are turned onto their truth, as the headers say.")
+    if count := sum(not each.is_stated for each in turned):
+        notes.append(
+            f"{count:,} predictions are turned onto their truth, as their format lists the axes "
+            "in another order."
+        )
+    return notes
+
+
+def _read(
+    data: Dataset,
+    partition: Partition,
+    source: Source,
+    void: Collection[str],
+    option: Any,
+    options: ReadOptions,
+) -> Predictions:
+    files = find_files(source, data, partition)
+    try:
+        comparisons = _compare(data, files, options)
+    except WdesError as error:
+        raise WdesError("\n  ".join([*files.faults, str(error)])) from None
+    faults = files.faults + _file_faults(files, comparisons)
+    legend: Legend = source.legend([])
+    values = _Values(comparisons.values(), {*data.origin.masks.colours, *legend.colours})
+    cells = _cells(data, comparisons, values, void)
+    if cells.empty:
+        nothing_left = "No pixel is left to score. Check the masks, and what is ignored."
+        raise WdesError("\n  ".join(faults or [nothing_left]))
+
+    numberer = Numberer(data, void, Overlap.of(cells), files.are_polygons)
+    no_data = {each.nodata for each in comparisons.values() if each.nodata is not None}
+    numbering = numberer.settle(option, legend, _may_be_binary(cells), no_data)
+    cells["predicted"] = [numbering.classes.get(value) for value in cells["value"]]
+    if len(unknown := cells[cells["predicted"].isna()]):
+        faults += _unknown_values(files, unknown, numberer.advice(numbering))
+    if faults:
+        raise WdesError("\n  ".join(faults))
+
+    if not is_as_is(option):
+        _check_turn(data, comparisons, values, void)
+        if not numberer.is_spelt_out(option):
+            folds = np.array(partition.parts.names, object)[partition.folds[cells["row"]]]
+            numberer.check(numbering, cells.assign(fold=folds))
+    notes = files.notes + _placement_notes(comparisons.values())
+    if numberer.needs_saying(numbering):
+        notes.append(f"The predictions are read {numbering.origin}: {spelt(numbering.classes)}.")
+    return Predictions(files.rounds, files.by_row, cells, notes, values, numbering.classes)
 
 
 def read_predictions(
-    data: Dataset, partition: Partition, folder: Path, options: ReadOptions
+    data: Dataset,
+    partition: Partition,
+    folder: Path,
+    void: Collection[str],
+    numbering: Any,
+    options: ReadOptions,
 ) -> Predictions:
-    """Compare each held-out image with its prediction. One error lists all that is wrong."""
-    masks, notes = data.origin.masks, list[str]()
-    if masks is None or not masks.images:
+    """Compare each held-out image with its prediction. One error lists all that is wrong.
+
+    `void` holds the classes whose pixels the user leaves out, beside those that counting did.
+    """
+    if data.origin.masks is None or not data.origin.masks.images:
         raise WdesError(
             f"{data.name} has only counts. Give the masks or annotations as the source."
         )
     if not folder.is_dir():
         raise WdesError(f"{folder} is no folder. Give the folder of the predicted masks.")
-    source = Source(folder, ReadOptions())
-    files, faults = _paired(source, data, partition)
-    rounds = _scored_rounds(partition, files, notes)
-    held = [row for _, _, rows in rounds for row in rows.tolist()]
-    lacking = [data.ids[row] for row in held if row not in files]
-    faults += _fault("No prediction", lacking, "Name each file after its image")
-    files = {row: files[row] for row in held if row in files}
-    truths = {row: masks.images[data.ids[row]][0] for row in files}
-    jobs = [
-        Job(str(files[row]), compare_masks, files[row], (job.function, job.path, *job.arguments))
-        for row, job in truths.items()
-    ]
-    how = {"jobs": options.jobs, "progress": options.progress, "scheduler": options.scheduler}
     try:
-        compared = count_all(jobs, replace(masks.options, cache=False, **how))
+        return _read(
+            data, partition, Source(folder, ReadOptions()), {VOID, *void}, numbering, options
+        )
     except WdesError as error:
-        raise WdesError("\n".join([f"{folder}: {error}", *faults])) from None
-    readings = dict(zip(files, compared, strict=True))
-    misfits = [f"{files[row].name} ({r.remarks[0]})" for row, r in readings.items() if r.remarks]
-    faults += _fault("Not of its truth's size", misfits, "Resize it by nearest neighbour")
-    legend = source.legend([])
-    values = {value for r in compared if not r.colour for _, value in r.tally}
-    numbers, is_assumed = _numbering(data, legend, values)
-    colours = {**masks.colours, **legend.colours}
-    classes = {row: _classes(reading, numbers, colours) for row, reading in readings.items()}
-    strange = defaultdict(list)
-    for row, meanings in classes.items():
-        for value in (value for value, name in meanings.items() if name is None):
-            strange[hex_name(value & RGB) if readings[row].colour else value].append(
-                files[row].name
-            )
-    cases = [f"{value} in {listing(names, 2)}" for value, names in strange.items()]
-    faults += _fault(
-        "Labels that the dataset lacks",
-        cases,
-        "Use its labels, or name yours in a classes.txt beside them",
-    )
-    if faults:
-        raise WdesError("\n  ".join([f"{folder} cannot be scored:", *faults]))
-    cells = [
-        (row, masks.class_of(data.ids[row], value), classes[row][guess], pixels)
-        for row, reading in readings.items()
-        for (value, guess), pixels in reading.tally.items()
-    ]
-    frame = pd.DataFrame(cells, columns=["row", "true", "predicted", "pixels"])
-    is_assumed = is_assumed and any(not r.colour for r in compared)
-    if is_assumed:
-        order = listing(f"{n} {name or 'nothing'}" for n, name in numbers.items() if n != 255)
-        notes.append(f"The predictions' numbers are taken in the order of the classes: {order}.")
-    return Predictions(rounds, files, frame[frame["true"] != VOID], classes, notes, is_assumed)
-
-
-def renumbering(cells: pd.DataFrame) -> list[str]:
-    """Predicted classes that are plainly other true ones, as when two numberings differ."""
-    from scipy.optimize import linear_sum_assignment
-
-    table = cells.pivot_table("pixels", "true", "predicted", "sum", fill_value=0)
-    both = table.to_numpy(float)
-    iou = both / np.maximum(both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both, 1)
-    pairs = [(r, c) for r, c in zip(*linear_sum_assignment(-iou), strict=True) if iou[r, c] > 0.3]
-    named = [(table.columns[column], table.index[row]) for row, column in pairs]
-    moved = [f"{said!r} lies on {true!r}" for said, true in named if said != true]
-    return moved if len(moved) >= max(2, len(pairs) / 2) else []
+        raise WdesError(f"{folder} cannot be scored:\n  {error}") from None

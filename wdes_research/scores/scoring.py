@@ -1,7 +1,7 @@
 """`score_folds` and `compare_models`: a model's scores, and how sure they are."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -13,7 +13,6 @@ from wdes_research._utils.arrays import Array
 from wdes_research._utils.declaring import declared, given
 from wdes_research._utils.outputs import PAGE, check_outputs
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.naming import VOID, selector
 from wdes_research.data.loading import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.splits.buffers import Links
@@ -27,34 +26,14 @@ from wdes_research.leakage.leaks import leaks_of
 from wdes_research.leakage.metadata import with_metadata
 from wdes_research.options import LeakageKeywords
 from wdes_research.results.table import Table
-from wdes_research.scores.confusion import ABSENT, AVERAGES, Outcomes
+from wdes_research.scores.cells import Cells, Scope
+from wdes_research.scores.confusion import ABSENT, AVERAGES
+from wdes_research.scores.conventions import BACKGROUNDS
 from wdes_research.scores.folds import FoldScores, compared
 from wdes_research.scores.models import Judge, make_model
-from wdes_research.scores.predictions import NONE, Predictions, read_predictions, renumbering
+from wdes_research.scores.predictions import read_predictions
 
 LEAKAGE = tuple(declared(LeakageKeywords))
-
-
-class Cells(NamedTuple):
-    """Confusion matrices without their zeros. A class's number is its place in `classes`."""
-
-    classes: list[Any]
-    rows: int
-    row: Array
-    true: Array
-    predicted: Array
-    pixels: Array
-
-    def outcomes(self, counted: Any = True) -> Outcomes:
-        """The sums of the cells that count."""
-        size, pixels = len(self.classes), self.pixels * counted
-
-        def by(labels: Array, weights: Array) -> Array:
-            sums = np.bincount(self.row * size + labels, weights, self.rows * size)
-            return sums.reshape(self.rows, size)
-
-        right = by(self.true, pixels * (self.true == self.predicted))
-        return Outcomes(self.classes, right, by(self.true, pixels), by(self.predicted, pixels))
 
 
 def check_choices(absent: str, average: str = "pixels") -> None:
@@ -65,93 +44,42 @@ def check_choices(absent: str, average: str = "pixels") -> None:
         raise unknown("average", average, AVERAGES)
 
 
-def _of_matrices(data: Dataset, answers: list[Array]) -> Cells:
-    if len({answer.shape[-1] for answer in answers}) > 1:
-        raise WdesError("The model's matrices differ in size between folds. Count every class.")
-    if any(answer.ndim == 2 for answer in answers):
-        answers = [
-            answer.reshape(-1, *answer.shape[-2:]).sum(0, keepdims=True) for answer in answers
-        ]
-    matrices = np.concatenate(answers)
-    names, occurs = list[Any](data.classes), np.flatnonzero(matrices.any(axis=(0, 2)))
-    if matrices.shape[-1] != len(names):  # they list classes that the masks lack
-        named = dict(zip(occurs.tolist(), names, strict=False)) if len(occurs) == len(names) else {}
-        names = [named.get(number, number) for number in range(matrices.shape[-1])]
-    row, true, predicted = places = matrices.nonzero()
-    return Cells(names, len(matrices), row, true, predicted, matrices[places])
-
-
-def _of_folder(data: Dataset, predictions: Predictions, held: Array, folder: Any) -> Cells:
-    cells = predictions.cells
-    if moved := renumbering(cells):
-        text = (
-            f"{folder} seems to number the classes otherwise: {listing(moved)}. Name its labels in "
-            "a classes.txt in that folder."
-        )
-        if predictions.is_assumed:
-            raise WdesError(text)
-        warn(text)
-    classes = pd.Index(list(dict.fromkeys([*data.classes, *cells["predicted"], NONE])), object)
-    places = (classes.get_indexer(cells[side]) for side in ("true", "predicted"))
-    rows = pd.Index(held).get_indexer(cells["row"])
-    return Cells(
-        list(classes), len(held), rows, next(places), next(places), cells["pixels"].to_numpy(float)
-    )
-
-
-def _ignored(data: Dataset, classes: list[Any], ignore: Any) -> Array:
-    """Whether each class is named, by its label or its name; or else by its position."""
-    known = data.origin.masks.names if data.origin.masks else {}
-    labelled = [*known.items(), *((name, str(name)) for name in classes)]
-    names = set()
-    for item in as_list(ignore):
-        picked = {name for label, name in labelled if selector(item)(label, name)}
-        if not picked and str(item).isdecimal() and int(item) < len(classes):
-            picked = (
-                {str(classes[int(item)])} if not all(map(str.isdecimal, data.classes)) else set()
-            )
-        if not picked and str(item) not in ("none", "255"):
-            raise unknown("class to ignore:", item, data.classes)
-        names |= picked
-    return np.array([str(name) in names for name in classes])
-
-
-def _outcomes(data: Dataset, cells: Cells, ignore: Any, notes: list[str]) -> Outcomes:
-    names, is_ignored = np.array(cells.classes, object), _ignored(data, cells.classes, ignore)
-    # A model is not taught void. But one that never says background is wrong there.
-    is_void = is_ignored & ~np.isin(np.arange(len(names)), [0, *np.unique(cells.predicted)])
-    if is_void.any():
-        notes.append(f"Never predicted, and so taken as void: {listing(names[is_void])}.")
-    if left := names[is_ignored & ~is_void & (names != VOID)].tolist():
-        notes.append(
-            f"Left out of the means: {listing(left)}. What is predicted on its pixels still "
-            f"counts; --remap {left[0]}=void would leave those out too."
-        )
-    outcomes = cells.outcomes(~is_void[cells.true])
-    is_class = (names != VOID) & (names != NONE) & (outcomes.true + outcomes.claimed).any(axis=0)
-    if not outcomes.true[:, is_class & ~is_ignored].any():
-        raise WdesError("No pixel is left to score. Check the masks, and what is ignored.")
-    return outcomes.only(is_class & ~is_ignored)
-
-
 def _checked(scores: FoldScores) -> FoldScores:
-    if scores.absent == "error" and (lacks := scores.lacks).any(axis=None):
-        fold = lacks.any(axis=1).idxmax()
+    """The scores, unless a class is absent and the user has asked to stop at that."""
+    if scores.absent != "error":
+        return scores
+    is_by_image = scores.average == "image" and scores.ids is not None
+    lacks = scores.lacks
+    if is_by_image:
+        holds = pd.DataFrame(scores.outcomes.true > 0, scores.ids, scores.outcomes.classes)
+        lacks = ~holds & holds.any()
+    if lacks.any(axis=None):
+        first = lacks.any(axis=1).idxmax()
         raise WdesError(
-            f"Fold {fold} has no pixel of {listing(lacks.columns[lacks.loc[fold]])}. Use fewer "
-            "folds, or absent='predicted', 'skip' or 'zero'."
+            f"{'Image' if is_by_image else 'Fold'} {first} has no pixel of "
+            f"{listing(lacks.columns[lacks.loc[first]])}. Use "
+            f"{'' if is_by_image else 'fewer folds, or '}absent='predicted', 'skip' or 'zero'."
         )
     return scores
 
 
+def _held(rounds: list[Round]) -> Array:
+    return np.concatenate([each.held for each in rounds])
+
+
 def _parts(partition: Partition, rounds: list[Round], cells: Cells) -> pd.Index:
     """The fold of each row of the cells."""
-    sizes = [len(held) for *_, held in rounds]
-    parts = pd.Index([partition.parts.names[k] for k, *_ in rounds])
-    parts = parts.repeat(sizes) if cells.rows == sum(sizes) else parts
+    sizes = [len(each.held) for each in rounds]
+    parts = pd.Index([partition.parts.names[each.part] for each in rounds])
+    if cells.rows == sum(sizes):
+        parts = parts.repeat(sizes)
     if len(empty := parts.unique().difference(parts[np.unique(cells.row)])):
         raise WdesError(f"Fold {empty[0]} has no pixel to score. Check its masks and its matrices.")
     return parts
+
+
+def _judged(data: Dataset, rounds: list[Round], judge: Judge, seed: int) -> Cells:
+    return Cells.of_matrices(data, [judge(seed, each.train, each.held) for each in rounds])
 
 
 def judge_split(
@@ -159,18 +87,24 @@ def judge_split(
 ) -> FoldScores:
     """Score each held-out fold, with no groups but those that the split records."""
     rounds = partition.rounds()
-    cells = _of_matrices(data, [judge(seed, train, held) for _, train, held in rounds])
+    cells = _judged(data, rounds, judge, seed)
     parts = _parts(partition, rounds, cells)
-    held = np.concatenate([rows for *_, rows in rounds])
+    held = _held(rounds)
     names = held if partition.groups is None else partition.groups[held]
     groups = pd.factorize(names)[0] if cells.rows == len(held) else None
-    return _checked(FoldScores(_outcomes(data, cells, None, []), parts, absent, groups=groups))
+    outcomes = Scope.of(data, None).outcomes(cells)
+    return _checked(FoldScores(outcomes, parts, absent, groups=groups))
 
 
-def _ties(
+class _Leakage(NamedTuple):
+    groups: Array  # a number for each image
+    is_leaked: Array  # whether each image has a link into its training set
+    unchecked: Sequence[str]  # sentences on what could not be looked at
+
+
+def _leakage(
     data: Dataset, partition: Partition, options: dict[str, Any], reading: ReadOptions
-) -> tuple[Array, Array]:
-    """Each image's group, and whether it has a link into its training set."""
+) -> _Leakage:
     if declines_groups(options.get("groups")):
         partition = replace(partition, groups=None)
     account = gather_for_split(data, options, partition.parts, reading)
@@ -180,11 +114,44 @@ def _ties(
     for leak in leaks_of(account, replace(partition, inner={})):
         is_leaked[leak.exposed] = True
     if partition.groups is None:
-        return account.chains(len(data)), is_leaked
+        return _Leakage(account.chains(len(data)), is_leaked, account.unchecked)
     # The split's own record has the chains of links as it cut them.
     groupings = [groups for groups in (partition.groups, account.groups) if groups is not None]
     edges = [Links("", pd.factorize(groups)[0]).edges() for groups in groupings]
-    return components(len(data), edges), is_leaked
+    return _Leakage(components(len(data), edges), is_leaked, account.unchecked)
+
+
+def _load(
+    data: Any, reading: dict[str, Any], ignore: Any, jobs: int | None, progress: bool | None
+) -> Dataset:
+    """The dataset. `ignore` is applied later, unless the masks cannot be read without it."""
+    if not isinstance(data, str | os.PathLike):
+        return cast(Dataset, loaded(data, reading, jobs, progress))
+    items = as_list(ignore)
+    if "none" in items:
+        reading = {**reading, "ignore": "none"}
+    try:
+        return cast(Dataset, loaded(data, reading, jobs, progress))
+    except WdesError:
+        # Counting would make an ignored background void, and so hide every error made on it.
+        void = [item for item in items if str(item).lower() not in ("0", *BACKGROUNDS)]
+        if not void:
+            raise
+        return cast(Dataset, loaded(data, {**reading, "ignore": void}, jobs, progress))
+
+
+def _numberings(numbering: Any, models: Mapping[str, Any]) -> dict[str, Any]:
+    """The numbering of each folder. A dict whose keys are the models' names gives each its own."""
+    folders = [name for name, model in models.items() if isinstance(model, str | os.PathLike)]
+    is_by_model = (
+        isinstance(numbering, Mapping) and len(models) > 1 and numbering.keys() <= models.keys()
+    )
+    numberings = dict(numbering) if is_by_model else dict.fromkeys(folders, numbering)
+    if numbering is not None and (not folders or numberings.keys() - set(folders)):
+        raise WdesError(
+            "numbering applies to a folder of predictions, not to matrices. Leave it out."
+        )
+    return {name: numberings.get(name) for name in folders}
 
 
 def score_models(
@@ -196,6 +163,7 @@ def score_models(
     average: str = "pixels",
     ignore: Any = None,
     absent: str = "predicted",
+    numbering: Any = None,
     seed: int | None = None,
     report: Any = None,
     jobs: int | None = None,
@@ -206,47 +174,52 @@ def score_models(
     refuse_unknown("option", options, [*READ_OPTIONS, *LEAKAGE])
     check_choices(absent, average)
     seed = whole_number("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
-    reading, options = given(options, READ_OPTIONS), given(options, LEAKAGE)
-    try:
-        dataset = loaded(data, reading, jobs, progress)
-    except WdesError:
-        if ignore is None or not isinstance(data, str | os.PathLike):
-            raise
-        dataset = loaded(data, {**reading, "ignore": ignore}, jobs, progress)  # as its advice says
-    if "none" in as_list(ignore) and isinstance(data, str | os.PathLike):
-        dataset = loaded(data, {**reading, "ignore": "none"}, jobs, progress)
+    numberings = _numberings(numbering, models)
+    reading = given(options, READ_OPTIONS)
+    options = given(options, LEAKAGE)
+    dataset = _load(data, reading, ignore, jobs, progress)
     dataset = with_metadata(dataset, options.get("metadata"), options.get("group_pattern"))
     check_outputs([(report, PAGE)], split, *dataset.origin.inputs)
     partition = partition_of(dataset, split, "scored")
     if len(partition.parts.names) < 2:
         raise WdesError("The split has one part, so nothing is held out. Give one with several.")
-    how = photo_options(reading, jobs, progress)
-    groups, is_leaked = _ties(dataset, partition, options, how)
-    scores, folders = {}, {}
+    read_options = photo_options(reading, jobs, progress)
+    leakage = _leakage(dataset, partition, options, read_options)
+
+    scores = {}
+    folders = {}
     for name, model in models.items():
-        if isinstance(model, str | os.PathLike):
-            predictions = folders[name] = read_predictions(
-                dataset, partition, Path(model).expanduser(), how
+        if name in numberings:
+            scope = Scope.of(dataset, ignore)
+            folder = Path(model).expanduser()
+            folders[name] = read_predictions(
+                dataset, partition, folder, scope.void, numberings[name], read_options
             )
-            rounds, notes = predictions.rounds, list(predictions.notes)
-            held = np.concatenate([rows for *_, rows in rounds])
-            cells = _of_folder(dataset, predictions, held, model)
+            rounds = folders[name].rounds
+            cells = Cells.of_table(dataset, folders[name].cells, _held(rounds))
+            notes = folders[name].notes
         else:
-            rounds, notes, answer = partition.rounds(), [], make_model(dataset, model)
-            held = np.concatenate([rows for *_, rows in rounds])
-            cells = _of_matrices(dataset, [answer(seed, train, rows) for _, train, rows in rounds])
+            rounds = partition.rounds()
+            cells = _judged(dataset, rounds, make_model(dataset, model), seed)
+            unnamed = [number for number in cells.classes if number not in dataset.classes]
+            scope = Scope.of(dataset, ignore, unnamed)
+            cells = cells.without(scope.void)
+            notes = []
+        outcomes = scope.outcomes(cells)
         parts = _parts(partition, rounds, cells)
-        scores[name] = FoldScores(
-            _outcomes(dataset, cells, ignore, notes), parts, absent, average, notes=notes
-        )
+        notes = [*notes, *scope.notes(), *leakage.unchecked]
+        own = FoldScores(outcomes, parts, absent, average, notes=notes)
+        held = _held(rounds)
         if cells.rows == len(held):
-            images = {"ids": dataset.index[held], "is_leaked": is_leaked[held]}
-            scores[name] = replace(scores[name], groups=pd.factorize(groups[held])[0], **images)
+            own.ids = dataset.index[held]
+            own.groups = pd.factorize(leakage.groups[held])[0]
+            own.is_leaked = leakage.is_leaked[held]
         elif average == "image":
             raise WdesError(
                 "average='image' needs a confusion matrix for each image. Return those."
             )
-        _checked(scores[name])
+        scores[name] = _checked(own)
+
     comparison = compared(scores, score) if len(scores) > 1 else None
     if report is not None:
         from wdes_research.plot.report.scores import write_scores
@@ -263,6 +236,7 @@ def score_folds(
     average: str = "pixels",
     ignore: Any = None,
     absent: str = "predicted",
+    numbering: Any = None,
     seed: int | None = None,
     report: Any = None,
     **options: Any,
@@ -282,9 +256,12 @@ def score_folds(
     average : "pixels" or "image", default "pixels"
         Whether a class's pixels are pooled, or its score is averaged over the images.
     ignore : int, str or list, optional
-        Classes to leave out of the means, such as the background.
+        Classes to leave out. The background only leaves the means; any other class is void.
     absent : "predicted", "skip", "zero" or "error", default "predicted"
         What a class counts for where it is absent. By default it scores 0 if it is predicted.
+    numbering : str, int, list, dict or path, optional
+        What a folder's numbers mean, where they are not the dataset's: "0=road,1=car", a class
+        file, or a shift such as +1. "as-is" scores them however badly they fit.
     seed : int, optional
         What the model gets. By default it is the seed of a `Result`, or else 0.
     report : path, optional
@@ -306,8 +283,19 @@ def score_folds(
     [1.0, 1.0]
     """
     refuse_unknown("option", options, [*READ_OPTIONS, *LEAKAGE, "jobs", "progress"])
-    choices = {"average": average, "ignore": ignore, "absent": absent, "seed": seed}
-    return score_models(data, split, {"": model}, report=report, **choices, **options)[0][""]
+    scores, _ = score_models(
+        data,
+        split,
+        {"": model},
+        average=average,
+        ignore=ignore,
+        absent=absent,
+        numbering=numbering,
+        seed=seed,
+        report=report,
+        **options,
+    )
+    return scores[""]
 
 
 def compare_models(
@@ -326,7 +314,7 @@ def compare_models(
     score : "accuracy", "f1" or "iou", default "iou"
         The score.
     **options
-        Those of `score_folds`.
+        Those of `score_folds`. `numbering` may be a dict by the models' names.
 
     Returns
     -------
@@ -338,7 +326,7 @@ def compare_models(
     --------
     >>> data = wdes.synthetic(40, 3, rarity=0.5)
     >>> true = data.counts[:, :, None]
-    >>> models = {"guess": true * np.ones(3), "right": true * np.eye(3)}
+    >>> models = {"guess": true * np.ones(3) / 3, "right": true * np.eye(3)}
     >>> wdes.compare_models(data, np.arange(40) % 2, models)["verdict"].tolist()
     ['better than guess']
     """

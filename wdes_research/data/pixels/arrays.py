@@ -22,14 +22,21 @@ UNCLEAR = (
 )
 
 
+class UnclearChannels(WdesError):
+    """An array has a further axis, and nothing says what it stands for."""
+
+
 def add_in_pieces(reading: Reading, array: Array, colour: bool = False) -> None:
     """Count a few rows at a time, so that a mapped file is never in memory whole."""
-    step = len(array)
+    add = reading.add_colours if colour else reading.add
+    rows = len(array)
     if reading.kept is None:
-        array = array.T if array.flags.f_contiguous and not colour else array
-        step = max(4, PIECE // max(1, math.prod(array.shape[1:])) // 4 * 4)
-    for start in range(0, len(array), step):
-        (reading.add_colours if colour else reading.add)(array[start : start + step])
+        if array.flags.f_contiguous and not colour:
+            array = array.T
+        # A multiple of 4, so that no patch of 4 x 4 pixels lies across two pieces.
+        rows = max(4, PIECE // max(1, math.prod(array.shape[1:])) // 4 * 4)
+    for start in range(0, len(array), rows):
+        add(array[start : start + rows])
 
 
 def add_channels(reading: Reading, array: Array, axis: int, channel: Any) -> None:
@@ -48,7 +55,7 @@ def add_channels(reading: Reading, array: Array, axis: int, channel: Any) -> Non
     elif len(layers) in (3, 4) and array.ndim == 3 and _is_colour(layers, channel):
         add_in_pieces(reading, np.moveaxis(layers, 0, -1), colour=True)
     else:
-        raise WdesError(UNCLEAR)
+        raise UnclearChannels(UNCLEAR)
 
 
 def is_one_hot(layers: Array) -> bool:
@@ -57,8 +64,10 @@ def is_one_hot(layers: Array) -> bool:
 
 
 def _is_colour(layers: Array, channel: Any) -> bool:
-    fits = layers.dtype.kind in "iu" and layers.min() >= 0 and layers.max() <= 255
-    return bool(fits and (channel == "colour" or layers.max() > 1 or (layers == layers[0]).all()))
+    """Whether layers are red, green and blue. Unequal ones of 0 and 1 are more likely classes."""
+    if layers.dtype.kind not in "iu" or layers.min() < 0 or layers.max() > 255:
+        return False
+    return bool(channel == "colour" or layers.max() > 1 or (layers == layers[0]).all())
 
 
 def read_array(array: Array, options: ReadOptions) -> Reading:
@@ -68,14 +77,15 @@ def read_array(array: Array, options: ReadOptions) -> Reading:
     if array.dtype.kind not in "biuf":
         raise WdesError(f"it holds {array.dtype} values, not labels. Give class indices")
     reading = Reading.begin(options)
-    array = array.squeeze() if array.ndim > 2 and array.size > 1 else array
-    axis = 0 if array.shape[0] < array.shape[-1] else -1
-    thin = array.ndim > 2 and array.shape[axis] * 2 <= sorted(array.shape)[1]
+    if array.ndim > 2 and array.size > 1:
+        array = array.squeeze()
+    axis = 0 if array.shape[0] < array.shape[-1] else -1  # where channels would be
+    is_thin = array.ndim > 2 and array.shape[axis] * 2 <= sorted(array.shape)[1]
     if array.ndim <= 2:
         add_in_pieces(reading, array)
     elif options.channel is not None or array.ndim > 3:
         add_channels(reading, array, axis, options.channel)
-    elif thin and array.size < 100 * PIECE and _has_channels(array, axis):
+    elif is_thin and array.size < 100 * PIECE and _has_channels(array, axis):
         add_channels(reading, array, axis, None)
     else:
         add_in_pieces(reading, array)
@@ -99,9 +109,13 @@ def read_npy(path: Path, options: ReadOptions) -> Reading:
 
 def chosen_key(keys: list[str], asked: str | None) -> str:
     """Of a file's arrays, the one that was asked for, the only one, or that with a mask's name."""
-    chosen = [key for key in keys if key in MASK_KEYS] if len(keys) > 1 else keys
-    chosen = chosen or [key for key in keys if key.lower() in (*MASK_KEYS, *MATLAB_KEYS)]
-    chosen = chosen if asked is None else [key for key in keys if key == asked]
+    if asked is not None:
+        chosen = [key for key in keys if key == asked]
+    elif len(keys) == 1:
+        chosen = keys
+    else:
+        chosen = [key for key in keys if key in MASK_KEYS]
+        chosen = chosen or [key for key in keys if key.lower() in (*MASK_KEYS, *MATLAB_KEYS)]
     if len(chosen) != 1:
         raise WdesError(f"it holds the arrays {listing(keys)}. Name the labels with --key")
     return chosen[0]
@@ -112,8 +126,9 @@ def read_npz(path: Path, options: ReadOptions) -> Reading:
     with zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
         with archive.open(f"{chosen_key(keys, options.key)}.npy") as file:
-            old = npy.read_magic(file) == (1, 0)
-            header = npy.read_array_header_1_0(file) if old else npy.read_array_header_2_0(file)
-            options.check_pixels(math.prod(header[0]))
+            is_version_1 = npy.read_magic(file) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
+            shape, _, _ = read_header(file)
+            options.check_pixels(math.prod(shape))
             file.seek(0)
             return read_array(npy.read_array(file, allow_pickle=False), options)

@@ -17,6 +17,8 @@ from wdes_research.data.pixels.reading import GREY, PIECE, Reading, are_plain
 from wdes_research.errors import WdesError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")
+MODES = ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA")  # and "I;16" with its variants
+EXIF_ORIENTATION = 274
 TURNED = (5, 6, 7, 8)  # the EXIF orientations that exchange width and height
 
 
@@ -24,21 +26,23 @@ class _OwnLimit:
     """Lifts Pillow's global limit, which ordinary rasters exceed, while any thread reads."""
 
     def __init__(self) -> None:
-        self._lock, self._readers = threading.Lock(), 0
-        self._theirs: Any = None
+        self._lock = threading.Lock()
+        self._readers = 0
+        self._pillows_limit: Any = None
         hold_across_fork(self._lock)
 
     def __enter__(self) -> None:
         with self._lock:
             if self._readers == 0:
-                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+                self._pillows_limit = Image.MAX_IMAGE_PIXELS
+                Image.MAX_IMAGE_PIXELS = None
             self._readers += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._readers -= 1
             if self._readers == 0:
-                Image.MAX_IMAGE_PIXELS = self._theirs
+                Image.MAX_IMAGE_PIXELS = self._pillows_limit
 
 
 _OWN_LIMIT = _OwnLimit()
@@ -57,16 +61,19 @@ def _add_pixels(reading: Reading, image: Image.Image) -> None:
     for top in range(0, image.height, rows):
         box = (0, top, image.width, min(top + rows, image.height))
         piece = np.asarray(image if image.height <= rows else image.crop(box))
-        (reading.add if piece.ndim == 2 else reading.add_colours)(piece)
+        if piece.ndim == 2:
+            reading.add(piece)
+        else:
+            reading.add_colours(piece)
 
 
 def add_image(reading: Reading, image: Image.Image) -> None:
     """Count an image: a palette's index, never its colour."""
-    if image.mode not in ("1", "L", "P", "I", "F", "LA", "RGB", "RGBA") and image.mode[:2] != "I;":
+    if image.mode not in MODES and not image.mode.startswith("I;"):
         raise WdesError(f"its colour mode is {image.mode}. Save it as grey, palette or RGB")
     # Pillow counts bytes in less time than it takes to hand them to NumPy.
-    quick = image.mode in ("L", "P") and reading.kept is None and not reading.lossy
-    bins = image.histogram() if quick else []
+    needs_only_counts = image.mode in ("L", "P") and reading.kept is None and not reading.lossy
+    bins = image.histogram() if needs_only_counts else []
     tally = dict(compress(enumerate(bins), bins))
     if tally and are_plain(tally):
         reading.add_plain(tally, image.width * image.height)
@@ -93,13 +100,15 @@ def read_image(path: Path, options: ReadOptions) -> Reading:
     """Count a PNG, JPEG, BMP, GIF or WebP file."""
     with opened(path, options) as image:
         reading = Reading.begin(options, lossy=_is_lossy(image, path))
-        if image.format == "PNG" and image.mode[:3] == "RGB" and ";16" in str(image.tile[0][3]):
+        is_colour_png = image.format == "PNG" and image.mode.startswith("RGB")
+        if is_colour_png and ";16" in str(image.tile[0][3]):  # Pillow would drop the low bytes
             raise WdesError("it has 16-bit colour, which is not read. Save the labels as grey")
         if image.format != "TIFF" and getattr(image, "is_animated", False):
             raise WdesError("it is an animation. Save one mask per file, or a multi-page TIFF")
         if options.only_pixels and image.mode == "L" and image.format != "TIFF":
             return Reading(kept=[(None, np.asarray(image))])
-        for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
+        pages = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
+        for page in pages:
             add_image(reading, page)
     return reading
 
@@ -113,5 +122,6 @@ def image_size(path: Any, options: ReadOptions) -> tuple[int, int]:
             page = file.series[0].keyframe
             return page.imagewidth, page.imagelength
     with opened(path, options) as image:
-        turned = image.format in ("JPEG", "MPO") and image.getexif().get(274) in TURNED
-        return image.size[::-1] if turned else image.size
+        is_jpeg = image.format in ("JPEG", "MPO")
+        is_turned = is_jpeg and image.getexif().get(EXIF_ORIENTATION) in TURNED
+        return image.size[::-1] if is_turned else image.size

@@ -22,6 +22,10 @@ ROUNDED = "values are rounded to whole labels"
 INVERTED = "some TIFFs show 0 as white; stored values are counted"
 
 
+class Fractions(WdesError):
+    """A file holds values that are no whole numbers."""
+
+
 @dataclass
 class Reading:
     """Pixels by stored value, by colour (R + 256 G + 256^2 B + 256^3 A), or by class name."""
@@ -29,7 +33,7 @@ class Reading:
     tally: Tally = field(default_factory=dict)
     colour: bool = False
     solid: Tally = field(default_factory=dict)  # patches that one value fills; edges fill none
-    patches: int = 0
+    patches: int = 0  # the squares of 4 x 4 pixels that were looked at for `solid`
     lossy: bool = False
     palette: Tally = field(default_factory=dict)  # the colour of each index in use
     nodata: int | None = None
@@ -41,12 +45,13 @@ class Reading:
     objects: Tally = field(default_factory=dict)  # annotations or regions, by the keys of `tally`
     bright: int = 0  # regions above 127, which are the objects of a soft binary mask
     covered: Tally = field(default_factory=dict)  # pixels that another class's shape has taken
-    rounds: bool = False
+    rounds: bool = False  # whether nearly whole values are taken for labels
     # The key in `tally` of each stored value, where the two differ.
     meanings: dict[Any, Any] = field(default_factory=dict)
     job: Any = None  # the job that reads it again
     # Where a mask is needed whole: each array, with its class if it is one class's alone.
     kept: list[tuple[Any, Array]] | None = None
+    outside: Array | None = None  # with `kept`: where the pixels lie that `masked` counts
 
     @classmethod
     def begin(cls, options: ReadOptions, **known: Any) -> "Reading":
@@ -83,6 +88,7 @@ class Reading:
         self._add_solid(tally, size)
 
     def _add_solid(self, tally: Tally, size: int) -> None:
+        """Estimate the patches of plain labels: each with over 0.5% of the pixels fills some."""
         merge(self.solid, {value: n // 16 for value, n in tally.items() if n * 200 > size})
 
     def add_colours(self, piece: Array) -> None:
@@ -95,31 +101,33 @@ class Reading:
         self.add(rgba.view("<u4")[..., 0])
         if len(self.tally) > MOST_COLOURS:
             rounded: Tally = {}
-            for value, n in self.tally.items():
-                coarse = value if value in self.solid else value & 0xFFF0F0F0 | 0x080808
-                rounded[coarse] = rounded.get(coarse, 0) + n
+            for value, pixels in self.tally.items():
+                key = value if value in self.solid else coarse_colour(value)
+                rounded[key] = rounded.get(key, 0) + pixels
             self.tally = rounded
 
     def _add_patches(self, piece: Array) -> None:
+        """Count the squares of 4 x 4 pixels that one value fills, judged by six of their pixels."""
         if piece.ndim < 2:
             return
         rows, columns = (side - side % 4 for side in piece.shape[-2:])
         corner = piece[..., 0:rows:4, 0:columns:4]
-        flat = np.ones(corner.shape, bool)
+        is_flat = np.ones(corner.shape, bool)
         for y, x in ((0, 3), (3, 0), (3, 3), (1, 2), (2, 1)):
-            flat &= piece[..., y:rows:4, x:columns:4] == corner
-        self.patches += flat.size
-        merge(self.solid, count_labels(corner[flat]))
+            is_flat &= piece[..., y:rows:4, x:columns:4] == corner
+        self.patches += is_flat.size
+        merge(self.solid, count_labels(corner[is_flat]))
 
     @property
     def is_photo(self) -> bool:
         """Many values, few flat patches, and not mostly near black or white like a JPEG mask."""
         if len(self.tally) <= MANY_VALUES or sum(self.solid.values()) >= 0.65 * self.patches:
             return False
-        values, pixels = np.array(list(self.tally)), np.array(list(self.tally.values()))
+        values = np.array(list(self.tally))
+        pixels = np.array(list(self.tally.values()))
         levels = channels(values)[:, :3] if self.colour else values[:, None]
-        extreme = ((levels <= 24) | ((levels >= 231) & (levels <= 255))).all(axis=1)
-        return bool(pixels[extreme].sum() < 0.8 * pixels.sum())
+        is_extreme = ((levels <= 24) | ((levels >= 231) & (levels <= 255))).all(axis=1)
+        return bool(pixels[is_extreme].sum() < 0.8 * pixels.sum())
 
 
 def are_plain(tally: Tally) -> bool:
@@ -146,11 +154,22 @@ def rekeyed(reading: Reading, change: Callable[[Any], Any], colour: bool) -> Rea
             result[new] = result.get(new, 0) + n
         return result
 
-    tally, solid, objects = map(changed, (reading.tally, reading.solid, reading.objects))
     before = reading.meanings or {value: value for value in reading.tally}
     meanings = {stored: change(value) for stored, value in before.items() if value in reading.tally}
-    changes = {"tally": tally, "solid": solid, "objects": objects, "meanings": meanings}
-    return replace(reading, colour=colour, palette={}, **changes)  # type: ignore[arg-type]
+    return replace(
+        reading,
+        tally=changed(reading.tally),
+        solid=changed(reading.solid),
+        objects=changed(reading.objects),
+        meanings=meanings,
+        colour=colour,
+        palette={},
+    )
+
+
+def coarse_colour(colour: int) -> int:
+    """A packed colour with red, green and blue each rounded to one of 16 levels."""
+    return colour & 0xFFF0F0F0 | 0x080808
 
 
 def hex_name(colour: int) -> str:
@@ -168,8 +187,9 @@ def _whole(values: Array, within: float = 1e-3) -> Array:
     off = np.abs(values - rounded).max() if np.isfinite(values).all() else np.inf
     if off >= within:
         remedy = "Give class indices, not scaled or interpolated values"
-        remedy = "They are nearly whole, so --snap rounds them" if off < NEARLY_WHOLE else remedy
-        raise WdesError(f"it holds fractions, not labels. {remedy}")
+        if off < NEARLY_WHOLE:
+            remedy = "They are nearly whole, so --snap rounds them"
+        raise Fractions(f"it holds fractions, not labels. {remedy}")
     return rounded
 
 
@@ -182,11 +202,12 @@ def count_labels(mask: Array) -> Tally:
     for start in range(0, flat.size, PIECE):
         piece = flat[start : start + PIECE]
         # Masks are long runs of one label, and counting runs is several times faster.
-        starts = np.empty(piece.size + 1, bool)
-        starts[0] = starts[-1] = True
-        np.not_equal(piece[1:], piece[:-1], out=starts[1:-1])
-        edges = starts.nonzero()[0]
-        values, lengths = piece.take(edges[:-1]), np.subtract(edges[1:], edges[:-1], dtype=float)
+        is_start = np.empty(piece.size + 1, bool)
+        is_start[0] = is_start[-1] = True
+        np.not_equal(piece[1:], piece[:-1], out=is_start[1:-1])
+        edges = is_start.nonzero()[0]
+        values = piece.take(edges[:-1])
+        lengths = np.subtract(edges[1:], edges[:-1], dtype=float)
         if values.dtype == np.uint8:
             pixels = np.bincount(values, lengths)
             labels = pixels.nonzero()[0]

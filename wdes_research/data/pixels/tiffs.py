@@ -14,36 +14,85 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import (
     FEW_CHANNELS,
     UNCLEAR,
+    UnclearChannels,
     add_channels,
     add_in_pieces,
     is_one_hot,
 )
+from wdes_research.data.pixels.grids import Grid
 from wdes_research.data.pixels.images import opened
 from wdes_research.data.pixels.reading import GREY, INVERTED, PIECE, Reading
 from wdes_research.errors import WdesError
 
 NODATA = "GDAL_NODATA"
 BLANK = -(2**31)  # stands for a no-data value that is no label, such as NaN
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR = 0, 1, 2, 3, 4, 6
+# The values of TIFF's tag PhotometricInterpretation.
+WHITE_IS_ZERO = 0
+BLACK_IS_ZERO = 1
+RGB = 2
+PALETTE = 3
+MASK = 4
+YCBCR = 6
+# The bits of its tag NewSubfileType.
+OVERVIEW_PAGE = 1
+MASK_PAGE = 4
+JPEG_COMPRESSIONS = (6, 7)
+# The values of GeoTIFF's keys.
+PIXEL_IS_POINT = 2
+USER_DEFINED = "32767"
 WITH_CODECS = 'Run pip install ".[tiff]"'
+
+
+def _transform(page: Any) -> Array | None:
+    """The 2 x 3 matrix from a column, a row and 1 to a map's x and y, if the page lies on a map."""
+    tag = page.tags.valueof
+    if matrix := tag("ModelTransformationTag"):
+        transform = np.reshape(matrix, (4, 4))[:2, [0, 1, 3]]
+    elif (scale := tag("ModelPixelScaleTag")) and (tie := tag("ModelTiepointTag")):
+        column, row, _, x, y = tie[:5]
+        transform = np.array(
+            [[scale[0], 0, x - column * scale[0]], [0, -scale[1], y + row * scale[1]]]
+        )
+    else:
+        return None
+    # Some programs write this where they know no place: x is the column, and y the row.
+    counts_pixels = transform[0, 0] == 1 and np.array_equal(np.abs(transform), np.eye(2, 3))
+    return None if counts_pixels else transform
+
+
+def _reference_system(page: Any) -> str:
+    keys = page.geotiff_tags or {}
+    code = keys.get("ProjectedCSTypeGeoKey", keys.get("GeographicTypeGeoKey"))
+    return "" if code is None else str(int(code))
 
 
 def locate(page: Any) -> tuple[list[float], str]:
     """The extent in map coordinates, if there is one, and the code of their reference system."""
-    tag = page.tags.valueof
-    column, row = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * [[page.imagewidth], [page.imagelength]]
-    if matrix := tag("ModelTransformationTag"):
-        x, y = (matrix[n] * column + matrix[n + 1] * row + matrix[n + 3] for n in (0, 4))
-    elif (scale := tag("ModelPixelScaleTag")) and (tie := tag("ModelTiepointTag")):
-        x, y = tie[3] + (column - tie[0]) * scale[0], tie[4] - (row - tie[1]) * scale[1]
-    else:
+    transform = _transform(page)
+    if transform is None:
         return [], ""
-    if np.array_equal(x, column) and np.array_equal(np.abs(y), row):  # pixels, and no place
-        return [], ""
-    keys = page.geotiff_tags or {}
-    code = keys.get("ProjectedCSTypeGeoKey", keys.get("GeographicTypeGeoKey"))
-    extent = list(map(float, (x.min(), y.min(), x.max(), y.max())))
-    return extent, "" if code is None else str(int(code))
+    corners = [(x, y, 1) for x in (0, page.imagewidth) for y in (0, page.imagelength)]
+    places = np.array(corners) @ transform.T
+    return [*places.min(axis=0).tolist(), *places.max(axis=0).tolist()], _reference_system(page)
+
+
+def tiff_grids(path: Path) -> list[Grid]:
+    """The grid of a GeoTIFF; none for another TIFF."""
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        transform = _transform(page)
+        if transform is None:
+            return []
+        is_point = (page.geotiff_tags or {}).get("GTRasterTypeGeoKey") == PIXEL_IS_POINT
+        first_centre = (0, 0, 1) if is_point else (0.5, 0.5, 1)
+        system = _reference_system(page)
+        grid = Grid.of(
+            (page.imagelength, page.imagewidth),
+            (transform[:, 1], transform[:, 0]),
+            transform @ first_centre,
+            "" if system == USER_DEFINED else system,
+        )
+    return [grid]
 
 
 def set_place(reading: Reading, page: Any) -> None:
@@ -64,7 +113,8 @@ def _pieces(page: Any, options: ReadOptions, nodata: float | None) -> Iterator[A
         return
     options.check_pixels(page.size, in_pieces=True)
     if page.is_memmappable:
-        mapped, rows = page.asarray(out="memmap").reshape(-1, width, samples), 1 + PIECE // width
+        mapped = page.asarray(out="memmap").reshape(-1, width, samples)
+        rows = 1 + PIECE // width
         yield from (mapped[top : top + rows] for top in range(0, len(mapped), rows))
         return
     options.check_pixels(math.prod(page.chunks))
@@ -102,7 +152,8 @@ def _by_pillow(path: Path, page: Any, options: ReadOptions) -> Array:
         )
     with opened(path, options) as image:
         image.seek(page.index)
-        array, mode = np.atleast_3d(image), image.mode
+        array = np.atleast_3d(image)
+        mode = image.mode
     if array.shape[-1] != page.samplesperpixel or array.itemsize < page.dtype.itemsize:
         raise WdesError(f"its compression needs imagecodecs. {WITH_CODECS}")
     if page.photometric == WHITE_IS_ZERO and mode in ("1", "L"):  # Pillow gives what is shown
@@ -129,8 +180,8 @@ def _whole_page(path: Path, page: Any, options: ReadOptions) -> Array:
 def _is_overview(page: Any, first: Any) -> bool:
     """Marked as one, or a smaller page of the same proportions, as pyramids have unmarked."""
     scale = first.imagewidth / page.imagewidth
-    alike = abs(first.imagelength / scale - page.imagelength) <= 1
-    return bool(page.subfiletype & 1 or (scale >= 1.9 and alike))
+    has_its_proportions = abs(first.imagelength / scale - page.imagelength) <= 1
+    return bool(page.subfiletype & OVERVIEW_PAGE or (scale >= 1.9 and has_its_proportions))
 
 
 def _colours(page: Any, labels: Any) -> dict[int, int]:
@@ -140,7 +191,8 @@ def _colours(page: Any, labels: Any) -> dict[int, int]:
         return {label: int(colours[label]) for label in labels if label >= 0}
     if page.samplesperpixel > 1 or page.bitspersample > 8:
         return {}
-    top, shown = 2**page.bitspersample - 1, [label for label in labels if label >= 0]
+    top = 2**page.bitspersample - 1
+    shown = [label for label in labels if label >= 0]
     if page.photometric == WHITE_IS_ZERO:
         return {label: (top - label) * 255 // top * GREY for label in shown}
     return {label: 255 * label * GREY for label in shown} if top == 1 else {}
@@ -150,13 +202,13 @@ def _add_series(reading: Reading, array: Array, axes: str, channel: Any) -> None
     """Count pages of which the header says what they are."""
     axis = axes.index("C") if "C" in axes else 0
     # ImageJ's files call any third axis that was given no name a channel.
-    many = channel is None and array.shape[axis] > FEW_CHANNELS
+    has_many = channel is None and array.shape[axis] > FEW_CHANNELS
     if channel != "each" and "C" not in axes:
         add_in_pieces(reading, array, colour=axes[-1] == "S")
-    elif many and not is_one_hot(np.moveaxis(array, axis, 0)):
+    elif has_many and not is_one_hot(np.moveaxis(array, axis, 0)):
         add_in_pieces(reading, array)
     elif channel is None and not is_one_hot(np.moveaxis(array, axis, 0)):
-        raise WdesError(UNCLEAR)
+        raise UnclearChannels(UNCLEAR)
     else:
         add_channels(reading, array, axis, channel)
 
@@ -164,53 +216,66 @@ def _add_series(reading: Reading, array: Array, axes: str, channel: Any) -> None
 def _is_cut_short(file: Any, pages: list[Any]) -> bool:
     """tifffile passes over pages that are lost, so see that the last points to no other."""
     file.filehandle.seek(file.pages.next_page_offset)
-    dangling = any(file.filehandle.read(file.tiff.offsetsize))
+    points_onwards = any(file.filehandle.read(file.tiff.offsetsize))
     ends = (max(np.add(page.dataoffsets, page.databytecounts)) for page in pages)
-    return dangling or max(ends) > file.filehandle.size
+    return points_onwards or max(ends) > file.filehandle.size
+
+
+def _add_valid(
+    reading: Reading, array: Array, is_valid: Array, nodata: float | None, channel: Any
+) -> None:
+    """Count a page, less the pixels that its page of the kind "mask" leaves out."""
+    reading.masked = int((~is_valid).sum())
+    if reading.kept is not None:
+        _add(reading, np.where(is_valid[..., None], array, 0), nodata, channel)
+    elif is_valid.any():
+        _add(reading, array[is_valid][None], nodata, channel)
 
 
 def read_tiff(path: Path, options: ReadOptions) -> Reading:
     """Count every page but the overviews. Pixels outside a page of the kind "mask" are void."""
     with tifffile.TiffFile(path) as file:
         every: list[Any] = [page.aspage() for page in file.pages]
-        first = next(page for page in every if not page.subfiletype & 5)
+        first = next(page for page in every if not page.subfiletype & (OVERVIEW_PAGE | MASK_PAGE))
         every = [page for page in every if not _is_overview(page, first)]
-        pages = [page for page in every if not page.subfiletype & 4]
-        valid = [page for page in every if page.subfiletype & 4]
+        pages = [page for page in every if not page.subfiletype & MASK_PAGE]
+        mask_pages = [page for page in every if page.subfiletype & MASK_PAGE]
         if _is_cut_short(file, every):
             raise WdesError("it is cut short. Copy it again")
         if first.photometric not in (WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR):
             raise WdesError("its colours are CMYK, Lab or the like. Save it as grey or RGB")
+
+        reading = Reading.begin(options, lossy=first.compression in JPEG_COMPRESSIONS)
+        set_place(reading, first)
         text = first.tags.valueof(NODATA)
         nodata = None if text is None else float(text.replace(",", "."))
-        reading = Reading.begin(options, lossy=first.compression in (6, 7))
-        set_place(reading, first)
         if nodata is not None:
             reading.nodata = int(nodata) if nodata.is_integer() and abs(nodata) < 2**31 else BLANK
+
         series = file.series[0]
         is_rgb = first.photometric in (RGB, YCBCR) and first.dtype == np.uint8
         channel = "colour" if is_rgb and options.channel != "slices" else options.channel
-        if series.size > first.size * len(pages) and len(file.pages) == 1:  # one header for all
+        has_one_header = len(file.pages) == 1 and series.size > first.size * len(pages)
+        if has_one_header:  # as ImageJ writes a large stack
             options.check_pixels(series.size)
             _add_series(reading, file.asarray(), series.axes, options.channel)
         elif len(pages) > 1 and not is_rgb and ("C" in series.axes or channel == "each"):
             options.check_pixels(sum(page.size for page in pages))
             array = np.stack([_whole_page(path, page, options) for page in pages])
-            named = "C" in series.axes and array.size == series.size
-            array = array.reshape(series.shape) if named else array[..., 0]
-            _add_series(reading, array, series.axes if named else "IYX", channel)
-        elif valid and len(pages) == 1:
-            array, kept = (_whole_page(path, page, options) for page in (first, valid[0]))
-            outside = kept[..., 0] == 0
-            reading.masked = int(outside.sum())
-            if options.reads_whole:
-                _add(reading, np.where(outside[..., None], 0, array), nodata, channel)
-            elif not outside.all():
-                _add(reading, array[~outside][None], nodata, channel)
+            if "C" in series.axes and array.size == series.size:
+                _add_series(reading, array.reshape(series.shape), series.axes, channel)
+            else:
+                _add_series(reading, array[..., 0], "IYX", channel)
+        elif mask_pages and len(pages) == 1:
+            is_valid = _whole_page(path, mask_pages[0], options)[..., 0] != 0
+            _add_valid(reading, _whole_page(path, first, options), is_valid, nodata, channel)
+            if options.keep_pixels:
+                reading.outside = ~is_valid
         else:
             for page in pages:
                 for piece in _stored(path, page, options, nodata):
                     _add(reading, piece, nodata, channel)
+
         reading.palette = {} if reading.remarks else _colours(first, reading.tally)
         if first.photometric == WHITE_IS_ZERO:
             reading.remarks.append(INVERTED)

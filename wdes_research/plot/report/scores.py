@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wdes_research import plot
 from wdes_research._utils.files import PathLike
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.pixels.jobs import decode
-from wdes_research.data.pixels.pairs import painted
 from wdes_research.plot.report.overlays import Painter
 from wdes_research.plot.report.page import picture, write_page
 from wdes_research.plot.report.photos import Gallery
@@ -23,26 +19,17 @@ from wdes_research.scores.predictions import Predictions
 WORST = 10
 
 
-def _predicted(data: Dataset, predictions: Predictions, row: int) -> dict[str, Any]:
-    options = replace(data.origin.masks.options, keep_pixels=True)
-    pixels, stored = painted(decode(predictions.files[row], options))
-    masks: dict[str, Any] = {}
-    for value in np.unique(pixels).tolist():
-        name = predictions.classes[row][stored.get(value, value)]
-        masks[name] = masks.get(name, False) | (pixels == value)
-    return masks
-
-
 def _worst(data: Dataset, scores: FoldScores, predictions: Predictions) -> Gallery:
-    painter, rows = Painter(data), []
+    painter = Painter(data)
+    entries = []
     for name, iou in scores.images["iou"].nsmallest(WORST).items():
         row = data.ids.index(str(name))
-        rows.append({"title": f"{name}: mean IoU {iou:.2f}", "photos": list[Any]()})
-        with suppress(Exception):  # such as one that is too large to draw
-            rows[-1]["photos"] = painter.beside(row, _predicted(data, predictions, row))
-    return Gallery(
-        "The worst images", "A class has one colour throughout, and void is black.", rows
-    )
+        pictures: list[Any] = []
+        with suppress(Exception):  # an image that is too large to draw keeps its title
+            pictures = painter.beside(row, predictions.by_class(data, row))
+        entries.append({"title": f"{name}: mean IoU {iou:.2f}", "photos": pictures})
+    note = "A class has one colour throughout, and void is black."
+    return Gallery("The worst images", note, entries)
 
 
 def write_scores(
@@ -71,11 +58,10 @@ def write_scores(
         comparison = comparison.map(
             lambda cell: decimals(cell) if isinstance(cell, float) else cell
         )
-    is_good = first.without_leaks is None
     write_page(
         path,
         title="Scores",
-        good=is_good,
+        good=first.without_leaks is None,
         verdict=verdict,
         facts=[],
         models=models,
