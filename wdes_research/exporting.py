@@ -1,4 +1,4 @@
-"""`export`."""
+"""`export`: a split in the files that a trainer reads."""
 
 import os
 from pathlib import Path
@@ -8,8 +8,8 @@ from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import Guard, recording
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.exporters import EXPORTERS
+from wdes_research.data.exporters.destination import write_files
 from wdes_research.data.exporters.request import ExportRequest, file_name
-from wdes_research.data.exporters.writing import write_files
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits.placing import partition_of
@@ -78,13 +78,13 @@ def export(
     ['splits_final.json']
     """
     refuse_unknown("option", reading, ["force", "copy", *READ_OPTIONS])
-    exporter, out = EXPORTERS.resolve(to), Path(out)
+    exporter = EXPORTERS.resolve(to)
+    out = Path(out)
     dataset = as_dataset(data, jobs=jobs, progress=progress, **reading)
     inputs = [Path(path) for path in (data, split) if isinstance(path, str | os.PathLike)]
     if layout := dataset.origin.layout:
-        if exporter.name in ("folders", "coco") and out.resolve().is_relative_to(
-            layout.source.resolve()
-        ):
+        lies_in_source = out.resolve().is_relative_to(layout.source.resolve())
+        if lies_in_source and exporter.name in ("folders", "coco"):
             raise WdesError(
                 f"{out} lies in the source, which would then hold each image twice. "
                 "Choose another --out."
@@ -104,7 +104,8 @@ def export(
             folder = f"inner_{file_name(partition.parts.names[k])}"
             within = exporter(ExportRequest(dataset, inner, exporter.name, out / folder))
             files |= {f"{folder}/{name}": content for name, content in within.items()}
-    # A result knows the tables that it was made with.
-    earlier = getattr(split, "data", None)
-    known = earlier.origin.inputs if isinstance(earlier, Dataset) else ()
-    return write_files(files, out, Guard(inputs, dataset.origin.inputs, read, known), force, copy)
+    # If the split is a result, the tables that it was made from must not be overwritten either.
+    split_data = getattr(split, "data", None)
+    split_inputs = split_data.origin.inputs if isinstance(split_data, Dataset) else ()
+    guard = Guard(inputs, dataset.origin.inputs, read, split_inputs)
+    return write_files(files, out, guard, force, copy)

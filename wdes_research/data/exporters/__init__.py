@@ -1,4 +1,4 @@
-"""A split in the files that trainers read. An exporter only plans files; `writing` writes them."""
+"""A split in the files that trainers read. Exporters plan files; `destination` writes them."""
 
 from wdes_research.data.exporters import coco, folders, trainers, yolo
 from wdes_research.data.exporters.request import EXPORTERS

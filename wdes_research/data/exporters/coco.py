@@ -21,7 +21,8 @@ def _join_categories(known: list[Any], content: Any) -> None:
     """Give a file's categories the ids that `known` has for their names, and add those it lacks."""
     if content["categories"] == known:
         return
-    by_name, ids = {listed["name"]: listed["id"] for listed in known}, {}
+    by_name = {listed["name"]: listed["id"] for listed in known}
+    ids = {}
     for category in content["categories"]:
         if category["name"] not in by_name:
             taken = {listed["id"] for listed in known}
@@ -38,7 +39,7 @@ def _join_categories(known: list[Any], content: Any) -> None:
 
 
 def _name_photos_from_one_folder(request: ExportRequest, contents: dict[Path, Any]) -> None:
-    """A trainer joins one folder to each name, where each of our files had a folder of its own."""
+    """A trainer looks for all photos in one folder, but each source file may have had its own."""
     photos = {item.record: item.images[0] for item in request.items if item.images}
     named = [
         (image, photos.get((file, image["id"]), file.parent / image["file_name"]))
@@ -46,7 +47,8 @@ def _name_photos_from_one_folder(request: ExportRequest, contents: dict[Path, An
         for image in content["images"]
         if "file_name" in image
     ]
-    if len({str(photo).removesuffix(str(Path(image["file_name"]))) for image, photo in named}) > 1:
+    folders = {str(photo).removesuffix(str(Path(image["file_name"]))) for image, photo in named}
+    if len(folders) > 1:
         root = request.layout("COCO annotations").source
         warn(f"The photos lie in several folders, so their names in the export start from {root}.")
         for image, photo in named:
@@ -86,10 +88,11 @@ def coco(request: ExportRequest) -> Files:
     """A COCO file per part, with the source's ids, categories, info and licenses."""
     if request.layout("COCO annotations").format != "coco":
         raise WdesError("--to coco divides a COCO source; it converts no masks. Use --to mmseg.")
-    rest, records = _merged_coco(request)
+    other_keys, records = _merged_coco(request)
     files: Files = {}
     for place, rows in request.places():
         annotations = [annotation for row in rows for annotation in records[row][1]]
-        content = {**rest, "images": [records[row][0] for row in rows], "annotations": annotations}
+        images = [records[row][0] for row in rows]
+        content = {**other_keys, "images": images, "annotations": annotations}
         files[f"{place}.json"] = json.dumps(content) + "\n"
     return files

@@ -17,7 +17,7 @@ def _suffix(path: Path) -> str:
 def _labels(name: str, item: Item, layout: Layout) -> dict[str, Path]:
     """An image's label files by their new names. A class that a path gave stays in the path."""
     if not layout.layered and layout.format != "per-class":
-        return dict.fromkeys([name], *item.labels) if item.labels else {}
+        return {name: item.labels[0]} if item.labels else {}
     folders = [f"{class_name}/" for class_name in item.classes] or [""] * len(item.labels)
     names = [folder + bare(label.name) for folder, label in zip(folders, item.labels, strict=True)]
     if len(set(names)) < len(names):
@@ -28,6 +28,25 @@ def _labels(name: str, item: Item, layout: Layout) -> dict[str, Path]:
     }
 
 
+def _files_of(name: str, item: Item, layout: Layout, label_folder: str) -> dict[str, Path]:
+    """One image's files, by their paths below its part's folder."""
+    if len({image.name for image in item.images}) < len(item.images):
+        raise WdesError(f"{name} has several images of one name. Use --to mmseg.")
+    subfolder = name[: name.rfind("/") + 1]
+    files = {}
+    for image in item.images:
+        stem = name if len(item.images) == 1 else subfolder + bare(image.name)
+        files[f"images/{stem}{_suffix(image)}"] = image
+    for stem, label in _labels(name, item, layout).items():
+        files[f"{label_folder}/{stem}{_suffix(label)}"] = label
+    # A MetaImage header names its data file, which must therefore lie beside it under that name.
+    for target, path in list(files.items()):
+        if path.suffix.lower() == ".mhd":
+            folder = target.rpartition("/")[0]
+            files |= {f"{folder}/{file.name}": file for file in data_files(path)}
+    return files
+
+
 @EXPORTERS.builtin("folders")
 def folders(request: ExportRequest) -> Files:
     """PART/images and PART/masks (or labels), as links or copies."""
@@ -36,24 +55,10 @@ def folders(request: ExportRequest) -> Files:
         other = "coco" if layout.format == "coco" else "mmseg"
         raise WdesError(f"This source has no label file per image. Use --to {other}.")
     first = next(item.labels[0] for item in layout.items if item.labels)
-    home = "masks" if RASTER.search(first.name) else "labels"
+    label_folder = "masks" if RASTER.search(first.name) else "labels"
     files: Files = {}
     for place, rows in request.places():
         for row in rows:
-            name, item = request.data.ids[row], request.items[row]
-            if len({image.name for image in item.images}) < len(item.images):
-                raise WdesError(f"{name} has several images of one name. Use --to mmseg.")
-            for image in item.images:
-                stem = (
-                    name
-                    if len(item.images) == 1
-                    else name[: name.rfind("/") + 1] + bare(image.name)
-                )
-                files[f"{place}/images/{stem}{_suffix(image)}"] = image
-            for stem, label in _labels(name, item, layout).items():
-                files[f"{place}/{home}/{stem}{_suffix(label)}"] = label
-            for path in (*item.images, *item.labels):
-                if path.suffix.lower() == ".mhd":  # the header names its data file
-                    folder = f"{place}/{'images' if path in item.images else home}/{name}"
-                    files |= {f"{folder.rpartition('/')[0]}/{d.name}": d for d in data_files(path)}
+            own = _files_of(request.data.ids[row], request.items[row], layout, label_folder)
+            files |= {f"{place}/{target}": path for target, path in own.items()}
     return files

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 from wdes_research._utils.registry import Registry
@@ -48,14 +49,15 @@ class ExportRequest:
     @cached_property
     def parts(self) -> Rows:
         """Each part's rows. Those that are for training come without their buffer."""
-        partition, trained = self.partition, set(self.partition.training().tolist())
-        rows = {str(n): partition.members(k).tolist() for k, n in enumerate(partition.parts.names)}
+        partition = self.partition
+        names = list(map(str, partition.parts.names))
+        rows = {name: partition.members(k).tolist() for k, name in enumerate(names)}
         if partition.parts.folds or not partition.buffer:
             return rows
-        pairs = zip(rows.items(), partition.parts.trains, strict=True)
-        return {
-            n: [r for r in members if r in trained or not trains] for (n, members), trains in pairs
-        }
+        trained = set(partition.training().tolist())
+        for name in compress(names, partition.parts.trains):
+            rows[name] = [row for row in rows[name] if row in trained]
+        return rows
 
     @cached_property
     def folds(self) -> list[str]:
@@ -63,6 +65,11 @@ class ExportRequest:
         parts = self.partition.parts
         numbered = [name for name in self.parts if name.isdecimal()]
         return [str(parts.names[k]) for k in parts.folds] or numbered
+
+    @property
+    def has_shared_test(self) -> bool:
+        """Whether a part called test stands beside the folds."""
+        return bool(self.folds) and "test" in self.parts and "test" not in self.folds
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -81,7 +88,7 @@ class ExportRequest:
         if not self.folds:
             yield "", self.parts
             return
-        test = {"test": self.parts["test"]} if "test" in self.parts.keys() - self.folds else {}
+        test = {"test": self.parts["test"]} if self.has_shared_test else {}
         for k, train, held in self.partition.rounds():
             folder = fold_folder(self.partition.parts.names[k])
             yield folder, {"train": train.tolist(), "val": held.tolist(), **test}
@@ -89,10 +96,10 @@ class ExportRequest:
     def places(self) -> Iterator[tuple[str, list[int]]]:
         """A path and its rows for each part of each round, with a shared `test` given once."""
         for folder, parts in self.rounds():
-            yield from (
-                (folder + n, rows) for n, rows in parts.items() if not (folder and n == "test")
-            )
-        if self.folds and "test" in self.parts.keys() - self.folds:
+            for name, rows in parts.items():
+                if not (self.has_shared_test and name == "test"):
+                    yield folder + name, rows
+        if self.has_shared_test:
             yield "test", self.parts["test"]
 
     def roles(self, parts: Rows) -> Rows:

@@ -28,7 +28,7 @@ def _stems(request: ExportRequest, rows: list[int]) -> str:
     return as_lines([request.items[row].stem for row in rows])
 
 
-def _warn_of_roles(request: ExportRequest) -> None:
+def _warn_if_lists_will_not_do(request: ExportRequest) -> None:
     if (layout := request.data.origin.layout) and layout.layered:
         warn("This trainer reads one mask per image, and the source has several. Merge them too.")
     steps = {step for item in request.items for step in item.stem.split("/")[:-1]}
@@ -38,34 +38,43 @@ def _warn_of_roles(request: ExportRequest) -> None:
         )
 
 
-@EXPORTERS.builtin("nnunet")
-def nnunet(request: ExportRequest) -> Files:
-    """splits_final.json, for the dataset's folder in nnUNet_preprocessed."""
-    cases, layout = (
-        [item.stem.rpartition("/")[2] for item in request.items],
-        request.data.origin.layout,
-    )
+def _case_names(request: ExportRequest) -> list[str]:
+    """What nnU-Net calls each row."""
+    layout = request.data.origin.layout
     if layout and layout.format == "nnunet":  # there a case is named by its whole label file
         cases = [item.record or bare(item.labels[0].name) for item in request.items]
-    if all(case.endswith("_0000") for case in cases) and not layout:
+    else:
+        cases = [item.stem.rpartition("/")[2] for item in request.items]
+    if not layout and all(case.endswith("_0000") for case in cases):
         cases = [case.removesuffix("_0000") for case in cases]
     if twice := [case for case, n in Counter(cases).items() if n > 1]:
         raise WdesError(
             f"nnU-Net has no folders, so {listing(twice)} would name several cases. Rename them."
         )
+    return cases
+
+
+@EXPORTERS.builtin("nnunet")
+def nnunet(request: ExportRequest) -> Files:
+    """splits_final.json, for the dataset's folder in nnUNet_preprocessed."""
+    cases = _case_names(request)
     rounds = [request.roles(parts) for _, parts in request.rounds()]
     if "val" not in rounds[0]:
         raise WdesError(
             "nnU-Net needs a validation set. Split with --folds K --test F, or add val."
         )
-    lone = {row for row, item in enumerate(request.items) if not item.images}
-    if lone := lone if layout and layout.has_photos else set():
-        names = listing(cases[row] for row in sorted(lone))
+    layout = request.data.origin.layout
+    without_image = set()
+    if layout and layout.has_photos:
+        without_image = {row for row, item in enumerate(request.items) if not item.images}
+    if without_image:
+        names = listing(cases[row] for row in sorted(without_image))
         warn(f"nnU-Net knows a case by its image, and {names} has none. It is left out.")
-    lists = [
-        {part: [cases[row] for row in roles[part] if row not in lone] for part in ("train", "val")}
-        for roles in rounds
-    ]
+
+    def listed(rows: list[int]) -> list[str]:
+        return [cases[row] for row in rows if row not in without_image]
+
+    lists = [{"train": listed(roles["train"]), "val": listed(roles["val"])} for roles in rounds]
     if len(lists) < NNUNET_FOLDS:
         warn(
             "nnU-Net draws a random split for any of its five folds that the file lacks, so the "
@@ -85,31 +94,31 @@ def nnunet(request: ExportRequest) -> Files:
 @EXPORTERS.builtin("mmseg")
 def mmseg(request: ExportRequest) -> Files:
     """A list per part, for MMSegmentation's ann_file."""
-    _warn_of_roles(request)
+    _warn_if_lists_will_not_do(request)
     return {f"{place}.txt": _stems(request, rows) for place, rows in request.places()}
 
 
 @EXPORTERS.builtin("voc")
 def voc(request: ExportRequest) -> Files:
     """ImageSets/Segmentation/{train,val,trainval,test}.txt."""
-    _warn_of_roles(request)
-    files: Files = {}
+    _warn_if_lists_will_not_do(request)
     layout = request.data.origin.layout
     task = "Main" if layout and layout.format == "voc-boxes" else "Segmentation"
-    added = [
+    is_augmented = [
         any(label.parent.name.endswith("ClassAug") for label in item.labels)
         for item in request.items
     ]
-    if mixed := any(added) and not all(added):
+    has_both_sets = any(is_augmented) and not all(is_augmented)
+    if has_both_sets:
         warn("Held-out images may have a mask only in SegmentationClassAug. Evaluate on that.")
+    files: Files = {}
     for folder, parts in request.rounds():
         roles = request.roles(parts)
-        train, roles["trainval"] = roles["train"], sorted(roles["train"] + roles.get("val", []))
-        if mixed:  # MMSegmentation finds the masks of aug.txt in a folder of their own
-            roles |= {
-                "train": [n for n in train if not added[n]],
-                "aug": [n for n in train if added[n]],
-            }
+        train = roles["train"]
+        roles["trainval"] = sorted(train + roles.get("val", []))
+        if has_both_sets:  # MMSegmentation finds the masks of aug.txt in a folder of their own
+            roles["train"] = [row for row in train if not is_augmented[row]]
+            roles["aug"] = [row for row in train if is_augmented[row]]
             roles["trainaug"] = train
         for part, rows in roles.items():
             files[f"{folder}ImageSets/{task}/{part}.txt"] = _stems(request, rows)
@@ -129,8 +138,9 @@ def monai(request: ExportRequest) -> Files:
         raise WdesError(
             "MONAI reads a mask file per image, which this source lacks. Use --to mmseg for lists."
         )
-    if lone := [item.stem for item in request.items if not item.images]:
-        warn(f"No image was found for {listing(lone, 3)}, so these entries have only a label.")
+    if without_image := [item.stem for item in request.items if not item.images]:
+        names = listing(without_image, 3)
+        warn(f"No image was found for {names}, so these entries have only a label.")
     entries = list(map(_monai_entry, request.items))
     keys = {"train": "training", "val": "validation", "test": "testing"}
 
@@ -149,5 +159,6 @@ def monai(request: ExportRequest) -> Files:
         for number, name in enumerate(request.folds)
         for row in request.parts[name]
     ]
-    tested = request.parts["test"] if "test" in request.parts.keys() - request.folds else []
-    return {"datalist.json": _json({"training": training, "testing": [entries[n] for n in tested]})}
+    test_rows = request.parts["test"] if request.has_shared_test else []
+    testing = [entries[row] for row in test_rows]
+    return {"datalist.json": _json({"training": training, "testing": testing})}

@@ -29,10 +29,10 @@ MOST_CATEGORIES = 100_000
 def _need_images(request: ExportRequest) -> None:
     request.layout("the paths of the images")
     rows = [row for members in request.parts.values() for row in members]
-    if lone := [request.data.ids[row] for row in rows if not request.items[row].images]:
+    if lacking := [request.data.ids[row] for row in rows if not request.items[row].images]:
         raise WdesError(
-            f"--to {request.to} lists images, and none was found for {listing(lone)}. Give the "
-            "folder that holds both the images and the labels."
+            f"--to {request.to} lists images, and none was found for {listing(lacking)}. Give "
+            "the folder that holds both the images and the labels."
         )
 
 
@@ -47,7 +47,8 @@ def _other_keys(layout: Layout) -> dict[str, Any]:
     keys = {key: value for key, value in content.items() if key not in YOLO_PARTS}
     if any(item.labels and RASTER.search(item.labels[0].name) for item in layout.items):
         keys["masks_dir"] = keys.get("masks_dir") or "masks"
-        keys |= {"names": content["names"]} if len(content.get("names") or ()) == 1 else {}
+        if len(content.get("names") or ()) == 1:  # a binary task, to which we added a background
+            keys["names"] = content["names"]
     return keys
 
 
@@ -58,7 +59,8 @@ def _of_coco(request: ExportRequest) -> dict[str, Any]:
         content = read_again(file)
         used = {annotation.get("category_id") for annotation in content.get("annotations", ())}
         for category in content["categories"]:
-            number, name = category["id"], str(category["name"])
+            number = category["id"]
+            name = str(category["name"])
             if number == 0 and number not in used:
                 continue
             fits = isinstance(number, int) and 0 < number < MOST_CATEGORIES and None not in used
@@ -76,20 +78,23 @@ def _masks_dir(item: Item) -> str | None:
     photo = Path(full_path(item.images[0]))
     if "images" not in photo.parts[:-1] or len(item.labels) != 1:
         return None
-    cut = len(photo.parts) - 1 - photo.parts[::-1].index("images", 1)
-    before, after = photo.parts[:cut], photo.with_suffix(".png").parts[cut + 1 :]
+    last_images = len(photo.parts) - 1 - photo.parts[::-1].index("images", 1)
+    before = photo.parts[:last_images]
+    after = photo.with_suffix(".png").parts[last_images + 1 :]
     steps = Path(full_path(item.labels[0])).parts
-    fits = steps[:cut] == before and steps[-len(after) :] == after
-    return "/".join(steps[cut : -len(after)]) if fits else None
+    if steps[:last_images] != before or steps[-len(after) :] != after:
+        return None
+    return "/".join(steps[last_images : -len(after)])
 
 
 def _of_masks(request: ExportRequest) -> dict[str, Any]:
     """The keys by which Ultralytics reads PNG masks as they lie, with our classes and our void."""
-    data, masks = request.data, request.data.origin.masks
-    changed = (
-        value != label for _, pairs in masks.images.values() for value, label in pairs.items()
+    data = request.data
+    masks = data.origin.masks
+    stores_its_labels = all(
+        value == label for _, meanings in masks.images.values() for value, label in meanings.items()
     )
-    labels = {} if any(changed) else masks.names
+    labels = masks.names if stores_its_labels else {}
     folders = {_masks_dir(item) for item in request.items if item.images}
     in_bytes = all(isinstance(label, int) and 0 <= label <= 255 for label in labels)
     if len(folders) > 1 or not all(folders) or not labels or not in_bytes:
@@ -111,8 +116,10 @@ def yolo(request: ExportRequest) -> Files:
     layout = request.layout("images")
     if layout.format == "yolo":
         classes = {"names": layout.names, **_other_keys(layout)}
+    elif layout.format == "coco":
+        classes = _of_coco(request)
     else:
-        classes = _of_coco(request) if layout.format == "coco" else _of_masks(request)
+        classes = _of_masks(request)
     files: Files = {}
     for folder, parts in request.rounds():
         roles = request.roles(parts)
@@ -124,7 +131,7 @@ def yolo(request: ExportRequest) -> Files:
             )
         content = {
             "path": full_path(request.out / folder),
-            **{p: f"{p}.txt" for p in roles},
+            **{part: f"{part}.txt" for part in roles},
             **classes,
         }
         files[f"{folder}data.yaml"] = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)

@@ -20,7 +20,9 @@ from wdes_research._utils.inputs import Guard
 from wdes_research.data.exporters.request import Files
 from wdes_research.errors import WdesError, listing
 
-MANIFEST, KIND, FORMAT_VERSION = ".wdes-export.json", "wdes-export", 2
+MANIFEST = ".wdes-export.json"
+KIND = "wdes-export"
+FORMAT_VERSION = 2
 COPY_FOLDERS = {"images", "masks", "labels"}
 # What an export wrote at each path. Version 1 of the manifest did not record it: None.
 Written = dict[Path, list[str] | None]
@@ -30,8 +32,8 @@ def _target(out: Path, name: str) -> Path:
     """The path for a name, refused if it or a link on the way leads out of the folder."""
     steps = PurePosixPath(name.replace("\\", "/")).parts
     path = out.joinpath(*steps)
-    absolute = name.startswith("/") or PureWindowsPath(name).drive
-    if absolute or ".." in steps or not path.parent.resolve().is_relative_to(out.resolve()):
+    is_absolute = name.startswith("/") or PureWindowsPath(name).drive
+    if is_absolute or ".." in steps or not path.parent.resolve().is_relative_to(out.resolve()):
         raise WdesError(f"{name!r} would be written outside {out}. Rename it, or remove the link.")
     return path
 
@@ -49,9 +51,9 @@ def _earlier(out: Path) -> Written:
         return {}
     with reading_stored(out / MANIFEST):
         record = read_record(out / MANIFEST, KIND, FORMAT_VERSION)
-        known = record["format_version"] > 1
+        has_signatures = record["format_version"] > 1
         written = {
-            _target(out, name): list(record["signatures"][name]) if known else None
+            _target(out, name): list(record["signatures"][name]) if has_signatures else None
             for name in record["files"]
         }
     return {path: signature for path, signature in written.items() if os.path.lexists(path)}
@@ -59,9 +61,10 @@ def _earlier(out: Path) -> Written:
 
 def _changed(out: Path, earlier: Written, guard: Guard) -> list[Path]:
     """The files of the earlier export that may hold someone's work."""
+    # A manifest of version 1 has no signatures. There a copy is unchanged if it equals a source.
     by_size = defaultdict(list)
-    for source in map(Path, guard.paths if None in earlier.values() else ()):
-        if source.is_file():
+    if None in earlier.values():
+        for source in filter(Path.is_file, map(Path, guard.paths)):
             by_size[source.stat().st_size].append(source)
 
     def is_as_written(path: Path, signatures: list[str] | None) -> bool:
@@ -97,8 +100,8 @@ def _place(content: str | Path, path: Path, copy: bool) -> None:
     if isinstance(content, str):
         path.write_bytes(content.encode(errors="surrogateescape"))
         return
-    with suppress(OSError):  # Windows allows links only to some users
-        if not copy:
+    if not copy:
+        with suppress(OSError):  # Windows allows links only to some users
             path.symlink_to(content.resolve())
             return
     shutil.copyfile(content, path)
@@ -111,7 +114,8 @@ def _write_manifest(out: Path, signatures: dict[Path, list[str]]) -> None:
 
 def write_files(files: Files, out: Path, guard: Guard, force: bool, copy: bool) -> list[Path]:
     """Make every file in a hidden folder first, and only then move them into place."""
-    targets, earlier = [_target(out, name) for name in files], _earlier(out)
+    targets = [_target(out, name) for name in files]
+    earlier = _earlier(out)
     try:
         _check(out, targets, earlier, guard, force)
         with tempfile.TemporaryDirectory(prefix=".", dir=make_folder(out)) as stage:
@@ -120,10 +124,11 @@ def write_files(files: Files, out: Path, guard: Guard, force: bool, copy: bool) 
                 _place(content, staged[path], copy)
                 path.parent.mkdir(parents=True, exist_ok=True)
             new = {path: [_signature(temporary)] for path, temporary in staged.items()}
-            # Both exports' files are listed until the old are gone, so a kill loses track of none.
+            # The manifest lists both exports until the old one is gone, in case we are killed.
             old = {path: signature or [_signature(path)] for path, signature in earlier.items()}
             _write_manifest(out, {p: old.get(p, []) + new.get(p, []) for p in new | old})
-            # An old list beside a new one would leak images between parts; a missing one is seen.
+            # The old files go first. If we were killed, an old list beside a new one would leak
+            # images between parts unnoticed, while a trainer does notice a missing list.
             for path in earlier.keys() - targets[:1]:
                 path.unlink()
             for path, temporary in staged.items():
