@@ -128,6 +128,7 @@ def nnunet(root):
 
     predictor = nnUNetPredictor(device=torch.device("cpu"), use_mirroring=False, allow_tqdm=False)
     predictor.initialize_from_trained_model_folder(str(results), None)
+    (root / "p").mkdir()
     predictor.predict_from_files_sequential(str(root / "raw" / name / "imagesTr"), str(root / "p"))
     yield refusal("nnunetv2", "the folds' ensemble", "trained on it", data, split, root / "p")
     train_nnunet(name, "all")

@@ -54,6 +54,14 @@ def test_every_pixel_that_was_counted_in_a_lossy_truth_is_scored(tmp_path):
     assert scores.outcomes.true.sum(axis=0).tolist() == data.counts.sum(axis=0).tolist()
 
 
+def test_a_dataset_that_counts_objects_is_scored_by_its_pixels(tmp_path):
+    data = wdes.load(save_masks(tmp_path / "d", TRUTHS), measure="objects")
+    folder = save_masks(tmp_path / "p", PREDICTIONS)
+    for ignore, scored in ((None, range(4)), (0, range(1, 4))):
+        expected = mean_iou(TRUTHS, PREDICTIONS, scored)
+        assert iou(data, folder, ignore=ignore) == pytest.approx(expected)
+
+
 def test_a_truth_that_has_changed_since_it_was_counted_is_refused(tmp_path):
     data = wdes.load(save_masks(tmp_path / "d", TRUTHS))
     save_masks(tmp_path / "d", [TRUTHS[0] + 4])

@@ -35,6 +35,12 @@ def test_the_names_that_trainers_give(tmp_path, data, pattern):
     assert iou(data, save_masks(tmp_path / "p", TRUTHS, pattern)) == 1
 
 
+def test_an_images_own_name_may_begin_like_a_masks(tmp_path):
+    data = wdes.load(save_masks(tmp_path / "d", TRUTHS, "seg_{name}.png"))
+    folder = save_masks(tmp_path / "p", TRUTHS, "50/seg_{name}_pred.png")
+    assert iou(data, folder, list(FOLDS.values())) == 1
+
+
 def test_nnunets_other_files_are_passed_over(tmp_path, data):
     folder = save_masks(tmp_path / "p", TRUTHS, "fold_{fold}/validation/{name}.png")
     for others in ("fold_all/validation", "crossval_results_folds_0_1/postprocessed"):

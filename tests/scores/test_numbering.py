@@ -146,6 +146,7 @@ def test_each_form_of_the_option(tmp_path):
     for form, message in (
         ("2=buss", "Did you mean 'bus'"),
         ("bus=2", "Write NUMBER=CLASS"),
+        ("nmaes.txt", "no file"),
         ("9=bus", "names no value"),
         ("0=sky", "numbered otherwise"),
         (2, "Labels that the dataset lacks"),

@@ -1,5 +1,6 @@
 """A prediction is scored where it lies, or not at all."""
 
+import re
 from itertools import permutations, product
 
 import nibabel
@@ -74,6 +75,14 @@ def test_a_volume_that_covers_other_space_is_refused(tmp_path, change):
         save_volume(tmp_path / f"p/{name}.nii.gz", truth, AFFINE @ change)
     with pytest.raises(wdes.WdesError, match=r"elsewhere than its truth \(4\).*Resample"):
         score(tmp_path / "d", tmp_path / "p", SPLIT)
+
+
+def test_the_report_shows_a_prediction_as_it_was_laid_on_its_truth(tmp_path):
+    for name, truth in zip(CASES, volumes(tmp_path / "d"), strict=True):
+        save_volume(tmp_path / f"p/{name}.mha", *reoriented(truth, (1, 2, 0), (-1, 1, -1)))
+    score(tmp_path / "d", tmp_path / "p", SPLIT, report=tmp_path / "r.html")
+    pictures = re.findall(r'data:image/jpeg[^"]+', (tmp_path / "r.html").read_text())
+    assert len(pictures) == 8 and pictures[::2] == pictures[1::2]
 
 
 def test_a_single_slice_and_one_hot_channels_are_aligned_too(tmp_path):

@@ -1,7 +1,9 @@
 """From folders of predicted masks to scores, intervals and comparisons."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -202,6 +204,15 @@ def test_the_command_compares_and_reports(cli, tmp_path):
     assert status == 0 and json.loads(out)["models"]["d/masks"]["overall"]["iou"] == 1
     page = (tmp_path / "r.html").read_text()
     assert "<a>" not in page and page.count("<figcaption>prediction") == 20
+
+
+def test_the_guide_shows_the_output_of_its_example(cli):
+    page = (Path(__file__).parents[2] / "docs/scores.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.S | re.M)
+    exec(next(code for kind, code in blocks if kind == "python" and "trial/" in code), {})
+    shown = next(code for kind, code in blocks if kind == "text")
+    _, out, _ = cli("score", "trial/masks", "trial/split.csv", "trial/predictions")
+    assert out.split() == shown.split()
 
 
 def test_msrc_scores_as_known(real):

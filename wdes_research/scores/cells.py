@@ -52,7 +52,8 @@ class Cells(NamedTuple):
     @classmethod
     def of_table(cls, data: Dataset, table: pd.DataFrame, held: Array) -> "Cells":
         """From the columns row, true, predicted and pixels, with a matrix for each of `held`."""
-        names = list(dict.fromkeys([*data.classes, *table["predicted"].unique(), NONE]))
+        true_classes = conventions.classes_of(data)
+        names = list(dict.fromkeys([*true_classes, *table["predicted"].unique(), NONE]))
         classes = pd.Index(names, object)
         return cls(
             names,
@@ -109,7 +110,7 @@ def _regions(data: Dataset) -> dict[str, set[str]]:
 
 def _background(data: Dataset) -> str | None:
     """The class that is called the background, or else label 0 unless that is called unlabelled."""
-    for name in data.classes:
+    for name in conventions.classes_of(data):
         if name.lower() in BACKGROUNDS:
             return name
     first = data.classes[0] if data.origin.masks is None else conventions.background_of(data)
@@ -118,7 +119,7 @@ def _background(data: Dataset) -> str | None:
 
 def _picked(data: Dataset, item: Any, others: Sequence[Any]) -> set[str]:
     """The classes that an item names, by their label or their name; or else by their position."""
-    labelled = [(name, str(name)) for name in (*data.classes, *others)]
+    labelled = [(name, str(name)) for name in (*conventions.classes_of(data), *others)]
     if data.origin.masks is not None:
         labelled += [*data.origin.masks.names.items(), *conventions.own_labels(data).items()]
         labelled += [(name, name) for name in conventions.declared_classes(data).values()]

@@ -14,7 +14,7 @@ from wdes_research.data.readers.nnunet import regions_of
 from wdes_research.data.text import as_list
 
 NONE = ""  # the class of the pixels that no layer covers, in a dataset without a background
-BACKGROUNDS = ("background", "_background_", "__background__", "backgroud", "bg")
+BACKGROUNDS = ("background", "_background_", "__background__", "bg")
 WHITE = 255
 LOW_LABELS = 32  # among labels below this, a gap is likely a class that no mask happens to hold
 
@@ -29,10 +29,17 @@ class Numbering(NamedTuple):
 OWN = "by the dataset's own labels"
 
 
+def classes_of(data: Dataset) -> list[str]:
+    """The classes of the truth's pixels. Counts of objects leave the background out of theirs."""
+    if data.origin.masks is None or not data.origin.masks.names:
+        return list(data.classes)
+    return [name for name in dict.fromkeys(data.origin.masks.names.values()) if name != VOID]
+
+
 def _renamed(data: Dataset, label: int, name: str) -> str:
     """What counting would have called a class that the dataset declares."""
     masks = data.origin.masks
-    key = label if has_labels(data) or _format(data) == "yolo" else name
+    key = label if _format(data) == "yolo" or has_labels(data) else name
     if key in masks.names:
         return str(masks.names[key])
     remap = masks.options.remap
@@ -71,8 +78,6 @@ def declared_classes(data: Dataset) -> dict[int, str]:
     names = dict(layout.names) if layout else {}
     for labels in regions_of(layout).values():
         names |= {label: str(label) for label in labels if label not in names}
-    if not names:
-        return {}
     present = data.origin.masks.names
     if has_labels(data) and set(names) == {0, 1} and 1 not in present and WHITE in present:
         names = {0: names[0], WHITE: names[1]}
@@ -89,7 +94,7 @@ def own_labels(data: Dataset) -> dict[int, str]:
 
 def background_of(data: Dataset) -> str:
     """The class of the pixels where nothing is."""
-    named = [name for name in data.classes if name.lower() in BACKGROUNDS]
+    named = [name for name in classes_of(data) if name.lower() in BACKGROUNDS]
     masks = data.origin.masks
     return str(named[0] if named else own_labels(data).get(0, masks.colours.get(0, NONE)))
 
@@ -101,7 +106,7 @@ def _counted(names: Iterable[str], void: Collection[str], start: int = 0) -> dic
 def _binary(data: Dataset, void: Collection[str]) -> list[Numbering]:
     """With two classes, the object may be 1 in one file and 255 in another."""
     labels = {n: name for n, name in own_labels(data).items() if (n, name) != (WHITE, VOID)}
-    names = [name for name in data.classes if name not in void]
+    names = [name for name in classes_of(data) if name not in void]
     if len(labels) == 2:
         names = list(labels.values())
     elif len(names) == 1 and not labels:
@@ -127,7 +132,7 @@ def _of_masks(data: Dataset, void: Collection[str]) -> list[Numbering]:
     labels = own_labels(data)
     numberings = [Numbering(OWN, labels)]
     numberings.append(Numbering("by the values in the dataset's files", _stored_values(data)))
-    present = [name for name in data.classes if name not in void]
+    present = [name for name in classes_of(data) if name not in void]
     if _format(data) == "cityscapes":  # whichever ids the truth has, a model may write the others
         names = [name.lstrip("*") for name in CITYSCAPES.split(",")]
         if known := set(labels.values()).intersection(names):
@@ -173,7 +178,7 @@ def _of_unnumbered(data: Dataset, void: Collection[str]) -> list[Numbering]:
     masks = data.origin.masks
     background = background_of(data)
     declared = declared_classes(data)
-    objects = [name for name in data.classes if name != background]
+    objects = [name for name in classes_of(data) if name != background]
     numberings = []
     if _format(data) != "yolo" and objects and all(map(is_label, objects)):
         by_name = {0: background, **{int(name): name for name in objects}}
@@ -188,7 +193,7 @@ def _of_unnumbered(data: Dataset, void: Collection[str]) -> list[Numbering]:
 
     counted = "in the order of wdes count"
     if masks.colours:
-        numberings.append(Numbering(counted, _counted(data.classes, void)))
+        numberings.append(Numbering(counted, _counted(classes_of(data), void)))
     else:
         numberings.append(Numbering(counted, {0: background, **_counted(objects, void, 1)}))
     if ids := _coco_ids(data):
@@ -211,7 +216,7 @@ def of_polygons(data: Dataset, void: Collection[str]) -> list[Numbering]:
     if numbers := _of_ultralytics(data):
         return [Numbering("as Ultralytics numbers them", numbers)]
     background = background_of(data)
-    objects = _counted((name for name in data.classes if name != background), void)
+    objects = _counted((name for name in classes_of(data) if name != background), void)
     return [Numbering("as the objects' classes counted from 0", objects)]
 
 

@@ -16,10 +16,10 @@ from wdes_research.data.splits.rounds import Partition, Round
 from wdes_research.errors import listing
 
 # What people and trainers add to an image's name. MONAI adds "trans", and Auto3DSeg "ensemble".
-AFFIX = re.compile(
-    r"(?i)^(?:pred(?:iction)?|mask|label|seg(?:mentation)?)[_.-]"
-    r"|[_.-](?:pred(?:iction|icted)?|output|trans|ensemble|masks?|labels?|seg(?:mentation)?)$"
+SUFFIX = re.compile(
+    r"(?i)[_.-](pred(iction|icted)?|output|trans|ensemble|masks?|labels?|seg(mentation)?)$"
 )
+PREFIX = re.compile(r"(?i)^(pred(iction)?|masks?|labels?|seg(mentation)?)[_.-]")
 # A mask's own name may end otherwise than its image's, and a prediction may be named like it.
 MASK_ENDING = re.compile(r"[_.-](?:gt|GT|anno?t?|annotation|[LP]|manual\d)$")
 FOLD_FOLDER = re.compile(r"(?i)fold[_ -]?(.+)")
@@ -62,9 +62,12 @@ def _rows(source: Source, data: Dataset, files: list[Path]) -> list[int]:
     names = ["/".join(source.steps(file)) for file in files]
     rows = find_rows(data, names)
 
-    def without_affix(name: str) -> str:
+    def without_suffix(name: str) -> str:
+        return SUFFIX.sub("", name)
+
+    def without_prefix(name: str) -> str:
         folder, slash, last = name.rpartition("/")
-        return folder + slash + AFFIX.sub("", last, count=1)
+        return folder + slash + PREFIX.sub("", last)
 
     def without_ending(name: str) -> str:
         return MASK_ENDING.sub("", name)
@@ -74,11 +77,11 @@ def _rows(source: Source, data: Dataset, files: list[Path]) -> list[int]:
         folder, _, last = name.rpartition("/")
         return folder if last.startswith(folder.rpartition("/")[2] + "_") else name
 
-    def without_affix_or_channel(name: str) -> str:
+    def without_channel(name: str) -> str:
         """A trainer that is given nnU-Net's `a_0000` names its prediction after that."""
-        return without_affix(name).removesuffix("_0000")
+        return without_suffix(name).removesuffix("_0000")
 
-    for shorten in (without_affix, without_ending, as_its_folder, without_affix_or_channel):
+    for shorten in (without_suffix, without_prefix, without_ending, as_its_folder, without_channel):
         waiting = [n for n, row in enumerate(rows) if row < 0]
         found = find_rows(data, [shorten(names[n]) for n in waiting])
         for n, row in zip(waiting, found, strict=True):
@@ -100,7 +103,10 @@ def _fold_name(source: Source, file: Path, image: str, known: set[str]) -> str |
     above = given[-2:] if given[-1] == "validation" else given[-1:]
     matches = (FOLD_FOLDER.fullmatch(step) for step in reversed([*above, *folders]))
     names = [match[1] for match in matches if match]
-    names += [step for step in folders[:1] if step.isdecimal() and len(step) < 3]
+    if folders and folders[0].isdecimal() and len(folders[0]) < 3:
+        number = int(folders[0])
+        if number <= len(known) or str(number) in known:  # or else it may count epochs
+            names.append(folders[0])
     for name in names:
         if name.isdecimal():
             return str(int(name))

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class Numberer:
         self._are_polygons = are_polygons
         self._labels = conventions.own_labels(data)
         declared = conventions.declared_classes(data).values()
-        self._names = {name: name for name in (*declared, *data.classes, VOID)}
+        self._names = {name: name for name in (*declared, *conventions.classes_of(data), VOID)}
 
     def _class_called(self, text: Any) -> str | None:
         """The class with this name, or else with this label or a name that differs only in case."""
@@ -65,21 +65,30 @@ class Numberer:
             return conventions.background_of(self._data)
         return {name.casefold(): name for name in self._names}.get(text.casefold())
 
-    def _of_legend(self, legend: Legend) -> dict[Any, str | None]:
-        colours = {hex_name(colour): name for colour, name in legend.colours.items()}
-        pairs = (*legend.names.items(), *colours.items())
-        return {value: self._class_called(name) for value, name in pairs}
+    def _of_legend(self, legend: Legend) -> dict[Any, str]:
+        """The classes that a class file gives. Its names say nothing if the dataset has none."""
+        classes = {value: self._class_called(name) for value, name in _entries(legend)}
+        names = conventions.classes_of(self._data)
+        is_unnamed = all(is_label(name) or name.startswith("#") for name in names)
+        if is_unnamed and None in classes.values():
+            return {}
+        return {value: name for value, name in classes.items() if name is not None}
 
     def _stated(self, option: Any) -> dict[Any, str]:
         """The classes that a list, a mapping or a file gives."""
         if isinstance(option, os.PathLike) or (isinstance(option, str) and Path(option).is_file()):
-            legend = read_legend(option)
-            colours = [(hex_name(colour), name) for colour, name in legend.colours.items()]
-            pairs = [*legend.names.items(), *colours]
+            pairs = _entries(read_legend(option))
         elif isinstance(option, Mapping):
             pairs = list(option.items())
+        elif not isinstance(option, Iterable) or (
+            isinstance(option, str) and "," not in option and "=" not in option
+        ):
+            raise WdesError(
+                f"numbering is {option!r}, which is no file. Give a class file, NUMBER=CLASS,..., "
+                f"a shift such as +1, or {AS_IS}."
+            )
         elif all("=" in str(item) for item in as_list(option)):
-            pairs = [str(item).split("=", 1) for item in as_list(option)]  # type: ignore[misc]
+            pairs = [str(item).partition("=")[::2] for item in as_list(option)]
         else:
             pairs = list(enumerate(as_list(option)))
         classes: dict[Any, str] = {}
@@ -110,7 +119,7 @@ class Numberer:
         classes = {
             label - shift: name for label, name in labels.items() if (label, name) != (WHITE, VOID)
         }
-        return Numbering(f"as the dataset's labels less {shift}", classes)
+        return Numbering(f"with {shift:+} added", classes)
 
     def _conventions(self, may_be_binary: bool) -> list[Numbering]:
         if self._are_polygons:
@@ -154,11 +163,9 @@ class Numberer:
         `option` is the user's `numbering`, and `legend` the class file among the predictions.
         """
         usual = self._conventions(may_be_binary)
-        is_unnamed = all(is_label(name) or name.startswith("#") for name in self._data.classes)
-        if legend.names and not is_unnamed:
-            listed = {v: name for v, name in self._of_legend(legend).items() if name is not None}
+        if listed := self._of_legend(legend):
             usual = [Numbering("by the class file among them", listed)]
-        if isinstance(option, Integral) or (isinstance(option, str) and SHIFT.fullmatch(option)):
+        if _is_shift(option):
             usual = [self._shifted(int(option))]
         elif option is not None and not is_as_is(option):
             stated = self._stated(option)
@@ -182,9 +189,7 @@ class Numberer:
 
     def is_spelt_out(self, option: Any) -> bool:
         """Whether the user has given the class of every value, and is taken at their word."""
-        if option is None or is_as_is(option) or isinstance(option, Integral):
-            return False
-        if isinstance(option, str) and SHIFT.fullmatch(option):
+        if option is None or is_as_is(option) or _is_shift(option):
             return False
         return set(self._overlap.values) - {NOTHING, WHITE} <= self._stated(option).keys()
 
@@ -262,6 +267,17 @@ class Numberer:
             f"If that is what they mean, pass {self.as_option(better)}.{hint} If the model does "
             f"confuse these classes, pass --numbering {AS_IS}."
         )
+
+
+def _entries(legend: Legend) -> list[tuple[Any, Any]]:
+    """A class file's numbers and colours, each with its name."""
+    colours = [(hex_name(colour), name) for colour, name in legend.colours.items()]
+    return [*legend.names.items(), *colours]
+
+
+def _is_shift(option: Any) -> bool:
+    is_text = isinstance(option, str)
+    return SHIFT.fullmatch(option) is not None if is_text else isinstance(option, Integral)
 
 
 def is_as_is(option: Any) -> bool:
