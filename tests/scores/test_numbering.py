@@ -102,8 +102,20 @@ def test_two_exchanged_classes_are_found_among_many(tmp_path):
     truths = [scene(n, (48, 48), 12) for n in range(12)]
     save_masks(tmp_path / "d", truths)
     folder = stored(tmp_path / "p", truths, [0, 1, 2, 4, 3, *range(5, 12)])
-    with pytest.raises(wdes.WdesError, match="3 as 4, 4 as 3 fits"):
-        score(tmp_path / "d", folder, classes="none")
+    data = wdes.load(tmp_path / "d", classes=[f"a class with a long name, {n}" for n in range(12)])
+    with pytest.raises(wdes.WdesError, match=r"3 as .* 4, 4 as .* 3 fits") as error:
+        score(data, folder)
+    assert iou(data, folder, numbering=advised_numbering(error.value)) == 1
+    assert iou(data, folder, numbering="3=4,4=3," * 40) == 1
+
+
+def test_no_habit_of_trainers_turns_a_miss_into_a_hit(tmp_path):
+    objects = [np.minimum(truth, 1) for truth in TRUTHS]
+    blank = save_masks(tmp_path / "blank", [0 * truth for truth in TRUTHS])
+    assert iou(save_masks(tmp_path / "one", objects), blank, remap="0=void") == 0
+    root = stored(tmp_path / "two", TRUTHS, [0, 1, 2, 2])
+    with pytest.raises(wdes.WdesError, match="1 as 2 fits"):
+        score(root, save_masks(tmp_path / "p", objects), ignore=1)
 
 
 def test_one_fold_in_another_numbering_is_found(tmp_path):

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -76,7 +75,9 @@ class Numberer:
 
     def _stated(self, option: Any) -> dict[Any, str]:
         """The classes that a list, a mapping or a file gives."""
-        if isinstance(option, os.PathLike) or (isinstance(option, str) and Path(option).is_file()):
+        # Path.is_file would raise on a list that is longer than a file's name may be.
+        is_file = isinstance(option, str) and os.path.isfile(option)  # noqa: PTH113
+        if is_file or isinstance(option, os.PathLike):
             pairs = _entries(read_legend(option))
         elif isinstance(option, Mapping):
             pairs = list(option.items())
@@ -122,9 +123,12 @@ class Numberer:
         return Numbering(f"with {shift:+} added", classes)
 
     def _conventions(self, may_be_binary: bool) -> list[Numbering]:
+        # Trainers close the gap that a void first class leaves. That some other class is ignored
+        # in the scores says nothing of how the model was trained.
+        uncounted = self._void & {VOID, conventions.classes_of(self._data)[0]}
         if self._are_polygons:
-            return conventions.of_polygons(self._data, self._void)
-        return conventions.of_pixels(self._data, self._void, may_be_binary)
+            return conventions.of_polygons(self._data, uncounted)
+        return conventions.of_pixels(self._data, uncounted, may_be_binary)
 
     def _completed(self, numbering: Numbering, no_data: Collection[int]) -> Numbering:
         """With the values that mean the same in every numbering, and with no unpredicted ones."""
@@ -151,7 +155,8 @@ class Numberer:
                 name in self._void and value != WHITE for value, name in numbering.classes.items()
             )
             is_odd = numbering.classes[commonest_value] != commonest_class
-            return says_void, is_odd and not self._labels
+            # A model that says one thing everywhere may well have missed every class.
+            return says_void and len(overlap.values) > 1, is_odd and not self._labels
 
         return sorted(numberings, key=unlikeliness)
 
