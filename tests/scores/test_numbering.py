@@ -109,6 +109,13 @@ def test_two_exchanged_classes_are_found_among_many(tmp_path):
     assert iou(data, folder, numbering="3=4,4=3," * 40) == 1
 
 
+def test_a_weak_model_between_two_known_numberings_is_not_guessed_at(tmp_path):
+    data = wdes.load(stored(tmp_path / "d", TRUTHS, [1, 2, 3, 4]), remap="0=void")
+    weak = [np.maximum(spoilt(truth, n, share=0.7), 1) for n, truth in enumerate(TRUTHS)]
+    with pytest.raises(wdes.WdesError, match="somewhat better"):
+        score(data, stored(tmp_path / "p", weak))
+
+
 def test_no_habit_of_trainers_turns_a_miss_into_a_hit(tmp_path):
     objects = [np.minimum(truth, 1) for truth in TRUTHS]
     blank = save_masks(tmp_path / "blank", [0 * truth for truth in TRUTHS])
