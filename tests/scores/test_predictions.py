@@ -1,7 +1,9 @@
 """From folders of predicted masks to scores, intervals and comparisons."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,7 +106,7 @@ def test_numbers_that_fit_other_classes_are_refused_until_they_are_named(tmp_pat
     data, folder = wdes.load(samples.labelme(tmp_path / "d")), tmp_path / "p"
     for n in range(12):
         put(folder / f"{n:02}.png", 1 - mask(n))
-    with pytest.raises(wdes.WdesError, match=r"classes\.txt"):
+    with pytest.raises(wdes.WdesError, match="--numbering 0=cell"):
         wdes.score_folds(data, FOLDS, folder)
     write(folder / "classes.txt", "\n".join(data.classes[::-1]))
     assert wdes.score_folds(data, FOLDS, folder).overall["iou"] == 1
@@ -129,6 +131,20 @@ def test_intervals_hold_and_copies_do_not_narrow_them():
     copies = drawn.repeat(5)
     found = wdes.score_folds(data.counts[copies], copies % 2, matrices[copies], groups=copies)
     assert found.interval() == pytest.approx((low, high))
+
+
+def test_intervals_hold_where_a_rare_class_is_found_in_some_images_and_missed_in_others():
+    """Its few images often agree by chance, and then the jackknife alone sees no doubt."""
+    rng = np.random.default_rng(0)
+    held = 0
+    for _ in range(40):
+        matrices = np.zeros((30, 3, 3))
+        matrices[:, [0, 1], [0, 1]] = 1e6
+        is_found = rng.random(3) < 0.8
+        matrices[[0, 1, 2], 2, np.where(is_found, 2, 0)] = 10
+        low, high = wdes.score_folds(matrices.sum(axis=2), np.arange(30) % 2, matrices).interval()
+        held += low <= (1 + 1 + 0.8) / 3 <= high
+    assert held >= 36
 
 
 def test_too_few_groups_give_no_interval_and_say_why():
@@ -188,6 +204,15 @@ def test_the_command_compares_and_reports(cli, tmp_path):
     assert status == 0 and json.loads(out)["models"]["d/masks"]["overall"]["iou"] == 1
     page = (tmp_path / "r.html").read_text()
     assert "<a>" not in page and page.count("<figcaption>prediction") == 20
+
+
+def test_the_guide_shows_the_output_of_its_example(cli):
+    page = (Path(__file__).parents[2] / "docs/scores.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.S | re.M)
+    exec(next(code for kind, code in blocks if kind == "python" and "trial/" in code), {})
+    shown = next(code for kind, code in blocks if kind == "text")
+    _, out, _ = cli("score", "trial/masks", "trial/split.csv", "trial/predictions")
+    assert out.split() == shown.split()
 
 
 def test_msrc_scores_as_known(real):
