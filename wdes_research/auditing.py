@@ -43,7 +43,8 @@ def _account(
             f"{len(placed.strangers):,} listed names match no image: {listing(placed.strangers)}. "
             "Give the source that holds them, or take them off the list."
         )
-        account = replace(account, unchecked=(*account.unchecked, doubt))
+        gap = f"{len(placed.strangers):,} listed names that match no image"
+        account = replace(account, unchecked=(*account.unchecked, doubt), gaps=(*account.gaps, gap))
     return account
 
 
@@ -122,7 +123,6 @@ def _audited(
         scorecard=balance.scorecard,
         _copies_fail=options.get("duplicates") != "warn",
         _groups_known=account.is_settled or partition.groups is not None,
-        _groups_suspected=bool(advice and advice.leaks),
         _notes=rounds_lines(partition, {}),
         _random_loses=balance.random_loses,
         **_findings(data, placed, account, leaks),

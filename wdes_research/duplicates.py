@@ -72,10 +72,12 @@ def find_duplicates(
         )
     if look_alikes is None:
         raise no_photos(dataset)
-    look_alikes.require_readable()
     check_outputs(outputs, *dataset.origin.inputs, *read)
     if lone := look_alikes.without_photo:
-        warn(f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}.")
+        warn(
+            f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}. "
+            "Supply their photos."
+        )
     links = look_alike_links(dataset, look_alikes)
     assert links is not None
     sets, order = components(len(dataset), [links.edges()]), id_order(dataset.ids)

@@ -22,7 +22,9 @@ class SizeKeywords(TypedDict, total=False):
     ]
     test: Annotated[
         float | None,
-        Option("float", "SHARE", "The share of a held-out part beside the folds.", float),
+        Option(
+            "float", "SHARE", "A held-out part beside the folds: its share, or its images.", float
+        ),
     ]
     size_tolerance: Annotated[
         float | None,
@@ -75,9 +77,10 @@ class LeakageKeywords(PhotoKeywords, total=False):
         Any,
         Option(
             "str, array, Series or dict",
-            "COLUMN",
+            "COLUMN,...",
             "Each image's group, which stays in one part, or the metadata column that holds it. "
-            '"none" leaves out the groups that the source itself gives.',
+            'The groups of several columns are joined. "none" leaves out the groups that the '
+            "source itself gives.",
         ),
     ]
     group_pattern: Annotated[
@@ -201,7 +204,6 @@ class ReadKeywords(TypedDict, total=False):
             "int, str or list",
             "LABELS",
             "Void labels beside the guessed 255; `none` stops that guess.",
-            action="append",
         ),
     ]
     classes: Annotated[

@@ -31,7 +31,7 @@ def test_from_masks_to_a_split_and_its_audit(cli, masks, tmp_path):
     assert cli("count", "masks", "--ignore", 9, "--out", "c.csv")[0] == 0
     assert (tmp_path / "c.csv").read_text().startswith("id,0,1,2,void\n007,4,0,0,2\nNA,2,2,0,2\n")
     status, summary, errors = cli(
-        "split", "masks", "--ignore", 9, "--folds", 3, "--seed", 0, "--out", "s.csv"
+        "split", "masks", "--ignore", 9, "--folds", 3, "--seed", 0, "--out", "s.csv", "--verbose"
     )
     assert status == 0 and "Searching" in errors
     for words in (
@@ -91,7 +91,8 @@ def test_bad_input_exits_with_2_and_writes_nothing(cli, masks, tmp_path, words, 
     (tmp_path / "empty").mkdir()
     (tmp_path / "negative.csv").write_text("id,x\na,1\nb,-1\n")
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
-    status, output, errors = cli("split", "--out", "s.csv", *words.split())
+    out = [] if "--out" in words else ["--out", "s.csv"]
+    status, output, errors = cli("split", *out, *words.split())
     assert (status, output) == (2, "") and message in errors and "Searching" not in errors
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
@@ -127,7 +128,7 @@ def test_the_demo_can_be_run_again_but_takes_no_other_folder(cli, masks, tmp_pat
 def test_every_flag_is_a_python_keyword(name):
     flags = {action.dest for action in commands()[1][name]._actions}
     keywords = {*inspect.signature(getattr(wdes, name)).parameters, *NAMES, *READ_OPTIONS}
-    assert flags - keywords == {"help", "json", "plugin", "quiet"}
+    assert flags - keywords == {"help", "json", "plugin", "quiet", "verbose"}
 
 
 @pytest.mark.parametrize(

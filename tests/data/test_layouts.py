@@ -115,7 +115,7 @@ def test_files_without_their_counterpart_are_reported(tmp_path):
     (tmp_path / "images/05.jpg").unlink()
     with pytest.warns(wdes.WdesWarning) as caught:
         assert len(wdes.load(tmp_path)) == 11
-    assert [str(warning.message)[-7:] for warning in caught] == ["03.jpg.", "05.png."]
+    assert [str(warning.message).split(": ")[-1][:6] for warning in caught] == ["03.jpg", "05.png"]
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import pytest
 import tifffile
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from tests.leakage.test_look_alikes import photo
 
 import wdes_research as wdes
 from tests import plain, samples
+from tests.leakage.test_lookalikes import photo
 
 QUICK = {"method": "random", "seed": 0}
 N = np.arange(60)
@@ -101,7 +101,7 @@ def test_an_audit_passes_what_split_made_and_fails_once_a_tied_image_moves(
     with tempfile.TemporaryDirectory() as folder:
         result.save(path := Path(folder, "s.csv"))
         assert leaks(wdes.audit(data, path, **options)) == []
-        assert result.leakage.startswith("No leak")
+        assert "No leak" in result.leakage
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
     # Move an image that a round trains on into that round's held-out part, beside the buffer.
     train, held = rounds[0]

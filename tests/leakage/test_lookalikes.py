@@ -231,13 +231,13 @@ def test_embeddings_stand_in_for_photos(data):
             wdes.split(data, duplicates="group", embeddings=bad)
 
 
-def test_bad_photos_are_all_named_and_stop_only_a_check_that_was_asked_for(root, data):
+def test_bad_photos_are_all_named_and_stop_the_run(root, data):
     for name in "ak":
         (root / f"images/{name}.jpg").write_bytes(b"no picture")
-    with pytest.raises(wdes.WdesError, match=r"(?s)2 photos.*a\.jpg.*k\.jpg"):
-        wdes.split(root, duplicates="group")
-    with pytest.warns(wdes.WdesWarning, match="2 images cannot be read"):
-        wdes.split(root, 2, **QUICK)
+    for call in (wdes.split, wdes.find_duplicates, lambda d: wdes.audit(d, np.arange(12) % 2)):
+        with pytest.raises(wdes.WdesError, match=r"(?s)2 photos.*--duplicates off.*a\.jpg.*k\.jpg"):
+            call(root)
+    assert wdes.split(root, 2, duplicates="off", **QUICK).sizes.sum() == 12
     with pytest.raises(wdes.WdesError, match="no photos"):
         wdes.split(data, duplicates="group")
 

@@ -12,8 +12,25 @@ from wdes_research.errors import listing
 from wdes_research.leakage.groups import find_groups
 
 
-def _show(outcome: Any, json: bool) -> None:
-    print(jsonlib.dumps(outcome.to_dict(), allow_nan=False) if json else outcome)
+def _show(outcome: Any, json: bool, verbose: bool = False) -> None:
+    if json:
+        print(jsonlib.dumps(outcome.to_dict(), allow_nan=False))
+    else:
+        print(outcome.details() if verbose else outcome)
+
+
+def _write_pairs(data: str, write_pairs: str, **reading: Any) -> int:
+    from wdes_research.data.loading import guess_pairs
+
+    table = guess_pairs(data, write_pairs, **reading)
+    has_photo = table["image"] != ""
+    has_mask = table["mask"] != ""
+    print(
+        f"Wrote {write_pairs}: {(has_photo & has_mask).sum():,} masks with a photo, "
+        f"{(~has_photo).sum():,} without one, and {(~has_mask).sum():,} photos without a mask."
+    )
+    print(f"Correct it, and give it as the source: wdes split {write_pairs} --out split.csv")
+    return 0
 
 
 def _count(
@@ -23,7 +40,10 @@ def _count(
     group_pattern: str | None = None,
     **reading: Any,
 ) -> int:
-    check_outputs([(out, TABLE), (report, PAGE)], data, reading.get("classes"))
+    pairs = reading.get("write_pairs")
+    check_outputs([(out, TABLE), (report, PAGE), (pairs, TABLE)], data, reading.get("classes"))
+    if pairs and not (out or report or group_pattern or reading["explain"]):
+        return _write_pairs(data, **{k: v for k, v in reading.items() if k != "explain"})
     dataset = wdes.load(data, **reading)
     if (groups := find_groups(dataset, None, group_pattern, None, None)) is not None:
         dataset = replace(dataset, metadata=dataset.metadata.assign(group=groups))
@@ -36,16 +56,16 @@ def _count(
         write_reading(dataset, report)
     notes = "; ".join(dataset.notes)
     print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes ({notes}).")
-    if written := [path for path in (out, report) if path is not None]:
+    if written := [path for path in (pairs, out, report) if path is not None]:
         print(f"Wrote {', '.join(written)}")
     return 0
 
 
-def _split(json: bool, **options: Any) -> int:
+def _split(json: bool, verbose: bool, **options: Any) -> int:
     from wdes_research.results.result import repeat_paths
 
     result = wdes.split(**options)
-    _show(result, json)
+    _show(result, json, verbose or "metrics" in options)
     if not json:
         others = [options[name] for name in ("save", "report") if name in options]
         written = [*repeat_paths(options["out"], len(result.repeats)), *others]
@@ -53,14 +73,14 @@ def _split(json: bool, **options: Any) -> int:
     return INTERRUPTED if result.stopped == "interrupted" else 0
 
 
-def _audit(json: bool, strict: bool, **options: Any) -> int:
+def _audit(json: bool, verbose: bool, strict: bool, **options: Any) -> int:
     from wdes_research.results.audit import FailedAudit
 
     try:
         audit = wdes.audit(strict=strict, **options)
     except FailedAudit as error:
         audit = error.audit
-    _show(audit, json)
+    _show(audit, json, verbose or "metrics" in options)
     return FAILED if strict and not audit.ok else 0
 
 

@@ -18,13 +18,41 @@ EXAMPLES = """examples:
 """
 
 
+# Flags that take a list with commas. Given again, they add to it.
+LISTS = ("balance", "class_weights", "groups", "ignore", "metrics", "remap")
+
+
+def _check_once(action: argparse.Action, namespace: argparse.Namespace, value: Any) -> None:
+    earlier = vars(namespace).setdefault("_seen", {}).setdefault(action.dest, value)
+    if earlier != value:
+        raise argparse.ArgumentError(action, f"it is given as {earlier} and as {value}. Keep one.")
+
+
+class _Store(argparse.Action):
+    """argparse's own would keep the last value of a repeated flag, and drop the others."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: Any = None) -> None:
+        value = self.const if self.nargs == 0 else value
+        if self.dest in LISTS:
+            value = ",".join(filter(None, [getattr(namespace, self.dest), value]))
+        elif flag is not None:
+            _check_once(self, namespace, value)
+        setattr(namespace, self.dest, value)
+
+
+class _Switch(argparse.BooleanOptionalAction):
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: Any = None) -> None:
+        super().__call__(parser, namespace, value, flag)
+        _check_once(self, namespace, getattr(namespace, self.dest))
+
+
 def _flag(add: Any, name: str, option: declaring.Option) -> None:
     flag, text = f"--{name.replace('_', '-')}", option.text.replace("`", "").replace("%", "%%")
     if option.action == declaring.OPTIONAL:
         add(flag, metavar=option.metavar, nargs="?", const=True, help=text)
-        add(f"--no-{flag[2:]}", dest=name, action="store_const", const=False, help="None.")
+        add(f"--no-{flag[2:]}", dest=name, nargs=0, const=False, help="None.")
     elif option.action == declaring.SWITCH:
-        add(flag, action=argparse.BooleanOptionalAction, help=text)
+        add(flag, action=_Switch, help=text)
     elif option.action == "store_true":
         add(flag, action="store_true", default=None, help=text)
     elif option.action != declaring.NO_FLAG:
@@ -40,7 +68,7 @@ def _flags(command: argparse.ArgumentParser, *sections: type) -> None:
 
 def _source(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("data", metavar="SOURCE", help="labels, annotations, a zip or a count table")
+    add("data", metavar="SOURCE", help="labels, annotations, a zip, or a table of pairs or counts")
     add("--jobs", metavar="N", type=int, help="cores to use (default: all)")
     _flags(command, options.ReadKeywords)
 
@@ -65,6 +93,7 @@ def _search(command: argparse.ArgumentParser) -> None:
 def _output(command: argparse.ArgumentParser) -> None:
     command.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
     command.add_argument("--metrics", metavar="NAME,...", help="more to report, such as js,energy")
+    command.add_argument("--verbose", action="store_true", help="print every metric and note")
     command.add_argument("--json", action="store_true", help="print the summary as one JSON object")
 
 
@@ -82,6 +111,8 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         subparser = choice.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        for action in (None, "store"):
+            subparser.register("action", action, _Store)
         subparser.add_argument(
             "--plugin", metavar="FILE", action="append", help="a .py file of plug-ins"
         )
@@ -95,6 +126,9 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     count.add_argument("--out", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet file")
     count.add_argument("--report", metavar="FILE", help="a page that shows what was read")
     count.add_argument("--explain", action="store_true", help="show what became of every file")
+    count.add_argument(
+        "--write-pairs", metavar="FILE", help="a table of photos and masks, to correct and to read"
+    )
     count.add_argument("--group-pattern", metavar="REGEX", help="fill a group column from the ids")
     _source(count)
 
@@ -175,12 +209,11 @@ def parse(words: Sequence[str] | None) -> dict[str, Any]:
         hint = f" Did you mean {near[0]}?" if near else ""
         parser.exit(2, f"error: wdes {arguments.command} does not take {strange[0]}.{hint}\n")
     if arguments.command == "count" and not (
-        arguments.out or arguments.report or arguments.explain
+        arguments.out or arguments.report or arguments.explain or arguments.write_pairs
     ):
         subparsers["count"].error("the following arguments are required: --out")
     given = declaring.given(vars(arguments), vars(arguments))
-    if "ignore" in given:
-        given["ignore"] = ",".join(given["ignore"])
+    given.pop("_seen", None)
     if len(given.get("initial", ())) == 1:
         given["initial"] = given["initial"][0]
     return given

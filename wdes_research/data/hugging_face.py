@@ -3,7 +3,7 @@
 import io
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,15 @@ from wdes_research.errors import WdesError, listing, require, unknown
 BATCH = 32  # rows in memory at a time
 FEW_PICTURES = 10  # a dataset's page may have so many beside its shards
 SHARD = re.compile(r"-\d+(-of-\d+.*)?$")
-Batches = Iterator[tuple[str, Any]]  # a part's name, and some of its rows as an Arrow table
+NUMBERED = re.compile(r"(.+)-(\d+)-of-(\d+).*")
+# The words by which `datasets.load_dataset` knows a part in the name of a folder or a file.
+PART_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "dev", "val"), "validation"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
+}
+# A part's name, the name that its shard spells out, and some of its rows as an Arrow table.
+Batches = Iterator[tuple[str, str, Any]]
 
 
 def _parquet() -> Any:
@@ -52,22 +60,61 @@ def shards(source: Source) -> list[Path]:
     return files
 
 
-def of_shards(files: list[Path]) -> Batches:
-    """The rows of Parquet files. Their names, or else their folders, give the parts."""
-    parts = {f: f.parent.name if f.stem.isdigit() else SHARD.sub("", f.stem) for f in files}
-    if len(set(parts.values())) < len({(file.parent, part) for file, part in parts.items()}):
+def _spelt_part(file: Path) -> str:
+    return file.parent.name if file.stem.isdigit() else SHARD.sub("", file.stem)
+
+
+def _part_of(file: Path, source: Source) -> tuple[tuple[str, ...], str]:
+    """The folders above a shard's part, and that part as `load_dataset` names it; blank if none."""
+    *folders, name = source.relative(file).split("/")
+    if file.parent.name == "data" and NUMBERED.fullmatch(file.stem):
+        return tuple(folders), _spelt_part(file)
+    for depth, step in enumerate([*folders, name]):
+        for word in re.split(r"[-._ 0-9]+", step):
+            if word in PART_WORDS:
+                return tuple(folders[:depth]), PART_WORDS[word]
+    is_named = file.stem.isdigit() or NUMBERED.fullmatch(file.stem)  # the dataset's card lists it
+    return tuple(folders), _spelt_part(file) if is_named else ""
+
+
+def _check_whole(files: list[Path]) -> None:
+    """Without one shard, the rows after it would get the numbers of other rows."""
+    present = defaultdict(set)
+    for file in files:
+        if match := NUMBERED.fullmatch(file.stem):
+            present[file.parent / match[1], match[3]].add(int(match[2]))
+    for (start, total), numbers in present.items():
+        first = int(int(total) in numbers)  # some tools count from 1
+        absent = (n for n in range(first, first + int(total)) if n not in numbers)
+        if (number := next(absent, None)) is not None:
+            raise WdesError(
+                f"it has {len(numbers):,} of the {int(total):,} shards of {start.name}, and lacks "
+                f"{start}-{number:0{len(total)}}-of-{total}. Download the rest. To read only "
+                f"these, take -of-{total} out of their names"
+            )
+
+
+def of_shards(files: list[Path], source: Source) -> Batches:
+    """The rows of Parquet files. Their folders, or else their names, give the parts."""
+    places = {file: _part_of(file, source) for file in files}
+    named = {part for _, part in places.values()} - {""}
+    if len(named) < len({place for place in places.values() if place[1]}):
         folders = listing(sorted({file.parent for file in files}))
         raise WdesError(f"it holds several datasets, in {folders}. Give one of them")
+    if source.path.is_dir():
+        _check_whole(files)
     note_read(files)
-    for file, part in parts.items():
+    for file, (_, part) in places.items():
+        part = part or (_spelt_part(file) if named else "train")
         with _parquet().ParquetFile(file) as shard:
-            yield from ((part, batch) for batch in shard.iter_batches(BATCH))
+            yield from ((part, _spelt_part(file), batch) for batch in shard.iter_batches(BATCH))
 
 
 def of_memory(source: Any) -> Batches:
     """The rows of a dataset, or of each in a `DatasetDict`, with their images not decoded."""
     for part, rows in source.items() if isinstance(source, Mapping) else [("", source)]:
-        yield from ((str(part), batch) for batch in rows.with_format("arrow").iter(BATCH))
+        batches = rows.with_format("arrow").iter(BATCH)
+        yield from ((str(part), str(part), batch) for batch in batches)
 
 
 def _columns(schema: Any, key: str | None) -> dict[str, str]:
@@ -100,25 +147,43 @@ def _content(cell: Any, where: str) -> tuple[bytes, str]:
 
 
 def unpack(
-    batches: Batches, archive: Unpacked, options: ReadOptions, beside: Iterable[Path]
+    batches: Batches,
+    archive: Unpacked,
+    options: ReadOptions,
+    beside: Iterable[Path],
+    notes: list[str],
 ) -> pd.DataFrame:
     """Write masks/PART/ROW and images/PART/ROW. Returns the plain columns, by file and id."""
-    rows, room, numbers = {}, 1e6 * options.max_archive_mb, Counter[str]()
+    rows = {}
+    room = 1e6 * options.max_archive_mb
+    numbers = Counter[str]()
+    spelt_numbers = Counter[str]()
+    unlabelled = defaultdict(list)
     try:
-        for part, batch in batches:
-            columns, folder = _columns(batch.schema, options.key), re.sub(r"\W", "_", part or "all")
+        for part, spelt, batch in batches:
+            columns = _columns(batch.schema, options.key)
+            folder = re.sub(r"\W", "_", part or "all")
             for row in batch.to_pylist():
-                name, file = f"{part}/{numbers[part]}".lstrip("/"), f"{folder}/{numbers[part]:07}"
+                name = f"{part}/{numbers[part]}".lstrip("/")
+                other_name = f"{spelt}/{spelt_numbers[spelt]}".lstrip("/")
+                file = f"{folder}/{numbers[part]:07}"
+                numbers[part] += 1
+                spelt_numbers[spelt] += 1
+                if row[columns["masks"]] is None:
+                    unlabelled[part].append(f"the {columns['masks']} of row {name}")
+                    continue
                 for home, column in columns.items():
                     content, suffix = _content(row[column], f"the {column} of row {name}")
                     if (room := room - len(content)) < 0:
                         raise WdesError("it unpacks to more than the limit. Raise --max-archive-mb")
                     (archive.folder / home / folder).mkdir(parents=True, exist_ok=True)
                     (archive.folder / home / f"{file}.{suffix}").write_bytes(content)
-                rows[file, name] = {
-                    k: v for k, v in row.items() if isinstance(v, str | int | float)
-                }
-                numbers[part] += 1
+                facts = {k: v for k, v in row.items() if isinstance(v, str | int | float)}
+                rows[file, name, other_name] = facts
+        for part, cells in unlabelled.items():
+            if len(cells) < numbers[part] or not rows:
+                raise WdesError(f"{cells[0]} holds no image. Fill it in, or filter such rows out")
+            notes.append(f"the part {part} has no labels, and its {len(cells):,} rows are left out")
     except ValueError as error:  # ours, or Arrow's for a damaged shard
         raise WdesError(f"{archive.archive}: {str(error).rstrip('.')}.") from None
     if not rows:
@@ -127,20 +192,28 @@ def unpack(
         if path.stem.lower() in LEGENDS:
             note_read([path])
             shutil.copyfile(path, archive.folder / path.name)
-    return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["file", "id"]))
+    index = pd.MultiIndex.from_tuples(rows, names=["file", "id", "other name"])
+    return pd.DataFrame(list(rows.values()), index)
 
 
-def by_row(data: Dataset, rows: pd.DataFrame) -> Dataset:
+def by_row(data: Dataset, rows: pd.DataFrame, notes: list[str]) -> Dataset:
     """The dataset of the unpacked files in the order of the rows, with their ids and columns."""
     files = pd.Index([f"{mask.parent.name}/{mask.stem}" for mask in data.paths["mask"]])
     data = data.subset(files.get_indexer(rows.index.get_level_values("file")))
     ids = dict(zip(data.ids, rows.index.get_level_values("id"), strict=True))
     masks = data.origin.masks
+    layout = data.origin.layout
+    assert layout is not None
+    items = tuple(
+        item._replace(stem=name, other_name=other_name)
+        for item, (_, name, other_name) in zip(layout.items, rows.index, strict=True)
+    )
     origin = replace(
         data.origin,
+        layout=replace(layout, items=items),
         numbered=all(map(str.isdigit, ids.values())),
         odd={ids[name]: why for name, why in data.origin.odd.items()},
         masks=replace(masks, images={ids[name]: job for name, job in masks.images.items()}),
     )
-    notes = ("a Hugging Face dataset", *data.notes[1:])
-    return replace(data, ids=tuple(ids.values()), metadata=rows, notes=notes, origin=origin)
+    every = ("a Hugging Face dataset", *notes, *data.notes[1:])
+    return replace(data, ids=tuple(ids.values()), metadata=rows, notes=every, origin=origin)

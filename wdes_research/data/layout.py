@@ -17,6 +17,7 @@ class Item(NamedTuple):
     extent: tuple[float, ...] = ()  # on a map: left, bottom, right, top
     classes: tuple[str, ...] = ()  # of its label files, where their paths give them
     other_parts: tuple[str, ...] = ()  # further parts whose files list it too
+    other_name: str = ""  # by which a stored split may call it
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Layout:
         """Other names by which a list may call each row."""
         for row, item in enumerate(self.items):
             yield item.stem, row
+            if item.other_name:
+                yield item.other_name, row
             for path in (*item.labels, *item.images):
                 yield path.absolute().as_posix(), row
                 yield path.name, row

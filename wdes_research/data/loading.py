@@ -1,10 +1,13 @@
 """`load`: choosing the reader for a source."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from wdes_research._utils.component import Component
 from wdes_research._utils.declaring import takes
@@ -17,10 +20,11 @@ from wdes_research.data.dataset import Dataset, with_inputs
 from wdes_research.data.labels.naming import relabel
 from wdes_research.data.ledger import ANNOTATIONS, Ledger
 from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
-from wdes_research.data.readers import READERS, Source
+from wdes_research.data.paths import UnclearLayout
+from wdes_research.data.readers import READERS, Source, pair_guess
 from wdes_research.data.readers.choosing import chosen_documents, refuse_dicom
 from wdes_research.data.readers.source import PARTICULAR
-from wdes_research.errors import WdesError, refuse_unknown
+from wdes_research.errors import WdesError, WdesWarning, refuse_unknown
 from wdes_research.options import ReadKeywords
 
 
@@ -74,7 +78,9 @@ def _read(source: Source, given: dict[str, Any]) -> Dataset:
     is_open = "format" not in given and not _claimed(source.path)
     if is_open and (files := hugging_face.shards(source)):
         beside = source.ending(".json", ".txt")
-        return _read_rows(hugging_face.of_shards(files), source.path, source.options, given, beside)
+        return _read_rows(
+            hugging_face.of_shards(files, source), source.path, source.options, given, beside
+        )
     named = given.get("format", "masks" if given.get("masks") or given.get("layout") else None)
     skip = ("masks", "per-class") if documents else ()
     reader = _detect(source, skip) if named is None else READERS.resolve(named)
@@ -84,9 +90,15 @@ def _read(source: Source, given: dict[str, Any]) -> Dataset:
         idle.append("measure")
     stated = {**given, "classes": source.options.classes is not None}
     _refuse_idle(source.name, f"read as {reader.name}", stated, idle)
-    data = (
-        reader(source.read_as(reader.name)) if reader.builtin else _read_by_plugin(reader, source)
-    )
+    if not reader.builtin:
+        data = _read_by_plugin(reader, source)
+    else:
+        try:
+            data = reader(source.read_as(reader.name))
+        except UnclearLayout as error:
+            has_masks = reader.name in ("masks", "per-class")
+            message = f"{error}\n{pair_guess.offer(source)}" if has_masks else str(error)
+            raise (UnclearLayout if has_masks else WdesError)(message) from None
     if data.origin.ledger is None:
         fates = dict.fromkeys(map(str, source.files), (ANNOTATIONS, f"read as {reader.name}"))
         ledger = Ledger(source.folder, (), fates, source.path.is_dir())
@@ -118,10 +130,27 @@ def _read_rows(
 ) -> Dataset:
     _refuse_idle(path, "a Hugging Face dataset", given, ("format", *PARTICULAR))
     archive = Unpacked(path)
-    rows = hugging_face.unpack(batches, archive, options, beside)
+    notes: list[str] = []
+    rows = hugging_face.unpack(batches, archive, options, beside, notes)
     options = replace(options, key=None, masks=None)
     data = _read_unpacked(archive, archive.folder, options, {"format": "masks"})
-    return hugging_face.by_row(data, rows)
+    return hugging_face.by_row(data, rows, notes)
+
+
+def guess_pairs(source: PathLike, table: PathLike, **options: Any) -> pd.DataFrame:
+    """Write a folder's pairs as a table: as they are read or, if that stops, as guessed."""
+    pair_guess.check_table_path(table)
+    if not isinstance(source, str | os.PathLike) or not Path(source).expanduser().is_dir():
+        raise WdesError(f"write_pairs lists the files of a folder, and {source} is none. Give one.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=WdesWarning):
+            data = load(source, **options)
+    except WdesError:
+        settings = ReadOptions(**{k: v for k, v in options.items() if v is not None})
+        rows = pair_guess.rows_guessed(Source(Path(source).expanduser(), settings))
+    else:
+        rows = pair_guess.rows_as_read(data)
+    return pair_guess.write_pairs(table, rows)
 
 
 @takes(ReadKeywords, others=True)
@@ -131,9 +160,10 @@ def load(
     ignore: Any = None,
     classes: Any = None,
     explain: bool = False,
+    write_pairs: PathLike | None = None,
     **options: Any,
 ) -> Dataset:
-    """Read a folder of labels, an annotation file, a zip archive or a count table.
+    """Read a folder of labels, an annotation file, a zip archive, or a table of pairs or counts.
 
     Parameters
     ----------
@@ -141,6 +171,9 @@ def load(
         Where the dataset lies, "dataset:NAME" for a public one, or a Hugging Face dataset.
     explain : bool, default False
         Whether to print what became of every file.
+    write_pairs : path, optional
+        A new file for our best guess at which mask goes with which photo. It is that table which
+        is then read. Correct it, and give it as the source from then on.
     **options
         `jobs`, the cores to use; and `progress`, whether to show a bar.
 
@@ -157,7 +190,11 @@ def load(
     >>> wdes.load("masks").counts.tolist()
     [[12, 4], [7, 9]]
     """
-    refuse_unknown("option", options, [*LOAD_OPTIONS, "explain"])
+    refuse_unknown("option", options, [*LOAD_OPTIONS, "explain", "write_pairs"])
+    if write_pairs is not None:
+        guess_pairs(source, write_pairs, ignore=ignore, classes=classes, **options)
+        source = write_pairs
+        options = {k: v for k, v in options.items() if k not in ("format", "masks", "layout")}
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, str) and source.startswith("dataset:"):
         from wdes_research.data.published.tables import published

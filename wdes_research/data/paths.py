@@ -43,6 +43,10 @@ MASK_SUFFIX = re.compile(  # or prefix
 )
 
 
+class UnclearLayout(WdesError):
+    """The names do not show which files are masks, or whose. A table of pairs always does."""
+
+
 def bare(name: str) -> str:
     """A file name without its suffix, also where that is `.nii.gz`."""
     return PICTURE.sub("", name)
@@ -124,7 +128,7 @@ def make_ids(paths: Sequence[tuple[str, ...]], owners: Sequence[object]) -> list
     if len(suffixes) > 1:
         likelier = ".png" if ".png" in suffixes else max(suffixes)
         remedy = f"Say which kind are the masks, as in --masks '*{likelier}'"
-    raise WdesError(f"{rivals[0]} and {rivals[1]} share the id {ids[row]!r}. {remedy}.")
+    raise UnclearLayout(f"{rivals[0]} and {rivals[1]} share the id {ids[row]!r}. {remedy}.")
 
 
 def matches(file: Path, folder: Path, pattern: str) -> bool:

@@ -24,6 +24,8 @@ def read_bytes(path: PathLike) -> bytes:
 
 def decode(raw: bytes) -> tuple[str, str]:
     """Bytes as text, and the encoding that they had."""
+    if not raw:  # the library would log that it found no encoding
+        return "", "utf-8"
     dammit = UnicodeDammit(raw, user_encodings=ENCODINGS)
     return dammit.unicode_markup or "", dammit.original_encoding or "utf-8"
 

@@ -39,6 +39,7 @@ class Account:
     look_alikes: LookAlikes | None = None
     looked_at: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # sentences on what should have been looked at, and was not
+    gaps: tuple[str, ...] = ()  # the same in a few words each, for the verdict
     left_out: tuple[str, ...] = ()  # what is known and was not used
 
     def __fingerprint__(self) -> Any:

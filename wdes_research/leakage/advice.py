@@ -15,6 +15,7 @@ from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.data.text import as_list
 from wdes_research.errors import listing
 from wdes_research.leakage.account import SOURCE_GROUPS, Account
+from wdes_research.leakage.group_columns import group_columns
 from wdes_research.leakage.groups import groups_cut
 from wdes_research.problem.limits import FREE, pack
 
@@ -28,19 +29,22 @@ PATTERNS = (
     (r"^([^_]+)_\D{0,3}\d", "frames or slices"),
     (r"^(.+)[_-]\D{0,3}\d+$", "frames or slices"),
 )
+# Frames among stills: it captures a frame's video, and the whole id of any other image.
+SOME_FRAMES = r"(?i)^(.*?(?:frame|slice|[_.](?:mp4|mov|avi))(?=[_-]?\d)|.*)"
 SEQUENCES = (r"^([^_]+)_\D*(\d+)\D*$", r"^(.+)/\D*(\d+)\D*$", r"^(.+)[_-]\D*(\d+)\D*$")
 # A year, as in VOC, or a part.
 NO_SOURCE = r"(?i)(19|20)\d\d|(.*[_/-])?(train|val|valid|test)(ing|ation)?[_-]?(set|data|\d{4})?"
 WHY = "Near-identical images on both sides of a split inflate scores."
 MOST_IDS, MOST_PHOTOS, PROBES = 50_000, 4000, 300
+LEAST_FRAMES = 4
+SMOOTH = 0.6  # the steps between neighbours, divided by those between any two; less shows a video
 OFF_SIZE = 0.25  # groups that move a part this far off its size are too few
 
 
 class Advice(NamedTuple):
-    """A warning, and whether it is about leakage."""
+    """A warning. One about leakage holds `WHY`."""
 
     text: str
-    leaks: bool = True
 
 
 def _go_with_classes(data: Dataset, rows: Array, labels: Array) -> bool:
@@ -70,6 +74,34 @@ def _look_alike(vectors: Array, rows: Array, labels: Array) -> bool:
     within, beyond = (np.where(side, similar, -1).max(axis=1) for side in (same, ~same))
     clearly = np.mean(within > beyond + 0.05 * (1 - beyond))
     return bool(clearly >= (1 + chance) / 2 * 0.8 and clearly > chance * 1.2)
+
+
+def _drift(values: Array, ids: list[str], labels: Array) -> bool:
+    """Whether images with neighbouring numbers are far more alike than others of their group."""
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in ids]
+    codes = pd.factorize(labels)[0]
+    steps = []
+    for keys in (np.array(padded), np.random.default_rng(0).permutation(len(ids))):
+        order = np.lexsort((keys, codes))
+        is_within = np.diff(codes[order]) == 0
+        steps.append(np.abs(np.diff(values[order], axis=0)).sum(axis=1)[is_within].sum())
+    return bool(steps[0] < SMOOTH * steps[1])
+
+
+def _are_videos(data: Dataset, rows: Array, labels: Array, account: Account) -> bool:
+    """Whether the groups show any sign of being videos, which must never be spread over folds."""
+    ids = [data.ids[row] for row in rows]
+    names = [name.rpartition("/")[2] for name in ids]
+    if np.mean([bool(re.search(r"(?i)frame|slice", name)) for name in names]) > 0.5:
+        return True
+    if _drift(data.counts[rows], ids, labels):
+        return True
+    if account.look_alikes is None:
+        return False
+    vectors = account.look_alikes.vectors[rows]
+    centres = pd.DataFrame(vectors).groupby(labels).transform("mean").to_numpy()
+    has_one_view = np.median((vectors * centres).sum(axis=1)) > 0.8
+    return bool(has_one_view) or _drift(vectors, ids, labels)
 
 
 def _cost(data: Dataset, rows: Array, labels: Array, parts: Parts) -> tuple[str, bool]:
@@ -129,36 +161,86 @@ def _candidates(ids: list[str], linked: Array) -> Iterator[tuple[str, str, Array
             yield pattern, kind, labels
 
 
+def _balance_folders(names: Array) -> Advice:
+    return Advice(
+        f"The folders ({listing(names, 3)}) go with the classes. If they are kinds of image, such "
+        "as diagnoses, pass --balance folder. If each is one video or patient, keep it whole.",
+    )
+
+
+def _frames_among_stills(data: Dataset, rows: Array, partition: Partition) -> Advice | None:
+    ids = [data.ids[row] for row in rows]
+    labels = np.array(matched(ids, SOME_FRAMES), object)
+    is_frame = labels != np.array(ids, object)
+    cut = groups_cut(labels[is_frame], partition.folds[rows[is_frame]])
+    if is_frame.sum() < LEAST_FRAMES or not cut:
+        return None
+    option = f'--group-pattern "{SOME_FRAMES}"'
+    return Advice(
+        f"{is_frame.sum():,} of the {len(ids):,} ids look like frames or slices, and {len(cut):,} "
+        f"of their sources are cut across folds ({listing(cut, 3)}). {WHY} "
+        + _remedy(ids, labels, option, _cost(data, rows, labels, partition.parts))
+    )
+
+
+def _by_table(data: Dataset, rows: Array, partition: Partition) -> Advice | None:
+    """Advice on a column of patients or videos, in the metadata or in a table beside the data."""
+    for table, column, groups in group_columns(data):
+        known = rows[groups[rows] != ""]
+        if not (cut := groups_cut(groups[known], partition.folds[known])):
+            continue
+        option = f'--groups "{column}"'
+        option = option if table is None else f'--metadata "{table}" {option}'
+        if blank := int((groups == "").sum()):
+            option += f", once the {blank:,} images that it lacks are filled in"
+        return Advice(
+            f"The column {column!r} of {table or 'the metadata'} looks like groups, and "
+            f"{len(cut):,} of them are cut across folds ({listing(cut, 3)}). {WHY} To keep each "
+            f"whole, pass {option}."
+        )
+    return None
+
+
+def _by_ids(
+    data: Dataset, rows: Array, partition: Partition, account: Account, balance: Any
+) -> Advice | None:
+    parts = partition.parts
+    ids = [data.ids[row] for row in rows]
+    kinds = None
+    vectors = None if account.look_alikes is None else account.look_alikes.vectors
+    # Other links hold whatever the pattern is.
+    linked = [links.take(rows).edges() for links in account.only_reported]
+    for pattern, kind, labels in _candidates(ids, np.vstack([np.zeros((0, 2), int), *linked])):
+        names = pd.unique(labels)
+        is_telling = kind in ("augmented copies", "scans")
+        if not is_telling and _go_with_classes(data, rows, labels):
+            if not _are_videos(data, rows, labels, account):
+                if pattern == FOLDER and "folder" not in as_list(balance):
+                    kinds = _balance_folders(names)
+                continue
+        elif not is_telling and vectors is not None and not _look_alike(vectors, rows, labels):
+            continue
+        if not (cut := groups_cut(labels, partition.folds[rows])):
+            return None
+        option = f'--group-pattern "{pattern}"'
+        return Advice(
+            f"The ids look like {kind} of {len(names):,} sources ({listing(names, 3)}), of "
+            f"which {len(cut):,} are cut across folds. {WHY} "
+            + _remedy(ids, labels, option, _cost(data, rows, labels, parts))
+        )
+    return _frames_among_stills(data, rows, partition) or kinds
+
+
 def ungrouped_advice(
     data: Dataset, partition: Partition, account: Account, balance: Any = None
 ) -> Advice | None:
-    """A warning for a split without groups, if the ids seem to name some."""
-    parts, order = partition.parts, id_order(data.ids)
+    """A warning for a split without groups, if a table or the ids seem to name some."""
+    parts = partition.parts
     is_named = any(isinstance(parts.names[k], str) for k in parts.folds)
     is_buffered = bool(partition.buffer) and not account.links  # made with options that we lack
     if account.is_settled or is_named or is_buffered or SOURCE_GROUPS in account.left_out:
         return None
-    rows = order[partition.folds[order] != NOWHERE][:MOST_IDS]
-    ids, kinds = [data.ids[row] for row in rows], None
-    # Other links hold whatever the pattern is.
-    linked = [links.take(rows).edges() for links in account.only_reported]
-    for pattern, kind, labels in _candidates(ids, np.vstack([np.zeros((0, 2), int), *linked])):
-        names, telling = pd.unique(labels), kind in ("augmented copies", "scans")
-        look_alikes = account.look_alikes
-        if not telling and _go_with_classes(data, rows, labels):
-            if pattern == FOLDER and "folder" not in as_list(balance):
-                kinds = Advice(
-                    f"The folders ({listing(names, 3)}) go with the classes, so every part should "
-                    "hold some of each. To balance them, pass --balance folder.",
-                    leaks=False,
-                )
-        elif telling or look_alikes is None or _look_alike(look_alikes.vectors, rows, labels):
-            if not (cut := groups_cut(labels, partition.folds[rows])):
-                return kinds
-            option, cost = f'--group-pattern "{pattern}"', _cost(data, rows, labels, parts)
-            return Advice(
-                f"The ids look like {kind} of {len(names):,} sources ({listing(names, 3)}), of "
-                f"which {len(cut):,} are cut across folds. {WHY} "
-                + _remedy(ids, labels, option, cost)
-            )
-    return kinds
+    order = id_order(data.ids)
+    rows = order[partition.folds[order] != NOWHERE]
+    by_table = _by_table(data, rows, partition)
+    return by_table or _by_ids(data, rows[:MOST_IDS], partition, account, balance)

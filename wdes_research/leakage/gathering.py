@@ -115,6 +115,7 @@ def _with_maps(account: Account, data: Dataset, options: Options, uses_all: bool
         links=[links] if links else [],
         looked_at=["the tiles' extents"],
         unchecked=[doubt] if unplaced else [],
+        gaps=[f"{len(unplaced):,} images without a place on the map"] if unplaced else [],
     )
 
 
@@ -143,18 +144,12 @@ def _with_copies(
     if look_alikes is None and mode == "group" and not has_roboflow_names(data):
         raise no_photos(data)
     if look_alikes is not None:
-        if mode == "group":
-            look_alikes.require_readable()
         looked_at += [look_alikes.looked_at] if look_alikes.looked_at else []
-        for names, why in (
-            (look_alikes.unreadable, "cannot be read"),
-            (look_alikes.without_photo, "are missing"),
-        ):
-            if names:
-                unchecked.append(
-                    f"The photos of {len(names):,} images {why}, so copies of them go unseen "
-                    f"({listing(names, 2)}). Supply them, or pass --duplicates off."
-                )
+        if names := look_alikes.without_photo:
+            unchecked.append(
+                f"The photos of {len(names):,} images are missing, so copies of them go unseen "
+                f"({listing(names, 2)}). Supply them, or pass --duplicates off."
+            )
     looked_at += [NAMES] if has_roboflow_names(data) else []
     identical = identical_labels(data, photos_compared=look_alikes is not None)
     looked_at += [LABELS] if identical.links is not None else []
@@ -164,6 +159,7 @@ def _with_copies(
         **{"only_reported" if mode == "warn" else "links": copies},
         looked_at=looked_at,
         unchecked=unchecked + identical.unchecked,
+        gaps=["label files that can no longer be read"] if identical.unchecked else [],
     )
 
 

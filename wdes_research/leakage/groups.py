@@ -1,6 +1,7 @@
 """Which images must share a fold."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.matching import matched
 from wdes_research.data.spellings import unified
 from wdes_research.data.tables import as_text, find_column
+from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, positive
 from wdes_research.leakage.maps import blocks
 from wdes_research.leakage.metadata import column_of
@@ -42,6 +44,17 @@ def _given(data: Dataset, groups: Any) -> list[str]:
     return as_text(pd.Series(np.asarray(groups, dtype=object)))
 
 
+def _several_columns(data: Dataset, groups: Any) -> list[str]:
+    """The names of the columns, if the option gives several: as a list, or with commas."""
+    if isinstance(groups, str):
+        is_several = "," in groups and find_column(data.metadata, groups) is None
+        return as_list(groups) if is_several else []
+    if not isinstance(groups, list | tuple) or not all(isinstance(name, str) for name in groups):
+        return []
+    are_known = all(find_column(data.metadata, name) is not None for name in set(groups))
+    return list(groups) if are_known else []
+
+
 def find_groups(
     data: Dataset, groups: Any, pattern: str | None, block: float | None, coordinates: Any
 ) -> Array | None:
@@ -54,6 +67,8 @@ def find_groups(
         labels = blocks(data, positive("block", block), coordinates)
     elif pattern is not None:
         labels = unified(matched(data.ids, pattern), "groups")
+    elif columns := _several_columns(data, groups):
+        return reduce(joined, (find_groups(data, name, None, None, None) for name in columns))
     elif groups is not None:
         labels = unified(_given(data, groups), "groups")
     else:

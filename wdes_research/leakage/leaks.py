@@ -9,12 +9,13 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.rounds import NOWHERE, Partition
-from wdes_research.errors import listing
-from wdes_research.leakage.account import GROUPS, RECORDED, SOURCE_GROUPS, Account
+from wdes_research.leakage.account import GROUPS, LOOK_ALIKES, RECORDED, SOURCE_GROUPS, Account
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.pins import LINKED
 
 LEAKS = "This split leaks"
+NOT_CHECKED = "Not checked"
+NOT_LOOKED_FOR = "Leakage was not looked for"
 
 
 class Leak(NamedTuple):
@@ -99,8 +100,22 @@ def _and(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def _gaps(account: Account) -> list[str]:
+    """The ways to leak that were not looked at."""
+    gaps = []
+    if account.look_alikes is None:
+        gaps.append("copies of photos, as no photos were compared")
+    else:
+        gaps += account.look_alikes.gaps
+    gaps += account.gaps
+    if not account.has_buffer:
+        gaps.append("neighbouring frames and tiles, as there is no buffer")
+    left_out = [what for what in account.left_out if what != LOOK_ALIKES]
+    return gaps + left_out
+
+
 def leakage_sentence(account: Account, leaks: list[Leak], partition: Partition) -> str:
-    """Whether the split leaks. It claims only what was looked for."""
+    """Whether the split leaks. It says first what was not looked at, and claims no more."""
     if leaks:
         reasons = [GROUPS if r in (RECORDED, SOURCE_GROUPS) else r for r, *_ in leaks]
         through, share = _and(list(dict.fromkeys(reasons))), exposed_share(leaks, partition)
@@ -114,16 +129,10 @@ def leakage_sentence(account: Account, leaks: list[Leak], partition: Partition) 
     if partition.groups is not None and account.atoms is None and not account.links:
         looked_at.append(RECORDED)
     if not looked_at:
-        return "Leakage was not looked for: nothing says which images belong together."
-    caveats = ["not everything could be checked"] if account.unchecked else []
-    if account.look_alikes is None:
-        caveats.append("no photos were compared")
-    if not account.has_buffer:
-        caveats.append("there is no buffer")
-    if account.left_out:
-        caveats.append(f"it leaves out {listing(account.left_out)}")
-    but = f", but {_and(caveats)}" if caveats else ""
-    return f"No leak was found among {_and(looked_at)}{but}."
+        return f"{NOT_LOOKED_FOR}: nothing says which images belong together."
+    found = f"No leak was found among {_and(looked_at)}."
+    gaps = _gaps(account)
+    return f"{NOT_CHECKED}: {'; '.join(gaps)}. {found}" if gaps else found
 
 
 def kept_together(account: Account) -> str | None:

@@ -145,15 +145,42 @@ def _centres(data: Dataset, coordinates: Any) -> tuple[Array, Array]:
     return (tiles.bounds[:, :2] + tiles.bounds[:, 2:]) / 2, tiles.systems
 
 
+def _is_geographic(system: str) -> bool:
+    if re.fullmatch(r"4\d{3}|.*CRS84", system):  # the usual ones need no library
+        return True
+    if system in UNNAMED or re.fullmatch(r"32[67]\d\d|3857", system):
+        return False
+    pyproj = require("pyproj", "maps", f"The reference system {system}")
+    try:
+        return bool(pyproj.CRS(f"EPSG:{system}" if system.isdecimal() else system).is_geographic)
+    except pyproj.exceptions.CRSError:  # a user's own name for a local grid
+        return False
+
+
+def _in_degrees(places: Array, systems: Array) -> Array:
+    """Whether each image's place is a longitude and a latitude."""
+    if places.shape[1] != 2:
+        return np.zeros(len(places), bool)
+    fits = (np.abs(places) <= [360, 90]).all(axis=1)
+    geographic = set(filter(_is_geographic, set(systems[fits])))
+    return fits & np.array([system in geographic for system in systems])
+
+
+def _on_a_cylinder(places: Array) -> Array:
+    """Places in degrees, with the longitudes on a circle, so that 180 E meets 180 W."""
+    angles = np.radians(places[:, 0])
+    return np.column_stack([np.degrees(np.cos(angles)), np.degrees(np.sin(angles)), places[:, 1]])
+
+
 def _needs_metres(places: Array, systems: Array, name: str, length: float) -> Array:
     """The images in degrees, if a length is too large to be in degrees too."""
-    is_degrees = np.array([bool(re.fullmatch(r"4\d{3}|.*CRS84", name)) for name in systems])
-    is_degrees &= (np.abs(places[:, :2]) <= [360, 90]).all(axis=1) & (places.shape[1] == 2)
+    is_degrees = _in_degrees(places, systems)
     if is_degrees.all():
         if length <= np.clip(np.ptp(places, axis=0).max(), 1, 45):
             return ~is_degrees
         warn(
-            f"The coordinates are degrees, which {length:g} cannot be, so the {name} is in metres."
+            f"The coordinates are degrees, which {length:g} cannot be, so the {name} is in metres. "
+            "If you meant another unit, convert it."
         )
     return is_degrees
 
@@ -162,7 +189,8 @@ def points(data: Dataset, coordinates: Any, buffer: float) -> Array:
     """Each image's place, in a space where distances are in the unit of `buffer`."""
     places, systems = _centres(data, coordinates)
     if len(set(systems)) == 1 and not _needs_metres(places, systems, "buffer", buffer).any():
-        return places
+        wraps = _in_degrees(places, systems).all() and np.ptp(places[:, 0]) > 180
+        return _on_a_cylinder(places) if wraps else places
     in_space = np.empty((len(data), 3))
     for system in set(systems):
         in_space[systems == system] = _transformed(places[systems == system], system, GEOCENTRIC)

@@ -44,6 +44,9 @@ def remembered_options(asked: Mapping[str, Any], pins: Pins | None) -> dict[str,
     recalled = {
         name: value for name, value in given(settings, names).items() if name not in options
     }
+    columns = recalled.get("groups")
+    if isinstance(columns, list) and len(columns) < len(pins.table):  # and so not one per image
+        recalled["groups"] = ",".join(map(str, columns))
     for name, value in given(recalled, ("groups", "embeddings")).items():
         if value == NOT_STORED or not isinstance(value, str):
             if pins.has_new_images:

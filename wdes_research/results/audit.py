@@ -8,7 +8,7 @@ import pandas as pd
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.errors import WdesError, listing
-from wdes_research.results import wording
+from wdes_research.results import summary, wording
 from wdes_research.results.scorecard import Scorecard, Scored
 
 # A random split that is typically this far off a class's share, or that loses a class this often,
@@ -76,7 +76,6 @@ class Audit(Scored, wording.Summarised):
     scorecard: Scorecard
     _copies_fail: bool  # False under duplicates="warn"
     _groups_known: bool
-    _groups_suspected: bool
     _notes: list[str]
     _random_loses: float  # the share of random splits that avoidably lack a class
 
@@ -118,11 +117,8 @@ class Audit(Scored, wording.Summarised):
             balance = f"is less balanced than {rank:.0f}% of random splits"
         else:
             balance = "is about as balanced as a random split"
-        sentences = [self.leakage]
-        if self._groups_suspected:
-            sentences.append("Groups that were not declared may leak: see the warning.")
-        sentences.append(f"By {wording.metric_label('lwd', self.scorecard)}, it {balance}.")
-        return " ".join(sentences)
+        leakage = summary.leakage_line(self.leakage, self.warnings)
+        return f"{leakage} By {wording.metric_label('lwd', self.scorecard)}, it {balance}."
 
     @property
     def advice(self) -> str:
@@ -162,13 +158,24 @@ class Audit(Scored, wording.Summarised):
 
     def _blocks(self) -> list[Any]:
         card = self.scorecard
+        facts = [*summary.reading_lines(card), wording.sizes_line(card), *self.remarks]
+        pays = self.advice.partition(":")[0] + "."
         return [
+            [self.verdict, *self.problems],
+            [*facts, *wording.coverage_lines(card, summary.MOST_SHORT), pays, summary.MORE],
+        ]
+
+    def details(self) -> str:
+        """The long form of the summary, with every metric and note: what `--verbose` prints."""
+        card = self.scorecard
+        blocks = [
             [self.verdict, *self.problems],
             [wording.dataset_line(card), wording.sizes_line(card), *self.remarks],
             wording.metrics_table(card, self.percentiles),
             ["The percentile is the share of random splits that do better."],
             [*wording.coverage_lines(card), self.advice],
         ]
+        return wording.as_text(blocks)
 
     def to_dict(self) -> dict[str, Any]:
         """The findings as plain values: what `--json` prints."""

@@ -155,7 +155,7 @@ def bound_line(card: Scorecard) -> str:
 def _short_line(short: dict[str, Any]) -> str:
     holders = counted(short["images"], "image")
     holders += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
-    why = ", too few for every fold" if short["too_rare"] else ""
+    why = ", too few to go round" if short["too_rare"] else ""
     name, parts = short["class"], short["absent_from"]
     folds = ("folds " if len(parts) > 1 else "fold ") * all(str(k).isdecimal() for k in parts)
     name = f"class {name}" if name.isdecimal() else name
@@ -164,9 +164,10 @@ def _short_line(short: dict[str, Any]) -> str:
 
 def coverage_lines(card: Scorecard, most: int = 12) -> list[str]:
     """Which classes some fold lacks."""
+    part = "fold" if any(isinstance(name, int) for name in card.fold_names) else "part"
     if not card.short:
-        return ["Every class is in every fold."]
-    lines = [f"{counted(len(card.short), 'class')} did not reach every fold:"]
+        return [f"Every class is in every {part}."]
+    lines = [f"{counted(len(card.short), 'class')} did not reach every {part}:"]
     lines += [f"  {_short_line(short)}" for short in card.short[:most]]
     more = len(card.short) - most
     return lines + ([f"  and {more} more (see --json or --report)"] if more > 0 else [])

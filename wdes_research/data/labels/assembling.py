@@ -17,6 +17,7 @@ from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.naming import VOID, class_names, named_by_user
 from wdes_research.data.labels.snapping import snap
 from wdes_research.data.options import ReadOptions
+from wdes_research.data.paths import UnclearLayout
 from wdes_research.data.pixels.reading import BY_CHANNEL, Reading, Tally, hex_name, rekeyed
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, warn
@@ -135,7 +136,7 @@ def _refuse_photos(readings: list[Reading], ids: Sequence[str], options: ReadOpt
     }
     # Dense instance ids look like photos too, but then all do, and the user has said what they are.
     if photos and options.snap is not False and not (options.remap and len(photos) == len(ids)):
-        raise WdesError(
+        raise UnclearLayout(
             f"{listing(photos)} look like photos, not masks. Give the folder of the masks, or say "
             "which files they are with a template such as --layout 'masks/{id}.png'"
         )
@@ -248,7 +249,7 @@ def assemble(
             if (scale := _physical(readings, options.physical, notes)) is not None:
                 table = np.maximum(np.rint(table * scale), table > 0).astype(np.int64)
     except WdesError as error:
-        raise WdesError(f"{source}: {str(error).rstrip('.')}.") from None
+        raise type(error)(f"{source}: {str(error).rstrip('.')}.") from None
     places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
     ignored = table[:, -1].copy() if table[:, -1].any() else None
     origin = Origin(

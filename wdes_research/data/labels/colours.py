@@ -48,6 +48,14 @@ def _colours_by_file(readings: Sequence[Reading]) -> list[set[int]]:
     return [reading.tally.keys() - stray for reading in readings if reading.colour]
 
 
+def _differ(index: int, colours: list[int]) -> bool:
+    """Whether palettes show one index in colours that stand for different classes."""
+    if all(colour % GREY == 0 and colour // GREY <= NEAR for colour in colours):
+        return len(colours) > 1  # such dark greys are labels, and no shades of one another
+    claims = [colour for colour in colours if colour != index * GREY]  # a plain ramp claims nothing
+    return bool(claims) and bool(np.ptp(channels(claims), axis=0).max() > NEAR)
+
+
 def _palettes_clash(readings: Sequence[Reading]) -> bool:
     """Whether files keep one colour under different indices, as optimised PNGs do."""
     indexed = {pair for r in readings for pair in r.palette.items()}
@@ -55,15 +63,19 @@ def _palettes_clash(readings: Sequence[Reading]) -> bool:
         return False
     greys = {v for r in readings if not r.palette and not r.colour for v in r.tally}
     greys |= {255 for r in readings if r.colour and any(key & RGB == RGB for key in r.tally)}
-    white_twice = 255 in greys and 1 not in greys and (1, RGB) in indexed
+    indices = {index for index, _ in indexed}
     colours = {colour for _, colour in indexed}
-    if white_twice or len(indexed) > max(len({index for index, _ in indexed}), len(colours)):
+    if len(indexed) > max(len(indices), len(colours)):
+        return True
+    # Files without a palette hold a grey, which the palettes show under another number.
+    recoloured = {index for index, colour in indexed if colour != index * GREY}
+    own_greys = {value * GREY for value in greys - recoloured if isinstance(value, int)}
+    if any(colour in own_greys and index not in greys for index, colour in indexed):
         return True
     shown: dict[int, list[int]] = defaultdict(list)
     for index, colour in indexed:
-        if colour != index * GREY:  # a plain grey ramp claims nothing
-            shown[index].append(colour)
-    return any(np.ptp(channels(seen), axis=0).max() > NEAR for seen in shown.values() if seen)
+        shown[index].append(colour)
+    return any(_differ(index, seen) for index, seen in shown.items())
 
 
 def _named_by_colour(readings: Sequence[Reading], legend: Legend) -> bool:

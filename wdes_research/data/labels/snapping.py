@@ -133,6 +133,15 @@ def _are_indices(rows: dict[int, list[int]], strays: set[int], readings: list[Re
     return not bytes_apart or any(r.voxel or ROUNDED in r.remarks for r in readings)
 
 
+def _hairlines(readings: list[Reading], rows: dict[int, list[int]], thin: set[int]) -> set[int]:
+    """Of the rare values that fill no patch, those that are a shade of a usual class."""
+    measured = [value for value in thin if all(readings[row].patches for row in rows[value])]
+    usual = sorted(rows.keys() - thin)
+    if not measured or not usual:
+        return set()
+    return set(measured) - _nearest(measured, usual, readings[0].colour)[1]
+
+
 def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
     """Specks, and the shades of a few soft or lossy masks among crisp ones."""
     strays = specks(readings) & rows.keys()
@@ -147,6 +156,8 @@ def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
     indices = _are_indices(rows, strays, readings)
     if len(shades) >= MANY_SHADES and spread and not indices:
         strays |= shades
+    if not indices:
+        strays |= _hairlines(readings, rows, rare - solid.keys())
     if indices:  # the next label in line is a class
         top = max((rows.keys() - strays - {255}), default=0)
         while top + 1 in strays:

@@ -12,6 +12,8 @@ from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
 
 TALLIES = ("tally", "solid", "palette", "objects", "covered")
+# A reading with this remark depends on a file that its job does not name, so it is not kept.
+SIZED_BY_PHOTO = "sizes that the annotations lack are those of the photos"
 
 
 def key_of(job: Job, options: ReadOptions) -> bytes | None:

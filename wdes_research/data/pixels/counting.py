@@ -14,7 +14,7 @@ from wdes_research._utils.cache import Cache
 from wdes_research._utils.cluster import connected, cores
 from wdes_research._utils.progress import bar
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.cache import key_of, packed, unpacked
+from wdes_research.data.pixels.cache import SIZED_BY_PHOTO, key_of, packed, unpacked
 from wdes_research.data.pixels.jobs import Job, run_jobs
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError
@@ -80,7 +80,8 @@ def count_all(jobs: list[Job], options: ReadOptions) -> list[Reading]:
                 fresh = []
                 for result, n in zip(batch, rows, strict=False):
                     results[n] = result
-                    if isinstance(result, Reading) and (key := keys[n]):
+                    key = keys[n]
+                    if key and isinstance(result, Reading) and SIZED_BY_PHOTO not in result.remarks:
                         fresh.append((key, packed(result)))
                 cache.put(fresh)
                 progress.update(len(batch))

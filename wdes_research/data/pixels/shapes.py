@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wdes_research.data.options import ReadOptions
+from wdes_research.data.pixels.cache import SIZED_BY_PHOTO
 from wdes_research.data.pixels.canvas import Canvas, runs_to_mask
 from wdes_research.data.pixels.documents import check_size, read_json, read_xml
 from wdes_research.data.pixels.images import image_size, opened
@@ -182,17 +183,19 @@ def paint_labelme(path: Path, options: ReadOptions) -> Reading:
         return Canvas(image_size(path, options), options, "later", "_background_").reading(())
     content = read_json(path, options)
     size = content.get("imageWidth"), content.get("imageHeight")
+    remarks = []
     if not all(size):
         held, name = content.get("imageData"), content["imagePath"].replace("\\", "/")
         photo: Any = io.BytesIO(base64.b64decode(held)) if held else path.parent / name
         size = image_size(photo, options)
+        remarks = [] if held else [SIZED_BY_PHOTO]
     canvas, objects = Canvas(size, options, "later", "_background_"), {}
     for number, shape in enumerate(content["shapes"]):
         name = "void" if shape["label"] == "__ignore__" else str(shape["label"])
         _paint_labelme_shape(canvas, name, shape, options)
         group = shape.get("group_id")  # shapes of one label and group are one object
         objects[number if group is None else (name, str(group))] = name
-    return canvas.reading(objects.values())
+    return canvas.reading(objects.values(), *remarks)
 
 
 def paint_runs(path: Path | None, options: ReadOptions, size: Any, rows: list[Any]) -> Reading:

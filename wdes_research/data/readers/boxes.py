@@ -8,7 +8,8 @@ from wdes_research.data.layout import Item
 from wdes_research.data.paths import below_role, make_ids, part_of
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_voc
-from wdes_research.data.readers.pairing import has_masks, pair
+from wdes_research.data.readers.partners import pair
+from wdes_research.data.readers.roles import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, Source, sniff
 
 
@@ -33,7 +34,10 @@ def _voc_boxes(source: Source) -> Dataset:
     images = pair([file.with_suffix(".png") for file in files], photos)
     used = {photo for files in images for photo in files}
     source.report(
-        notes, "images without an XML file, left out", [p for p in photos if p not in used]
+        notes,
+        "images without an XML file, left out",
+        [p for p in photos if p not in used],
+        "Add any that is missing",
     )
     paths = [source.steps(file) for file in files]
     items = [

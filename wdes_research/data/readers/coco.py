@@ -167,7 +167,12 @@ def _coco(source: Source) -> Dataset:
     notes = ["COCO panoptic" if any(job.path for job in jobs) else "COCO annotations"]
     if not outlined:
         notes.append(BOXES)
-    source.report(notes, "annotations without a segmentation, left out", boxes)
+    source.report(
+        notes,
+        "annotations without a segmentation, left out",
+        boxes,
+        "To count them, give them polygons or masks",
+    )
     ids = make_ids(paths, [job.name for job in jobs])
     legend = Legend(dict(enumerate(dict.fromkeys(classes))))
     return source.dataset(notes, source.count(jobs), ids, items, legend)

@@ -1,10 +1,10 @@
 """GeoJSON: QuPath's annotations in pixels, and footprints on a map beside GeoTIFFs."""
 
-import os
 import re
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,11 @@ from wdes_research.data.paths import SLIDES, bare, make_ids, part_of, role_of
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.features import paint_features, rasterio
 from wdes_research.data.pixels.jobs import Job
+from wdes_research.data.readers.appearance import PHOTO, kinds_of, look_of
 from wdes_research.data.readers.choosing import refuse_rivals
-from wdes_research.data.readers.pairing import has_masks, pair
-from wdes_research.data.readers.source import BOXED, READERS, Source, sniff
+from wdes_research.data.readers.partners import pair
+from wdes_research.data.readers.roles import has_masks
+from wdes_research.data.readers.source import BOXED, READERS, UNLABELLED, Source, sniff
 from wdes_research.errors import WdesError, listing, unknown
 
 CLASS_KEYS = ("classification", "class", "class_name", "label", "category")
@@ -37,6 +39,7 @@ class Layer:
     polygons: list[Any]
     crs: str | None
     others: int  # points and lines, which have no area
+    classes: list[str] = field(default_factory=list)  # of the polygons
     _by_crs: dict[Any, tuple[list[Any], Array]] = field(default_factory=dict)
 
     def projected(self, crs: Any) -> tuple[list[Any], Array]:
@@ -72,24 +75,12 @@ def _photos(source: Source) -> list[Path]:
     return [photo for photo in pictures if role_of(source.steps(photo)[:-1])[0] != "masks"]
 
 
-def _keys(files: list[Path]) -> list[str]:
-    """Names without the start that all of a folder share: `buildings_img7` and `RGB_img7`."""
-    by_folder = defaultdict(list)
-    for file in files:
-        by_folder[file.parent].append(file.stem)
-    starts = {f: os.path.commonprefix(stems).rstrip("0123456789") for f, stems in by_folder.items()}
-    return [file.stem.removeprefix(starts[file.parent]) for file in files]
-
-
-def _by_name(files: list[Path], photos: list[Path]) -> dict[Path, Path]:
-    """The photo of each file that has one."""
+def _by_name(files: list[Path], photos: list[Path]) -> dict[Path, tuple[Path, ...]]:
+    """The photos of each file that has any."""
     plain = {(p.with_suffix(".tif") if p.suffix.lower() in SLIDES else p): p for p in photos}
     paired = pair(files, list(plain), [bare(file.stem) for file in files])
-    pairs = {file: plain[images[0]] for file, images in zip(files, paired, strict=True) if images}
-    if pairs or len(files) < 2:
-        return pairs
-    by_key = dict(zip(reversed(_keys(photos)), reversed(photos), strict=True))
-    return {f: by_key[key] for f, key in zip(files, _keys(files), strict=True) if key in by_key}
+    pairs = zip(files, paired, strict=True)
+    return {file: tuple(map(plain.__getitem__, images)) for file, images in pairs if images}
 
 
 def _is_geojson(source: Source) -> bool:
@@ -98,7 +89,9 @@ def _is_geojson(source: Source) -> bool:
         return False
     roles = {role_of(source.steps(file)[:-1])[0] for file in (*files, *source.rasters)}
     asked = source.options.masks or not source.rasters
-    return bool(asked or roles - {""} or _by_name(files, _photos(source)))
+    if asked or roles - {""} or _by_name(files, _photos(source)):
+        return True
+    return all(look_of(kind, source.options) == PHOTO for kind in kinds_of(source.rasters))
 
 
 def _layer(file: Path, source: Source) -> Layer:
@@ -112,7 +105,8 @@ def _layer(file: Path, source: Source) -> Layer:
             for part in geometry.get("geometries", [geometry]):
                 if part["type"].endswith("Polygon") and part["coordinates"]:
                     layer.properties.append(dict(feature.get("properties") or {}))
-                    layer.polygons.append(part)
+                    # A `bbox` is left behind: rasterio would trust it, and it may hold heights.
+                    layer.polygons.append({key: part[key] for key in ("type", "coordinates")})
                 else:
                     layer.others += 1
     except (KeyError, TypeError, AttributeError, ValueError) as error:
@@ -120,18 +114,30 @@ def _layer(file: Path, source: Source) -> Layer:
     return layer
 
 
-def _class_key(layers: list[Layer], asked: str | None) -> str:
-    keys = sorted({key for layer in layers for facts in layer.properties for key in facts})
-    if asked is not None and asked not in keys:
-        raise unknown("property", asked, keys)
-    by_lower = {key.lower(): key for key in keys}
-    return asked or next((by_lower[key] for key in CLASS_KEYS if key in by_lower), "")
-
-
 def _class_of(value: Any) -> str:
     if isinstance(value, dict):  # QuPath's classification, which may be a derived one
         value = value.get("name") or ": ".join(value.get("names", ()))
+    if isinstance(value, float) and value.is_integer():  # JSON does not tell 1.0 from 1
+        value = int(value)
     return UNNAMED if value in (None, "") else str(value)
+
+
+def _name_classes(layers: list[Layer], asked: str | None) -> list[str]:
+    """Give each polygon its class. Returns the properties used; each file may have its own."""
+    every = {key for layer in layers for facts in layer.properties for key in facts}
+    if asked is not None and asked not in every:
+        raise unknown("property", asked, sorted(every))
+    used = set()
+    for layer in layers:
+        rows = [{key.lower(): value for key, value in facts.items()} for facts in layer.properties]
+        wanted = CLASS_KEYS if asked is None else (asked.lower(),)
+        key = next((key for key in wanted if any(key in row for row in rows)), "")
+        layer.classes = [
+            _class_of(facts.get(asked or key, row.get(key)))
+            for facts, row in zip(layer.properties, rows, strict=True)
+        ]
+        used.add(key and (asked or key))
+    return sorted(used - {""})
 
 
 def _place(photo: Path) -> Any:
@@ -147,7 +153,7 @@ def _place(photo: Path) -> Any:
         raise WdesError(f"Cannot read {photo} ({error}). Replace it with a sound copy.") from error
 
 
-def _job(photo: Path, layers: list[Layer], key: str, by_name: bool) -> Job:
+def _job(photo: Path, layers: list[Layer], by_name: bool) -> Job:
     place = _place(photo)
     if not place and (not by_name or any(layer.crs for layer in layers)):
         raise WdesError(
@@ -162,8 +168,34 @@ def _job(photo: Path, layers: list[Layer], key: str, by_name: bool) -> Job:
         near = np.flatnonzero(((extents[:, :2] < high) & (extents[:, 2:] > low)).all(axis=1))
         if by_name and polygons and not near.size:
             raise WdesError(f"No polygon of {layer.file} lies on {photo.name}. Correct its crs.")
-        shapes += [(_class_of(layer.properties[n].get(key)), polygons[n]) for n in near]
+        shapes += [(layer.classes[n], polygons[n]) for n in near]
     return Job(str(photo), paint_features, photo, (shapes, tuple(transform)[:6]))
+
+
+def _owners(
+    source: Source,
+    files: list[Path],
+    photos: list[Path],
+    pairs: dict[Path, tuple[Path, ...]],
+    notes: list[str],
+) -> dict[Path, list[Path]]:
+    """The files that label each photo. Unless they pair by name, all are maps of all photos."""
+    if not pairs:
+        return dict.fromkeys(photos, files)
+    owners = defaultdict(list)
+    for file, its_photos in pairs.items():
+        owners[its_photos[0]].append(file)
+    lone = [file for file in files if file not in pairs]
+    source.report(notes, "files without an image", lone, "Add their images")
+    used = {photo for its_photos in pairs.values() for photo in its_photos}
+    homes = {photo.parent for photo in owners}
+    unused = [photo for photo in photos if photo not in used]
+    blank = [photo for photo in unused if photo.parent in homes]
+    names = [photo.name for photo in blank]
+    source.report(notes, "images without a file, kept as background", names, UNLABELLED)
+    elsewhere = [photo for photo in unused if photo.parent not in homes]
+    source.report(notes, "images in folders without labels, left out", elsewhere)
+    return {**owners, **{photo: [] for photo in blank}}
 
 
 @READERS.builtin("geojson", takes=("overlap",), detect=_is_geojson, rank=lambda source: BOXED)
@@ -173,26 +205,33 @@ def _geojson(source: Source) -> Dataset:
     files, photos, notes = _files(source), _photos(source), ["GeoJSON polygons"]
     if not photos or not files:
         raise WdesError(f"{source.name} needs both GeoJSON and images. Give the folder of both.")
-    pairs, owners = _by_name(files, photos), defaultdict(list)
-    for file, photo in pairs.items():
-        owners[photo].append(file)
-    if pairs:
-        source.report(notes, "files without an image", [f for f in files if f not in pairs])
-        source.report(notes, "images without a file", [p for p in photos if p not in owners])
-    else:
-        owners.update(dict.fromkeys(photos, files))
+    pairs = _by_name(files, photos)
+    owners = _owners(source, files, photos, pairs, notes)
     refuse_rivals(source, max(owners.values(), key=len))
     layers = {file: _layer(file, source) for file in pairs or files}
-    key = _class_key(list(layers.values()), source.options.key)
-    notes.append(f"classes from {key!r}" if key else "one class (--key names a property to use)")
-    if others := sum(layer.others for layer in layers.values()):
+    others = sum(layer.others for layer in layers.values())
+    if others and not any(layer.polygons for layer in layers.values()):
+        raise WdesError(
+            f"{listing(files, 2)}: there are only points or lines, which cover no pixels. Turn "
+            "them into polygons, as a GIS does with a buffer."
+        )
+    keys = listing(map(repr, _name_classes(list(layers.values()), source.options.key)))
+    notes.append(f"classes from {keys}" if keys else "one class (--key names a property to use)")
+    if others:
         notes.append(f"{others:,} points and lines are not counted")
-    jobs = [
-        _job(p, [layers[f] for f in members], key, bool(pairs)) for p, members in owners.items()
-    ]
+    jobs = [_job(p, [layers[f] for f in members], bool(pairs)) for p, members in owners.items()]
     readings = source.count(jobs)
-    if all(reading.tally.keys() <= {"background"} for reading in readings):
+    is_blank = [reading.tally.keys() <= {"background"} for reading in readings]
+    if all(is_blank):
         raise WdesError(f"No polygon of {listing(files, 2)} lies on an image. Check their crs.")
+    missed = [
+        file.name
+        for members in compress(owners.values(), is_blank)
+        for file in members
+        if pairs and layers[file].polygons
+    ]
+    remedy = "Check that their coordinates are those of the image"
+    source.report(notes, "files whose polygons all miss their image", missed, remedy)
     paths = [source.steps(photo) for photo in owners]
     items = [
         Item(path[-1], part_of(path[:-1]), tuple(members) if pairs else (), (photo,))

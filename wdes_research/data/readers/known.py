@@ -10,7 +10,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.paths import bare
 from wdes_research.data.readers.masks import read_masks
-from wdes_research.data.readers.pairing import separate
+from wdes_research.data.readers.roles import separate
 from wdes_research.data.readers.source import READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError, listing
 

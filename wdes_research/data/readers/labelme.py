@@ -8,8 +8,8 @@ from wdes_research.data.layout import Item
 from wdes_research.data.paths import LEGENDS, bare, make_ids, part_of, role_of
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_labelme
-from wdes_research.data.readers.pairing import pair
-from wdes_research.data.readers.source import LABELLED, READERS, Source, sniff
+from wdes_research.data.readers.partners import pair
+from wdes_research.data.readers.source import LABELLED, READERS, UNLABELLED, Source, sniff
 
 
 def _is_labelme(path: Path) -> bool:
@@ -52,7 +52,10 @@ def _labelme(source: Source) -> Dataset:
     ]
     notes = ["LabelMe annotations"]
     source.report(
-        notes, "images without an annotation file, kept as background", [p.name for p in blank]
+        notes,
+        "images without an annotation file, kept as background",
+        [p.name for p in blank],
+        UNLABELLED,
     )
     jobs = [Job(str(file), paint_labelme, file) for file in (*files, *blank)]
     return source.dataset(

@@ -10,11 +10,21 @@ from wdes_research.data import template
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, is_label
 from wdes_research.data.layout import Item
-from wdes_research.data.paths import LABEL_FOLDER, MASK_SUFFIX, bare, make_ids, part_of, role_of
+from wdes_research.data.paths import (
+    LABEL_FOLDER,
+    MASK_SUFFIX,
+    UnclearLayout,
+    bare,
+    make_ids,
+    part_of,
+    role_of,
+)
 from wdes_research.data.pixels.jobs import Job, files_beside
 from wdes_research.data.pixels.layers import FAINT, SOFT, paint_masks
 from wdes_research.data.pixels.reading import Reading
-from wdes_research.data.readers.pairing import PHOTO_SUFFIX, pair, report_unpaired
+from wdes_research.data.readers.outcomes import confirmed_pairs, report_unpaired
+from wdes_research.data.readers.partners import Photos, pair
+from wdes_research.data.readers.roles import PHOTO_SUFFIX
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, warn
 
@@ -53,6 +63,26 @@ def count_layers(source: Source, images: list[list[tuple[Path, str | None]]]) ->
     ]
 
 
+def count_images(
+    source: Source, images: list[list[tuple[Path, str | None]]], notes: list[str]
+) -> tuple[list[Reading], Legend, bool]:
+    """Each image's reading, the labels' names, and whether masks were laid over one another."""
+    classes = {label for files in images for _, label in files if label is not None}
+    is_numbered = all(map(is_label, classes))
+    legend = source.legend(notes) if is_numbered or source.options.classes is not None else Legend()
+    if several := sum(len(files) > 1 for files in images):
+        notes.append(f"{several:,} images have several masks, which are counted together")
+    if not classes and not several:
+        return source.count_masks(files[0][0] for files in images), legend, False
+    # A class file gives a number its name.
+    names: dict[str | None, str] = {
+        label: legend.names.get(int(label), label) if is_label(label) else label
+        for label in classes
+    }
+    named = [[(mask, names.get(label)) for mask, label in files] for files in images]
+    return count_layers(source, named), legend, True
+
+
 def further_masks(source: Source) -> dict[Path, list[Path]]:
     """By mask, the others of its image: `NAME_mask_1.png` beside `NAME_mask.png`."""
     others = defaultdict(list)
@@ -77,20 +107,22 @@ def _photos(source: Source, masks: Found) -> list[Path]:
     ]
 
 
-def _paired(masks: Found, photos: list[Path]) -> list[tuple[Path, ...]]:
-    """Each mask's photos: those with its id, or else those in the folder that has it."""
-    names, by_case = [fields["id"] for fields in masks.values()], defaultdict(list)
+def _by_case(masks: Found, photos: list[Path]) -> list[Photos]:
+    """For each mask, the photos in the folder above it that is named after its id."""
+    by_case = defaultdict(list)
     for photo in photos:
-        by_case[photo.parent.parent if role_of((photo.parent.name,))[0] else photo.parent].append(
-            photo
-        )
+        is_nested = role_of((photo.parent.name,))[0]
+        by_case[photo.parent.parent if is_nested else photo.parent].append(photo)
     return [
-        its_photos
-        or next((tuple(by_case.get(case, ())) for case in mask.parents if case.name == name), ())
-        for mask, name, its_photos in zip(
-            masks, names, pair(list(masks), photos, names), strict=True
-        )
+        next((tuple(by_case.get(case, ())) for case in mask.parents if case.name == own["id"]), ())
+        for mask, own in masks.items()
     ]
+
+
+def _paired(masks: Found, photos: list[Path]) -> list[Photos]:
+    """Each mask's photos: those with its id, or else those in the folder that has it."""
+    by_name = pair(list(masks), photos, [fields["id"] for fields in masks.values()])
+    return [named or near for named, near in zip(by_name, _by_case(masks, photos), strict=True)]
 
 
 def _chosen(source: Source, readings: list[Found], photos: list[Path]) -> Found:
@@ -171,25 +203,14 @@ def _ids(source: Source, images: dict[_Image, list[Path]]) -> list[str]:
 
 
 def _read(source: Source, masks: Found, photos: list[Path], notes: list[str]) -> Dataset:
+    # Where the cases' folders do not show the photos, the names must.
+    if not any(_by_case(masks, photos)):
+        names = [fields["id"] for fields in masks.values()]
+        photos = confirmed_pairs(source, list(masks), photos, names)[1]
     images = _by_image(source, masks, photos)
     classes = {mask: fields["class"] for mask, fields in masks.items() if "class" in fields}
-    layered = bool(classes) or len(images) < len(masks)
-    numbered = not classes or all(map(is_label, classes.values()))
-    legend = source.legend(notes) if numbered or source.options.classes is not None else Legend()
-    if several := sum(len(files) > 1 for files in images.values()):
-        notes.append(f"{several:,} images have several masks, which are counted together")
-    if layered:
-        named = {  # a class file gives a number its name
-            label: legend.names.get(int(label), label) if is_label(label) else label
-            for label in classes.values()
-        }
-        files = [
-            [(mask, named.get(classes.get(mask, ""))) for mask in files]
-            for files in images.values()
-        ]
-        readings = count_layers(source, files)
-    else:
-        readings = source.count_masks(files[0] for files in images.values())
+    layers = [[(mask, classes.get(mask)) for mask in files] for files in images.values()]
+    readings, legend, layered = count_images(source, layers, notes)
     firsts, ids = [files[0] for files in images.values()], _ids(source, images)
     if any(image.photos for image in images):
         report_unpaired(source, notes, firsts, [image.photos for image in images], photos)
@@ -222,7 +243,12 @@ def _label_studio(source: Source) -> Dataset | None:
         {fit.group(1, 2) for fit in fitted.values()},
     )
     several = [task for task, n in Counter(task for task, _ in annotations).items() if n > 1]
-    source.report(notes, "tasks with several annotations, which are joined", sorted(several))
+    source.report(
+        notes,
+        "tasks with several annotations, which are joined",
+        sorted(several),
+        "To count one alone, choose it with --masks",
+    )
     masks = {file: {"id": fit[1], "class": fit[3]} for file, fit in fitted.items()}
     return _read(source, masks, _photos(source, masks), notes)
 
@@ -249,7 +275,7 @@ def _instances(source: Source) -> Dataset | None:
             list(map(source.relative, masks)), [fields["id"] for fields in masks.values()]
         )
         start, _, suffix = pattern.rpartition("/")
-        raise WdesError(
+        raise UnclearLayout(
             f"The cases of {source.name} have masks of the same names ({listing(names, 3)}), which "
             f"may be instances or classes. Pass --layout {pattern!r} for instances, or --layout "
             f"'{start}/{{class}}{suffix[suffix.rfind('.') :]}' for classes."

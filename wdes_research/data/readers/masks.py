@@ -15,6 +15,7 @@ from wdes_research.data.paths import (
     LABEL_FOLDER,
     LEGENDS,
     MASK_SUFFIX,
+    UnclearLayout,
     bare,
     below_role,
     make_ids,
@@ -31,15 +32,15 @@ from wdes_research.data.readers.layers import (
     count_layers,
     further_masks,
 )
-from wdes_research.data.readers.pairing import (
-    PHOTO_SUFFIX,
+from wdes_research.data.readers.outcomes import (
     check_one_each,
     check_readable,
-    pair,
-    photos_nearby,
+    check_unshared,
+    confirmed_pairs,
     report_unpaired,
-    separate,
 )
+from wdes_research.data.readers.partners import pair
+from wdes_research.data.readers.roles import PHOTO_SUFFIX, photos_nearby, separate
 from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError
 
@@ -71,16 +72,20 @@ def read_masks(
     if not masks:
         refuse_dicom(source, source.files)
         raise WdesError(f"{source.name} holds no mask. Give a folder of {KINDS} files.")
+    images, photos = confirmed_pairs(source, masks, photos + source.other_photos)
+    if source.options.format == "masks":
+        check_unshared(source, masks, images)
+    images = images if photos else pair(masks, photos_nearby(source))
     labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
     if further:
         notes.append(f"{len(further):,} images have several masks, which are counted together")
         readings = count_layers(source, [[(file, None) for file in files] for files in labels])
     elif readings is None:
         readings = source.count_masks(masks)
-        masks, readings = _without_illustrations(source, masks, readings, notes)
-        labels = [(mask,) for mask in masks]
-    paths, photos = [source.steps(mask) for mask in masks], photos + source.other_photos
-    images = pair(masks, photos or photos_nearby(source))
+        for row in reversed(_illustrations(source, masks, readings, notes)):
+            masks = masks[:row] + masks[row + 1 :]
+            del readings[row], labels[row], images[row]
+    paths = [source.steps(mask) for mask in masks]
     if photos:
         report_unpaired(source, notes, masks, images, photos)
     plain = list(map(_without_suffix, paths))
@@ -110,19 +115,16 @@ def _as_listed(stem: tuple[str, ...], photos: tuple[Path, ...]) -> tuple[str, ..
     return (*stem[:-1], name) if len(photos) == 1 and stem[-1].startswith(name) else stem
 
 
-def _without_illustrations(
+def _illustrations(
     source: Source, masks: list[Path], readings: list[Reading], notes: list[str]
-) -> tuple[list[Path], list[Reading]]:
-    """A few photos in the source's own folder, above all the masks, are pictures of the dataset."""
+) -> list[int]:
+    """The rows of a few photos in the source's own folder: they are pictures of the dataset."""
     top = len(source.by_folder.get(source.folder, ()))
     if source.options.masks or not 0 < top <= min(4, len(masks) / 4):
-        return masks, readings
-    pairs = list(zip(masks, readings, strict=True))
-    shown = [
-        mask for mask, reading in pairs[:top] if mask.parent == source.folder and reading.is_photo
-    ]
-    source.report(notes, "pictures above the folders of masks, left out", shown)
-    return [m for m in masks if m not in shown], [reading for m, reading in pairs if m not in shown]
+        return []
+    rows = [n for n in range(top) if masks[n].parent == source.folder and readings[n].is_photo]
+    source.report(notes, "pictures above the folders of masks, left out", [masks[n] for n in rows])
+    return rows
 
 
 def _named_by_folder(source: Source, masks: list[Path]) -> list[Reading] | None:
@@ -230,7 +232,7 @@ def _per_class(source: Source) -> Dataset:
         for file in members:
             tally, blank = by_file[file].tally, 255 << 24 if by_file[file].colour else 0
             if len(tally.keys() - {blank}) > 1:
-                raise WdesError(
+                raise UnclearLayout(
                     f"{source.name} looks like one binary file per class, but {file} has several "
                     "labels. Pass --format masks, or choose files with --masks."
                 )

@@ -37,6 +37,7 @@ BOXED = 2.5  # boxes give way to masks or polygons in the same source
 # Files of these kinds are masks only where nothing else is: many datasets keep some on the side.
 ASIDE = (".mat", ".mha", ".mhd")
 SNIFFED = 1 << 16
+UNLABELLED = "If they were never labelled, move them out of the dataset"
 
 
 def sniff(path: Path) -> str:
@@ -130,7 +131,9 @@ class Source:
         return source
 
     def relative(self, file: Path) -> str:
-        """A file's path below the source."""
+        """A file's path below the source. A table of pairs may name one that lies elsewhere."""
+        if file.is_absolute() and not file.is_relative_to(self.folder):
+            return file.as_posix()
         return "/".join(file.parts[len(self.folder.parts) :])
 
     def pass_over(self, files: Iterable[Path], why: str) -> None:
@@ -259,14 +262,18 @@ class Source:
             )
         return account
 
-    def report(self, notes: list[str], what: str, names: Sequence[object]) -> None:
-        """Note and warn of files that lack their counterpart."""
-        if names:
-            files = [name for name in names if isinstance(name, Path)]
-            self.pass_over(files, f"one of the {what}")
-            notes.append(f"{what}: {len(names):,}")
+    def report(
+        self, notes: list[str], what: str, names: Sequence[object], remedy: str | None = None
+    ) -> None:
+        """Note the files that lack their counterpart. Warn of them if there is a `remedy`."""
+        if not names:
+            return
+        files = [name for name in names if isinstance(name, Path)]
+        self.pass_over(files, f"one of the {what}")
+        notes.append(f"{what}: {len(names):,}")
+        if remedy is not None:
             shown = listing([file.name for file in files] or names, 3)
-            warn(f"{self.name}: {what} ({len(names):,}): {shown}.")
+            warn(f"{self.name}: {what} ({len(names):,}): {shown}. {remedy}.")
 
 
 def photos_by_name(folder: Path, names: Iterable[str], *others: Path) -> dict[str, Path]:

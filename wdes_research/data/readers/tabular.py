@@ -16,11 +16,11 @@ from wdes_research.data.headings import ID_COLUMNS, RUN_COLUMNS, names_runs
 from wdes_research.data.labels.legend import is_label, read_legend
 from wdes_research.data.labels.naming import relabel
 from wdes_research.data.layout import Item
-from wdes_research.data.paths import bare, is_photo
+from wdes_research.data.paths import IMAGE_FOLDER, bare, is_photo
 from wdes_research.data.pixels.documents import check_size
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_runs
-from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, Source, sniff
+from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, UNLABELLED, Source, sniff
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing
 
@@ -77,9 +77,14 @@ def _rows(table: pd.DataFrame, file: Path) -> tuple[list[str], list[Any], list[s
     return names, [int(c) if is_label(c) else c for c in classes], as_text(table[runs])
 
 
+def _holds_photos(path: Path) -> bool:
+    return bool(IMAGE_FOLDER.fullmatch(path.name)) and path.is_dir()
+
+
 def _photos(folder: Path, names: set[str]) -> dict[str, Path]:
-    """The photos of the folder beside the table that has most of its images."""
+    """The photos of the folder near the table that has most of its images."""
     homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir())]
+    homes += [f for home in homes[1:] for f in sorted(home.glob("*")) if _holds_photos(f)]
     by_home = [
         {bare(f.name): f for f in sorted(home.glob("[!.]*")) if is_photo(f)} for home in homes
     ]
@@ -114,7 +119,10 @@ def _rle(source: Source) -> Dataset:
     sizes = dict(zip(names, table[sides].to_numpy().tolist(), strict=True)) if all(sides) else {}
     photos, notes = _photos(files[0].parent, set(shapes)), ["a table of run-length codes"]
     source.report(
-        notes, "images without a row, kept as background", [n for n in photos if n not in shapes]
+        notes,
+        "images without a row, kept as background",
+        [n for n in photos if n not in shapes],
+        UNLABELLED,
     )
     jobs, items = [], []
     for name in dict.fromkeys([*shapes, *photos]):

@@ -17,8 +17,16 @@ from wdes_research.data.pixels.documents import read_yaml
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading, rekeyed
 from wdes_research.data.pixels.shapes import BOXES, POLYGONS, paint_yolo
-from wdes_research.data.readers.pairing import has_masks
-from wdes_research.data.readers.source import BOXED, LABELLED, READERS, SPECIFIC, Source, sniff
+from wdes_research.data.readers.roles import has_masks
+from wdes_research.data.readers.source import (
+    BOXED,
+    LABELLED,
+    READERS,
+    SPECIFIC,
+    UNLABELLED,
+    Source,
+    sniff,
+)
 from wdes_research.data.splits.lists import NULL, from_yaml
 from wdes_research.errors import WdesError, listing, warn
 
@@ -126,7 +134,12 @@ def _locate(
     others = [
         p for p in _photos(narrowed) if p not in photos and "images" in narrowed.steps(p)[:-1]
     ]
-    narrowed.report(notes, "images that the YAML file does not list, left out", others)
+    narrowed.report(
+        notes,
+        "images that the YAML file does not list, left out",
+        others,
+        "To use them, list them there",
+    )
     return narrowed, sorted(photos, key=lambda photo: (photo.parts[:-1], photo.name))
 
 
@@ -140,7 +153,12 @@ def _only_listed(
     if max(rows, default=-1) < 0:
         return photos
     others = [photo for row, photo in enumerate(photos) if row not in rows]
-    source.report(notes, "images that the YAML file does not list, left out", others)
+    source.report(
+        notes,
+        "images that the YAML file does not list, left out",
+        others,
+        "To use them, list them there",
+    )
     return [photo for row, photo in enumerate(photos) if row in rows]
 
 
@@ -161,9 +179,9 @@ def _shapes(
     known = set(map(_label_of, _photos(source)))
     source.pass_over(known.intersection(source.files) - set(wanted), "its photo is left out")
     lone = [file for file in _label_files(source) if file not in known]
-    source.report(notes, "labels without an image, left out", lone)
+    source.report(notes, "labels without an image, left out", lone, "Add their photos")
     blank = [photo.name for photo, label in zip(photos, labels, strict=True) if label is None]
-    source.report(notes, "images without a label file, kept as background", blank)
+    source.report(notes, "images without a label file, kept as background", blank, UNLABELLED)
 
     def count(rows: Any, outlined: bool) -> list[Reading]:
         jobs = [
@@ -231,7 +249,8 @@ def _yolo(source: Source) -> Dataset:
         notes[0], void = "YOLO semantic masks, where 255 is void", [VOID]
         masks = {photo: _label_of(photo, str(folder), ".png") for photo in photos}
         photos = [photo for photo, mask in masks.items() if mask.is_file() and mask != photo]
-        source.report(notes, "images without a mask, left out", sorted(masks.keys() - set(photos)))
+        lone = sorted(masks.keys() - set(photos))
+        source.report(notes, "images without a mask, left out", lone, "Add any that is missing")
         labels, mapping = (
             [masks[photo] for photo in photos],
             _mapping(file, description.get("label_mapping", {})),

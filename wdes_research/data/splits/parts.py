@@ -77,7 +77,13 @@ class Parts:
         if test is None:
             return cls.weighted(dict.fromkeys(range(folds), 1.0))
         if positive("test", test) >= 1:
-            raise WdesError(f"test is a share of the dataset, such as 0.2, not {test!r}.")
+            # A test of 1 is refused, as it may mean one image or all of them.
+            if test % 1 or not 1 < test <= images - folds:
+                raise WdesError(
+                    "test is a share of the dataset, such as 0.2, or a number of images from 2 "
+                    f"to {images - folds:,}, not {test:g}."
+                )
+            test = test / images
         return cls.weighted({**dict.fromkeys(range(folds), (1 - test) / folds), "test": test})
 
     @classmethod

@@ -1,5 +1,6 @@
 """Look-alikes by the cosine of a user's own vectors."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ from wdes_research.data.headings import ID_COLUMNS
 from wdes_research.data.numbers import read_numbers
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing
+from wdes_research.leakage.lookalikes.cosines import similar_pairs
 from wdes_research.leakage.lookalikes.linking import Linked, Match, Matches, link
 
-NEIGHBOURS, EXACT = 32, 20_000  # more vectors than EXACT get an approximate index
+NEIGHBOURS = 32  # that are kept for each vector
 
 
 def _from_file(path: Path) -> Any:
@@ -79,31 +81,21 @@ def read_embeddings(data: Dataset, embeddings: Any) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
-def _nearest(vectors: Array) -> tuple[Array, Array]:
-    """Each vector's greatest cosines, and the rows that have them."""
-    import faiss
-    from threadpoolctl import threadpool_limits
-
-    index: Any = faiss.IndexFlatIP(vectors.shape[1])
-    if len(vectors) > EXACT:
-        index = faiss.IndexHNSWFlat(vectors.shape[1], 24, faiss.METRIC_INNER_PRODUCT)
-        index.hnsw.efSearch = 2 * NEIGHBOURS
-    with threadpool_limits(1):  # or the graph, and with it the sets, would differ between runs
-        index.add(vectors)
-    return index.search(vectors, min(NEIGHBOURS, len(vectors)))
-
-
 def link_embeddings(vectors: Array, least: float) -> Linked:
     """Link the vectors whose cosine is at least `least`."""
     least -= 1e-6  # equal vectors fall short of 1 by rounding
 
     def search(rows: Array, matches: Matches) -> bool:
-        cosines, nearest = _nearest(vectors[rows])
-        queries, ranks = np.nonzero((cosines >= least) & (nearest != np.arange(len(rows))[:, None]))
-        pairs = np.sort([rows[queries], rows[nearest[queries, ranks]]], axis=0).T.tolist()
-        for (low, high), cosine in zip(pairs, cosines[queries, ranks].tolist(), strict=True):
+        queries, others, cosines = similar_pairs(vectors[rows], least, NEIGHBOURS)
+        pairs = np.sort([rows[queries], rows[others]], axis=0).T.tolist()
+        for (low, high), cosine in zip(pairs, cosines.tolist(), strict=True):
             # Two vectors that are each this near to a third are alike themselves.
             matches[low, high] = Match(min(cosine, 1.0), 2 * cosine**2 - 1 >= least)
-        return bool((cosines[:, -1] >= least).any())
+        return bool(np.bincount(queries).max(initial=0) >= NEIGHBOURS)
 
-    return link([None] * len(vectors), np.count_nonzero(vectors, axis=1) > 0, search, least)
+    is_searched = np.count_nonzero(vectors, axis=1) > 0
+    digests = [
+        hashlib.blake2b(vector.tobytes(), digest_size=16).digest() if is_set else None
+        for vector, is_set in zip(vectors, is_searched, strict=True)
+    ]
+    return link(digests, is_searched, search, least)

@@ -82,8 +82,8 @@ def _levelled(grey: Array, content: Array, mean: float, gain: float) -> Array:
     values = (grey.astype(np.float32) - mean) * gain
     if not content.all():
         weights = content.astype(np.float32)
-        filling = cv2.stackBlur(values * weights, (15, 15))
-        filling = filling / (cv2.stackBlur(weights, (15, 15)) + 0.01)
+        filling = cv2.GaussianBlur(values * weights, (15, 15), 3.5)
+        filling = filling / (cv2.GaussianBlur(weights, (15, 15), 3.5) + 0.01)
         values = np.where(content, values, filling)
     return (values + 128).clip(1, 255).astype(np.uint8)
 
@@ -107,13 +107,14 @@ def _projection() -> Array:
 
 def _keypoints(levelled: Array, content: Array) -> tuple[Array, Array]:
     """Places, and RootSIFT descriptors in few terms."""
-    sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=CONTRAST, enable_precise_upscale=True)
+    sift = cv2.SIFT_create(KEYPOINTS, contrastThreshold=CONTRAST)  # type: ignore[attr-defined]
     keypoints, histograms = sift.detectAndCompute(levelled, content)
     if not keypoints:
         return Features().points, Features().descriptors
     terms = np.sqrt(histograms) @ _projection()
     terms *= 200 / (np.linalg.norm(terms, axis=1, keepdims=True) + 1e-9)
-    points = np.array([keypoint.pt for keypoint in keypoints], np.float32)
+    # SIFT doubles the picture first, which shifts every keypoint by a quarter of a pixel.
+    points = np.array([keypoint.pt for keypoint in keypoints], np.float32) - 0.25
     order = np.lexsort((terms[:, 0], *points.T))  # OpenCV's own depends on its threads
     return points[order], terms[order].round().clip(-127, 127).astype(np.int8)
 

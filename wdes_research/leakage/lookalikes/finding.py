@@ -1,5 +1,6 @@
 """A dataset's look-alikes, by its photos or by a user's embeddings."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from wdes_research._utils.arrays import Array
-from wdes_research.data.dataset import Dataset, id_order
+from wdes_research._utils.inputs import note_read
+from wdes_research.data.dataset import Dataset, find_rows, id_order
 from wdes_research.data.options import ReadOptions
-from wdes_research.errors import WdesError, number
+from wdes_research.data.paths import is_photo, list_files
+from wdes_research.errors import WdesError, listing, number, require
+from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.embeddings import link_embeddings, read_embeddings
 from wdes_research.leakage.lookalikes.linking import Linked
 
 ALIKE, EMBEDDED = 0.55, 0.95  # the similarity of photos, and the cosine of embeddings, that links
+Photos = tuple[Path, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +27,45 @@ class LookAlikes:
 
     linked: Linked
     threshold: float
-    photos: list[Path | None]
+    photos: list[Path | None]  # each image's first, to show
     vectors: Array  # of length 1, for a rough likeness of any two images; 0 where there is none
     looked_at: str
-    unreadable: list[str]  # each with its cause
     without_photo: list[str]
+    too_smooth: int = 0  # photos of which only a copy of the whole frame would be found
 
-    def require_readable(self) -> None:
-        """Name every photo that could not be read."""
-        if self.unreadable:
+    @property
+    def gaps(self) -> list[str]:
+        """What the comparison could not see, in a few words each."""
+        gaps = []
+        if self.without_photo:
+            gaps.append(f"copies of the {len(self.without_photo):,} images that have no photo")
+        if self.too_smooth:
+            gaps.append(f"altered copies of {self.too_smooth:,} photos too smooth to judge")
+        return gaps
+
+
+def photos_of(data: Dataset, images: Any) -> list[Photos]:
+    """Each image's photo, or its several channels: the source's, or those in the folder `images`."""
+    files: list[Photos]
+    if images is None:
+        layout = data.origin.layout
+        files = [item.images for item in layout.items] if layout else [()] * len(data)
+    elif not isinstance(images, str | os.PathLike) or not Path(images).expanduser().is_dir():
+        raise WdesError(f"images is the folder of the photos, and {str(images)[:80]} is none.")
+    else:
+        folder, files = Path(images).expanduser(), [()] * len(data)
+        listed = list(filter(is_photo, list_files(folder)))
+        rows = find_rows(data, (file.relative_to(folder).as_posix() for file in listed))
+        for file, row in zip(listed, rows, strict=True):
+            if row >= 0:
+                files[row] = (*files[row], file)
+        if not any(files):
             raise WdesError(
-                f"{len(self.unreadable):,} photos cannot be read. Replace them with whole copies:"
-                + "".join(f"\n  {line}" for line in self.unreadable)
+                f"No file in {folder} is named after an image ({listing(data.ids, 2)}). Give the "
+                "folder of this dataset's photos."
             )
+    note_read(file for channels in files for file in channels)
+    return [tuple(file.absolute() for file in channels) for channels in files]
 
 
 def _in_rows(linked: Linked, rows: Array, size: int) -> Linked:
@@ -43,29 +74,64 @@ def _in_rows(linked: Linked, rows: Array, size: int) -> Linked:
     return Linked(sets, rows[linked.pairs], linked.similarities)
 
 
+def _by_image(linked: Linked, owners: Array, size: int) -> Linked:
+    """Links between files as links between the images that own them."""
+    labels = components(size, [np.column_stack([owners, owners[linked.sets]])])
+    leaders = np.arange(size)
+    leaders[labels[owners[::-1]]] = owners[::-1]  # the first of each set, in the order of the ids
+    sets = np.arange(size)
+    sets[owners] = leaders[labels[owners]]
+    pairs = owners[linked.pairs]
+    is_between = pairs[:, 0] != pairs[:, 1]
+    return Linked(sets, pairs[is_between], linked.similarities[is_between])
+
+
+def _require_opencv() -> None:
+    try:
+        require("cv2", "photos", "Comparing the dataset's photos")
+    except WdesError as error:
+        raise WdesError(
+            f"{error}\nAny other OpenCV serves too. To go on without looking for copies, pass "
+            "--duplicates off."
+        ) from error
+
+
 def _by_photos(
-    data: Dataset, photos: list[Path | None], least: float, options: ReadOptions
+    data: Dataset, photos: list[Photos], least: float, options: ReadOptions
 ) -> LookAlikes:
+    _require_opencv()
     from wdes_research.leakage.lookalikes.comparing import compare
 
-    paths = {row: path for row in id_order(data.ids).tolist() if (path := photos[row])}
-    rows, compared = np.array(list(paths)), compare(list(paths.values()), least, options)
+    order = id_order(data.ids).tolist()
+    paths = [path for row in order for path in photos[row]]
+    owners = np.array([row for row in order for _ in photos[row]])
+    compared = compare(paths, least, options)
+    if compared.faults:
+        raise WdesError(
+            f"{len(compared.faults):,} photos cannot be read, so their copies would go unseen. "
+            "Replace them with whole files, or pass --duplicates off to compare none:"
+            + "".join(f"\n  {paths[n]}: {cause}" for n, cause in compared.faults.items())
+        )
+    rows, firsts = np.unique(owners, return_index=True)
     vectors = np.zeros((len(data), compared.glances[0].size), np.float32)
-    vectors[rows] = compared.glances.reshape(len(rows), -1) / np.float32(127)
+    vectors[rows] = compared.glances[firsts].reshape(len(rows), -1) / np.float32(127)
     volumes = int(compared.is_volume.sum())
-    counts = {"photo": len(rows) - volumes - len(compared.faults), "volume": volumes}
+    counts = {"photo": len(paths) - volumes, "volume": volumes}
     kinds = [
         f"{count:,} {kind}{'s' if count > 1 else ''}" for kind, count in counts.items() if count
     ]
     return LookAlikes(
-        _in_rows(compared.linked, rows, len(data)),
+        _by_image(compared.linked, owners, len(data)),
         least,
-        photos,
+        _firsts(photos),
         vectors,
         " and ".join(kinds) + (" (for equal voxels only)" if volumes else ""),
-        [f"{photos[rows[n]]}: {cause}" for n, cause in compared.faults.items()],
-        [name for name, path in zip(data.ids, photos, strict=True) if path is None],
+        [name for name, paths in zip(data.ids, photos, strict=True) if not paths],
     )
+
+
+def _firsts(photos: list[Photos]) -> list[Path | None]:
+    return [channels[0] if channels else None for channels in photos]
 
 
 def find(
@@ -75,15 +141,13 @@ def find(
     layout = data.origin.layout
     if embeddings is None and images is None and not (layout and layout.has_photos):
         return None
-    from wdes_research.leakage.lookalikes.photos import photos_of
-
     photos, least = photos_of(data, images), ALIKE if embeddings is None else EMBEDDED
     least = least if threshold is None else number("threshold", threshold, 0.1, 1)
     if embeddings is None:
         return _by_photos(data, photos, least, options)
     vectors, rows = read_embeddings(data, embeddings), id_order(data.ids)
     linked = _in_rows(link_embeddings(vectors[rows], least), rows, len(data))
-    return LookAlikes(linked, least, photos, vectors, f"{len(data):,} embeddings", [], [])
+    return LookAlikes(linked, least, _firsts(photos), vectors, f"{len(data):,} embeddings", [])
 
 
 def no_photos(data: Dataset) -> WdesError:

@@ -1,8 +1,7 @@
-"""Finding each image's photo, and describing it once."""
+"""Describing each photo once."""
 
 import hashlib
 import io
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,41 +10,13 @@ import numpy as np
 
 from wdes_research._utils.cache import Cache, file_stamp
 from wdes_research._utils.cluster import connected
-from wdes_research._utils.inputs import note_read
 from wdes_research._utils.progress import bar
-from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.paths import is_photo, list_files
 from wdes_research.data.pixels.jobs import files_beside
-from wdes_research.errors import WdesError, listing
 from wdes_research.leakage.lookalikes.features import Features, describe
 from wdes_research.leakage.lookalikes.retrieval import Mapper
 
 BATCH = 32
-
-
-def photos_of(data: Dataset, images: Any) -> list[Path | None]:
-    """Each image's photo, or its first channel: the source's, or that in the folder `images`."""
-    files: list[tuple[Path, ...]]
-    if images is None:
-        layout = data.origin.layout
-        files = [item.images for item in layout.items] if layout else [()] * len(data)
-    elif not isinstance(images, str | os.PathLike) or not Path(images).expanduser().is_dir():
-        raise WdesError(f"images is the folder of the photos, and {str(images)[:80]} is none.")
-    else:
-        folder, files = Path(images).expanduser(), [()] * len(data)
-        listed = list(filter(is_photo, list_files(folder)))
-        rows = find_rows(data, (file.relative_to(folder).as_posix() for file in listed))
-        for file, row in zip(listed, rows, strict=True):
-            if row >= 0:
-                files[row] = (*files[row], file)
-        if not any(files):
-            raise WdesError(
-                f"No file in {folder} is named after an image ({listing(data.ids, 2)}). Give the "
-                "folder of this dataset's photos."
-            )
-    note_read(file for channels in files for file in channels)
-    return [channels[0].absolute() if channels else None for channels in files]
 
 
 def _checksum(path: Path) -> bytes | str:
@@ -92,7 +63,8 @@ def _describe_all(paths: list[Path]) -> list[Features | str]:
         try:
             outcomes.append(describe(path))
         except Exception as error:  # decoders raise many kinds
-            outcomes.append(str(error).rstrip("."))
+            # Files with the same bytes share this outcome, so it must not name one of them.
+            outcomes.append(str(error).replace(f" {str(path)!r}", "").rstrip("."))
     return outcomes
 
 

@@ -45,17 +45,31 @@ def _cells(vectors: Array, rows: Array, rng: np.random.Generator) -> Iterator[Ar
         yield from _cells(vectors, rows[branches == branch], rng)
 
 
+def _nearest_within(vectors: Array, count: int) -> tuple[Array, Array]:
+    """The places of each vector's nearest ones, itself included, and their squared distances."""
+    cell = vectors.astype(np.float32)
+    norms = np.square(cell).sum(axis=1)
+    distances = (-2 * cell) @ cell.T
+    distances += norms
+    rows = np.arange(len(cell))
+    places = np.empty((len(cell), count), np.intp)
+    least = np.empty((len(cell), count), np.float32)
+    # For so few neighbours, several passes for the minimum are much faster than a partition.
+    for rank in range(count):
+        places[:, rank] = distances.argmin(axis=1)
+        least[:, rank] = distances[rows, places[:, rank]]
+        distances[rows, places[:, rank]] = np.inf
+    return places, least + norms[:, None]
+
+
 def neighbours(vectors: Array, count: int, mapper: Mapper) -> Iterator[tuple[Array, Array, Array]]:
     """Batches of rows, with the rows near each and their squared distances, the nearest first.
 
     The search is approximate, and takes time in proportion to the number of vectors.
     """
-    import faiss
 
     def search(rows: Array) -> tuple[Array, Array, Array]:
-        faiss.omp_set_num_threads(1)
-        cell = vectors[rows].astype(np.float32)
-        distances, places = faiss.knn(cell, cell, min(count + 1, len(rows)))
+        places, distances = _nearest_within(vectors[rows], min(count + 1, len(rows)))
         return rows, rows[places], distances
 
     everything = np.arange(len(vectors), dtype=np.int32)

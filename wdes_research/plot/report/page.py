@@ -21,7 +21,7 @@ from wdes_research.leakage.lookalikes.finding import LookAlikes
 from wdes_research.plot.folds import shares_size
 from wdes_research.plot.report.overlays import class_gallery, odd_gallery
 from wdes_research.plot.report.photos import Gallery, look_alike_sets
-from wdes_research.results import wording
+from wdes_research.results import summary, wording
 from wdes_research.results.audit import Audit
 from wdes_research.results.result import Result
 from wdes_research.results.table import format_number
@@ -60,15 +60,16 @@ def _worst_classes(split: Result | Audit) -> pd.DataFrame:
 def _of_result(result: Result) -> dict[str, Any]:
     card = result.scorecard
     is_balanced = (card.metrics["lwd"] or 0.0) < (card.random["lwd"] or 0.0)
-    verdict = f"{wording.balance_line(card)} {wording.coverage_lines(card)[0]}"
+    verdict = f"{wording.balance_line(card)} {wording.coverage_lines(card)[0].rstrip(':.')}."
     by_generation = functools.partial(plot.convergence, x="generation")
+    leakage = summary.leakage_line(result.leakage, result.warnings)
     how = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
     return {
         "title": "Split report",
         "good": is_balanced
         and not card.metrics["missing"]
-        and not result.leakage.startswith(LEAKS),
-        "verdict": [result.leakage, verdict.replace("fold:", "fold."), *result.warnings],
+        and not leakage.startswith((LEAKS, summary.SUSPECTED)),
+        "verdict": [leakage, verdict, *result.warnings],
         "facts": [
             wording.dataset_line(card),
             " ".join(result.remarks),
@@ -84,12 +85,13 @@ def _of_result(result: Result) -> dict[str, Any]:
 
 def _of_audit(audit: Audit) -> dict[str, Any]:
     card = audit.scorecard
+    leakage = summary.leakage_line(audit.leakage, audit.warnings)
     return {
         "title": "Split audit",
         "good": audit.ok and (audit.percentiles["lwd"] or 0) < 95,
         "verdict": [
-            audit.leakage,
-            audit.verdict.removeprefix(audit.leakage),
+            leakage,
+            audit.verdict.removeprefix(leakage),
             *audit.problems,
             audit.advice,
             *audit.warnings,

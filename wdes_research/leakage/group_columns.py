@@ -1,0 +1,75 @@
+"""Columns of patients or videos that nobody declared: in the metadata, or in a table nearby."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wdes_research._utils.arrays import Array
+from wdes_research.data.dataset import Dataset, find_rows
+from wdes_research.data.headings import ID_COLUMNS, plain_name
+from wdes_research.data.paths import role_of
+from wdes_research.data.tables import as_text, find_column, read_table
+from wdes_research.errors import WdesError
+
+GROUP_COLUMN = re.compile(
+    r"(patient|subject|participant|person|donor|animal|case|lesion|study|slide|wsi|video|clip)"
+    r"(_?(id|uid|no|nr|num|number|name|code))?|pid"
+)
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+MOST_TABLES, MOST_BYTES = 20, 5e7
+
+
+def _named_like_groups(table: pd.DataFrame) -> list[str]:
+    return [name for name in table.columns if GROUP_COLUMN.fullmatch(plain_name(name))]
+
+
+def _tables(data: Dataset) -> Iterator[Path]:
+    """The tables in the source and, if that is only the folder of the masks, beside it."""
+    layout = data.origin.layout
+    ledger = data.origin.ledger
+    if layout is None or ledger is None:
+        return
+    files = list(ledger.files)
+    if not ledger.whole:
+        files += sorted(ledger.root.glob("*.*"))
+    elif role_of((ledger.root.name,))[0]:
+        files += sorted(ledger.root.parent.glob("*.*"))
+    tables = (file for file in files if file.suffix.lower() in SUFFIXES and file != layout.source)
+    yield from islice(tables, MOST_TABLES)
+
+
+def _columns_of(path: Path, data: Dataset) -> list[tuple[str, Array]]:
+    """A table's columns of groups, by image, if its rows are matched as `--metadata` would."""
+    if path.stat().st_size > MOST_BYTES:
+        return []
+    table = read_table(path)
+    key = find_column(table, *ID_COLUMNS) or table.columns[0]
+    if not (names := [name for name in _named_like_groups(table) if name != key]):
+        return []
+    rows = np.array(find_rows(data, as_text(table[key])), int)
+    columns = []
+    for name in names:
+        groups = np.full(len(data), "", object)
+        groups[rows[rows >= 0]] = np.array(as_text(table[name]), object)[rows >= 0]
+        columns.append((name, groups))
+    return columns
+
+
+def group_columns(data: Dataset) -> Iterator[tuple[str | None, str, Array]]:
+    """Each such column's table (None for the metadata), its name, and each image's cell."""
+    for name in _named_like_groups(data.metadata):
+        yield None, name, np.array(as_text(data.metadata[name]), object)
+    archive = data.origin.layout and data.origin.layout.archive
+    for path in _tables(data):
+        columns = []
+        # Nobody asked for this table, so its faults are no concern of the user's.
+        with suppress(WdesError, OSError), warnings.catch_warnings(action="ignore"):
+            columns = _columns_of(path, data)
+        shown = f"{path.name} (unpack it first)" if archive else str(path)
+        yield from ((shown, name, groups) for name, groups in columns)
