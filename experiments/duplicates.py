@@ -12,7 +12,10 @@ from scipy.sparse.csgraph import connected_components
 
 import wdes_research as wdes
 from experiments.common import asked, peak_gigabytes, publish, real, timed
+from tests.leakage.smooth import augmented, cell, chest, fruit
+from wdes_research.data.options import ReadOptions
 from wdes_research.leakage.lookalikes.features import CONTRAST, KEYPOINTS
+from wdes_research.leakage.lookalikes.finding import find
 
 BITS = 6  # of pHash's 64, a usual limit
 # Model-labelled, from a search by thumbnails.
@@ -161,6 +164,46 @@ def scale():
     publish("duplicates-scale", rows)
 
 
+def smooth():
+    """Synthetic smooth photos, a quarter of which have a turned and sheared copy."""
+    rows = []
+    for name, make in (("fruit", fruit), ("blood cells", cell), ("chest X-rays", chest)):
+        with tempfile.TemporaryDirectory() as place:
+            folder = Path(place)
+            for n in range(400):
+                make(n).save(folder / f"a{n}.jpg", quality=90)
+            for n in range(100):
+                augmented(make(n), n).save(folder / f"b{n}.jpg", quality=95)
+            groups = ours(folder)
+            ids = list(groups.index)
+            data = wdes.from_counts(np.ones((len(ids), 1), int), ids=ids)
+            too_smooth = find(data, folder, None, ReadOptions(cache=False)).too_smooth
+        originals = groups[[f"a{n}" for n in range(400)]]
+        rows.append(
+            {
+                "synthetic photos": name,
+                "copies found": f"{together(groups, [(f'a{n}', f'b{n}') for n in range(100)]):.0%}",
+                "strangers joined, of 400": originals.duplicated(keep=False).sum(),
+                "called too smooth, of 500": too_smooth,
+            }
+        )
+    publish("duplicates-smooth", rows)
+
+
+def embeddings():
+    """Planted near-copies among random vectors, which have no clusters to help the search."""
+    rng, rows = np.random.default_rng(0), []
+    for count in (20_000, 100_000):
+        vectors = rng.standard_normal((count, 384), np.float32)
+        vectors[:1000] = vectors[1000:2000] + 0.28 * rng.standard_normal((1000, 384), np.float32)
+        data = wdes.from_counts(np.ones((count, 1), int))
+        seconds, found = timed(wdes.find_duplicates, data, embeddings=vectors)
+        groups = found["group"].to_numpy()
+        share = np.mean(groups[:1000] == groups[1000:2000])
+        rows.append({"vectors": f"{count:,}", "pairs found": f"{share:.1%}", "seconds": seconds})
+    publish("duplicates-embeddings", rows)
+
+
 def defaults():
     """What a split with no option but the photos' folder keeps, and what that costs."""
     rows = []
@@ -187,5 +230,5 @@ def defaults():
 
 
 if __name__ == "__main__":
-    for part in asked(known_pairs, planted, cost, defaults, scale):
+    for part in asked(known_pairs, planted, smooth, cost, embeddings, defaults, scale):
         part()

@@ -35,9 +35,10 @@ def reading_lines(card: Scorecard) -> list[str]:
     """What was read, its classes, and what the reader decided."""
     kind, *decided = [_without_brackets(note) for note in card.notes] or [""]
     read = f"Read {card.dataset}: {wording.counted(card.images, 'image')}"
-    read += f" in {wording.counted(card.groups, 'group')}" if card.groups else ""
+    if card.groups and card.groups < 0.9 * card.images:  # a few sets of copies have their own line
+        read += f" in {wording.counted(card.groups, 'group')}"
     read += f", {card.pinned:,} of them pinned" if card.pinned else ""
-    lines = [f"{read}, from {kind}." if kind else f"{read}."]
+    lines = [f"{read} ({kind})." if kind else f"{read}."]
     named = f"{wording.counted(len(card.classes), 'class')}: {listing(card.classes, 8)}."
     lines += wording.labels_lines(card) or [named]
     shown: list[str] = []

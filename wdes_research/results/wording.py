@@ -52,6 +52,11 @@ def labels_lines(card: Scorecard) -> list[str]:
     """Bare numbers say nothing of which label is void, so they are listed."""
     if not all(name.isdecimal() for name in card.classes):
         return []
+    if len(card.classes) > 12:
+        numbers = sorted(map(int, card.classes))
+        if numbers[-1] - numbers[0] == len(numbers) - 1:
+            span = f"{numbers[0]} to {numbers[-1]}"
+            return [f"The labels are {span}. If one is void, pass it to --ignore."]
     names = (
         card.classes if len(card.classes) <= 24 else [*card.classes[:3], "...", *card.classes[-3:]]
     )

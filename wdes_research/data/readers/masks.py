@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from wdes_research.data.paths import (
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.layers import paint_masks
 from wdes_research.data.pixels.reading import Reading, rekeyed
+from wdes_research.data.readers.appearance import PHOTO, look_of
 from wdes_research.data.readers.choosing import refuse_dicom
 from wdes_research.data.readers.layers import (
     by_template,
@@ -44,6 +45,7 @@ from wdes_research.data.readers.roles import PHOTO_SUFFIX, photos_nearby, separa
 from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError
 
+MOST_CHANNELS = 6
 KINDS = "PNG, TIFF, BMP, GIF, WebP, JPEG, NumPy, NIfTI, NRRD, MetaImage or MATLAB"
 
 
@@ -190,22 +192,38 @@ def _masks(source: Source) -> Dataset:
     )
 
 
-def _cases(source: Source) -> dict[Path, list[Path]]:
+def _cases(source: Source, photos: Collection[Path] = ()) -> dict[Path, list[Path]]:
     """Each case's folder, with the files in it that are not plainly its image."""
     cases = defaultdict(list)
     for file in source.rasters:
         role = role_of(source.steps(file)[:-1])[0]
-        if role != "photos" and not PHOTO_SUFFIX.fullmatch(bare(file.name)):
+        if role != "photos" and not PHOTO_SUFFIX.fullmatch(bare(file.name)) and file not in photos:
             nested = LABEL_FOLDER.fullmatch(file.parent.name) and file.parent != source.folder
             cases[file.parent.parent if nested else file.parent].append(file)
     return cases
 
 
+def _photos_by_looks(source: Source) -> set[Path]:
+    """The files of the cases whose name, such as `scan`, is that of what look like photos."""
+    by_name = defaultdict(list)
+    for files in _cases(source).values():
+        for file in files:
+            by_name[file.name].append(file)
+    # Only the largest files are tried, as a case may have a hundred classes.
+    kinds = sorted(by_name.values(), key=lambda files: -files[0].stat().st_size)[:MOST_CHANNELS]
+    return {file for kind in kinds if look_of(kind, source.options) == PHOTO for file in kind}
+
+
 def _is_per_class(source: Source) -> bool:
-    """Several cases whose files share names that are words, not numbered frames."""
     if not source.path.is_dir() or len(source.by_folder) < 2 or further_masks(source):
         return False
-    cases = _cases(source)
+    if not _name_classes(source, _cases(source)):
+        return False
+    return _name_classes(source, _cases(source, _photos_by_looks(source)))
+
+
+def _name_classes(source: Source, cases: dict[Path, list[Path]]) -> bool:
+    """Whether several cases have files that share names which are words, not numbered frames."""
     if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):
         return False
     names = Counter(bare(file.name) for files in cases.values() for file in files)
@@ -221,7 +239,7 @@ def _is_per_class(source: Source) -> bool:
 @READERS.builtin("per-class", detect=_is_per_class, rank=lambda source: SPECIFIC)
 def _per_class(source: Source) -> Dataset:
     """A folder per case, with one binary file per class: CASE/segmentations/liver.nii.gz."""
-    cases = _cases(source)
+    cases = _cases(source, _photos_by_looks(source))
     files = [file for members in cases.values() for file in members]
     by_file = dict(zip(files, source.count_masks(files), strict=True))
     readings = []

@@ -33,17 +33,20 @@ def _numbered(words: Words) -> list[tuple[str, int]]:
     return [(word, words[:place].count(word)) for place, word in enumerate(words)]
 
 
-def _unmarked(ours: list[Words], theirs: list[Words]) -> list[Words]:
+def _unmarked(ours: list[Words], theirs: list[Words], repeats_count: bool) -> list[Words]:
     """Our names without the words that many of them share, and that the other side lacks."""
-    our_counts = Counter(word for name in ours for word in _numbered(name))
-    their_counts = Counter(word for name in theirs for word in _numbered(name))
-    least = max(min(2, len(ours)), FREQUENT * len(ours))
-    marks = {
-        word
-        for word, count in our_counts.items()
-        if (count >= least and not their_counts[word] and not word[0].isdigit())
-        or (count >= NEARLY_ALL * len(ours) and their_counts[word] <= HARDLY_ANY * len(theirs))
-    }
+    our_names = ours if repeats_count else set(ours)
+    their_names = theirs if repeats_count else set(theirs)
+    our_counts = Counter(word for name in our_names for word in _numbered(name))
+    their_counts = Counter(word for name in their_names for word in _numbered(name))
+    least = max(min(2, len(our_names)), FREQUENT * len(our_names))
+
+    def is_mark(word: tuple[str, int]) -> bool:
+        if our_counts[word] >= NEARLY_ALL * len(our_names):
+            return their_counts[word] <= HARDLY_ANY * len(their_names)
+        return our_counts[word] >= least and not their_counts[word] and not word[0].isdigit()
+
+    marks = set(filter(is_mark, our_counts))
     return [tuple(word[0] for word in _numbered(name) if word not in marks) for name in ours]
 
 
@@ -51,14 +54,16 @@ def _words(name: str) -> Words:
     return tuple(filter(None, SEPARATOR.split(name)))
 
 
-def cores(mask_names: Sequence[str], photo_names: Sequence[str]) -> list[list[Words]]:
+def _cores(
+    mask_names: Sequence[str], photo_names: Sequence[str], repeats_count: bool
+) -> tuple[list[Words], list[Words]]:
     """What is left of the masks' and of the photos' names, once each side's marks are gone."""
     masks = list(map(_words, mask_names))
     photos = list(map(_words, photo_names))
     # Whole words go first, so that the 1 of `manual1` is not taken for an image's number.
-    sides = _unmarked(masks, photos), _unmarked(photos, masks)
+    sides = _unmarked(masks, photos, repeats_count), _unmarked(photos, masks, repeats_count)
     masks, photos = ([pieces(" ".join(name)) for name in side] for side in sides)
-    return [_unmarked(masks, photos), _unmarked(photos, masks)]
+    return _unmarked(masks, photos, repeats_count), _unmarked(photos, masks, repeats_count)
 
 
 class _Folders:
@@ -141,9 +146,9 @@ def is_namesake(name: str, photo: Path) -> bool:
 
 
 def _by_cores(
-    masks: list[Path], names: list[str], photos: list[Path], folders: _Folders
+    masks: list[Path], names: list[str], photos: list[Path], folders: _Folders, repeats_count: bool
 ) -> list[Photos]:
-    mask_cores, photo_cores = cores(names, list(map(_name_of, photos)))
+    mask_cores, photo_cores = _cores(names, list(map(_name_of, photos)), repeats_count)
     index = _index(photo_cores, photos)
     paired = []
     for mask, core in zip(masks, mask_cores, strict=True):
@@ -194,7 +199,15 @@ def pair(masks: list[Path], photos: list[Path], names: Sequence[str] | None = No
     if len(rows) > 1 or (rows and len(masks) == len(photos) == 1):
         used = {photo for its_photos in paired for photo in its_photos}
         free = [photo for photo in photos if photo not in used]
-        found = _by_cores([masks[n] for n in rows], [plain[n] for n in rows], free, folders)
+        rest = [masks[n] for n in rows], [plain[n] for n in rows], free, folders
+        found = _by_cores(*rest, repeats_count=False)
+        if names is None and not all(found):
+            # A name that recurs in many folders is a frame's number, or else a channel such as t1.
+            other = _by_cores(*rest, repeats_count=True)
+            is_one_to_one = len(set(other) - {()}) == sum(map(bool, other))
+            found = (
+                other if is_one_to_one and sum(map(bool, other)) > sum(map(bool, found)) else found
+            )
         for row, its_photos in zip(rows, found, strict=True):
             paired[row] = its_photos
     return paired if names else _best_claims(masks, paired, folders)

@@ -1,6 +1,5 @@
 """Comparing photos: on every core, and only once."""
 
-import functools
 import hashlib
 import io
 from collections.abc import Iterator, Sequence
@@ -22,10 +21,12 @@ from wdes_research.leakage.lookalikes import retrieval
 from wdes_research.leakage.lookalikes.features import Features
 from wdes_research.leakage.lookalikes.linking import Linked, Match, Matches, link
 from wdes_research.leakage.lookalikes.photos import checksums, features_of
+from wdes_research.leakage.lookalikes.thing_search import ThingSearch
 from wdes_research.leakage.lookalikes.verifying import match
 
 PATIENCE = 3  # candidates in a row that may fail before a photo's later ones are dropped
 CROWD = 3  # matches from its own point of view, after which a photo leaves the rest to its leader
+FEW_KEYPOINTS = 40  # with fewer, keypoints miss most copies that are turned or sheared
 BATCH = 32
 
 
@@ -35,6 +36,7 @@ class Compared(NamedTuple):
     linked: Linked
     glances: Array  # zeros for a volume or a blank photo
     is_volume: Array
+    is_too_smooth: Array  # whether only a copy of the whole frame would be found
     faults: dict[int, str]  # why a photo could not be read
 
 
@@ -99,7 +101,7 @@ def _search(
 
 def _packed(compared: Compared) -> bytes:
     file = io.BytesIO()
-    np.savez(file, *compared.linked, compared.glances, compared.is_volume)
+    np.savez(file, *compared.linked, compared.glances, compared.is_volume, compared.is_too_smooth)
     return file.getvalue()
 
 
@@ -109,19 +111,31 @@ def compare(paths: list[Path], least: float, options: ReadOptions) -> Compared:
         sums = checksums(paths, cache, mapper)
         key = hashlib.sha256(repr([sums, least]).encode()).digest()
         if packed := cache.get(key):
-            sets, pairs, similarities, glances, is_volume = np.load(io.BytesIO(packed)).values()
-            return Compared(Linked(sets, pairs, similarities), glances, is_volume, {})
+            sets, pairs, similarities, *by_photo = np.load(io.BytesIO(packed)).values()
+            glances, is_volume, is_too_smooth = by_photo
+            linked = Linked(sets, pairs, similarities)
+            return Compared(linked, glances, is_volume, is_too_smooth, {})
         files = {key: path for key, path in zip(sums, paths, strict=True) if isinstance(key, bytes)}
         described = features_of(files, cache, options, mapper)
         outcomes = [described[key] if isinstance(key, bytes) else key for key in sums]
         faults = {row: why for row, why in enumerate(outcomes) if isinstance(why, str)}
         photos = [Features() if isinstance(photo, str) else photo for photo in outcomes]
-        search = functools.partial(_search, photos, least, mapper, options.progress)
+        things = ThingSearch([photo.thing() for photo in photos], mapper)
+
+        def search(rows: Array, matches: Matches) -> bool:
+            is_crowded = _search(photos, least, mapper, options.progress, rows, matches)
+            things.add_matches(rows, matches)
+            return is_crowded
+
         has_picture = np.array([bool(photo.jpeg) for photo in photos])
+        has_few_keypoints = np.array([len(photo.points) < FEW_KEYPOINTS for photo in photos])
+        # A fault stops the run, so nothing is compared in vain.
+        linked = link([photo.digest for photo in photos], has_picture & (not faults), search, least)
         compared = Compared(
-            link([photo.digest for photo in photos], has_picture, search, least),
+            linked,
             np.array([photo.glance for photo in photos]),
             np.array([photo.is_volume for photo in photos]),
+            has_picture & has_few_keypoints & ~things.is_judged,
             faults,
         )
         if not faults:

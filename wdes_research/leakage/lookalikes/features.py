@@ -13,6 +13,7 @@ from scipy import fft
 
 from wdes_research._utils.arrays import Array
 from wdes_research.leakage.lookalikes.decoding import Volume, decode, voxel_digest
+from wdes_research.leakage.lookalikes.things import Thing, find_thing
 
 AREA, LEAST_AREA = 30_000, 16_000  # pixels in which keypoints are sought
 LONGEST = 512
@@ -34,6 +35,12 @@ class Features(NamedTuple):
     points: Array = np.zeros((0, 2), np.float32)  # x and y in that picture
     descriptors: Array = np.zeros((0, EVEN + ODD), np.int8)
     glance: Array = np.zeros((WAVES, WAVES), np.int8)
+    cut_out: Array = Thing().pixels  # of a thing on a plain ground, if the photo shows one
+    frame: Array = Thing().frame
+
+    def thing(self) -> Thing:
+        """The thing on its plain ground."""
+        return Thing(self.cut_out, self.frame)
 
     def picture(self) -> Array:
         """The levelled picture, with 0 where it shows nothing."""
@@ -146,4 +153,5 @@ def describe(path: Path) -> Features:
         gain,
         *_keypoints(levelled, content),
         _glance(levelled),
+        *find_thing(image),
     )

@@ -37,15 +37,15 @@ class LookAlikes:
     def gaps(self) -> list[str]:
         """What the comparison could not see, in a few words each."""
         gaps = []
-        if self.without_photo:
-            gaps.append(f"copies of the {len(self.without_photo):,} images that have no photo")
-        if self.too_smooth:
-            gaps.append(f"altered copies of {self.too_smooth:,} photos too smooth to judge")
+        if count := len(self.without_photo):
+            gaps.append(f"copies of {count:,} image{'s' * (count > 1)} without a photo")
+        if count := self.too_smooth:
+            gaps.append(f"altered copies of {count:,} photo{'s' * (count > 1)} too smooth to judge")
         return gaps
 
 
 def photos_of(data: Dataset, images: Any) -> list[Photos]:
-    """Each image's photo, or its several channels: the source's, or those in the folder `images`."""
+    """Each image's photo, or its channels: the source's, or those in the folder `images`."""
     files: list[Photos]
     if images is None:
         layout = data.origin.layout
@@ -127,6 +127,7 @@ def _by_photos(
         vectors,
         " and ".join(kinds) + (" (for equal voxels only)" if volumes else ""),
         [name for name, paths in zip(data.ids, photos, strict=True) if not paths],
+        int(compared.is_too_smooth.sum()),
     )
 
 
