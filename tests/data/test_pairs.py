@@ -28,6 +28,7 @@ def lay_out(root, masks, photos, size=(20, 20)):
     """Image n's masks and photos, at paths in which {n}, {k}, {clip} and {word} vary."""
     for n in range(COUNT):
         names = {"n": n, "k": n % 6, "clip": ("red-kite", "ski")[n // 6], "word": "abcdefghijkl"[n]}
+        names["v"] = n // 6 + 1
         for pattern in masks.split():
             write_mask(root / pattern.format(**names), samples.mask(n))
         for pattern in photos.split():
@@ -59,6 +60,8 @@ def assert_paired(data):
         ("label/{clip}/{k}.png", "before/{clip}/{k}.png after/{clip}/{k}.png"),
         ("{word}_mask.png", "{word}_shot.png"),
         ("truth/{n}.png", "input/{n}.png"),
+        ("masks/{word}_seg.png", "images/{word}_T2w.png images/{word}_acq-x_T1w.png"),
+        ("0{v}_GT/SEG/man_seg{k:03}.png", "0{v}/t{k:03}.png"),
         ("gt{n:04}.png", "in{n:04}.png"),
         ("{word}/drawn.png", "{word}/taken.png"),
     ],
@@ -149,6 +152,7 @@ def test_a_guessed_pair_must_have_one_shape(cli, size, stops):
     lay_out(Path("d"), "masks/gt{n}.png", "images/in{n}.png", size)
     status, _, errors = cli("count", "d", "--out", "c.csv")
     assert (status == 2, "shapes differ" in errors) == (stops, stops)
+    assert wdes.load("d/masks").origin.layout.has_photos != stops
 
 
 def pairs_table(**columns):

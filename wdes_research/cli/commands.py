@@ -54,8 +54,9 @@ def _count(
 
         Guard(dataset.origin.inputs).check(report)
         write_reading(dataset, report)
-    notes = "; ".join(dataset.notes)
-    print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes ({notes}).")
+    print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes.")
+    for note in dataset.notes:
+        print(f"  {note}")
     if written := [path for path in (pairs, out, report) if path is not None]:
         print(f"Wrote {', '.join(written)}")
     return 0

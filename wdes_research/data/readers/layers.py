@@ -23,7 +23,7 @@ from wdes_research.data.pixels.jobs import Job, files_beside
 from wdes_research.data.pixels.layers import FAINT, SOFT, paint_masks
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.readers.outcomes import confirmed_pairs, report_unpaired
-from wdes_research.data.readers.partners import Photos, pair
+from wdes_research.data.readers.partners import Photos, is_namesake, pair
 from wdes_research.data.readers.roles import PHOTO_SUFFIX
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, warn
@@ -263,7 +263,13 @@ def _instances(source: Source) -> Dataset | None:
         file: {"id": folder.parent.name} for folder, files in folders.items() for file in files
     }
     photos = _photos(source, masks)
-    paired = _paired(masks, photos)
+    # A case's name is no ground for a guess: `01_GT` would pair with the frame `t001`.
+    paired = [
+        near or tuple(photo for photo in named if is_namesake(fields["id"], photo))
+        for fields, named, near in zip(
+            masks.values(), _paired(masks, photos), _by_case(masks, photos), strict=True
+        )
+    ]
     shown = [
         {PHOTO_SUFFIX.sub("", bare(photo.name)) for photo in its_photos} for its_photos in paired
     ]

@@ -38,9 +38,9 @@ from wdes_research.data.readers.outcomes import (
     check_readable,
     check_unshared,
     confirmed_pairs,
+    nearby_pairs,
     report_unpaired,
 )
-from wdes_research.data.readers.partners import pair
 from wdes_research.data.readers.roles import PHOTO_SUFFIX, photos_nearby, separate
 from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError
@@ -77,7 +77,7 @@ def read_masks(
     images, photos = confirmed_pairs(source, masks, photos + source.other_photos)
     if source.options.format == "masks":
         check_unshared(source, masks, images)
-    images = images if photos else pair(masks, photos_nearby(source))
+    images = images if photos else nearby_pairs(source, masks, photos_nearby(source))
     labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
     if further:
         notes.append(f"{len(further):,} images have several masks, which are counted together")

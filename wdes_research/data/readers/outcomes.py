@@ -270,6 +270,18 @@ def confirmed_pairs(
     return images, photos
 
 
+def nearby_pairs(source: Source, masks: list[Path], photos: list[Path]) -> list[Photos]:
+    """The pairs with photos outside the source. Nobody gave those, so a misfit only drops them."""
+    images = pair(masks, photos)
+    if not photos:
+        return images
+    try:
+        _check_sizes(source, masks, [bare(mask.name) for mask in masks], images)
+    except UnclearLayout:
+        return [()] * len(masks)
+    return images
+
+
 def report_unpaired(
     source: Source, notes: list[str], masks: list[Path], images: list[Photos], photos: list[Path]
 ) -> None:

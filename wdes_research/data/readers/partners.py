@@ -155,8 +155,8 @@ def _by_cores(
         chosen = folders.choose(mask, index.get(core, {}))
         chosen = tuple(p for p in chosen if not folders.are_other_parts(mask, p.parent))
         # Of `7` and `7_overlay` the first is the photo. `7_t1` and `7_t2` are channels of one.
-        fewest = min((len(_words(bare(photo.name))) for photo in chosen), default=0)
-        paired.append(tuple(p for p in chosen if len(_words(bare(p.name))) == fewest))
+        unmarked = tuple(photo for photo in chosen if pieces(_name_of(photo)) == core)
+        paired.append(unmarked or chosen)
     return paired
 
 
