@@ -15,7 +15,7 @@ from experiments.common import asked, peak_gigabytes, publish, real, timed
 from tests.leakage.smooth import augmented, cell, chest, fruit
 from wdes_research.data.options import ReadOptions
 from wdes_research.leakage.lookalikes.features import CONTRAST, KEYPOINTS
-from wdes_research.leakage.lookalikes.finding import find
+from wdes_research.leakage.lookalikes.finder import find
 
 BITS = 6  # of pHash's 64, a usual limit
 # Model-labelled, from a search by thumbnails.

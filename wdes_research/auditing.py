@@ -21,11 +21,11 @@ from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage import account as reasons
 from wdes_research.leakage.account import Account
 from wdes_research.leakage.advice import ungrouped_advice
-from wdes_research.leakage.gathering import gather_for_split
+from wdes_research.leakage.assembly import gather_for_split
+from wdes_research.leakage.audited_split import Placed, place
 from wdes_research.leakage.groups import declines_groups
 from wdes_research.leakage.leaks import Leak, exposed_share, leakage_sentence, leaks_of
 from wdes_research.leakage.metadata import check_metadata_is_used, with_metadata
-from wdes_research.leakage.placing import Placed, place
 from wdes_research.methods.keywords import AuditKeywords
 from wdes_research.options import PROBLEM_OPTIONS, CovariateKeywords, LeakageKeywords, PartKeywords
 from wdes_research.results.audit import Audit, FailedAudit

@@ -15,10 +15,10 @@ from wdes_research.data.text import as_list
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.leakage.account import GROUPS, RECORDED, Account
+from wdes_research.leakage.audited_split import Placed
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.leaks import Leak
 from wdes_research.leakage.metadata import covariates
-from wdes_research.leakage.placing import Placed
 from wdes_research.problem.building import make_space
 from wdes_research.problem.limits import FREE
 from wdes_research.problem.problem import problem_of

@@ -16,7 +16,7 @@ from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage.copies import look_alike_links
 from wdes_research.leakage.groups import components
-from wdes_research.leakage.lookalikes.finding import find, no_photos
+from wdes_research.leakage.lookalikes.finder import find, no_photos
 from wdes_research.options import PhotoKeywords, ReadKeywords
 
 

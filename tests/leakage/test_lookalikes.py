@@ -16,8 +16,8 @@ import wdes_research as wdes
 from tests import samples
 from tests.plain import write_mask
 from wdes_research.data.exact import write_table
-from wdes_research.leakage.lookalikes import comparing
-from wdes_research.leakage.lookalikes.decoding import voxel_digest
+from wdes_research.leakage.lookalikes import comparison
+from wdes_research.leakage.lookalikes.decoders import voxel_digest
 
 QUICK = {"method": "random", "seed": 0}
 
@@ -118,7 +118,7 @@ def test_roboflow_copies_are_known_by_name():
 def test_a_second_call_compares_nothing_and_a_changed_photo_is_seen(root, monkeypatch):
     assert "No leak was found among 12 photos" in repr(wdes.split(root, 2, **QUICK))
     with monkeypatch.context() as patched:
-        patched.setattr(comparing, "features_of", lambda *_: pytest.fail("it compared again"))
+        patched.setattr(comparison, "features_of", lambda *_: pytest.fail("it compared again"))
         assert wdes.audit(root, np.arange(12) % 2).look_alikes == []
     add(root, "b", photo(0), samples.mask(1))
     assert wdes.audit(root, np.arange(12) % 2).look_alikes == [["a", "b"]]

@@ -139,6 +139,8 @@ def test_a_column_of_patients_is_pointed_out(root, cli, place):
         facts = facts.assign(
             image="images/" + facts["image"], mask=[f"masks/{n}.png" for n in NAMES]
         )
+    if place == "beside the masks":
+        facts = facts.rename(columns={"image": "scan"})
     facts.to_csv("d/facts.csv", index=False)
     samples.write(root / "broken.csv", 'a,"b\n1,2,3,4\n')
     source = {"in the source": "d", "beside the masks": "d/masks"}.get(place, "d/facts.csv")

@@ -14,7 +14,7 @@ from wdes_research._utils.arrays import Array
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.leakage.groups import components, joined
-from wdes_research.leakage.lookalikes.finding import LookAlikes
+from wdes_research.leakage.lookalikes.finder import LookAlikes
 
 # The reasons for ties, as sentences name them.
 GROUPS, SOURCE_GROUPS, RECORDED = "groups", "the source's groups", "the split's own groups"

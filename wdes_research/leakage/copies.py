@@ -14,7 +14,7 @@ from wdes_research.data.splits.buffers import Links
 from wdes_research.errors import listing
 from wdes_research.leakage.account import IDENTICAL, LOOK_ALIKES
 from wdes_research.leakage.groups import components
-from wdes_research.leakage.lookalikes.finding import LookAlikes
+from wdes_research.leakage.lookalikes.finder import LookAlikes
 
 ROBOFLOW = re.compile(r"([^/]+)\.rf\.[^/]+$")
 TEMPLATE = 20  # unlike photos that share one label file; more show that it is a template

@@ -12,10 +12,11 @@ import pandas as pd
 
 from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.headings import ID_COLUMNS, plain_name
+from wdes_research.data.headings import plain_name
 from wdes_research.data.paths import role_of
-from wdes_research.data.tables import as_text, find_column, read_table
+from wdes_research.data.tables import as_text, read_table
 from wdes_research.errors import WdesError
+from wdes_research.leakage.metadata import id_column
 
 GROUP_COLUMN = re.compile(
     r"(patient|subject|participant|person|donor|animal|case|lesion|study|slide|wsi|video|clip)"
@@ -49,7 +50,9 @@ def _columns_of(path: Path, data: Dataset) -> list[tuple[str, Array]]:
     if path.stat().st_size > MOST_BYTES:
         return []
     table = read_table(path)
-    key = find_column(table, *ID_COLUMNS) or table.columns[0]
+    if not _named_like_groups(table):
+        return []
+    key = id_column(table, data)
     if not (names := [name for name in _named_like_groups(table) if name != key]):
         return []
     rows = np.array(find_rows(data, as_text(table[key])), int)

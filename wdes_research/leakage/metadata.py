@@ -22,6 +22,7 @@ from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.problem.space import Covariates
 
 MOST_CATEGORIES = 200
+TRIED_ROWS, TRIED_COLUMNS = 100_000, 12
 BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A")
 
 
@@ -65,6 +66,21 @@ def _rows_of_images(rows: pd.Series, names: list[str], data: Dataset, source: ob
     return rows.sort_values().index.tolist()
 
 
+def id_column(table: pd.DataFrame, data: Dataset, group_pattern: str | None = None) -> str:
+    """A file's column of ids: the one so called, or the first; or else the one that fits."""
+    usual = find_column(table, *ID_COLUMNS) or table.columns[0]
+    if group_pattern is not None:  # its rows may be groups
+        return usual
+    for column in (usual, *table.columns[:TRIED_COLUMNS]):
+        names = as_text(table[column].iloc[:TRIED_ROWS])
+        # A count or an age may equal a numbered image's id by chance.
+        if column != usual and all(name.isdecimal() or not name for name in names):
+            continue
+        if max(find_rows(data, names), default=-1) >= 0:
+            return column
+    return usual
+
+
 def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None) -> Dataset:
     """The dataset with the columns of a table or file, matched by id, or else by group."""
     if metadata is None:
@@ -74,8 +90,8 @@ def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None
     with recording() as read:
         frame = read_table(metadata) if is_file else pd.DataFrame(metadata)
     column = find_column(frame, *ID_COLUMNS)
-    if column is None and is_file:
-        column = frame.columns[0]
+    if is_file:
+        column = id_column(frame, data, group_pattern)
     if column is not None:
         names, frame = as_text(frame[column], not is_exact(frame)), frame.drop(columns=column)
     elif len(frame) == len(data) and not _is_labelled(metadata):

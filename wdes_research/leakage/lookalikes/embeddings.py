@@ -17,7 +17,7 @@ from wdes_research.data.numbers import read_numbers
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing
 from wdes_research.leakage.lookalikes.cosines import similar_pairs
-from wdes_research.leakage.lookalikes.linking import Linked, Match, Matches, link
+from wdes_research.leakage.lookalikes.links import Linked, Match, Matches, link
 
 NEIGHBOURS = 32  # that are kept for each vector
 

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import fft
 
 from wdes_research._utils.arrays import Array
-from wdes_research.leakage.lookalikes.decoding import Volume, decode, voxel_digest
+from wdes_research.leakage.lookalikes.decoders import Volume, decode, voxel_digest
 from wdes_research.leakage.lookalikes.things import Thing, find_thing
 
 AREA, LEAST_AREA = 30_000, 16_000  # pixels in which keypoints are sought

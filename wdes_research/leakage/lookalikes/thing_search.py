@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from wdes_research._utils.arrays import Array
-from wdes_research.leakage.lookalikes.linking import Match, Matches
+from wdes_research.leakage.lookalikes.links import Match, Matches
 from wdes_research.leakage.lookalikes.retrieval import Mapper, neighbours
 from wdes_research.leakage.lookalikes.things import Thing, likeness, markedness, signature
 

@@ -162,7 +162,7 @@ def likeness(first: Thing, second: Thing) -> float:
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear[:, 1] *= -1 if is_mirrored else 1
     centre = np.full(2, (SIDE - 1) / 2)
-    warp = np.column_stack([linear, centre - linear @ centre]).astype(np.float32)
+    warp: Array = np.column_stack([linear, centre - linear @ centre]).astype(np.float32)
     disc = (np.hypot(*np.indices((SIDE, SIDE)) - centre[0]) < SIDE / 2).view(np.uint8)
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-4
     try:

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
-from wdes_research.leakage.lookalikes.decoding import Volume, decode, eight_bits
+from wdes_research.leakage.lookalikes.decoders import Volume, decode, eight_bits
 from wdes_research.plot.report.photos import SIDE, Gallery, as_jpeg
 
 Plane = tuple[int | slice, ...]

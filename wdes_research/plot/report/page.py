@@ -17,7 +17,7 @@ from wdes_research import plot
 from wdes_research._utils.files import PathLike, write_text
 from wdes_research.data.dataset import Dataset
 from wdes_research.leakage.leaks import LEAKS
-from wdes_research.leakage.lookalikes.finding import LookAlikes
+from wdes_research.leakage.lookalikes.finder import LookAlikes
 from wdes_research.plot.folds import shares_size
 from wdes_research.plot.report.overlays import class_gallery, odd_gallery
 from wdes_research.plot.report.photos import Gallery, look_alike_sets

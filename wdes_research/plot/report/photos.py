@@ -13,7 +13,7 @@ from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.leakage.groups import components
-from wdes_research.leakage.lookalikes.finding import LookAlikes
+from wdes_research.leakage.lookalikes.finder import LookAlikes
 
 SIDE = 200
 MOST_PAIRS, MOST_SETS, MOST_IN_SET = 12, 60, 8
@@ -38,7 +38,7 @@ def as_jpeg(image: Image.Image) -> str:
 def _photo(
     data: Dataset, look_alikes: LookAlikes, row: int, partition: Partition | None
 ) -> dict[str, str]:
-    from wdes_research.leakage.lookalikes.decoding import decode
+    from wdes_research.leakage.lookalikes.decoders import decode
 
     shown = {"caption": data.ids[row], "data": ""}
     if partition is not None:

@@ -15,7 +15,7 @@ from wdes_research.data.paths import is_photo, list_files
 from wdes_research.errors import WdesError, listing, number, require
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.embeddings import link_embeddings, read_embeddings
-from wdes_research.leakage.lookalikes.linking import Linked
+from wdes_research.leakage.lookalikes.links import Linked
 
 ALIKE, EMBEDDED = 0.55, 0.95  # the similarity of photos, and the cosine of embeddings, that links
 Photos = tuple[Path, ...]
@@ -100,7 +100,7 @@ def _by_photos(
     data: Dataset, photos: list[Photos], least: float, options: ReadOptions
 ) -> LookAlikes:
     _require_opencv()
-    from wdes_research.leakage.lookalikes.comparing import compare
+    from wdes_research.leakage.lookalikes.comparison import compare
 
     order = id_order(data.ids).tolist()
     paths = [path for row in order for path in photos[row]]

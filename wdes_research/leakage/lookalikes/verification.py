@@ -10,7 +10,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array
 from wdes_research.leakage.lookalikes.features import EVEN, ODD, Features
-from wdes_research.leakage.lookalikes.linking import Match
+from wdes_research.leakage.lookalikes.links import Match
 
 RATIO = 0.85  # of the distances to a keypoint's nearest match and its second nearest
 LEAST_INLIERS, REACH = 5, 2.5  # keypoints that must agree on an alignment, to so many pixels

@@ -19,10 +19,10 @@ from wdes_research._utils.progress import bar
 from wdes_research.data.options import ReadOptions
 from wdes_research.leakage.lookalikes import retrieval
 from wdes_research.leakage.lookalikes.features import Features
-from wdes_research.leakage.lookalikes.linking import Linked, Match, Matches, link
+from wdes_research.leakage.lookalikes.links import Linked, Match, Matches, link
 from wdes_research.leakage.lookalikes.photos import checksums, features_of
 from wdes_research.leakage.lookalikes.thing_search import ThingSearch
-from wdes_research.leakage.lookalikes.verifying import match
+from wdes_research.leakage.lookalikes.verification import match
 
 PATIENCE = 3  # candidates in a row that may fail before a photo's later ones are dropped
 CROWD = 3  # matches from its own point of view, after which a photo leaves the rest to its leader

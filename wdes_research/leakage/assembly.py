@@ -16,7 +16,7 @@ from wdes_research.leakage import maps
 from wdes_research.leakage.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
 from wdes_research.leakage.copies import has_roboflow_names, identical_labels, look_alike_links
 from wdes_research.leakage.groups import declines_groups, find_groups, joined, source_groups
-from wdes_research.leakage.lookalikes.finding import find, no_photos
+from wdes_research.leakage.lookalikes.finder import find, no_photos
 from wdes_research.leakage.sequences import default_stretch, find_sequences, stretches
 
 MODES = ("group", "warn", "off")
