@@ -177,7 +177,9 @@ def smooth():
             groups = ours(folder)
             ids = list(groups.index)
             data = wdes.from_counts(np.ones((len(ids), 1), int), ids=ids)
-            too_smooth = find(data, folder, None, ReadOptions(cache=False)).too_smooth
+            too_smooth = find(
+                data, folder, None, ReadOptions(cache=False, progress=False)
+            ).too_smooth
         originals = groups[[f"a{n}" for n in range(400)]]
         rows.append(
             {

@@ -92,6 +92,12 @@ def test_folders_settle_a_name_that_recurs(cases):
     assert pair(masks, photos[1:]) == [(), *((file,) for file in photos[1:])]
 
 
+def test_a_video_without_photos_takes_none_from_another():
+    masks = [Path(f"{video}/masks/{n}.png") for video in ("road", "yard") for n in range(2)]
+    photos = [Path(f"road/images/{n}.jpg") for n in range(2)]
+    assert pair(masks, photos) == [(photos[0],), (photos[1],), (), ()]
+
+
 def test_leftovers_are_not_paired_by_their_numbers():
     masks = [Path(f"masks/{v}_{n}.png") for v in "abc" for n in range(4)]
     photos = [Path(f"images/{v}_{n}.jpg") for v in "abd" for n in range(4)]
