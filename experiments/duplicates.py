@@ -14,6 +14,7 @@ import wdes_research as wdes
 from experiments.common import asked, peak_gigabytes, publish, real, timed
 from tests.leakage.smooth import augmented, cell, chest, fruit
 from wdes_research.data.options import ReadOptions
+from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.features import CONTRAST, KEYPOINTS
 from wdes_research.leakage.lookalikes.finder import find
 
@@ -174,19 +175,17 @@ def smooth():
                 make(n).save(folder / f"a{n}.jpg", quality=90)
             for n in range(100):
                 augmented(make(n), n).save(folder / f"b{n}.jpg", quality=95)
-            groups = ours(folder)
-            ids = list(groups.index)
+            ids = sorted(path.stem for path in folder.iterdir())
             data = wdes.from_counts(np.ones((len(ids), 1), int), ids=ids)
-            too_smooth = find(
-                data, folder, None, ReadOptions(cache=False, progress=False)
-            ).too_smooth
+            found = find(data, folder, None, ReadOptions(cache=False, progress=False))
+        groups = pd.Series(components(len(ids), [found.linked.pairs]), ids)
         originals = groups[[f"a{n}" for n in range(400)]]
         rows.append(
             {
                 "synthetic photos": name,
                 "copies found": f"{together(groups, [(f'a{n}', f'b{n}') for n in range(100)]):.0%}",
                 "strangers joined, of 400": originals.duplicated(keep=False).sum(),
-                "called too smooth, of 500": too_smooth,
+                "called too smooth, of 500": found.too_smooth,
             }
         )
     publish("duplicates-smooth", rows)
