@@ -2,7 +2,7 @@ site_name: wdes-research
 site_description: Balanced splits of image-segmentation datasets that do not leak
 strict: true
 theme:
-  name: materialx
+  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 validation:

@@ -21,11 +21,11 @@ from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage import account as reasons
 from wdes_research.leakage.account import Account
 from wdes_research.leakage.advice import ungrouped_advice
-from wdes_research.leakage.gathering import gather_for_split
+from wdes_research.leakage.assembly import gather_for_split
+from wdes_research.leakage.audited_split import Placed, place
 from wdes_research.leakage.groups import declines_groups
 from wdes_research.leakage.leaks import Leak, exposed_share, leakage_sentence, leaks_of
 from wdes_research.leakage.metadata import check_metadata_is_used, with_metadata
-from wdes_research.leakage.placing import Placed, place
 from wdes_research.options import PROBLEM_OPTIONS, CovariateKeywords, LeakageKeywords, PartKeywords
 from wdes_research.request.keywords import AuditKeywords
 from wdes_research.results.audit import Audit, FailedAudit
@@ -43,7 +43,8 @@ def _account(
             f"{len(placed.strangers):,} listed names match no image: {listing(placed.strangers)}. "
             "Give the source that holds them, or take them off the list."
         )
-        account = replace(account, unchecked=(*account.unchecked, doubt))
+        gap = f"{len(placed.strangers):,} listed names that match no image"
+        account = replace(account, unchecked=(*account.unchecked, doubt), gaps=(*account.gaps, gap))
     return account
 
 
@@ -122,7 +123,6 @@ def _audited(
         scorecard=balance.scorecard,
         _copies_fail=options.get("duplicates") != "warn",
         _groups_known=account.is_settled or partition.groups is not None,
-        _groups_suspected=bool(advice and advice.leaks),
         _notes=rounds_lines(partition, {}),
         _random_loses=balance.random_loses,
         **_findings(data, placed, account, leaks),

@@ -16,7 +16,7 @@ from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage.copies import look_alike_links
 from wdes_research.leakage.groups import components
-from wdes_research.leakage.lookalikes.finding import find, no_photos
+from wdes_research.leakage.lookalikes.finder import find, no_photos
 from wdes_research.options import PhotoKeywords, ReadKeywords
 
 
@@ -72,10 +72,12 @@ def find_duplicates(
         )
     if look_alikes is None:
         raise no_photos(dataset)
-    look_alikes.require_readable()
     check_outputs(outputs, *dataset.origin.inputs, *read)
     if lone := look_alikes.without_photo:
-        warn(f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}.")
+        warn(
+            f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}. "
+            "Supply their photos."
+        )
     links = look_alike_links(dataset, look_alikes)
     assert links is not None
     sets, order = components(len(dataset), [links.edges()]), id_order(dataset.ids)

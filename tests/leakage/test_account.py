@@ -101,7 +101,7 @@ def test_an_audit_passes_what_split_made_and_fails_once_a_tied_image_moves(
     with tempfile.TemporaryDirectory() as folder:
         result.save(path := Path(folder, "s.csv"))
         assert leaks(wdes.audit(data, path, **options)) == []
-        assert result.leakage.startswith("No leak")
+        assert "No leak" in result.leakage
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
     # Move an image that a round trains on into that round's held-out part, beside the buffer.
     train, held = rounds[0]

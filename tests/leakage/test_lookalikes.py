@@ -16,8 +16,8 @@ import wdes_research as wdes
 from tests import samples
 from tests.plain import write_mask
 from wdes_research.data.exact import write_table
-from wdes_research.leakage.lookalikes import comparing
-from wdes_research.leakage.lookalikes.decoding import voxel_digest
+from wdes_research.leakage.lookalikes import comparison
+from wdes_research.leakage.lookalikes.decoders import voxel_digest
 
 QUICK = {"method": "random", "seed": 0}
 
@@ -118,7 +118,7 @@ def test_roboflow_copies_are_known_by_name():
 def test_a_second_call_compares_nothing_and_a_changed_photo_is_seen(root, monkeypatch):
     assert "No leak was found among 12 photos" in repr(wdes.split(root, 2, **QUICK))
     with monkeypatch.context() as patched:
-        patched.setattr(comparing, "features_of", lambda *_: pytest.fail("it compared again"))
+        patched.setattr(comparison, "features_of", lambda *_: pytest.fail("it compared again"))
         assert wdes.audit(root, np.arange(12) % 2).look_alikes == []
     add(root, "b", photo(0), samples.mask(1))
     assert wdes.audit(root, np.arange(12) % 2).look_alikes == [["a", "b"]]
@@ -231,13 +231,13 @@ def test_embeddings_stand_in_for_photos(data):
             wdes.split(data, duplicates="group", embeddings=bad)
 
 
-def test_bad_photos_are_all_named_and_stop_only_a_check_that_was_asked_for(root, data):
+def test_bad_photos_are_all_named_and_stop_the_run(root, data):
     for name in "ak":
         (root / f"images/{name}.jpg").write_bytes(b"no picture")
-    with pytest.raises(wdes.WdesError, match=r"(?s)2 photos.*a\.jpg.*k\.jpg"):
-        wdes.split(root, duplicates="group")
-    with pytest.warns(wdes.WdesWarning, match="2 images cannot be read"):
-        wdes.split(root, 2, **QUICK)
+    for call in (wdes.split, wdes.find_duplicates, lambda d: wdes.audit(d, np.arange(12) % 2)):
+        with pytest.raises(wdes.WdesError, match=r"(?s)2 photos.*--duplicates off.*a\.jpg.*k\.jpg"):
+            call(root)
+    assert wdes.split(root, 2, duplicates="off", **QUICK).sizes.sum() == 12
     with pytest.raises(wdes.WdesError, match="no photos"):
         wdes.split(data, duplicates="group")
 

@@ -14,7 +14,7 @@ from wdes_research._utils.arrays import Array
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.leakage.groups import components, joined
-from wdes_research.leakage.lookalikes.finding import LookAlikes
+from wdes_research.leakage.lookalikes.finder import LookAlikes
 
 # The reasons for ties, as sentences name them.
 GROUPS, SOURCE_GROUPS, RECORDED = "groups", "the source's groups", "the split's own groups"
@@ -39,6 +39,7 @@ class Account:
     look_alikes: LookAlikes | None = None
     looked_at: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # sentences on what should have been looked at, and was not
+    gaps: tuple[str, ...] = ()  # the same in a few words each, for the verdict
     left_out: tuple[str, ...] = ()  # what is known and was not used
 
     def __fingerprint__(self) -> Any:

@@ -15,11 +15,11 @@ from wdes_research.data.splits.parts import Parts, named_numbers
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole_number
 from wdes_research.leakage.account import SOURCE_GROUPS, Account
-from wdes_research.leakage.gathering import gather
+from wdes_research.leakage.assembly import gather
 from wdes_research.leakage.lookalikes.embeddings import read_vectors
 from wdes_research.leakage.metadata import covariates, with_metadata
+from wdes_research.leakage.pinned_settings import remembered_options, with_remembered
 from wdes_research.leakage.pins import inner_pins, pinned_images, read_pins
-from wdes_research.leakage.remembering import remembered_options, with_remembered
 from wdes_research.leakage.separation import BY_GROUP, Separation, folds_of_groups
 from wdes_research.leakage.units import units_of
 from wdes_research.problem.construction import GROUP_TOLERANCE, make_space

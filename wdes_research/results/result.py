@@ -25,7 +25,7 @@ from wdes_research.fitness.objective import Objective
 from wdes_research.problem.genes import align
 from wdes_research.problem.profile import LABELS, Profile, random_profiles
 from wdes_research.request.problem import Problem
-from wdes_research.results import records, wording
+from wdes_research.results import records, summary, wording
 from wdes_research.results.scorecard import Scorecard, Scored
 from wdes_research.results.table import Table, format_number
 from wdes_research.search.scorer import Scorer
@@ -384,8 +384,12 @@ class Result(Scored, wording.Summarised):
         return lines
 
     def _blocks(self) -> list[Any]:
+        return [[*filter(None, [self.unmet]), *summary.result_lines(self)]]
+
+    def details(self) -> str:
+        """The long form of the summary, with every metric and note: what `--verbose` prints."""
         card = self.scorecard
-        return [
+        blocks = [
             [*filter(None, [self.unmet]), self.leakage, wording.balance_line(card)],
             [
                 wording.dataset_line(card),
@@ -396,6 +400,7 @@ class Result(Scored, wording.Summarised):
             wording.metrics_table(card),
             [wording.bound_line(card), *wording.coverage_lines(card)],
         ]
+        return wording.as_text(blocks)
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain values: what `--json` prints."""

@@ -12,15 +12,15 @@ from wdes_research._utils.component import Component, Traits
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.loading import as_dataset
-from wdes_research.errors import WdesError, listing, warn
+from wdes_research.errors import WdesError, listing
 from wdes_research.fitness import FITNESS, spread
 from wdes_research.plugins import FORMS
 from wdes_research.results.table import Table
 from wdes_research.scores.confusion import Outcomes, influences
+from wdes_research.scores.matrices import check_truth
 
 # From a seed, training positions and held-out positions to the latter's confusion matrix.
 Judge: TypeAlias = Callable[[int, Array, Array], Array]
-UNLIKE = 0.1  # the share of pixels that may differ from the counts, as resizing makes some do
 
 
 def _matrices(value: Any, what: str, images: int) -> Array:
@@ -44,31 +44,6 @@ def _matrices(value: Any, what: str, images: int) -> Array:
     return matrices
 
 
-def _apart(true: Array, counts: Array) -> float:
-    """The share of pixels by which two tables' class shares differ, on average over their rows."""
-    ours, theirs = (t / np.maximum(t.sum(axis=1, keepdims=True), 1e-300) for t in (counts, true))
-    return float(np.abs(ours - theirs).sum(axis=1).mean() / 2)
-
-
-def _check_truth(true: Array, counts: Array, what: str, trained: Array | None = None) -> None:
-    """Row sums are the masks' counts, so matrices of other images, or transposed ones, show."""
-    nearer = 0.1 if counts.shape[1] > 3 else 1e-6  # few classes' shares may agree by chance
-    if true.shape != counts.shape:  # one side may list classes that do not occur
-        true, counts, trained = true[:, true.any(axis=0)], counts[:, counts.any(axis=0)], None
-    if true.shape != counts.shape:
-        warn(
-            f"{what} have true pixels of {true.shape[1]} classes, and the masks of "
-            f"{counts.shape[1]}. Check that they count every class, and leave void out."
-        )
-    elif (apart := _apart(true, counts)) > UNLIKE:
-        warn(
-            f"{what} differ from the dataset in {apart:.0%} of their true pixels. Check that rows "
-            "are the truth, and that images and classes are in the order of the data."
-        )
-    elif trained is not None and _apart(true, trained) < nearer * (apart - 1e-9):
-        warn(f"{what} fit the training images. Score the held-out ones, its second argument.")
-
-
 def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
     rows = find_rows(data, map(str, matrices))
     by_row = dict(zip(rows, matrices.values(), strict=True))
@@ -84,7 +59,7 @@ def by_image(data: Dataset, model: Any) -> Array:
     matrices = _matrices(given, "A fixed model", len(data))
     if matrices.ndim == 2:
         raise WdesError("One confusion matrix cannot be split. Give one for each image.")
-    _check_truth(matrices.sum(axis=2), data.counts, "The confusion matrices")
+    check_truth(data, matrices, "The confusion matrices")
     return matrices
 
 
@@ -98,11 +73,7 @@ def make_model(data: Dataset, model: Any) -> Judge:
         wanted = {"seed": seed} if "seed" in inspect.signature(model).parameters else {}
         answer = model(train.copy(), held.copy(), **wanted)
         matrices = _matrices(answer, "The model's answer", len(held))
-        if matrices.ndim == 3:
-            _check_truth(matrices.sum(axis=2), data.counts[held], "The model's matrices")
-        else:
-            counts, seen = (data.counts[rows].sum(axis=0)[None] for rows in (held, train))
-            _check_truth(matrices.sum(axis=1)[None], counts, "The model's matrices", seen)
+        check_truth(data, matrices, "The model's matrices", held, train)
         return matrices
 
     return trained

@@ -62,6 +62,9 @@ def _transform(page: Any) -> Array | None:
 
 def _reference_system(page: Any) -> str:
     keys = page.geotiff_tags or {}
+    if keys.get("GTRasterTypeGeoKey") == PIXEL_IS_POINT:  # the tie is at a pixel's centre
+        x = x - ((x[2] - x[0]) / page.imagewidth + (x[1] - x[0]) / page.imagelength) / 2
+        y = y - ((y[2] - y[0]) / page.imagewidth + (y[1] - y[0]) / page.imagelength) / 2
     code = keys.get("ProjectedCSTypeGeoKey", keys.get("GeographicTypeGeoKey"))
     return "" if code is None else str(int(code))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from wdes_research.data.paths import (
     LABEL_FOLDER,
     LEGENDS,
     MASK_SUFFIX,
+    UnclearLayout,
     bare,
     below_role,
     make_ids,
@@ -24,6 +25,7 @@ from wdes_research.data.paths import (
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.layers import paint_masks
 from wdes_research.data.pixels.reading import Reading, rekeyed
+from wdes_research.data.readers.appearance import PHOTO, look_of
 from wdes_research.data.readers.choosing import refuse_dicom
 from wdes_research.data.readers.layers import (
     by_template,
@@ -31,18 +33,19 @@ from wdes_research.data.readers.layers import (
     count_layers,
     further_masks,
 )
-from wdes_research.data.readers.pairing import (
-    PHOTO_SUFFIX,
+from wdes_research.data.readers.outcomes import (
     check_one_each,
     check_readable,
-    pair,
-    photos_nearby,
+    check_unshared,
+    confirmed_pairs,
+    nearby_pairs,
     report_unpaired,
-    separate,
 )
+from wdes_research.data.readers.roles import PHOTO_SUFFIX, photos_nearby, separate
 from wdes_research.data.readers.source import FALLBACK, LABELLED, READERS, SPECIFIC, Source
 from wdes_research.errors import WdesError
 
+MOST_CHANNELS = 6
 KINDS = "PNG, TIFF, BMP, GIF, WebP, JPEG, NumPy, NIfTI, NRRD, MetaImage or MATLAB"
 
 
@@ -71,16 +74,20 @@ def read_masks(
     if not masks:
         refuse_dicom(source, source.files)
         raise WdesError(f"{source.name} holds no mask. Give a folder of {KINDS} files.")
+    images, photos = confirmed_pairs(source, masks, photos + source.other_photos)
+    if source.options.format == "masks":
+        check_unshared(source, masks, images)
+    images = images if photos else nearby_pairs(source, masks, photos_nearby(source))
     labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
     if further:
         notes.append(f"{len(further):,} images have several masks, which are counted together")
         readings = count_layers(source, [[(file, None) for file in files] for files in labels])
     elif readings is None:
         readings = source.count_masks(masks)
-        masks, readings = _without_illustrations(source, masks, readings, notes)
-        labels = [(mask,) for mask in masks]
-    paths, photos = [source.steps(mask) for mask in masks], photos + source.other_photos
-    images = pair(masks, photos or photos_nearby(source))
+        for row in reversed(_illustrations(source, masks, readings, notes)):
+            masks = masks[:row] + masks[row + 1 :]
+            del readings[row], labels[row], images[row]
+    paths = [source.steps(mask) for mask in masks]
     if photos:
         report_unpaired(source, notes, masks, images, photos)
     plain = list(map(_without_suffix, paths))
@@ -110,19 +117,16 @@ def _as_listed(stem: tuple[str, ...], photos: tuple[Path, ...]) -> tuple[str, ..
     return (*stem[:-1], name) if len(photos) == 1 and stem[-1].startswith(name) else stem
 
 
-def _without_illustrations(
+def _illustrations(
     source: Source, masks: list[Path], readings: list[Reading], notes: list[str]
-) -> tuple[list[Path], list[Reading]]:
-    """A few photos in the source's own folder, above all the masks, are pictures of the dataset."""
+) -> list[int]:
+    """The rows of a few photos in the source's own folder: they are pictures of the dataset."""
     top = len(source.by_folder.get(source.folder, ()))
     if source.options.masks or not 0 < top <= min(4, len(masks) / 4):
-        return masks, readings
-    pairs = list(zip(masks, readings, strict=True))
-    shown = [
-        mask for mask, reading in pairs[:top] if mask.parent == source.folder and reading.is_photo
-    ]
-    source.report(notes, "pictures above the folders of masks, left out", shown)
-    return [m for m in masks if m not in shown], [reading for m, reading in pairs if m not in shown]
+        return []
+    rows = [n for n in range(top) if masks[n].parent == source.folder and readings[n].is_photo]
+    source.report(notes, "pictures above the folders of masks, left out", [masks[n] for n in rows])
+    return rows
 
 
 def _named_by_folder(source: Source, masks: list[Path]) -> list[Reading] | None:
@@ -188,22 +192,38 @@ def _masks(source: Source) -> Dataset:
     )
 
 
-def _cases(source: Source) -> dict[Path, list[Path]]:
+def _cases(source: Source, photos: Collection[Path] = ()) -> dict[Path, list[Path]]:
     """Each case's folder, with the files in it that are not plainly its image."""
     cases = defaultdict(list)
     for file in source.rasters:
         role = role_of(source.steps(file)[:-1])[0]
-        if role != "photos" and not PHOTO_SUFFIX.fullmatch(bare(file.name)):
+        if role != "photos" and not PHOTO_SUFFIX.fullmatch(bare(file.name)) and file not in photos:
             nested = LABEL_FOLDER.fullmatch(file.parent.name) and file.parent != source.folder
             cases[file.parent.parent if nested else file.parent].append(file)
     return cases
 
 
+def _photos_by_looks(source: Source) -> set[Path]:
+    """The files of the cases whose name, such as `scan`, is that of what look like photos."""
+    by_name = defaultdict(list)
+    for files in _cases(source).values():
+        for file in files:
+            by_name[file.name].append(file)
+    # Only the largest files are tried, as a case may have a hundred classes.
+    kinds = sorted(by_name.values(), key=lambda files: -files[0].stat().st_size)[:MOST_CHANNELS]
+    return {file for kind in kinds if look_of(kind, source.options) == PHOTO for file in kind}
+
+
 def _is_per_class(source: Source) -> bool:
-    """Several cases whose files share names that are words, not numbered frames."""
     if not source.path.is_dir() or len(source.by_folder) < 2 or further_masks(source):
         return False
-    cases = _cases(source)
+    if not _name_classes(source, _cases(source)):
+        return False
+    return _name_classes(source, _cases(source, _photos_by_looks(source)))
+
+
+def _name_classes(source: Source, cases: dict[Path, list[Path]]) -> bool:
+    """Whether several cases have files that share names which are words, not numbered frames."""
     if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):
         return False
     names = Counter(bare(file.name) for files in cases.values() for file in files)
@@ -219,7 +239,7 @@ def _is_per_class(source: Source) -> bool:
 @READERS.builtin("per-class", detect=_is_per_class, rank=lambda source: SPECIFIC)
 def _per_class(source: Source) -> Dataset:
     """A folder per case, with one binary file per class: CASE/segmentations/liver.nii.gz."""
-    cases = _cases(source)
+    cases = _cases(source, _photos_by_looks(source))
     files = [file for members in cases.values() for file in members]
     by_file = dict(zip(files, source.count_masks(files), strict=True))
     readings = []
@@ -230,7 +250,7 @@ def _per_class(source: Source) -> Dataset:
         for file in members:
             tally, blank = by_file[file].tally, 255 << 24 if by_file[file].colour else 0
             if len(tally.keys() - {blank}) > 1:
-                raise WdesError(
+                raise UnclearLayout(
                     f"{source.name} looks like one binary file per class, but {file} has several "
                     "labels. Pass --format masks, or choose files with --masks."
                 )

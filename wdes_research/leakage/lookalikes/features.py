@@ -12,7 +12,8 @@ from PIL import Image
 from scipy import fft
 
 from wdes_research._utils.arrays import Array
-from wdes_research.leakage.lookalikes.decoding import Volume, decode, voxel_digest
+from wdes_research.leakage.lookalikes.decoders import Volume, decode, voxel_digest
+from wdes_research.leakage.lookalikes.things import Thing, find_thing
 
 AREA, LEAST_AREA = 30_000, 16_000  # pixels in which keypoints are sought
 LONGEST = 512
@@ -34,6 +35,12 @@ class Features(NamedTuple):
     points: Array = np.zeros((0, 2), np.float32)  # x and y in that picture
     descriptors: Array = np.zeros((0, EVEN + ODD), np.int8)
     glance: Array = np.zeros((WAVES, WAVES), np.int8)
+    cut_out: Array = Thing().pixels  # of a thing on a plain ground, if the photo shows one
+    frame: Array = Thing().frame
+
+    def thing(self) -> Thing:
+        """The thing on its plain ground."""
+        return Thing(self.cut_out, self.frame)
 
     def picture(self) -> Array:
         """The levelled picture, with 0 where it shows nothing."""
@@ -82,8 +89,8 @@ def _levelled(grey: Array, content: Array, mean: float, gain: float) -> Array:
     values = (grey.astype(np.float32) - mean) * gain
     if not content.all():
         weights = content.astype(np.float32)
-        filling = cv2.stackBlur(values * weights, (15, 15))
-        filling = filling / (cv2.stackBlur(weights, (15, 15)) + 0.01)
+        filling = cv2.GaussianBlur(values * weights, (15, 15), 3.5)
+        filling = filling / (cv2.GaussianBlur(weights, (15, 15), 3.5) + 0.01)
         values = np.where(content, values, filling)
     return (values + 128).clip(1, 255).astype(np.uint8)
 
@@ -107,13 +114,14 @@ def _projection() -> Array:
 
 def _keypoints(levelled: Array, content: Array) -> tuple[Array, Array]:
     """Places, and RootSIFT descriptors in few terms."""
-    sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=CONTRAST, enable_precise_upscale=True)
+    sift = cv2.SIFT_create(KEYPOINTS, contrastThreshold=CONTRAST)  # type: ignore[attr-defined]
     keypoints, histograms = sift.detectAndCompute(levelled, content)
     if not keypoints:
         return Features().points, Features().descriptors
     terms = np.sqrt(histograms) @ _projection()
     terms *= 200 / (np.linalg.norm(terms, axis=1, keepdims=True) + 1e-9)
-    points = np.array([keypoint.pt for keypoint in keypoints], np.float32)
+    # SIFT doubles the picture first, which shifts every keypoint by a quarter of a pixel.
+    points = np.array([keypoint.pt for keypoint in keypoints], np.float32) - 0.25
     order = np.lexsort((terms[:, 0], *points.T))  # OpenCV's own depends on its threads
     return points[order], terms[order].round().clip(-127, 127).astype(np.int8)
 
@@ -145,4 +153,5 @@ def describe(path: Path) -> Features:
         gain,
         *_keypoints(levelled, content),
         _glance(levelled),
+        *find_thing(image),
     )
