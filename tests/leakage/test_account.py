@@ -138,9 +138,9 @@ def test_a_chain_of_tiles_is_cut_into_few_pieces_of_exact_sizes(columns):
     assert min(result.partition.kept()) > (0.95 if columns == 1 else 0.65)
 
 
-def test_groups_that_nobody_declared_keep_exact_sizes_and_balance():
+def test_a_sources_groups_keep_exact_sizes_if_asked_and_are_still_balanced():
     data = wdes.synthetic(600, 5, groups=90, seed=1)
-    exact, loose = (wdes.split(data, 4, seed=0, effort=0.1, groups=g) for g in (None, "group"))
+    exact, loose = (wdes.split(data, 4, seed=0, effort=0.1, size_tolerance=t) for t in (0, None))
     assert exact.sizes.tolist() == [150] * 4 != loose.sizes.tolist()
     assert exact.metrics["lwd"] < 0.6 * exact.random_metrics["lwd"]
 
@@ -183,7 +183,7 @@ def test_a_study_says_once_what_it_leaves_out(grouped, groups):
     [
         {"images": "nowhere"},
         {"duplicates": "warn"},
-        {"duplicates": "off", "embeddings": np.eye(60)},
+        {"duplicates": "off", "images": "photos"},
     ],
 )
 def test_a_problem_ignores_no_option(data, options):

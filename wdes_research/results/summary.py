@@ -66,6 +66,18 @@ def balance_lines(card: Scorecard) -> list[str]:
     return lines
 
 
+def fitness_lines(result: "Result", but: str | None = None) -> list[str]:
+    """The value of each objective that was minimised, except for the one that `but` names."""
+    lines = []
+    for m, (name, value) in enumerate(zip(result.objectives, result.values, strict=True)):
+        if name != but:
+            chance = format_number(result.references["random"][m])
+            lines.append(
+                f"The fitness {name} is {format_number(value)}, against {chance} in a random split."
+            )
+    return lines
+
+
 def result_lines(result: "Result") -> list[str]:
     """The summary of a split that was made."""
     card = result.scorecard
@@ -75,6 +87,7 @@ def result_lines(result: "Result") -> list[str]:
         wording.sizes_line(card),
         *wording.coverage_lines(card, MOST_SHORT),
         *balance_lines(card),
+        *fitness_lines(result, but="balanced"),  # the lines on balance speak for the default
         *result.remarks,
         MORE,
     ]

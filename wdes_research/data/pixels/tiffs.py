@@ -47,7 +47,7 @@ def _transform(page: Any) -> Array | None:
     """The 2 x 3 matrix from a column, a row and 1 to a map's x and y, if the page lies on a map."""
     tag = page.tags.valueof
     if matrix := tag("ModelTransformationTag"):
-        transform = np.reshape(matrix, (4, 4))[:2, [0, 1, 3]]
+        transform = np.reshape(matrix, (4, 4)).astype(float)[:2, [0, 1, 3]]
     elif (scale := tag("ModelPixelScaleTag")) and (tie := tag("ModelTiepointTag")):
         column, row, _, x, y = tie[:5]
         transform = np.array(
@@ -57,14 +57,15 @@ def _transform(page: Any) -> Array | None:
         return None
     # Some programs write this where they know no place: x is the column, and y the row.
     counts_pixels = transform[0, 0] == 1 and np.array_equal(np.abs(transform), np.eye(2, 3))
-    return None if counts_pixels else transform
+    if counts_pixels:
+        return None
+    if (page.geotiff_tags or {}).get("GTRasterTypeGeoKey") == PIXEL_IS_POINT:
+        transform[:, 2] = transform @ (-0.5, -0.5, 1)  # the tie is at a pixel's centre
+    return transform
 
 
 def _reference_system(page: Any) -> str:
     keys = page.geotiff_tags or {}
-    if keys.get("GTRasterTypeGeoKey") == PIXEL_IS_POINT:  # the tie is at a pixel's centre
-        x = x - ((x[2] - x[0]) / page.imagewidth + (x[1] - x[0]) / page.imagelength) / 2
-        y = y - ((y[2] - y[0]) / page.imagewidth + (y[1] - y[0]) / page.imagelength) / 2
     code = keys.get("ProjectedCSTypeGeoKey", keys.get("GeographicTypeGeoKey"))
     return "" if code is None else str(int(code))
 
@@ -86,13 +87,11 @@ def tiff_grids(path: Path) -> list[Grid]:
         transform = _transform(page)
         if transform is None:
             return []
-        is_point = (page.geotiff_tags or {}).get("GTRasterTypeGeoKey") == PIXEL_IS_POINT
-        first_centre = (0, 0, 1) if is_point else (0.5, 0.5, 1)
         system = _reference_system(page)
         grid = Grid.of(
             (page.imagelength, page.imagewidth),
             (transform[:, 1], transform[:, 0]),
-            transform @ first_centre,
+            transform @ (0.5, 0.5, 1),
             "" if system == USER_DEFINED else system,
         )
     return [grid]

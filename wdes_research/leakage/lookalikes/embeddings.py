@@ -81,8 +81,8 @@ def read_vectors(data: Dataset, embeddings: Any) -> Array:
     return vectors
 
 
-def read_vectors(data: Dataset, embeddings: Any) -> Array:
-    """A vector for each image, as it was given."""
+def read_embeddings(data: Dataset, embeddings: Any) -> Array:
+    """A vector of length 1 for each image."""
     vectors = read_vectors(data, embeddings)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
