@@ -128,13 +128,19 @@ def publish_figure(name: str, figure) -> None:
 
 
 def publish(name: str, rows) -> None:
-    """Print a table, and put it in the one place in the docs that is marked for it."""
-    text = Table(rows).to_markdown()
+    """Print a table, and put it in the place in the docs that is marked for it."""
+    publish_text(name, Table(rows).to_markdown())
+
+
+def publish_text(name: str, text: str) -> None:
+    """The same for any Markdown."""
     print(f"{name}\n{text}\n", flush=True)
     marked = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.S)
-    for page in (*DOCS.glob("*.md"), HERE.parent / "README.md"):
-        old = page.read_text(encoding="utf-8")
-        if marked.search(old):
-            write_text(page, marked.sub(lambda found: f"{found[1]}\n{text}\n\n{found[2]}", old))
-            return
-    sys.exit(f"No page in docs/ has the marker <!-- {name} -->.")
+    texts = {
+        page: page.read_text("utf-8") for page in (*DOCS.glob("*.md"), HERE.parent / "README.md")
+    }
+    pages = [page for page, old in texts.items() if marked.search(old)]
+    if not pages:
+        sys.exit(f"No page in docs/ has the marker <!-- {name} -->.")
+    for page in pages:
+        write_text(page, marked.sub(lambda found: f"{found[1]}\n{text}\n\n{found[2]}", texts[page]))
