@@ -13,7 +13,7 @@ import pytest
 import wdes_research as wdes
 from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.operators import mutation
-from wdes_research.studies import running, tuning
+from wdes_research.studies import execution, race
 
 STUDY = """
 import numpy as np
@@ -71,7 +71,7 @@ def test_editing_a_built_in_makes_new_runs(data, tmp_path, monkeypatch):
     assert stored() == stored() == 1
     monkeypatch.setattr(mutation.swap, "__code__", mutation.shuffle.__code__)
     assert stored() == 2
-    monkeypatch.setattr(running, "package_digest", lambda: "another kernel")
+    monkeypatch.setattr(execution, "package_digest", lambda: "another kernel")
     assert stored() == 3
 
 

@@ -1,24 +1,38 @@
-"""A hash of what a plug-in does, so that an edited one is never taken for the old."""
+"""A hash of what a plug-in does, so that an edited one is never taken for the old.
 
+An object is taken apart as pickle would do it. A user's function counts by its instructions and by
+all that it names. What cannot be followed is reported, and the caller then runs the plug-in again.
+"""
+
+import ast
+import copyreg
 import dis
 import functools
 import hashlib
 import importlib
 import inspect
+import pickle
 import re
 import site
 import sys
 import sysconfig
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-from joblib.hashing import NumpyHasher
-
+PACKAGE = Path(__file__).parents[1]
+# The parts of this package that cannot change a run. All others count, so a new one is safe.
+# What the readers and the search for look-alikes find is hashed as a part of the problem.
+CANNOT_CHANGE_A_RUN = re.compile(
+    r"(cli|plot|scores)/|studies/(?!workers\.py)|"
+    r"data/(exporters|labels|pixels|published|readers)/|leakage/lookalikes/|"
+    r"results/(audit|stored|table|wording)\.py|_utils/(cache|cluster|files|progress)\.py|"
+    r"(__main__|auditing|crossval|datasets|duplicates|errors|exporting|testing|version)\.py"
+)
 LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
     *site.getsitepackages(),
@@ -26,11 +40,12 @@ LIBRARIES = (
 )
 # Names by which code reaches files, the environment or other code that only a run would show.
 UNSEEN = re.compile(
-    r"eval|exec|globals|__import__|import_module|environ|getenv|urlopen|"
+    r"eval|exec|globals|__import__|__doc__|import_module|environ|getenv|argv|urlopen|"
     r"(im)?read(_\w+|lines?)?|load|loadtxt|loadmat|genfromtxt|fromfile|memmap"
 )
 WRITING = {"write", "writelines", "print", "dump"}
 LOCKS = (type(threading.Lock()), type(threading.RLock()))
+ATOMS = (type(None), bool, int, float, complex, str, bytes)
 
 
 def is_library(name: str | None) -> bool:
@@ -54,34 +69,73 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
             yield from _with_inner(constant)
 
 
+@functools.lru_cache(4096)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+
+
 def _imports(function: FunctionType) -> Iterator[str]:
     """The modules that the import statements inside a function may name."""
+    package = function.__globals__.get("__package__")
     for code in _with_inner(function.__code__):
-        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        steps = _instructions(code)
         for n, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
-                level, members = steps[n - 2].argval, steps[n - 1].argval
-                name = resolve_name(
-                    "." * level + step.argval, function.__globals__.get("__package__")
-                )
+                level = steps[n - 2].argval
+                members = steps[n - 1].argval or ()
+                name = resolve_name("." * level + step.argval, package)
                 yield from (name.partition(".")[0], name)
-                yield from (f"{name}.{member}" for member in members or ())
+                yield from (f"{name}.{member}" for member in members)
 
 
-class _Hasher(NumpyHasher):
-    """joblib's hash, but a user's code inside a library's object counts by its content."""
+def _imported(function: FunctionType) -> dict[str, ModuleType]:
+    """The user's modules that a function imports as it runs. They are imported now."""
+    modules = {}
+    with suppress(ImportError):
+        for name in _imports(function):
+            with suppress(Exception):  # no module, or a broken one, which the run will report
+                top = name.partition(".")[0]
+                spec = None if top in sys.modules else find_spec(top)
+                if not (is_library(top) or str(spec and spec.origin).startswith(LIBRARIES)):
+                    modules[name] = importlib.import_module(name)
+    return modules
 
-    def __init__(self, describe: Callable[[Any], Any]) -> None:
-        super().__init__()
-        self._describe = describe
 
-    def persistent_id(self, value: Any) -> str | None:
-        code = isinstance(value, FunctionType | type) and not is_library(value.__module__)
-        wraps = callable(value) and not isinstance(value, FunctionType | type)
-        special = isinstance(value, (ModuleType, *LOCKS)) or (
-            wraps and hasattr(value, "__wrapped__")
-        )
-        return repr(self._describe(value)) if code or special else None
+def _members(values: list[Any], names: list[str]) -> dict[str, Any]:
+    """What code with these names may take from those of the values that are the user's modules."""
+    reached: dict[str, Any] = {}
+    is_dynamic = not {"getattr", "vars", "__dict__"}.isdisjoint(names)
+    for module in values:
+        is_users = isinstance(module, ModuleType) and not is_library(module.__name__)
+        if is_users and (key := f"{module.__name__}.") not in reached:
+            wanted = [n for n in vars(module) if not n.startswith("__")] if is_dynamic else names
+            reached[key] = {name: vars(module)[name] for name in wanted if name in vars(module)}
+            values += reached[key].values()
+    return reached
+
+
+def _version(module: str) -> str:
+    package = sys.modules.get(module.partition(".")[0], sys)
+    return str(vars(package).get("__version__", ""))
+
+
+def _reduced(value: Any) -> Any:
+    """What pickle would store of an object: how it is built, its state and its items."""
+    reduce = copyreg.dispatch_table.get(type(value))
+    parts = reduce(value) if reduce else value.__reduce_ex__(4)
+    if isinstance(parts, str):  # a constant, such as a compiled function, that has only its name
+        home = pickle.whichmodule(value, parts)
+        if not is_library(home):
+            raise pickle.PicklingError(parts)
+        return [pickle.dumps(value, 4), _version(home)]
+    return [type(value), *(list(part) if isinstance(part, Iterator) else part for part in parts)]
+
+
+class Code:
+    """Marks a function that counts by its code even if it is part of an installed package."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
 
 
 class Fingerprint:
@@ -94,72 +148,76 @@ class Fingerprint:
     def __init__(self, value: Any) -> None:
         self.modules: dict[str, ModuleType] = {}
         self.unseen: list[str] = []
-        self._open: set[int] = set()
+        self._open: dict[int, int] = {}  # the depth of each object that is being taken apart
         self._done: dict[int, tuple[Any, str]] = {}  # with the value, so that its id stays its own
         self.digest = hashlib.sha256(repr(self._describe(value)).encode()).hexdigest()
 
     def _describe(self, value: Any) -> Any:
-        """Plain values that stand for `value`, the same in every process."""
-        if value is None or isinstance(value, str | bytes | int | float):
+        """A plain value that stands for `value`, the same in every process."""
+        if type(value) is bytes:
+            return hashlib.sha256(value).digest()
+        if type(value) in ATOMS:
             return value
         if id(value) in self._open:
-            return "again"
+            return ["cycle", len(self._open) - self._open[id(value)]]
         if id(value) not in self._done:  # or every path to a shared helper would be followed
-            self._open.add(id(value))
-            content = repr(self._content(value)).encode(errors="surrogatepass")
-            self._open.remove(id(value))
+            self._open[id(value)] = len(self._open)
+            try:
+                content = repr(self._content(value)).encode(errors="surrogatepass")
+            finally:
+                del self._open[id(value)]
             self._done[id(value)] = value, hashlib.sha256(content).hexdigest()
         return self._done[id(value)][1]
 
     def _content(self, value: Any) -> Any:
-        inner = self._describe
-        if hasattr(type(value), "__fingerprint__"):
-            return inner(value.__fingerprint__())
-        if isinstance(value, Code):
+        describe = self._describe
+        kind = type(value)
+        if hasattr(kind, "__fingerprint__"):
+            return describe(value.__fingerprint__())
+        if kind in (list, tuple):
+            return [kind.__name__, *map(describe, value)]
+        if kind in (dict, MappingProxyType):  # in its order, which code can see
+            return ["dict", *([describe(key), describe(item)] for key, item in value.items())]
+        if kind in (set, frozenset):
+            return ["set", *sorted(map(describe, value), key=repr)]
+        if kind is Code:
             return self._body(value.function)
-        if isinstance(value, Mapping):
-            return sorted(([inner(k), inner(v)] for k, v in value.items()), key=repr)
-        if isinstance(value, set | frozenset):
-            return sorted(map(inner, value), key=repr)
-        if isinstance(value, list | tuple):
-            return [inner(item) for item in value]
-        if isinstance(value, CodeType):  # without its file and lines, which a notebook changes
-            return [value.co_code, value.co_names, inner(value.co_consts)]
-        if isinstance(value, functools.partial):
-            return [inner(value.func), inner(value.args), inner(value.keywords)]
+        if kind is CodeType:
+            return self._code(value)
         if isinstance(value, ModuleType):
             return self._module(value)
         if inspect.ismethod(value):
-            return [inner(value.__func__), inner(value.__self__)]
+            return describe([value.__func__, value.__self__])
         if isinstance(value, property | functools.cached_property):
-            return inner(value.fget if isinstance(value, property) else value.func)
-        value = getattr(value, "py_func", value)
-        if isinstance(value, FunctionType | type):
-            if is_library(value.__module__) and "<locals>" not in value.__qualname__:
-                return self._installed(value)
-            return self._body(value)
-        return self._object(value)
+            return describe(value.fget if isinstance(value, property) else value.func)
+        value = getattr(value, "py_func", value)  # the function behind one that Numba compiles
+        if not isinstance(value, FunctionType | type):
+            return self._object(value)
+        if is_library(value.__module__) and "<locals>" not in value.__qualname__:
+            return [value.__module__, value.__qualname__, _version(value.__module__)]
+        return self._body(value)
+
+    def _code(self, code: CodeType) -> Any:
+        """Without its file and lines, which a notebook changes, and without its docstring."""
+        steps = [[step.opname, self._describe(step.argval)] for step in _instructions(code)]
+        return [code.co_argcount, code.co_varnames, code.co_exceptiontable, steps]
 
     def _object(self, value: Any) -> Any:
-        kind, state = type(value), getattr(value, "__dict__", None)
-        if state is not None and not is_library(kind.__module__):
-            slots = {n: getattr(value, n, None) for n in getattr(kind, "__slots__", ())}
-            return [self._describe(kind), self._describe({**slots, **state})]
-        if hasattr(value, "__wrapped__"):  # as by functools.cache, np.vectorize or staticmethod
-            settings = {k: v for k, v in (state or {}).items() if not k.startswith("_")}
-            return [kind.__qualname__, self._describe([value.__wrapped__, settings])]
+        kind = type(value)
+        state = getattr(value, "__dict__", {})
+        is_installed = is_library(str(kind.__module__))
+        if isinstance(value, LOCKS):
+            return "lock"
+        # A wrapper as functools.cache, np.vectorize or staticmethod make it.
+        if is_installed and hasattr(value, "__wrapped__"):
+            settings = {name: item for name, item in state.items() if not name.startswith("_")}
+            return self._describe([kind, value.__wrapped__, settings])
         try:
-            return _Hasher(self._describe).hash(value)
+            # A user's class may keep some of its state from pickle, and a run still sees that.
+            return self._describe([_reduced(value), None if is_installed else state])
         except Exception:  # pickling fails in many ways
-            if not isinstance(value, LOCKS):
-                self.unseen.append(f"an object of the type {kind.__qualname__}")
+            self.unseen.append(f"an object of the type {kind.__qualname__}")
             return kind.__qualname__
-
-    def _installed(self, value: Any) -> str:
-        """A library's function, known by its name; and by its version, unless that is ours."""
-        package = value.__module__.partition(".")[0]
-        version = vars(sys.modules.get(package, sys)).get("__version__", "")
-        return f"{value.__module__}.{value.__qualname__}" + f" {version}".rstrip()
 
     def _meet(self, name: str | None) -> None:
         while name and name in sys.modules and name != "__main__" and not is_library(name):
@@ -169,34 +227,20 @@ class Fingerprint:
     def _module(self, module: ModuleType) -> Any:
         self._meet(module.__name__)
         file = Path(getattr(module, "__file__", None) or "")
-        is_users = file.is_file() and not is_library(module.__name__)
-        return [
-            module.__name__,
-            hashlib.sha256(file.read_bytes()).hexdigest() if is_users else None,
-        ]
-
-    def _imported(self, function: FunctionType) -> dict[str, ModuleType]:
-        """The user's modules that a function imports as it runs. They are imported now."""
-        attributes = {}
-        with suppress(ImportError):
-            for name in _imports(function):
-                with suppress(Exception):  # no module, or a broken one, which the run will report
-                    top = name.partition(".")[0]
-                    spec = None if top in sys.modules else find_spec(top)
-                    if not (is_library(top) or str(spec and spec.origin).startswith(LIBRARIES)):
-                        attributes[name] = importlib.import_module(name)
-        return attributes
+        if file.is_file() and not is_library(module.__name__):
+            return [module.__name__, self._describe(file.read_bytes())]
+        return [module.__name__, _version(module.__name__)]
 
     def _body(self, value: Any) -> Any:
         self._meet(getattr(value, "__module__", None))
         if isinstance(value, type):
-            state_of = {
+            members = {
                 name: member
                 for name, member in vars(value).items()
                 if callable(member) or not re.fullmatch(r"__\w+__|_abc_impl", name)
                 if not inspect.ismemberdescriptor(member)
             }
-            return [self._describe(state_of), self._describe(value.__bases__)]
+            return self._describe([members, value.__bases__, type(value)])
         if not isinstance(value, FunctionType):
             return self._describe(value)
         names = [name for code in _with_inner(value.__code__) for name in code.co_names]
@@ -206,44 +250,35 @@ class Fingerprint:
             with suppress(ValueError):  # a variable that has no value yet
                 cells.append(cell.cell_contents)
         if not is_library(value.__globals__.get("__name__")):
-            used |= self._imported(value)
+            used |= _imported(value)
             self.unseen += filter(UNSEEN.fullmatch, names)
             if "open" in names and WRITING.isdisjoint(names):
                 self.unseen.append("open")
-        defaults = [value.__defaults__, value.__kwdefaults__]
-        used |= _members([*used.values(), *cells, *(defaults[0] or ())], names)
-        attributes = [vars(value)] if vars(value) else []
-        return self._describe([value.__code__, *defaults, cells, used, *attributes])
-
-
-def _members(values: list[Any], names: list[str]) -> dict[str, Any]:
-    """What code with these names may take from those of the values that are the user's modules."""
-    reached: dict[str, Any] = {}
-    dynamic = not {"getattr", "vars", "__dict__"}.isdisjoint(names)
-    for module in values:
-        is_users = isinstance(module, ModuleType) and not is_library(module.__name__)
-        if is_users and (key := f"{module.__name__}.") not in reached:
-            wanted = [n for n in vars(module) if not n.startswith("__")] if dynamic else names
-            reached[key] = {name: vars(module)[name] for name in wanted if name in vars(module)}
-            values += reached[key].values()
-    return reached
-
-
-@functools.cache
-def package_digest() -> str:
-    """Of this package's own source, so that editing a built-in makes new runs."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in files)
-    return hashlib.sha256(b"".join(texts)).hexdigest()
-
-
-class Code:
-    """Marks a function that counts by its code even if it is part of an installed package."""
-
-    def __init__(self, function: Any) -> None:
-        self.function = function
+        defaults = [*(value.__defaults__ or ()), value.__kwdefaults__]
+        used |= _members([*used.values(), *cells, *defaults], names)
+        return self._describe([value.__code__, defaults, cells, used, vars(value)])
 
 
 def fingerprint(value: Any) -> str:
     """The digest of a value's `Fingerprint`."""
     return Fingerprint(value).digest
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        # An expression holds no statement, and most nodes are in expressions.
+        return node if isinstance(node, ast.expr) else super().generic_visit(node)
+
+
+@functools.cache
+def package_digest(package: Path = PACKAGE) -> str:
+    """Of this package's code that can change a run. Comments, docstrings and layout cannot."""
+    digest = hashlib.sha256()
+    for name in sorted(file.relative_to(package).as_posix() for file in package.rglob("*.py")):
+        if not CANNOT_CHANGE_A_RUN.match(name):
+            tree = ast.parse((package / name).read_bytes())
+            digest.update(ast.dump(_WithoutDocstrings().visit(tree)).encode())
+    return digest.hexdigest()

@@ -5,36 +5,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research.errors import refuse_unknown
-from wdes_research.plot import style
-from wdes_research.plot.grouping import FEW, Series, in_columns, series_of, short_labels
+from wdes_research.errors import WdesError
+from wdes_research.plot import canvas, layout
+from wdes_research.plot.series import FEW, Series, in_columns, legend_of, series_of
 from wdes_research.results.table import format_number
+from wdes_research.studies.analysis.factors import factor_named
+from wdes_research.studies.analysis.labels import level_text
 from wdes_research.studies.analysis.measures import scored
 from wdes_research.studies.analysis.study import Study
 
-WIDTH = 100  # letters in a line of a row's label
 
-
-def _by_dataset(study: Study, metric: str, dataset: str | None) -> list[tuple[Any, pd.DataFrame]]:
-    return style.by_dataset(scored(study, metric).astype({metric: float}), dataset)
+def _order(runs: pd.DataFrame) -> list[str]:
+    """A few configurations stay in the order of the design. Many are sorted by their median."""
+    configs = list(runs["config"].unique())
+    if len(configs) <= FEW:
+        return configs
+    return list(runs.groupby("config")["score"].median().sort_values(kind="stable").index)
 
 
 def _rows(ax: Any, runs: pd.DataFrame, metric: str, series: dict[str, Series]) -> None:
-    configs = list(runs["config"].unique())
-    if len(configs) > FEW:
-        configs = list(runs.groupby("config")["score"].median().sort_values(kind="stable").index)
+    configs = _order(runs)
     for row, config in enumerate(configs):
-        if len(values := runs.loc[runs["config"] == config, metric].dropna().to_numpy()):
+        values = runs.loc[runs["config"] == config, metric].dropna().to_numpy()
+        if len(values):
             low, middle, high = np.percentile(values, [25, 50, 75])
-            colour, heights = series[config].look["color"], np.linspace(-0.2, 0.2, len(values) + 2)
+            colour = series[config].look["color"]
+            heights = row + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
             ax.barh(row, high - low, 0.6, low, color=colour, alpha=0.25)
             ax.vlines(middle, row - 0.3, row + 0.3, color="black", zorder=3)
-            ax.scatter(
-                values, row + heights[1:-1], s=7, color=colour, zorder=2, label=series[config].label
-            )
-    labels, ax.use_sticky_edges = short_labels(configs, WIDTH), False
-    ax.set_yticks(range(len(configs)), [labels[config] for config in configs], fontsize="small")
-    ax.set(ylim=(len(configs) - 0.5, -0.5), xlabel=style.metric_label(metric))
+            ax.scatter(values, heights, s=7, color=colour, zorder=2, label=series[config].label)
+    ax.use_sticky_edges = False
+    labels = [series[config].label for config in configs]
+    ax.set_yticks(range(len(configs)), labels, fontsize=canvas.small())
+    ax.set_ylim(len(configs) - 0.5, -0.5)
     if len(configs) > FEW:
         ax.grid(axis="y", color="#eeeeee")
         ax.set_axisbelow(True)
@@ -80,29 +83,38 @@ def comparison(
     >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
     >>> wdes.plot.comparison(study).figure.savefig("figure.png")
     """
-    style.expect(study, "comparison", Study)
-    groups, series = _by_dataset(study, metric, dataset), series_of(study, metric, hue, col)
+    canvas.expect(study, "comparison", Study)
+    table = scored(study, metric)
+    series = series_of(study, metric, hue, col)
     if col is None:  # a row for each configuration needs no columns
-        series = {config: one._replace(column=None) for config, one in series.items()}
-    panels = [(name, runs, *column) for name, runs in groups for column in in_columns(runs, series)]
-    labels = short_labels(list(panels[0][3]["config"].unique()), WIDTH).values()
-    lines = sum(1 + 0.6 * label.count("\n") for label in labels)
-    size = 4.5 + 0.07 * style.widest(labels), 1.2 + (0.32 if len(labels) <= FEW else 0.21) * lines
-    axes = style.panels(ax, len(panels), size)
-    for panel, (name, every, title, runs) in zip(axes, panels, strict=True):
+        short = study.records.labels.short
+        series = {
+            c: one._replace(label=canvas.text(short[c]), column=None) for c, one in series.items()
+        }
+    panels = [
+        (name, runs[metric].dropna(), *column)
+        for name, runs in canvas.by_dataset(table, dataset, study)
+        for column in in_columns(runs, series)
+    ]
+    rows = [[series[config].label for config in _order(runs)] for *_, runs in panels]
+    label_width = 0.07 * max(len(label) for labels in rows for label in labels)
+    size = (4.5 + label_width, 1.2 + 0.32 * len(rows[0]))
+    shares_rows = all(labels == rows[0] for labels in rows)
+    narrowest = canvas.NARROWEST + (0 if shares_rows else label_width)
+    axes = canvas.panels(ax, len(panels), size, narrowest=narrowest)
+    for panel, (name, values, title, runs) in zip(axes, panels, strict=True):
         _rows(panel, runs, metric, series)
-        panel.update_datalim(
-            [(every[metric].min(), 0), (every[metric].max(), 0)]
-            if every[metric].notna().any()
-            else []
-        )
+        if len(values):  # the columns of a dataset share a scale
+            panel.update_datalim([(values.min(), 0), (values.max(), 0)])
         panel.autoscale_view(scaley=False)
-        panel.set_title(style.text(f"{name}, {title}" if title else name), fontsize="medium")
-        style.log_if_wide(panel, "x", every[metric])
-    if len({one.label for one in series.values()}) < len(series):
-        style.legend(axes, ax is None)
-    style.note_costs(axes, study)
-    return style.returned(axes)
+        panel.set_xlabel(canvas.metric_label(metric, study))
+        canvas.title(panel, name, f", {title}" if title else "", study)
+        canvas.log_if_wide(panel, "x", values)
+    colours = [one._replace(keys=dict([next(iter(one.keys.items()))])) for one in series.values()]
+    legend = legend_of(colours)
+    is_needed = not legend.keys() <= {one.label for one in series.values()}
+    note = canvas.left_out(study, table.dropna(subset=metric), f"for lack of {metric}", dataset)
+    return canvas.returned(axes, study, legend if is_needed else None, note)
 
 
 def heatmap(
@@ -137,28 +149,31 @@ def heatmap(
     >>> study = wdes.ablate(data, 2, method="wdes", grid=grid, generations=2, seeds=2, jobs=1)
     >>> wdes.plot.heatmap(study, "population", "mutation").figure.savefig("figure.png")
     """
-    style.expect(study, "heatmap", Study)
-    refuse_unknown("factor", (x, y), study.factors)
-    groups = _by_dataset(study, metric, dataset)
-    axes = style.panels(ax, len(groups), (5.6, 4.0))
+    canvas.expect(study, "heatmap", Study)
+    x = factor_named(study, x)
+    y = factor_named(study, y)
+    word = study.records.labels.word
+    crossed = scored(study, metric).dropna(subset=[x, y])
+    groups = canvas.by_dataset(crossed, dataset, study)
+    if x == y or not groups:
+        raise WdesError("A heat map needs runs with a level of each of two factors. Name others.")
+    axes = canvas.panels(ax, len(groups), (5.6, 4.0), narrowest=3.4)
     for panel, (name, runs) in zip(axes, groups, strict=True):
         table = runs.groupby([y, x])[metric].median().unstack()
         image = panel.imshow(table, cmap="cividis", aspect="auto", origin="lower")
         for (row, column), value in np.ndenumerate(table.to_numpy()):
-            colour = "white" if np.less(image.norm(value), 0.55) else "black"
-            panel.text(
-                column,
-                row,
-                "" if np.isnan(value) else format_number(value),
-                ha="center",
-                va="center",
-                c=colour,
-            )
-        panel.set_xticks(range(table.shape[1]), map(style.text, table.columns))
-        panel.set_yticks(range(table.shape[0]), map(style.text, table.index))
-        panel.set(xlabel=style.text(x), ylabel=style.text(y))
-        searches = ", ".join((runs["method"] + "/" + runs["fitness"]).unique())
-        panel.set_title(style.text(f"{name}: {searches}"), fontsize="medium")
-        panel.figure.colorbar(image, ax=panel, label=f"Median {style.metric_label(metric)}")
-    style.note_costs(axes, study)
-    return style.returned(axes)
+            if not np.isnan(value):
+                colour = "white" if np.less(image.norm(value), 0.55) else "black"
+                look: Any = {"ha": "center", "va": "center", "color": colour, "gid": layout.CELL}
+                panel.text(column, row, format_number(value), **look)
+        for axis, factor, levels in (
+            (panel.xaxis, x, table.columns),
+            (panel.yaxis, y, table.index),
+        ):
+            axis.set_ticks(range(len(levels)), [canvas.text(level_text(word(v))) for v in levels])
+            axis.set_label_text(canvas.text(word(factor)))
+        searches = (runs["method"].map(word) + "/" + runs["fitness"].map(word)).unique()
+        canvas.title(panel, name, f": {', '.join(searches)}", study)
+        panel.figure.colorbar(image, ax=panel, label=f"Median {canvas.metric_label(metric, study)}")
+    note = canvas.left_out(study, crossed, "for lack of these factors or of a value", dataset)
+    return canvas.returned(axes, study, note=note)

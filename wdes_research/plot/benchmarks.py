@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import PercentFormatter
 
 from wdes_research.errors import require
-from wdes_research.plot import style
-from wdes_research.plot.grouping import in_columns, series_of, short_labels
-from wdes_research.results.table import format_number
+from wdes_research.plot import canvas, lettering
+from wdes_research.plot.series import in_columns, legend_of, series_of
 from wdes_research.studies.analysis.measures import sign
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.analysis.targets import hitting_times, traces
 
 TARGETS = 20
+LABEL_SHARE = 0.3  # of a diagram's width, on each side
 
 
 def critical_difference(
@@ -47,26 +48,49 @@ def critical_difference(
     >>> study = wdes.ablate(data, 2, grid=grid, seeds=2, jobs=1)
     >>> wdes.plot.critical_difference(study).figure.savefig("figure.png")
     """
-    style.expect(study, "critical_difference", Study)
-    test, order = study.friedman(metric, alpha), list(study.runs["config"].unique())
-    labels = short_labels(order, style.LONGEST)
-    size = (5 + 0.12 * style.widest(labels.values()), 1.5 + 0.17 * len(order))
-    (panel,) = style.panels(ax, 1, size)
-    require("scikit_posthocs", "stats", "This plot").critical_difference_diagram(
+    canvas.expect(study, "critical_difference", Study)
+    posthocs = require("scikit_posthocs", "stats", "This plot")
+    test = study.friedman(metric, alpha)
+    own = study.records.labels
+    (panel,) = canvas.panels(ax, 1, (7.0, 1.5))
+    figure: Any = panel.figure
+    font = FontProperties(size=canvas.small())
+    room = LABEL_SHARE * figure.get_figwidth() * (1 if ax is None else panel.get_position().width)
+    labels = {}
+    for config, rank in test.ranks.items():
+        words = lettering.typeset(canvas.text(own.short[str(config)]), own.formulas)
+        labels[config] = lettering.wrapped(f"{words} ({rank:.2f})", font, room)
+    if ax is None:  # half of the labels stand on each side, and the bars take rows too
+        lines = max(label.count("\n") + 1 for label in labels.values())
+        rows = len(labels) // 2 + 3
+        figure.set_figheight(0.8 + rows * (0.5 + 1.3 * lines) * canvas.small() / 72)
+    colours = {labels[c]: canvas.line(n)["color"] for n, c in enumerate(own.short) if c in labels}
+    posthocs.critical_difference_diagram(
         test.ranks.rename(labels),
         test.posthoc.rename(index=labels, columns=labels) >= alpha,
         ax=panel,
-        color_palette={labels[config]: style.line(n)["color"] for n, config in enumerate(order)},
+        label_fmt_left="{label} ",
+        label_fmt_right=" {label}",
+        label_props={"fontproperties": font},
+        color_palette=colours,
     )
     panel.spines["top"].set_visible(True)
     panel.set_title(
-        f"Mean rank by {style.metric_label(metric)} on {study.runs['dataset'].nunique()} datasets"
-        f"\n(Friedman p = {format_number(test.p)}, "
-        f"critical difference {test.critical_difference:.2f})",
+        f"Mean rank by {canvas.metric_label(metric, study)} on {study.runs['dataset'].nunique()} "
+        f"datasets\n(Friedman's {test.p_text}, critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
-    style.note_costs([panel], study)
-    return panel
+    note = canvas.not_shown((c for c in own.short if c not in labels), f"for lack of {metric}")
+    return canvas.returned([panel], study, note=note)
+
+
+def _spread(runs: pd.DataFrame) -> Any:
+    """Targets from the best value that any run ended at to the one that runs usually start from."""
+    ends = np.array([[curve[0], curve[-1]] for curve in runs["scores"]])
+    ends = ends[np.isfinite(ends).all(axis=1)]
+    best = ends[:, 1].min()
+    start = max(best, np.median(ends[:, 0]))
+    return (np.geomspace if best > 0 else np.linspace)(best, start, TARGETS)
 
 
 def ecdf(
@@ -113,41 +137,30 @@ def ecdf(
     >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
     >>> wdes.plot.ecdf(study).figure.savefig("figure.png")
     """
-    style.expect(study, "ecdf", Study)
-    hits: dict[str, list[Any]] = {config: [] for config in study.runs["config"].unique()}
-    groups = style.by_dataset(traces(study, metric, x), dataset)
+    canvas.expect(study, "ecdf", Study)
+    table = traces(study, metric, x)
+    groups = canvas.by_dataset(table, dataset, study)
+    hits: dict[str, list[float]] = {}
     for _, runs in groups:
-        ends = np.array([[curve[0], curve[-1]] for curve in runs["scores"]])
-        ends = ends[np.isfinite(ends).all(axis=1)]
-        best, start = ends[:, 1].min(), np.median(ends[:, 0])
-        spaced = (np.geomspace if best > 0 else np.linspace)(best, max(best, start), TARGETS)
-        goals = spaced if targets is None else sign(metric) * np.atleast_1d(targets)
+        goals = _spread(runs) if targets is None else sign(metric) * np.atleast_1d(targets)
         for config, times, scores in runs[["config", "times", "scores"]].to_numpy():
-            hits[config] += hitting_times(times, scores, goals).tolist()
-    series, last = (
-        series_of(study, metric, hue, col),
-        max(times[-1] for _, runs in groups for times in runs["times"]),
-    )
+            hits.setdefault(config, []).extend(hitting_times(times, scores, goals))
+    series = {c: one for c, one in series_of(study, metric, hue, col).items() if c in hits}
+    last = max(times[-1] for _, runs in groups for times in runs["times"])
     columns = in_columns(pd.DataFrame({"config": list(series)}), series)
-    axes = style.panels(ax, len(columns), (6.4 if len(columns) < 3 else 4.4, 4.0), 4)
-    about = f"{len(goals)} targets for {style.metric_label(metric)}"
+    axes = canvas.panels(ax, len(columns), (6.4, 4.0))
+    about = f"{len(goals)} targets for {canvas.metric_label(metric, study)}"
     about += f", on {len(groups)} datasets" if len(groups) > 1 else ""
     for panel, (title, shown) in zip(axes, columns, strict=True):
         for config in shown["config"]:
             reached = np.sort([time for time in hits[config] if np.isfinite(time)])
-            shares = np.arange(len(reached) + 1) / max(1, len(hits[config]))
+            shares = np.arange(len(reached) + 1) / len(hits[config])
             xs = [*reached[:1], *reached, last] if len(reached) else [0, last]
-            look = {
-                "label": series[config].label,
-                "lw": 1.5 if len(shown) <= 8 else 0.9,
-                **series[config].look,
-            }
-            panel.step(xs, [*shares, shares[-1]], where="post", **look)
-        panel.set(
-            xlabel=style.clock_label(x), ylabel="Runs and targets reached", ylim=(-0.02, 1.02)
-        )
+            one = series[config]
+            panel.step(xs, [*shares, shares[-1]], where="post", label=one.label, **one.look)
+        panel.set_xlabel(canvas.clock_label(x))
+        panel.set(ylabel="Runs and targets reached", ylim=(-0.02, 1.02))
         panel.yaxis.set_major_formatter(PercentFormatter(1))
-        panel.set_title(f"{style.text(title)}: {about}" if title else about, fontsize="medium")
-    style.legend(axes, ax is None)
-    style.note_costs(axes, study)
-    return style.returned(axes)
+        panel.set_title(f"{canvas.text(title)}: {about}" if title else about, fontsize="medium")
+    note = canvas.left_out(study, table, f"for lack of {metric}", dataset)
+    return canvas.returned(axes, study, legend_of(series.values()), note)

@@ -7,18 +7,19 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError
-from wdes_research.plot import style
-from wdes_research.plot.grouping import Series, in_columns, one_each, series_of
-from wdes_research.plot.sources import clock_of, courses_of, curves_of
+from wdes_research.fitness.specs import metric_specs
+from wdes_research.plot import canvas
+from wdes_research.plot.series import FEW, Series, in_columns, legend_of, one_each, series_of
+from wdes_research.plot.sources import clock_of, courses_of, curves_of, joined
 from wdes_research.problem.profile import LABELS
 from wdes_research.results.table import format_number
+from wdes_research.studies.analysis.measures import OF_FITNESS
 from wdes_research.studies.analysis.study import Study
 
 POINTS = 300
 NEAR = 0.35  # a reference line is drawn if it is within this share of the curves' span from them
 NAMES = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
 DASHES = {"random": (1, 2), "ips": (5, 2), "bound": (6, 2, 1, 2)}
-OF_FITNESS = ("best", "generation_best", "median", "worst")  # columns in the fitness's own unit
 
 
 def _quartiles(runs: pd.DataFrame) -> pd.DataFrame:
@@ -30,23 +31,28 @@ def _quartiles(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(np.percentile(values, [25, 50, 75], axis=0).T, grid, ["low", "mid", "high"])
 
 
-def _draw(ax: Axes, curve: pd.DataFrame, series: Series, is_alone: bool, in_steps: bool) -> None:
-    """A configuration that shares its look with others gets a thin line, and no band."""
+def _draw(ax: Axes, curve: pd.DataFrame, series: Series, has_band: bool, in_steps: bool) -> None:
     # The best so far holds until the next record; a slope would show gains before they came.
     look = {**series.look, "drawstyle": "steps-post" if in_steps else "default"}
-    look |= {"marker": "o" if len(curve) == 1 else None, "lw": 1.5 if is_alone else 0.9}
     ax.plot(curve.index, curve["mid"], label=series.label, **look)
-    if is_alone:
-        band, step = (curve["low"], curve["high"]), "post" if in_steps else None
-        ax.fill_between(curve.index, *band, step=step, color=look["color"], alpha=0.15, lw=0)  # type: ignore[arg-type]
+    if has_band:
+        band: Any = {"step": "post" if in_steps else None, "alpha": 0.15, "linewidth": 0}
+        ax.fill_between(curve.index, curve["low"], curve["high"], color=look["color"], **band)
+
+
+def _as_point(series: Series) -> Series:
+    """A run with one split is a dot, whose shape says what dashes would."""
+    shape = canvas.marker(canvas.DASHES.index(series.look.get("linestyle", "-")))
+    look = {"marker": shape, **series.look, "linestyle": "none", "markevery": None}
+    return series._replace(look=look, keys={series.label: look})
 
 
 def _frame(ax: Axes, values: list[float], marks: dict[str, float]) -> set[str]:
     """Fill the axes with the curves. Returns the marks near them, and names the others."""
     values = [value for value in values if np.isfinite(value)] or [0.0]
-    style.log_if_wide(ax, "y", values)
+    canvas.log_if_wide(ax, "y", values)
     scale = np.log if ax.get_yscale() == "log" else np.asarray
-    low, high = scale(min(values)), scale(max(values))
+    low, high = scale([min(values), max(values)])
     reach = NEAR * (high - low) or np.inf
     near = {k: v for k, v in marks.items() if low - reach <= scale(max(v, 1e-300)) <= high + reach}
     shown = [*values, *near.values()]
@@ -55,97 +61,136 @@ def _frame(ax: Axes, values: list[float], marks: dict[str, float]) -> set[str]:
         ends = ends + np.array([-0.08, 0.08]) * (ends[1] - ends[0])
         ax.set_ylim(*(np.exp(ends) if scale is np.log else ends))
     far = {name: value for name, value in marks.items() if name not in near}
-    style.name_far_ones(
-        ax, [f"↑ {k}: {format_number(v)}" for k, v in far.items() if v > max(values)]
-    )
-    style.name_far_ones(
-        ax, [f"↓ {k}: {format_number(v)}" for k, v in far.items() if v < min(values)], 0.01
-    )
+    above = [f"↑ {name}: {format_number(v)}" for name, v in far.items() if v > max(values)]
+    below = [f"↓ {name}: {format_number(v)}" for name, v in far.items() if v < min(values)]
+    canvas.name_far_ones(ax, above)
+    canvas.name_far_ones(ax, below, "bottom")
     return set(near)
 
 
 def _panel(
-    ax: Axes, runs: pd.DataFrame, curves: dict[str, pd.DataFrame], series: dict[str, Series], y: str
-) -> None:
-    """`curves` also holds those of the columns beside this panel, which share its scale."""
-    configs, references = [c for c in series if c in set(runs["config"])], {}
-    drawn = configs
-    if y in (*OF_FITNESS, *LABELS):
-        known = runs[runs["fitness"] == y] if y in LABELS else runs
-        references = {
-            name: values[0] for name, values in next(iter(known["references"]), {}).items()
-        }
+    ax: Axes,
+    runs: pd.DataFrame,
+    curves: dict[str, pd.DataFrame],
+    series: dict[str, Series],
+    y: str,
+    is_metric: bool,
+) -> list[Series]:
+    """Returns what was drawn. `curves` also holds those of the panels that share this scale."""
+    configs = [config for config in series if config in set(runs["config"])]
+    points = {config for config in configs if len(curves[config]) == 1}
+    references = {}
+    if y in OF_FITNESS or is_metric:
+        known = runs[runs["fitness"] == y] if is_metric else runs
+        references = {name: own[0] for name, own in next(iter(known["references"]), {}).items()}
         lines = [curve for curve in curves.values() if len(curve) > 1] or list(curves.values())
-        points = {series[c].label: curves[c]["mid"].iloc[0] for c in configs if len(curves[c]) == 1}
-        marks = {NAMES[name]: value for name, value in references.items()} | points
+        marks = {NAMES[name]: value for name, value in references.items()}
+        marks |= {series[c].label: curves[c]["mid"].iloc[0] for c in configs if c in points}
         near = _frame(
             ax, np.concatenate([curve.to_numpy().ravel() for curve in lines]).tolist(), marks
         )
-        drawn = [c for c in configs if len(curves[c]) > 1 or series[c].label in near]
+        configs = [c for c in configs if c not in points or series[c].label in near]
         references = {name: value for name, value in references.items() if NAMES[name] in near}
-    labels = [series[config].label for config in configs]
-    for config in drawn:
-        is_alone = labels.count(series[config].label) == 1
-        _draw(ax, curves[config], series[config], is_alone, y in ("best", "hypervolume", *LABELS))
+    drawn = [_as_point(series[c]) if c in points else series[c] for c in configs]
+    in_steps = is_metric or y in ("best", "hypervolume")
+    for config, one in zip(configs, drawn, strict=True):
+        _draw(ax, curves[config], one, _has_bands(runs, series), in_steps)
     for name, value in references.items():
-        ax.axhline(value, color=style.GREY, lw=1, dashes=DASHES[name], label=NAMES[name])
+        look: Any = {"color": canvas.GREY, "linewidth": 0.8, "dashes": DASHES[name]}
+        ax.axhline(value, label=NAMES[name], **look)
+        drawn.append(Series(NAMES[name], look, {NAMES[name]: look}))
+    return drawn
 
 
-def _y_label(y: str, fitness: str) -> str:
-    if y in LABELS:
-        return f"{style.metric_label(y)} of the best split"
-    label = y.replace("_", " ").capitalize()
-    return (
-        f"{label} {style.metric_label(fitness.partition(' & ')[0])}" if y in OF_FITNESS else label
-    )
+def _has_bands(runs: pd.DataFrame, series: dict[str, Series]) -> bool:
+    """Whether a panel's curves are few enough, and each has a colour for its band."""
+    colours = [series[config].look["color"] for config in runs["config"].unique()]
+    return len(set(colours)) == len(colours) <= FEW
+
+
+def _y_label(source: Any, y: str, fitness: str, is_metric: bool) -> str:
+    if is_metric:
+        return f"{canvas.metric_label(y, source)} of the best split"
+    label = canvas.metric_label(y, source)
+    if label == canvas.text(y):
+        label = canvas.text(y.replace("_", " ").capitalize())
+    if y in OF_FITNESS:
+        return f"{label} {canvas.metric_label(fitness.partition(' & ')[0], source)}"
+    return label
+
+
+def _series(source: Any, table: pd.DataFrame, y: str, hue: Any, col: Any) -> dict[str, Series]:
+    if isinstance(source, Study):
+        known = [
+            name
+            for name in (y, "lwd")
+            if name in source.metrics and not source.records.lacking(name)
+        ]
+        return series_of(source, known[0] if known else "cost", hue, col)
+    if hue or col:
+        raise WdesError("hue and col name a study's factors. Leave them out for results.")
+    return one_each({config: config for config in table["config"]})
+
+
+def _units(table: pd.DataFrame, y: str) -> pd.DataFrame:
+    """Curves share a panel if they have one unit, and so one fitness; and one problem.
+
+    Another problem, as with another number of folds, is known by its random splits' values.
+    """
+    problems = [repr(references.get("random")) for references in table["references"]]
+    table = table.assign(unit=table["fitness"], problem=problems)
+    if y == "hypervolume":  # a single split is rated on the objectives of the fronts
+        is_front = table["fitness"].str.contains(" & ")
+        for name in ("unit", "problem"):
+            fronts = table[name].where(is_front).groupby(table["dataset"]).transform("first")
+            table[name] = table[name].where(is_front, fronts).fillna("")
+    return table if y in (*OF_FITNESS, "hypervolume") else table.assign(unit="", problem="")
 
 
 def _curves(
-    source: Any, plot: str, x: str, y: str, factors: tuple[Any, Any], ax: Any, dataset: str | None
+    source: Any, plot: str, x: str, y: Any, hue: Any, col: Any, ax: Any, dataset: str | None
 ) -> Any:
-    courses = courses_of(source, plot)
+    source = joined(source)
+    spec = None if isinstance(y, str) else metric_specs(y)[0]
+    y = "best" if y == "value" else str(spec or y)
+    courses = courses_of(source, plot, y, spec)
     x = clock_of(courses, x)
-    table = pd.concat(runs for _, runs in style.by_dataset(curves_of(courses, x, y), dataset))
-    if isinstance(source, Study):
-        series = series_of(source, y if y in source.runs else "lwd", *factors)
-    elif any(factors):
-        raise WdesError("hue and col name a study's factors. Leave them out for results.")
-    else:
-        series = one_each(list(table["config"].unique()))
-    # Different fitness functions have different units, so each gets its own panel.
-    # So does each problem, such as another number of folds, which has other reference lines.
-    in_units = y in (*OF_FITNESS, "hypervolume")
-    table["unit"] = table["fitness"] if in_units else ""
-    table["problem"] = [
-        repr(known.get("random")) if in_units else "" for known in table["references"]
-    ]
+    groups = canvas.by_dataset(curves_of(courses, x, y), dataset, source)
+    table = _units(pd.concat(runs for _, runs in groups), y)
+    series = _series(source, table, y, hue, col)
+    is_metric = y not in ("hypervolume", *OF_FITNESS) and (
+        y in (*LABELS, *table["fitness"]) or not any(y in run.history for run in courses)
+    )
     panels = []
     for _, runs in table.groupby(["dataset", "unit", "problem"], sort=False):
         curves = {str(config): _quartiles(some) for config, some in runs.groupby("config")}
         panels += [(title, some, curves) for title, some in in_columns(runs, series)]
-    columns = max(2, len({title for title, _, _ in panels}))
-    axes = style.panels(ax, len(panels), (6.4 if columns < 3 else 4.4, 3.8), min(columns, 4))
+    columns = len({title for title, _, _ in panels})
+    axes = canvas.panels(ax, len(panels), (6.4, 3.8), columns if columns > 1 else None)
+    drawn = []
     for panel, (title, runs, curves) in zip(axes, panels, strict=True):
-        _panel(panel, runs, curves, series, y)
+        drawn += _panel(panel, runs, curves, series, y, is_metric)
         seeds = runs.groupby("config")["seed"].nunique().max()
-        how = (
-            "medians"
-            if any(one.column for one in series.values()) or len(curves) > 8
-            else "median and quartiles"
-        )
+        how = "median and quartiles" if _has_bands(runs, series) else "medians"
         more = (f", {title}" if title else "") + (f": {how} of {seeds} seeds" if seeds > 1 else "")
-        style.title(panel, runs["dataset"].iloc[0], style.text(more))
-        panel.set(xlabel=style.clock_label(x), ylabel=_y_label(y, runs["fitness"].iloc[0]))
+        canvas.title(panel, runs["dataset"].iloc[0], more, source)
+        panel.set_xlabel(canvas.clock_label(x))
+        panel.set_ylabel(_y_label(source, y, runs["fitness"].iloc[0], is_metric))
         panel.locator_params(axis="x", integer=x != "seconds")
-    style.legend(axes, ax is None)
-    style.note_costs(axes, source)
-    return style.returned(axes)
+    why = f"for lack of a curve of {y}"
+    if isinstance(source, Study):
+        note = canvas.left_out(source, table, why, dataset)
+    else:
+        asked = [run.config for run in courses if dataset in (None, run.dataset)]
+        note = canvas.not_shown((config for config in asked if config not in series), why)
+    drawn.sort(key=lambda one: one.label in NAMES.values())
+    return canvas.returned(axes, source, legend_of(drawn), note)
 
 
 def convergence(
     source: Any,
     x: str = "cost",
-    y: str = "best",
+    y: Any = "best",
     *,
     hue: str | None = None,
     col: str | None = None,
@@ -160,8 +205,9 @@ def convergence(
         The runs. Several of one configuration show as their median and quartiles.
     x : str, default "cost"
         The budget on the x axis: "cost", "generation", "evaluations", "seconds" or "deltas".
-    y : str, default "best"
-        Any column of the history; or a built-in metric, whatever the runs minimised.
+    y : str or function, default "best"
+        Any column of the history, a built-in metric, or the runs' fitness. Of a study, any
+        fitness, whatever its runs minimised.
     hue : str, optional
         A factor that gives the colour. Of many configurations, by default the largest.
     col : str, optional
@@ -183,11 +229,13 @@ def convergence(
     >>> study = wdes.ablate(data, 2, configs=configs, evaluations=200, seeds=3, jobs=1)
     >>> wdes.plot.convergence(study).figure.savefig("figure.png")
     """
-    return _curves(source, "convergence", x, y, (hue, col), ax, dataset)
+    return _curves(source, "convergence", x, y, hue, col, ax, dataset)
 
 
 def hypervolume(source: Any, x: str = "cost", *, dataset: str | None = None, ax: Any = None) -> Any:
     """Draw the hypervolume of each run's front. Runs on one problem share a reference point.
+
+    In a study, a search for one split counts as a front of one point.
 
     Parameters
     ----------
@@ -212,4 +260,4 @@ def hypervolume(source: Any, x: str = "cost", *, dataset: str | None = None, ax:
     >>> study = wdes.ablate(data, 2, method="nsga2", **options)
     >>> wdes.plot.hypervolume(study).figure.savefig("figure.png")
     """
-    return _curves(source, "hypervolume", x, "hypervolume", (None, None), ax, dataset)
+    return _curves(source, "hypervolume", x, "hypervolume", None, None, ax, dataset)

@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from wdes_research.errors import WdesError, positive, unknown
-from wdes_research.plot import style
+from wdes_research.plot import canvas, layout
 from wdes_research.results.audit import Audit
 from wdes_research.results.result import Result
 from wdes_research.results.wording import unit
@@ -19,13 +19,13 @@ LABELLED_FOLDS = 12
 def shares_size(split: Result | Audit) -> tuple[float, float]:
     """A figure size, in inches, at which every class can be read."""
     card = split.scorecard
-    name = min(style.LONGEST, max(map(len, card.classes)))
+    name = min(canvas.LONGEST, max(map(len, card.classes)))
     width = 2.6 + 0.07 * name + 0.45 * min(max(len(card.sizes), 5), LABELLED_FOLDS)
     return width, max(2.6, 1.2 + 0.22 * min(len(card.classes), MOST_CLASSES))
 
 
 def _title(split: Result | Audit) -> str:
-    return style.text(style.label_of(split) if isinstance(split, Result) else "Audited split")
+    return canvas.text(canvas.label_of(split) if isinstance(split, Result) else "Audited split")
 
 
 def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
@@ -53,13 +53,14 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
     >>> result = wdes.split(data, folds=4, method="random", seed=0)
     >>> wdes.plot.shares(result).figure.savefig("figure.png")
     """
-    style.expect(split, "shares", Result, Audit)
-    card, limit = split.scorecard, positive("limit", limit)
+    canvas.expect(split, "shares", Result, Audit)
+    card = split.scorecard
+    limit = positive("limit", limit)
     overall = np.array(card.whole) / np.sum(card.whole)
     error = np.nan_to_num(split.shares.to_numpy().T) / overall[:, None] - 1
     shown = np.argsort(-np.abs(error).mean(axis=1), kind="stable")[:MOST_CLASSES]
     shown = shown[np.argsort(-overall[shown], kind="stable")]
-    (panel,) = style.panels(ax, 1, shares_size(split))
+    (panel,) = canvas.panels(ax, 1, shares_size(split))
     image = panel.imshow(error[shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
     labelled = len(card.sizes) <= LABELLED_FOLDS
     for (row, fold), value in np.ndenumerate(error[shown]):
@@ -68,17 +69,26 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
         if labelled:
             label = "absent" if value == -1 else f"{value:+.0%}" if abs(value) >= 0.005 else "0%"
             colour = "white" if abs(value) > 0.6 * limit or value == -1 else "black"
-            panel.text(fold, row, label, ha="center", va="center", fontsize=7, color=colour)
-    names = [f"{style.text(card.classes[c])} ({100 * overall[c]:.3g}%)" for c in shown]
-    panel.set_yticks(range(len(shown)), names, fontsize="small")
+            panel.text(
+                fold,
+                row,
+                label,
+                ha="center",
+                va="center",
+                fontsize=7,
+                color=colour,
+                gid=layout.CELL,
+            )
+    names = [f"{canvas.text(card.classes[c])} ({100 * overall[c]:.3g}%)" for c in shown]
+    panel.set_yticks(range(len(shown)), names, fontsize=canvas.small())
     ticks = range(0, len(card.sizes), 1 + len(card.sizes) // 21)
-    panel.set_xticks(ticks, [style.text(card.fold_names[k]) for k in ticks])
+    panel.set_xticks(ticks, [canvas.text(card.fold_names[k]) for k in ticks])
     part = f" (the {len(shown)} worst classes)" if len(shown) < len(overall) else ""
     panel.set_title(_title(split) + part, fontsize="medium")
-    panel.set_xlabel("Fold")
+    panel.set_xlabel("Fold (black: the class is absent)" if (error[shown] == -1).any() else "Fold")
     bar: Any = {"format": PercentFormatter(1), "extend": "both", "shrink": min(1, 18 / len(shown))}
     panel.figure.colorbar(image, ax=panel, label="Share against the dataset's", **bar)
-    return panel
+    return canvas.returned([panel])
 
 
 def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
@@ -104,24 +114,24 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
     >>> result = wdes.split(data, folds=4, method="random", seed=0)
     >>> wdes.plot.distribution(result, data.classes[1]).figure.savefig("figure.png")
     """
-    style.expect(split, "distribution", Result, Audit)
-    data, name = split.data, str(name)
+    canvas.expect(split, "distribution", Result, Audit)
+    data = split.data
+    name = str(name)
     if data is None:
         raise WdesError("A stored result has no counts. Open it with load_result(path, data).")
     if name not in data.classes:
         raise unknown("class", name, data.classes)
     assignment = split.assignment
     pixels = data.to_frame()[name].loc[assignment.index]
-    (panel,) = style.panels(ax)
+    (panel,) = canvas.panels(ax)
     for n, fold in enumerate(split.scorecard.fold_names):
-        label = style.text(f"fold {fold}" if isinstance(fold, int) else fold) if n < 14 else None
-        panel.ecdf(pixels[assignment == fold], lw=1, label=label, **style.line(n))
+        label = canvas.text(f"fold {fold}" if isinstance(fold, int) else fold)
+        panel.ecdf(pixels[assignment == fold], lw=1, label=label, **canvas.line(n))
     panel.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
     panel.set(
-        xlabel=f"{unit(split.scorecard).capitalize()}s of {style.text(name)} in an image",
+        xlabel=f"{unit(split.scorecard).capitalize()}s of {canvas.text(name)} in an image",
         ylabel="Share of images with at most this",
     )
     panel.set_ylim(np.clip((pixels == pixels.min()).mean() * 1.3 - 0.3, 0, 0.999), 1)
     panel.set_title(_title(split), fontsize="medium")
-    panel.legend(fontsize="small", ncols=2, frameon=False, loc="lower right")
-    return panel
+    return canvas.returned([panel], legend=canvas.legend_of([panel]))

@@ -12,13 +12,12 @@ from deap.tools import HallOfFame
 from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError
-from wdes_research.plot import style
-from wdes_research.plot.grouping import Series, one_each
-from wdes_research.plot.points import chosen, label_plane, points_of
+from wdes_research.plot import canvas
+from wdes_research.plot.points import chosen, label_plane, points_of, series_for
+from wdes_research.plot.series import Series
+from wdes_research.plot.sources import joined
 from wdes_research.results.result import NO_CONFLICT, Result
 from wdes_research.results.table import format_number
-
-MARKERS = "os^DvP<>"
 
 
 def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFrame:
@@ -28,30 +27,35 @@ def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFr
         if lacking := [goal for goal in result.objectives if known.get(goal) is None]:
             raise WdesError(f"The baseline {name!r} has no {lacking[0]}. Run it with that fitness.")
         points[name] = [known[goal] for goal in result.objectives]  # type: ignore[misc]
-    return pd.DataFrame(points, index=result.objectives).T
+    return pd.DataFrame(points, index=result.objectives).T.rename(canvas.text)
 
 
-def _mark_near_ones(ax: Axes, front: pd.DataFrame, others: pd.DataFrame, looks: list[Any]) -> None:
-    """Mark the splits beside a front. Those that would take its room are named at the edge."""
-    x, y = front.columns[:2]
-    ends = front[[x, y]].max() + np.maximum(
-        np.ptp(front[[x, y]], axis=0), 0.05 * front[[x, y]].max().abs()
-    )
+def _mark_near_ones(
+    ax: Axes, front: pd.DataFrame, others: pd.DataFrame, looks: list[Any], source: Any = None
+) -> None:
+    """Mark the splits beside a front. Those that would take its room are named at the edge.
+
+    The index of `others` holds their labels, as they are to be shown.
+    """
+    pair = list(front.columns[:2])
+    corner = front[pair].max()
+    ends = corner + np.maximum(np.ptp(front[pair], axis=0), 0.05 * corner.abs())
+    is_near = (others[pair] <= ends).all(axis=1)
     far = []
-    for (name, point), look in zip(others.iterrows(), looks, strict=True):
-        if (point[[x, y]] <= ends).all():
-            ax.scatter(point[x], point[y], s=50, label=style.text(name), zorder=3, **look)
+    for (name, point), near, look in zip(others[pair].iterrows(), is_near, looks, strict=True):
+        if near:
+            ax.scatter(*point, s=50, label=name, zorder=3, **look)
         else:
-            far.append(
-                f"↗ {style.text(name)}: {format_number(point[x])}, {format_number(point[y])}"
-            )
-    # Of three objectives, points may lie in any corner, so the names stand above the axes.
-    style.name_far_ones(ax, far, 0.99 if front.shape[1] == 2 else 1 + 0.05 * len(far))
-    label_plane(ax, pd.concat([front, others[(others[[x, y]] <= ends).all(axis=1)]]), [x, y])
+            far.append(f"↗ {name}: {', '.join(map(format_number, point))}")
+    canvas.name_far_ones(ax, far)
+    label_plane(ax, pd.concat([front, others[is_near]]), pair, source)
 
 
 def _look(n: int) -> dict[str, Any]:
-    return {"color": style.line(n)["color"], "marker": MARKERS[n % len(MARKERS)]}
+    """A colour and a marker. They come round at different paces, so no two pairs are alike."""
+    turn, shape = divmod(n, len(canvas.COLOURS) * len(canvas.MARKERS))
+    shape = turn * len(canvas.MARKERS) + shape % len(canvas.MARKERS)
+    return {"color": canvas.line(n)["color"], "marker": canvas.marker(shape)}
 
 
 def _plane(
@@ -63,17 +67,17 @@ def _plane(
         values = front[third[0]]
         norm = "log" if values.min() > 0 and values.max() > 4 * values.min() else None
         dots = ax.scatter(front[x], front[y], 34, values, cmap="viridis", norm=norm, label=label)
-        bar = ax.figure.colorbar(dots, ax=ax, label=style.metric_label(third[0]))
-        style.log_if_wide(bar.ax, "y", values)
+        bar = ax.figure.colorbar(dots, ax=ax, label=canvas.metric_label(third[0]))
+        canvas.log_if_wide(bar.ax, "y", values)
     else:
         ordered = front.sort_values(x)
-        ax.step(ordered[x], ordered[y].cummin(), where="post", color=style.COLOURS[0], lw=0.8)
-        ax.scatter(front[x], front[y], s=18, color=style.COLOURS[0], label=label)
+        ax.step(ordered[x], ordered[y].cummin(), where="post", color=canvas.COLOURS[0], lw=0.8)
+        ax.scatter(front[x], front[y], s=18, color=canvas.COLOURS[0], label=label)
     if knee is not None:
         look: Any = {
             "marker": "*",
-            "facecolor": "none" if third else style.COLOURS[1],
-            "edgecolor": style.COLOURS[1],
+            "facecolor": "none" if third else canvas.COLOURS[1],
+            "edgecolor": canvas.COLOURS[1],
         }
         ax.scatter(
             front[x][knee], front[y][knee], s=260 if third else 170, zorder=3, label="knee", **look
@@ -83,23 +87,22 @@ def _plane(
 
 def _no_conflict(ax: Axes, point: pd.Series) -> None:
     values = "\n".join(
-        f"{style.metric_label(str(k))}: {format_number(v)}" for k, v in point.items()
+        f"{canvas.metric_label(str(k))}: {format_number(v)}" for k, v in point.items()
     )
-    words = textwrap.fill(NO_CONFLICT, 50)
+    words = textwrap.fill(NO_CONFLICT, 45)
     ax.text(0.5, 0.5, f"{words}\n\n{values}", ha="center", va="center", transform=ax.transAxes)
     ax.set_axis_off()
 
 
-def _one(ax: Any, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str) -> Axes:
-    (panel,) = style.panels(ax)
+def _one(ax: Any, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str) -> Any:
+    (panel,) = canvas.panels(ax)
     if len(front) == 1:
         _no_conflict(panel, front.iloc[0])
     elif front.shape[1] > 3:
         _parallel(panel, front, knee, others, label)
     else:
         _plane(panel, front, knee, others, label)
-        style.legend([panel], ax is None)
-    return panel
+    return canvas.returned([panel], legend=canvas.legend_of([panel]))
 
 
 def _of_deap(members: HallOfFame, names: list[str] | None) -> pd.DataFrame:
@@ -117,48 +120,48 @@ def _parallel(
     ax: Axes, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str
 ) -> None:
     values = pd.concat([front, others[front.columns]])
-    low, high = values.min(), values.max()
+    low = values.min()
+    high = values.max()
     logged = (low > 0) & (high > 4 * low)
     spread = np.where(logged, np.log(values.clip(lower=1e-300)), values)
     scaled = (spread - spread.min(axis=0)) / np.where(high > low, np.ptp(spread, axis=0), 1)
-    lines = ax.plot(scaled[: len(front)].T, color=style.COLOURS[0], alpha=0.3, lw=0.9)
+    lines = ax.plot(scaled[: len(front)].T, color=canvas.COLOURS[0], alpha=0.3, lw=0.9)
     lines[0].set_label(label)
     if knee is not None:
-        ax.plot(scaled[knee], color=style.COLOURS[1], lw=2.5, label="knee")
+        ax.plot(scaled[knee], color=canvas.COLOURS[1], lw=2.5, label="knee")
     for n, name in enumerate(others.index):
-        look = {"color": style.line(n + 2)["color"], "marker": MARKERS[n % len(MARKERS)]}
-        ax.plot(scaled[len(front) + n], "--", label=style.text(name), **look)
+        ax.plot(scaled[len(front) + n], "--", label=name, **_look(n + 2))
     for n, name in enumerate(front.columns):
-        ax.vlines(n, 0, 1, color=style.GREY, lw=0.8)
+        ax.vlines(n, 0, 1, color=canvas.GREY, lw=0.8)
         for height, value, side in ((1.03, high[name], "bottom"), (-0.03, low[name], "top")):
-            ax.text(n, height, format_number(value), ha="center", va=side, fontsize="small")
-    names = [style.metric_label(n) + ("\n(log scale)" if logged[n] else "") for n in front.columns]
+            ax.text(n, height, format_number(value), ha="center", va=side, fontsize=canvas.small())
+    names = [canvas.metric_label(n) + ("\n(log scale)" if logged[n] else "") for n in front.columns]
     ax.set_xticks(range(len(names)), names)
-    ax.set(yticks=[], ylim=(-0.12, 1.12), xlim=(-0.3, len(names) - 0.7), ylabel="Lower is better")
+    ax.set(yticks=[], ylim=(-0.15, 1.15), xlim=(-0.3, len(names) - 0.7), ylabel="Lower is better")
     ax.spines[["left", "bottom"]].set_visible(False)
-    ax.legend(
-        fontsize="small", frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3
-    )
 
 
-def _several(ax: Axes, points: pd.DataFrame, names: list[str], series: dict[str, Series]) -> None:
+def _several(
+    ax: Axes, points: pd.DataFrame, names: list[str], series: dict[str, Series], source: Any
+) -> None:
     """Each configuration's front; of several seeds, the run in the middle by hypervolume."""
     reference = points[names].max() + 0.1 * np.ptp(points[names], axis=0) + 1e-300
-    middles, order = {}, list(series)
+    looks = {config: _look(n) for n, config in enumerate(series)}
+    middles = {}
     for config, runs in points.groupby("config", sort=False):
         fronts = [run[names] for _, run in runs.groupby("seed")]
         fronts.sort(key=lambda front: moocore.hypervolume(front, ref=reference))
         middles[str(config)] = fronts[len(fronts) // 2].sort_values(names)
     lines = {config: front for config, front in middles.items() if len(front) > 1} or middles
     for config, front in lines.items():
-        (x, y), look = front.to_numpy().T, _look(order.index(config))
-        ax.step(x, np.minimum.accumulate(y), where="post", color=look["color"], lw=0.8)
+        x, y = front.to_numpy().T
+        look = looks[config]
+        ax.step(x, np.minimum.accumulate(y), where="post", **{**series[config].look, "lw": 0.8})
         ax.scatter(x, y, s=14 if len(x) > 1 else 50, label=series[config].label, zorder=3, **look)
     singles = [config for config in middles if config not in lines]
-    others = pd.DataFrame(
-        [middles[c].iloc[0] for c in singles], [series[c].label for c in singles], names
-    )
-    _mark_near_ones(ax, pd.concat(lines.values()), others, [_look(order.index(c)) for c in singles])
+    labels = [series[config].label for config in singles]
+    others = pd.DataFrame([middles[config].iloc[0] for config in singles], labels, names)
+    _mark_near_ones(ax, pd.concat(lines.values()), others, list(map(looks.get, singles)), source)
 
 
 def pareto(
@@ -201,26 +204,23 @@ def pareto(
     if isinstance(result, Result):
         front = pd.DataFrame(result.front)
         knee = front.to_numpy().tolist().index(result.repeats[0].pick().values)
-        front, label = front[chosen(list(front.columns), objectives)], style.label_of(result)
-        return _one(ax, front, knee, _others(result, baselines), style.text(label))
+        front = front[chosen(list(front.columns), objectives)]
+        label = canvas.text(canvas.label_of(result))
+        return _one(ax, front, knee, _others(result, baselines), label)
     if baselines:
         raise WdesError("baselines goes with one result. Put them among the results instead.")
     if isinstance(result, HallOfFame):
         front = _of_deap(result, objectives)
         return _one(ax, front, None, front[:0], "front")
-    points, names = points_of(result, "pareto")
-    groups, series = style.by_dataset(points, dataset), one_each(list(points["config"].unique()))
+    source = joined(result)
+    points, names = points_of(source, "pareto")
+    groups = canvas.by_dataset(points, dataset, source)
+    series = series_for(source, points)
     pairs = list(itertools.combinations(chosen(names, objectives), 2))
-    axes = style.panels(
-        ax,
-        len(groups) * len(pairs),
-        (6.4, 4) if len(pairs) < 3 else (4.6, 3.8),
-        max(2, min(3, len(pairs))),
-    )
+    axes = canvas.panels(ax, len(groups) * len(pairs), columns=3 if len(pairs) > 1 else None)
     for panel, ((name, rows), pair) in zip(axes, itertools.product(groups, pairs), strict=True):
-        _several(panel, rows, list(pair), series)
+        _several(panel, rows, list(pair), series, source)
         seeds = rows["seed"].nunique()
-        style.title(panel, name, f": the median run of {seeds}" if seeds > 1 else "")
-    style.legend(axes, ax is None)
-    style.note_costs(axes, result)
-    return style.returned(axes)
+        canvas.title(panel, name, f": the median run of {seeds}" if seeds > 1 else "", source)
+    note = canvas.left_out(source, points, "for lack of these objectives", dataset)
+    return canvas.returned(axes, source, canvas.legend_of(axes), note)

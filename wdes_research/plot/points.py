@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wdes_research.errors import WdesError, refuse_unknown
-from wdes_research.plot import style
+from wdes_research.plot import canvas
+from wdes_research.plot.series import Series, one_each
 from wdes_research.results.result import Result
 from wdes_research.studies.analysis.measures import front_points
 from wdes_research.studies.analysis.study import Study
@@ -18,18 +19,16 @@ def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:
     if isinstance(source, Study):
         points, names = front_points(source)
         order = {config: n for n, config in enumerate(source.runs["config"].unique())}
-        return points.sort_values(
-            "config", key=lambda configs: configs.map(order), kind="stable"
-        ), names
+        return points.iloc[points["config"].map(order).argsort(kind="stable")], names
     source = source if isinstance(source, Mapping | list | tuple) and source else [source]
     named = list(source.items()) if isinstance(source, Mapping) else [(None, r) for r in source]
     for _, item in named:
         kinds = (Result,) if isinstance(item, Study) else (Result, Study)  # a study comes alone
-        style.expect(item, plot, *kinds)
+        canvas.expect(item, plot, *kinds)
     names = max((item.objectives for _, item in named), key=len)
     frames: list[pd.DataFrame] = []
     for name, item in named:
-        config = style.label_of(item) if name is None else str(name)
+        config = canvas.label_of(item) if name is None else str(name)
         known = {**item.metrics, **dict(zip(item.objectives, item.values, strict=True))}
         frame = pd.DataFrame(item.front) if len(item.objectives) > 1 else pd.DataFrame([known])
         if lacking := [goal for goal in names if goal not in frame.dropna(axis=1)]:
@@ -47,8 +46,16 @@ def chosen(names: list[str], objectives: Sequence[str] | None) -> list[str]:
     return list(objectives or names)
 
 
-def label_plane(ax: Axes, points: pd.DataFrame, pair: Sequence[str]) -> None:
+def series_for(source: Any, points: pd.DataFrame) -> dict[str, Series]:
+    """A look for each configuration. A study's are the same in all its plots."""
+    if isinstance(source, Study):
+        return one_each(source.records.labels.short)
+    return one_each({config: config for config in points["config"]})
+
+
+def label_plane(ax: Axes, points: pd.DataFrame, pair: Sequence[str], source: Any = None) -> None:
     """Name and scale the axes of two objectives."""
     for which, name in zip("xy", pair, strict=True):
-        style.log_if_wide(ax, which, points[name])
-    ax.set(xlabel=style.metric_label(pair[0]), ylabel=style.metric_label(pair[1]))
+        canvas.log_if_wide(ax, which, points[name])
+    ax.set_xlabel(canvas.metric_label(pair[0], source))
+    ax.set_ylabel(canvas.metric_label(pair[1], source))

@@ -1,6 +1,9 @@
-"""The curves of a study, of results or of DEAP's logbooks, in one form."""
+"""The curves of studies, of results or of DEAP's logbooks, in one form."""
 
+import functools
+import operator
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +11,13 @@ import pandas as pd
 from deap.tools import Logbook
 
 from wdes_research.errors import WdesError, unknown
-from wdes_research.plot import style
+from wdes_research.fitness.specs import FitnessSpec
+from wdes_research.plot import canvas
 from wdes_research.problem.profile import LABELS
 from wdes_research.results.result import Result
+from wdes_research.studies.analysis.courses import course, courses
 from wdes_research.studies.analysis.study import Study
-from wdes_research.studies.analysis.targets import CLOCKS, course
+from wdes_research.studies.analysis.targets import CLOCKS
 
 KEYS = ["dataset", "fitness", "config", "seed"]
 
@@ -29,6 +34,15 @@ class Course(NamedTuple):
     references: dict[str, list[float]]
 
 
+def joined(source: Any) -> Any:
+    """A list of studies as one study, where they can be joined. Any other source as it is."""
+    is_list = isinstance(source, list | tuple) and len(source) > 0
+    if is_list and all(isinstance(item, Study) for item in source):
+        with suppress(WdesError):  # as on other problems, which then get their own panels
+            return functools.reduce(operator.add, source)
+    return source
+
+
 def _of_logbook(logbook: Logbook) -> pd.DataFrame:
     """DEAP's records under our names. Of a statistic with several objectives, the first."""
     chapters = [pd.DataFrame(list(book)) for book in (logbook, *logbook.chapters.values())]
@@ -40,73 +54,81 @@ def _of_logbook(logbook: Logbook) -> pd.DataFrame:
     return frame.assign(best=frame["min"].cummin()) if "min" in frame else frame
 
 
-def courses_of(source: Any, plot: str) -> list[Course]:
-    """Every run that a plot was given."""
+def _of_study(study: Study, y: str, spec: FitnessSpec | None) -> list[Course]:
+    return [
+        Course._make([*map(run.names.get, KEYS), history, trace, run.record["references"]])
+        for run, history, trace in courses(study.records, y, spec)
+    ]
+
+
+def _of_result(result: Result, label: str, seed: int, y: str) -> Course:
+    history = result.history
+    trace = result.trace
+    if y == result.fitness and y not in LABELS and y not in history:
+        history = history.assign(**{y: history["best"]})
+    dataset = result.scorecard.dataset
+    return Course(dataset, result.fitness, label, seed, history, trace, result.references)
+
+
+def courses_of(source: Any, plot: str, y: str, spec: FitnessSpec | None = None) -> list[Course]:
+    """Every run that a plot was given. `spec` is the function behind `y`, if one was given."""
     if isinstance(source, Study):
-        tables, references = source.courses(), source.references
-        return [
-            Course(
-                dataset,
-                fitness,
-                config,
-                seed,
-                *tables[dataset, config, seed],
-                references[dataset, config],
-            )
-            for dataset, fitness, config, seed in source.runs[KEYS].to_numpy()
-            if (dataset, config, seed) in tables
-        ]
+        return _of_study(source, y, spec)
     if not isinstance(source, Mapping | list | tuple) or isinstance(source, Logbook) or not source:
         source = [source]
     named = source.items() if isinstance(source, Mapping) else [(None, run) for run in source]
-    courses = []
+    found = []
     for n, (name, run) in enumerate(named):
-        style.expect(run, plot, Result, Logbook, *([] if isinstance(run, Study) else [Study]))
+        canvas.expect(run, plot, Result, Logbook, Study)
         if isinstance(run, Logbook):
-            courses.append(
+            found.append(
                 Course("", "fitness", str(name or "logbook"), n, _of_logbook(run), None, {})
             )
+        elif isinstance(run, Result):
+            found.append(_of_result(run, canvas.label_of(run) if name is None else str(name), n, y))
         else:
-            names = (
-                run.scorecard.dataset,
-                run.fitness,
-                style.label_of(run) if name is None else str(name),
-            )
-            courses.append(Course(*names, n, run.history, run.trace, run.references))
-    return courses
+            short = run.records.labels.short
+            for one in _of_study(run, y, spec):
+                label = f"study {n + 1}" if name is None else str(name)
+                label += f": {short[one.config]}" if len(short) > 1 else ""
+                found.append(one._replace(config=label))
+    return found
 
 
-def clock_of(courses: list[Course], x: str) -> str:
+def clock_of(runs: list[Course], x: str) -> str:
     """The x axis. A logbook, or a study of the first release, may lack the default one."""
     x = "generation" if x == "generations" else x
     if x not in CLOCKS:
         raise unknown("x axis", x, CLOCKS)
-    for clock in {
-        "cost": ["cost", "evaluations", "generation"],
-        "evaluations": [x, "generation"],
-    }.get(x, [x]):
-        if all(clock in run.history and run.history[clock].notna().all() for run in courses):
+    stand_ins = {"cost": ["evaluations", "generation"], "evaluations": ["generation"]}
+    for clock in (x, *stand_ins.get(x, ())):
+        if all(clock in run.history and run.history[clock].notna().all() for run in runs):
             return clock
-    raise unknown("column of the history", x, courses[0].history.columns)
+    raise unknown("column of the history", x, runs[0].history.columns)
 
 
-def curves_of(courses: list[Course], x: str, y: str) -> pd.DataFrame:
+def _curve(run: Course, x: str, y: str) -> Any:
+    if y not in run.history:
+        return course(run.history, run.trace, y, x)
+    known = run.history.dropna(subset=y)
+    return (known[x].to_numpy(), known[y].to_numpy()) if len(known) else None
+
+
+def curves_of(runs: list[Course], x: str, y: str) -> pd.DataFrame:
     """A row for each run that has `y`: its KEYS, its `references`, and its `xs` and `ys`."""
-    rows = []
-    for run in courses:
-        if y in LABELS and run.trace is not None:
-            curve = course(run.history, run.trace, y, x)
-        else:
-            known = run.history.dropna(subset=y) if y in run.history else run.history[:0]
-            curve = (known[x].to_numpy(), known[y].to_numpy()) if len(known) else None
-        if curve is not None:
-            rows.append([*run[:4], run.references, *curve])
-    if not rows:
-        if y == "hypervolume":
-            raise WdesError(f"These runs have no {y}. It is recorded by methods such as 'nsga2'.")
-        columns = [*courses[0].history.select_dtypes("number").dropna(axis=1, how="all"), *LABELS]
-        hint = " A logbook needs the statistic 'min' for it." if y == "best" else ""
-        if y in LABELS:
-            raise WdesError(f"These runs have {y} only at their end. Use plot.comparison.")
-        raise WdesError(f"{unknown('column of the history', y, columns)}{hint}")
-    return pd.DataFrame(rows, columns=[*KEYS, "references", "xs", "ys"])
+    curves = [(run, _curve(run, x, y)) for run in runs]
+    rows = [[*run[:4], run.references, *curve] for run, curve in curves if curve is not None]
+    if rows:
+        return pd.DataFrame(rows, columns=[*KEYS, "references", "xs", "ys"])
+    if not runs:
+        raise WdesError("No run of this study has ended well. See study.failures.")
+    if y == "hypervolume":
+        raise WdesError(f"These runs have no {y}. It is recorded by methods such as 'nsga2'.")
+    if y in LABELS:
+        raise WdesError(f"These runs have {y} only at their end. Use plot.comparison.")
+    columns = [*runs[0].history.select_dtypes("number").dropna(axis=1, how="all"), *LABELS]
+    hints = {"best": " A logbook needs the statistic 'min' for it."}
+    hint = hints.get(
+        y, " A fitness that the runs did not minimise needs a study, and its function."
+    )
+    raise WdesError(f"{unknown('column of the history', y, columns)}{hint}")

@@ -11,8 +11,11 @@ from matplotlib.ticker import PercentFormatter
 
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, refuse_unknown
-from wdes_research.plot import style
-from wdes_research.plot.points import chosen, label_plane, points_of
+from wdes_research.plot import canvas
+from wdes_research.plot.points import chosen, label_plane, points_of, series_for
+from wdes_research.plot.series import Series
+from wdes_research.plot.sources import joined
+from wdes_research.studies.analysis.study import Study
 
 CELLS = 300
 
@@ -25,7 +28,7 @@ def _height(points: Array, xs: Array) -> Array:
 
 
 def _surfaces(
-    ax: Axes, runs: pd.DataFrame, pair: list[str], end: Array, n: int, band: bool
+    ax: Axes, runs: pd.DataFrame, pair: list[str], end: Array, series: Series, band: bool
 ) -> None:
     runs = runs.sort_values("seed")
     attained = moocore.eaf(
@@ -36,15 +39,17 @@ def _surfaces(
         np.minimum(_height(attained[np.isclose(attained[:, 2], level), :2], xs), end[1])
         for level in (25, 50, 75)
     )
-    look, start = style.line(n), max(0, int(np.argmax(mid < end[1])))
-    label = style.text(runs["config"].iloc[0])
-    ax.step([xs[start], *xs[start:]], [end[1], *mid[start:]], where="post", label=label, **look)
+    start = int(np.argmax(mid < end[1]))
+    look = series.look
+    ax.step(
+        [xs[start], *xs[start:]], [end[1], *mid[start:]], where="post", label=series.label, **look
+    )
     if band:
         ax.fill_between(xs, low, high, step="post", color=look["color"], alpha=0.15, lw=0)
 
 
 def _difference(
-    ax: Axes, points: pd.DataFrame, pair: list[str], end: Array, two: Sequence[str]
+    ax: Axes, points: pd.DataFrame, pair: list[str], end: Array, two: dict[str, Series]
 ) -> None:
     xs, ys = (
         np.unique([*np.quantile(points[name], np.linspace(0, 1, CELLS), method="nearest"), last])
@@ -58,7 +63,7 @@ def _difference(
     mesh = ax.pcolormesh(
         xs, ys, shares[0] - shares[1], cmap="RdBu", vmin=-1, vmax=1, rasterized=True
     )
-    label = f"Runs that reach it:\n{style.text(two[0])} less {style.text(two[1])}"
+    label = f"Runs that reach it: {' less '.join(one.label for one in two.values())}"
     ax.figure.colorbar(mesh, ax=ax, label=label, format=PercentFormatter(1))
 
 
@@ -97,26 +102,29 @@ def attainment(
     >>> study = wdes.ablate(data, 2, method="nsga2", **options)
     >>> wdes.plot.attainment(study).figure.savefig("figure.png")
     """
+    source = joined(source)
     points, names = points_of(source, "attainment")
-    pair, order = chosen(names, objectives), list(points["config"].unique())
-    if len(pair) != 2 or (difference is not None and len(difference) != 2):
+    pair = chosen(names, objectives)
+    series = series_for(source, points)
+    if len(pair) != 2 or (difference is not None and len(set(difference)) != 2):
         raise WdesError("Attainment is drawn for two objectives, and a difference for two configs.")
-    refuse_unknown("configuration", difference or (), order)
-    groups = style.by_dataset(points[points["config"].isin(difference or order)], dataset)
-    axes = style.panels(ax, len(groups))
+    note = canvas.left_out(source, points, "for lack of these objectives", dataset)
+    if difference:
+        if isinstance(source, Study):
+            difference = list(map(source.records.labels.find, difference))
+        refuse_unknown("configuration", difference, points["config"].unique())
+        points = points[points["config"].isin(difference)]
+        note = ""
+    groups = canvas.by_dataset(points, dataset, source)
+    axes = canvas.panels(ax, len(groups))
     for panel, (name, rows) in zip(axes, groups, strict=True):
-        end = (
-            rows[pair].max().to_numpy(float)
-            + 0.05 * np.ptp(rows[pair].to_numpy(float), axis=0)
-            + 1e-12
-        )
+        values = rows[pair].to_numpy(float)
+        end = values.max(axis=0) + 0.05 * np.ptp(values, axis=0) + 1e-12
         if difference:
-            _difference(panel, rows, pair, end, difference)
+            _difference(panel, rows, pair, end, {config: series[config] for config in difference})
         for config, runs in rows.groupby("config", sort=False):
-            _surfaces(panel, runs, pair, end, order.index(str(config)), not difference)
-        label_plane(panel, rows, pair)
+            _surfaces(panel, runs, pair, end, series[str(config)], not difference)
+        label_plane(panel, rows, pair, source)
         panel.set(xlim=(None, end[0]), ylim=(None, end[1]))
-        style.title(panel, name, f": reached by half of {rows['seed'].nunique()} runs")
-    style.legend(axes, ax is None)
-    style.note_costs(axes, source)
-    return style.returned(axes)
+        canvas.title(panel, name, f": reached by half of {rows['seed'].nunique()} runs", source)
+    return canvas.returned(axes, source, canvas.legend_of(axes), note)

@@ -3,33 +3,34 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from wdes_research._utils.cluster import cores
 from wdes_research._utils.files import PathLike
-from wdes_research._utils.fingerprint import Fingerprint, fingerprint
+from wdes_research._utils.fingerprint import Fingerprint, fingerprint, package_digest
 from wdes_research._utils.inputs import Guard, recording
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.errors import WdesError, warn
+from wdes_research.errors import WdesError, listing, warn
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.methods.execute import check
 from wdes_research.methods.keywords import StudyKeywords
 from wdes_research.problem.problem import Problem, say_left_out
-from wdes_research.problem.profile import LABELS
-from wdes_research.results.records import plain
 from wdes_research.solution import make_problem
 from wdes_research.studies.analysis.indicators import read_fronts
+from wdes_research.studies.analysis.metrics import completed
+from wdes_research.studies.analysis.runs import Record, Records
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list
+from wdes_research.studies.execution import LIVE, Execution, identity, run_stored, task_of
 from wdes_research.studies.recipes import plugin_sources, recipe_of, starts_of
-from wdes_research.studies.running import identity, run_stored
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
 
+BY_DATASET = ("metadata", "embeddings", "images", "groups", "pin")  # these belong to one dataset
 OWN_OPTIONS = (
     "seeds",
     "grid",
@@ -62,69 +63,92 @@ class Prepared(NamedTuple):
     """A study before it runs."""
 
     tasks: list[Task]
-    design: dict[str, Any]
+    index: dict[str, Any]
     problems: dict[str, Problem]
-    doubts: dict[str, tuple[Fingerprint, str]]
+
+
+def _options_for(name: str, options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """A problem's options on one dataset. Some may be given as a dict by dataset."""
+    own = dict(options)
+    for key in BY_DATASET:
+        given = options.get(key)
+        if isinstance(given, Mapping) and given.keys() & set(names):
+            if lacking := [dataset for dataset in names if dataset not in given]:
+                raise WdesError(
+                    f"{key} is given by dataset, but not for {listing(lacking)}. Add that, with "
+                    "None if it has none."
+                )
+            own[key] = given[name]
+    return own
 
 
 def _distinct(
     datasets: dict[str, Dataset], configs: list[Config], problems: dict[str, Problem]
 ) -> list[tuple[Config, list[tuple[Problem, Fingerprint]]]]:
     """Each configuration with its problems. Those that come to the same thing count once."""
-    distinct: dict[tuple[str, ...], tuple[Config, list[tuple[Problem, Fingerprint]]]] = {}
+    distinct: dict[tuple[Any, ...], tuple[Config, list[tuple[Problem, Fingerprint]]]] = {}
     for config in configs:
         posed = []
         for name, data in datasets.items():
+            options = _options_for(name, config.options, datasets)
             several = config.fitness if config.plan.fitness[1:] else ""
-            if (key := fingerprint([name, config.options, several])) not in problems:
-                problems[key] = make_problem(data, config.plan, config.options, uses_all=False)
+            if (key := fingerprint([name, options, several])) not in problems:
+                problems[key] = make_problem(data, config.plan, options, uses_all=False)
             check(problems[key], config.plan)
             posed.append((problems[key], identity(problems[key], config.plan)))
-        label = config.label.partition(", ")[0] if config.named else ""
-        distinct.setdefault(
-            (label, *(identified.digest for _, identified in posed)), (config, posed)
-        )
+        distinct.setdefault((config.name, *(hashed.digest for _, hashed in posed)), (config, posed))
     return list(distinct.values())
+
+
+def _stored(configs: list[Config]) -> list[Record]:
+    """The configurations as a study's index lists them."""
+    labels: Counter[str] = Counter()
+    stored = []
+    for config in configs:
+        labels[config.label] += 1
+        number = labels[config.label]
+        stored.append(
+            {
+                "label": config.label + (f" #{number}" if number > 1 else ""),
+                "full_label": config.full_label,
+                "method": config.method,
+                "fitness": config.fitness,
+                "levels": config.levels,
+                "skipped": config.skipped,
+                "code": fingerprint([package_digest(), config.plan])[:24],
+                "plan": recipe_of(config.plan),
+            }
+        )
+    return stored
 
 
 def prepare(
     datasets: dict[str, Dataset], configs: list[Config], seeds: list[int], made: dict[str, Problem]
 ) -> Prepared:
     """Every run, and the study's index. `made` keeps the problems for the next call."""
-    distinct, prepared = (
-        _distinct(datasets, configs, made),
-        Prepared([], {"configs": [], "runs": []}, {}, {}),
-    )
-    labels: Counter[str] = Counter()
-    for config, _ in distinct:
-        labels[config.label] += 1
-        label = config.label + (f" #{labels[config.label]}" if labels[config.label] > 1 else "")
-        names = {"label": label, "full_label": config.full_label, "method": str(config.plan.method)}
-        prepared.design["configs"].append(
-            {
-                **names,
-                "fitness": config.fitness,
-                "levels": config.levels,
-                "plan": recipe_of(config.plan),
-            }
-        )
-    keys = {
-        problem: fingerprint(problem)[:24]
-        for problem in {p for _, pairs in distinct for p, _ in pairs}
-    }
-    for d, name in enumerate(datasets):
+    distinct = _distinct(datasets, configs, made)
+    stored = _stored([config for config, _ in distinct])
+    used = {problem for _, posed in distinct for problem, _ in posed}
+    keys = {problem: fingerprint(problem)[:24] for problem in used}
+    entries = []
+    tasks: dict[str, list[Task]] = {}  # by problem, since a worker keeps only a few of those
+    for position, name in enumerate(datasets):
         for number, (config, posed) in enumerate(distinct):
-            problem, identified = posed[d]
-            prepared.problems[keys[problem]] = problem
+            problem, hashed = posed[position]
             if starts := starts_of(problem, config.plan):
-                prepared.design["configs"][number].setdefault("starts", {})[name] = starts
+                stored[number].setdefault("starts", {})[name] = starts
             for seed in seeds:
-                key = f"{identified.digest[:24]}-{seed}"
-                prepared.tasks.append(Task(key, problem, config.plan, seed))
-                prepared.doubts[key] = identified, config.label
-                entry = {"key": key, "dataset": name, "config": number, "seed": seed}
-                prepared.design["runs"].append({**entry, "problem": keys[problem]})
-    return prepared
+                task = task_of(problem, config.plan, seed, hashed, config.label)
+                tasks.setdefault(keys[problem], []).append(task)
+                entry = {"key": task.key, "dataset": name, "config": number, "seed": seed}
+                entries.append({**entry, "problem": keys[problem]})
+    # Seed by seed, so that a study that is cut short has reached its configurations evenly.
+    places = {seed: place for place, seed in enumerate(seeds)}
+    ordered = [
+        task for some in tasks.values() for task in sorted(some, key=lambda task: places[task.seed])
+    ]
+    problems = {key: problem for problem, key in keys.items()}
+    return Prepared(ordered, {"configs": stored, "runs": entries}, problems)
 
 
 def _metrics(metrics: Any, configs: list[Config], problems: Iterable[Problem]) -> list[FitnessSpec]:
@@ -147,37 +171,48 @@ def _objectives(configs: list[Config]) -> list[str]:
     return list(next(iter(kinds), ()))
 
 
-def conduct(
+def _watcher(index: Record, execution: Execution) -> Any:
+    """A context whose value, if any, wants each run's key and record as it ends."""
+    if execution.progress != LIVE:
+        return nullcontext()
+    from wdes_research.plot.animation import study_curves
+
+    return study_curves(index)
+
+
+def run_design(
     datasets: dict[str, Dataset],
     configs: list[Config],
     factors: list[str],
     seeds: list[int],
     metrics: Any,
-    reference_front: Any = None,
+    out: PathLike | None,
+    execution: Execution,
     *,
-    known: dict[str, Any] | None = None,
-    **how: Any,
+    reference_front: Any = None,
+    known: dict[str, Record] | None = None,
+    may_stop: bool = False,
 ) -> Study:
-    """Run a design. `how` holds `out`, `jobs`, `scheduler` and `progress`.
+    """Run some configurations, and store them if there is a folder.
 
-    `known` holds the records of runs that were made before, and gains these.
+    `known` holds the records of runs that were made before, and gains these. With `may_stop`, an
+    interrupt gives the runs that have ended.
     """
-    if how["jobs"] is not None and how["scheduler"] is not None:
-        raise WdesError("Give either jobs or scheduler, not both.")
-    jobs, records = cores(how["jobs"]), {} if known is None else known
-    tasks, index, problems, doubts = prepare(datasets, configs, seeds, {})
+    ended = {} if known is None else known
+    tasks, index, problems = prepare(datasets, configs, seeds, {})
     if not tasks:
         raise WdesError("The study has no run. Give at least one dataset.")
-    if not records:
+    if not ended:
         say_left_out(problems.values())
-    index |= {"factors": factors, "datasets": {name: data.hash for name, data in datasets.items()}}
     asked = _metrics(metrics, configs, problems.values())
+    index["factors"] = factors
+    index["datasets"] = {name: data.hash for name, data in datasets.items()}
+    index["metrics"] = list(map(str, asked))
     with recording() as read:
         if reference_front is not None:
-            index["reference_fronts"] = read_fronts(
-                reference_front, list(datasets), _objectives(configs)
-            )
-    store = None if how["out"] is None else Store(how["out"])
+            objectives = _objectives(configs)
+            index["reference_fronts"] = read_fronts(reference_front, list(datasets), objectives)
+    store = None if out is None else Store(out)
     if store:
         guard = Guard(read, *(problem.data.origin.inputs for problem in problems.values()))
         index["datasets"] = store.check(index["datasets"], guard)
@@ -185,15 +220,37 @@ def conduct(
         store.keep_sources(plugin_sources(configs))
         for key, problem in problems.items():
             store.keep(key, problem)
-    waiting = [task for task in tasks if task.key not in records]
-    records |= run_stored(waiting, store, jobs, how["scheduler"], how["progress"], doubts)
-    study = Study(index, records, problems.__getitem__).score(asked)
-    if store:
-        keys, added = [entry["key"] for entry in index["runs"]], study.metrics[len(LABELS) :]
-        columns = plain(study.runs[added]).items()
-        scores = {name: dict(zip(keys, values, strict=True)) for name, values in columns}
-        store.finish({**index, "scores": scores}, study)
+
+    def on_end(key: str, record: Record) -> None:
+        ended[key] = record
+        if watch:
+            watch(key, record)
+
+    try:
+        with _watcher(index, execution) as watch:
+            run_stored([task for task in tasks if task.key not in ended], store, execution, on_end)
+    except KeyboardInterrupt:
+        if not (may_stop and ended):
+            raise
+        warn("The study was interrupted. Give it out=, and a second call goes on where it stopped.")
+    records = Records(index, ended, problems.__getitem__)
+    if not store:
+        return Study(records).score(asked)
+    scored = Study(store.with_scores(records)).score(asked)
+    study = Study(completed(store.with_scores(scored.records))) if scored.records.scores else scored
+    store.finish(index, study)
     return study
+
+
+def warn_of_notes(study: Study) -> None:
+    """Warn of what a reader of a study must know, and of its failed runs."""
+    for note in study.notes:
+        warn(note)
+    if len(failures := study.failures):
+        warn(
+            f"{len(failures):,} of {len(study.runs):,} runs failed; see study.failures. The first, "
+            f"of {failures['config'].iloc[0]}: {failures['error'].iloc[0]}"
+        )
 
 
 def ablate(
@@ -210,7 +267,7 @@ def ablate(
     out: PathLike | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
-    progress: bool | None = None,
+    progress: bool | str | None = None,
     **options: Unpack[StudyKeywords],
 ) -> Study:
     """Run every configuration on every dataset with the same seeds.
@@ -243,15 +300,17 @@ def ablate(
         The cores to use; all by default.
     scheduler : str, Client or cluster, optional
         A Dask cluster to run on, in place of `jobs`.
-    progress : bool, optional
-        Whether to show a progress bar. By default one appears after five seconds.
+    progress : bool or "live", optional
+        Whether to show a progress bar. By default one appears after five seconds. In a notebook,
+        "live" also draws the curves of the runs that have ended.
     **options
-        Keywords of `split`, which form the base of every configuration.
+        Keywords of `split`, which form the base of every configuration. `metadata`, `embeddings`,
+        `images`, `groups` and `pin` may be dicts by dataset.
 
     Returns
     -------
     Study
-        The runs.
+        The runs. If it is interrupted and has no `out`, those that have ended.
 
     Examples
     --------
@@ -266,14 +325,17 @@ def ablate(
     for key in base:
         check_key(key, (*OWN_OPTIONS, *READ_OPTIONS))
     planned, factors = design({"folds": folds, "method": method, **base}, grid, vary, configs)
-    how = {"out": out, "jobs": jobs, "scheduler": scheduler, "progress": progress}
-    datasets = named_datasets(data, reading)
-    study = conduct(datasets, planned, factors, seed_list(seeds), metrics, reference_front, **how)
-    for note in study.notes:
-        warn(note)
-    if len(failures := study.failures):
-        warn(
-            f"{len(failures):,} of {len(study.runs):,} runs failed; see study.failures. The first, "
-            f"of {failures['config'].iloc[0]}: {failures['error'].iloc[0]}"
-        )
+    execution = Execution(jobs, scheduler, progress)
+    study = run_design(
+        named_datasets(data, reading),
+        planned,
+        factors,
+        seed_list(seeds),
+        metrics,
+        out,
+        execution,
+        reference_front=reference_front,
+        may_stop=out is None,
+    )
+    warn_of_notes(study)
     return study

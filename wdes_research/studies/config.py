@@ -55,8 +55,13 @@ def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
             return {name: _with_paths(inner, folder) for name, inner in value.items()}
         if isinstance(value, dict) and key in ("grid", "vary", "configs"):
             return _with_paths(value, folder)
-        if isinstance(value, dict) and key == "reference_front":
-            return {name: fixed(key, path) for name, path in value.items()}
+        if isinstance(value, dict) and key in (
+            "reference_front",
+            "metadata",
+            "embeddings",
+            "images",
+        ):
+            return {name: fixed(key, path) for name, path in value.items()}  # by dataset
         if isinstance(value, list) and key not in ("classes", "data"):
             return [fixed(key, item) for item in value]
         is_path = key in PATHS and isinstance(value, str)

@@ -1,20 +1,28 @@
 """From grids and lists to checked configurations."""
 
+import inspect
 import itertools
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from wdes_research._utils.component import Component
+from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.errors import WdesError, unknown, whole_number
 from wdes_research.methods.plan import METHODS, Plan, takes
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
+from wdes_research.studies.analysis.labels import level_text
 from wdes_research.toolbox.settings import NAMES
 
 KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)
 COMPONENTS = ("method", "fitness", *OPERATORS)
+# The settings that another can leave without a meaning, as a component does with its parameters.
+DEPENDENT = ("survival", "offspring", "elitism", "crossover_prob", "mutation_prob")
+Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,16 +30,14 @@ class Config:
     """One configuration: its label, its level of each factor, and what to run."""
 
     label: str
-    levels: dict[str, Any]
+    full_label: str  # with the fitness and every digit; it names a baseline too
+    name: str | None  # a named one stays in the tables even if it equals another
+    method: str
+    fitness: str  # the name of what is minimised
+    levels: Settings
+    skipped: list[str]  # the factors that do not apply to it
     plan: Plan
-    options: dict[str, Any]  # the problem's
-    full_label: str = ""  # with the fitness and every digit; it names a baseline too
-    named: bool = False  # a named one stays in the tables even if it equals another
-
-    @property
-    def fitness(self) -> str:
-        """The name of what is minimised."""
-        return " & ".join(map(str, self.plan.fitness))
+    options: Settings  # the problem's
 
 
 def check_key(key: str, others: Sequence[str] = ()) -> None:
@@ -76,14 +82,14 @@ def _levels(factors: Any, what: str) -> dict[str, list[Any]]:
     return levels
 
 
-def _rows(grid: Any, vary: Any, configs: Any) -> list[dict[str, Any]]:
-    crossed, single = _levels(grid, "grid"), _levels(vary, "vary")
-    listed = [_flat(row, "Each of configs") for row in configs or [{}]]
-    if twice := {key for row in listed for key in row} & crossed.keys():
+def _variations(grid: Any, vary: Any, configs: list[Settings]) -> list[Settings]:
+    """What each listed configuration is multiplied by."""
+    crossed = _levels(grid, "grid")
+    if twice := {key for config in configs for key in config} & crossed.keys():
         raise WdesError(f"{min(twice)} is set in both configs and grid. Keep it in one.")
     cells = [dict(zip(crossed, cell, strict=True)) for cell in itertools.product(*crossed.values())]
-    steps = [{}, *({key: value} for key, values in single.items() for value in values)]
-    return [{**row, **cell, **step} for row in listed for cell in cells for step in steps]
+    steps = [{key: value} for key, values in _levels(vary, "vary").items() for value in values]
+    return [{**cell, **step} for cell in cells for step in [{}, *steps]]
 
 
 def _component(setting: str, value: Any) -> Component:
@@ -94,7 +100,8 @@ def _component(setting: str, value: Any) -> Component:
 
 def _plan(settings: dict[str, Any]) -> Plan:
     search = {key: value for key, value in settings.items() if key in NAMES}
-    method, fitness = settings["method"], settings.get("fitness")
+    method = settings["method"]
+    fitness = settings.get("fitness")
     plan = Plan.make(method, fitness, search)
     for key, value in settings.items():
         head, dot, parameter = key.partition(".")
@@ -110,85 +117,202 @@ def _plan(settings: dict[str, Any]) -> Plan:
     return plan
 
 
-def level_of(key: str, settings: dict[str, Any], plan: Plan) -> Any:
-    """A factor's value in a configuration as a plain value, defaults included."""
+def _component_of(head: str, plan: Plan) -> Any:
+    if head == "fitness":
+        return plan.fitness[0].items[0][0]
+    return getattr(plan.settings if head in OPERATORS else plan, head)
+
+
+def _setting_of(key: str, settings: Settings, plan: Plan) -> Any:
+    """A factor's value in a configuration, defaults included."""
     head, dot, parameter = key.partition(".")
     if head in NAMES and head not in takes(plan.method):
         return None
     value = settings.get(key)
     if dot and value is None:
-        setting = getattr(plan.settings if head in OPERATORS else plan, head)
-        value = (
-            setting[0].items[0][0] if head == "fitness" else _component(head, setting)
-        ).value_of(parameter)
-    elif not dot and head in COMPONENTS:
+        return _component(head, _component_of(head, plan)).value_of(parameter)
+    if not dot and head in COMPONENTS:
         # Without the parameters that are factors of their own.
         bare = _plan({name: setting for name, setting in settings.items() if "." not in name})
-        setting = getattr(bare.settings if head in OPERATORS else bare, head)
-        value = " & ".join(map(str, setting)) if head == "fitness" else setting
-    elif value is None and key in NAMES:
-        value = getattr(plan.settings, key)
+        return getattr(bare.settings if head in OPERATORS else bare, head)
+    return getattr(plan.settings, key) if value is None and key in NAMES else value
+
+
+def _as_level(key: str, value: Any) -> Any:
+    if key == "fitness":
+        return " & ".join(map(str, value))
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, Component) or callable(value):
-        return str(value if isinstance(value, Component) else getattr(value, "__name__", "given"))
-    return (
-        str(value) if isinstance(value, Mapping | os.PathLike) or len(str(value)) < 40 else "given"
+    if isinstance(value, Component):
+        return str(value)
+    if callable(value):
+        return str(getattr(value, "__name__", "given"))
+    is_short = isinstance(value, Mapping | os.PathLike) or len(str(value)) < 40
+    return str(value) if is_short else "given"
+
+
+def level_of(key: str, settings: Settings, plan: Plan) -> Any:
+    """A factor's value in a configuration as a plain value, defaults included."""
+    return _as_level(key, _setting_of(key, settings, plan))
+
+
+def distinct_levels(levels: list[Any], values: list[Any]) -> list[Any]:
+    """Where different values have one name, as lambdas do, the later ones get a number."""
+    seen: dict[str, list[str]] = defaultdict(list)
+    distinct = []
+    for level, value in zip(levels, values, strict=True):
+        if isinstance(level, str) and levels.count(level) > 1:
+            digest = fingerprint(value)
+            if digest not in seen[level]:
+                seen[level].append(digest)
+            if number := seen[level].index(digest):
+                level = f"{level} #{number + 1}"
+        distinct.append(level)
+    return distinct
+
+
+def in_deciding_order(keys: Iterable[str]) -> list[str]:
+    """Settings, each after those that decide whether it applies."""
+    return sorted(
+        keys, key=lambda key: (key != "method", "." in key, key in DEPENDENT, key != "survival")
     )
 
 
-def _applicable(settings: dict[str, Any], methods: list[Any]) -> dict[str, Any]:
-    """Less the settings that only the study's other methods have: a baseline has no population."""
-    theirs = {name for method in methods for name in takes(method)}
-    foreign = theirs - set(takes(METHODS.resolve(settings["method"])))
-    return {key: value for key, value in settings.items() if key.partition(".")[0] not in foreign}
+def applies(key: str, settings: Settings) -> bool:
+    """Whether a setting has a meaning beside these others."""
+    head, dot, parameter = key.partition(".")
+    taken = takes(METHODS.resolve(settings["method"]))
+    if head in NAMES and head not in taken:
+        return False
+    is_generational = settings.get("scheme") == "generational"
+    if key == "survival":
+        return not is_generational
+    if not dot and key not in DEPENDENT:
+        return True
+    deciding = {"method", "fitness", "scheme", *OPERATORS} - (
+        {"survival"} if is_generational else set()
+    )
+    kept = {name: value for name, value in settings.items() if name in deciding}
+    with warnings.catch_warnings(action="ignore"):  # the whole plan gives them once
+        plan = _plan(
+            {name: value for name, value in kept.items() if name not in NAMES or name in taken}
+        )
+    if dot:
+        component = _component_of(head, plan)
+        if not isinstance(component, Component):
+            return False
+        known = inspect.signature(component.function).parameters
+        return parameter in known or any(own.kind == own.VAR_KEYWORD for own in known.values())
+    if key.endswith("_prob"):
+        operator = key.removesuffix("_prob")
+        return settings.get(operator) is None or getattr(plan.settings, operator).name != "none"
+    return (plan.settings.scheme == "generational") == (key == "elitism")
 
 
-def _label(config: Config, shown: list[str], name: str | None) -> str:
-    """A configuration's name, or its method and fitness; and then the levels that it was given."""
-    levels = {key: config.levels[key] for key in shown}
-    short = {
-        k: f"{level:.4g}" if isinstance(level, float) else level for k, level in levels.items()
+def _skipped(every: list[Settings], own: list[Settings]) -> list[list[str]]:
+    """For each configuration, the settings that apply only to others.
+
+    One that applies to none is kept, and so is one that a configuration asks for by itself, so
+    that the mistake is reported. A baseline may always leave out what it does not take.
+    """
+    idle = [[key for key in settings if not applies(key, settings)] for settings in every]
+    taken = [takes(METHODS.resolve(settings["method"])) for settings in every]
+    used = {
+        key for settings, keys in zip(every, idle, strict=True) for key in settings.keys() - keys
     }
-    method = config.plan.method
-    head = str(method) if method.traits.get("blind") else f"{method}/{config.fitness}"
-    return ", ".join([head if name is None else name, *(f"{k}={v}" for k, v in short.items())])
+    foreign = {name for names in taken for name in names}
+    return [
+        [
+            key
+            for key in keys
+            if key.partition(".")[0] in foreign - set(names) or key in used - asked.keys()
+        ]
+        for keys, names, asked in zip(idle, taken, own, strict=True)
+    ]
 
 
-def design(
-    base: dict[str, Any], grid: Any, vary: Any, configs: Any
-) -> tuple[list[Config], list[str]]:
-    """Every distinct configuration, and the names of the factors."""
-    named = isinstance(configs, Mapping) and len(configs) > 0
-    rows = _rows(grid, vary, list(configs.values()) if named else configs)
-    varied = {*_levels(grid, "grid"), *_levels(vary, "vary")}
-    if any({**base, **row}.get("method") is None for row in rows):
+def config_of(settings: Mapping[str, Any]) -> Config:
+    """One configuration, checked."""
+    return design(dict(settings), None, None, None)[0][0]
+
+
+def as_keywords(settings: Settings) -> Settings:
+    """Settings as `split` takes them: a parameter goes with its component."""
+    keywords = {
+        key: value for key, value in settings.items() if "." not in key and value is not None
+    }
+    plan = config_of(settings).plan
+    for head in {key.partition(".")[0] for key in settings if "." in key}:
+        component = _component_of(head, plan)
+        function = component.name if component.builtin else component.function
+        keywords[head] = (function, dict(component.parameters))
+    return keywords
+
+
+def _label(head: str, levels: Settings, shown: list[str], text: Any = level_text) -> str:
+    return ", ".join([head, *(f"{key}={text(levels[key])}" for key in shown)])
+
+
+def design(base: Settings, grid: Any, vary: Any, configs: Any) -> tuple[list[Config], list[str]]:
+    """Every configuration, and the names of the factors."""
+    is_named = isinstance(configs, Mapping) and len(configs) > 0
+    listed = [
+        _flat(row, "Each of configs") for row in (configs.values() if is_named else configs or [{}])
+    ]
+    names = list(map(str, configs)) if is_named else [None] * len(listed)
+    variations = _variations(grid, vary, listed)
+    rows = [{**own, **varied} for own in listed for varied in variations]
+    every = [{**base, **row} for row in rows]
+    if any(settings.get("method") is None for settings in every):
         raise WdesError(
             "A study must name its method, as an argument or in the grid: 'wdes' is the paper's "
             "algorithm, and 'memetic' is the default of split."
         )
+    skipped = _skipped(every, [own for own in listed for _ in variations])
+    every = [
+        {key: value for key, value in settings.items() if key not in keys}
+        for settings, keys in zip(every, skipped, strict=True)
+    ]
+    plans = list(map(_plan, every))
     factors = list(dict.fromkeys(key for row in rows for key in row))
-    methods = [METHODS.resolve({**base, **row}["method"]) for row in rows]
-    built = []
-    for number, row in enumerate(rows):
-        settings = _applicable({**base, **row}, methods)
-        plan = _plan(settings)
-        levels = {key: level_of(key, settings, plan) for key in factors}
-        options = {key: settings[key] for key in PROBLEM_OPTIONS if key in settings}
-        shown = [
-            key for key in row if key in settings and key.partition(".")[0] not in COMPONENTS[:2]
+    columns = {}
+    for key in factors:
+        values = [
+            None if key in keys else _setting_of(key, settings, plan)
+            for settings, keys, plan in zip(every, skipped, plans, strict=True)
         ]
-        config = Config("", levels, plan, options)
-        label = [f"{plan.method}/{config.fitness}", *(f"{key}={levels[key]}" for key in shown)]
-        name = None
-        if named:
-            each = len(rows) // len(configs)
-            name, config_settings = list(configs.items())[number // each]
-            shown = [
-                k
-                for k in row
-                if k in varied and k in settings and row[k] is not config_settings.get(k)
-            ]
-        short = _label(config, shown, None if name is None else str(name))
-        built.append(replace(config, label=short, full_label=", ".join(label), named=named))
+        columns[key] = distinct_levels([_as_level(key, value) for value in values], values)
+    methods = distinct_levels([str(plan.method) for plan in plans], [plan.method for plan in plans])
+    goals = [plan.fitness for plan in plans]
+    fitnesses = distinct_levels([_as_level("fitness", goal) for goal in goals], goals)
+    built = []
+    for n, (row, settings, plan) in enumerate(zip(rows, every, plans, strict=True)):
+        levels = {key: columns[key][n] for key in factors}
+        name = names[n // len(variations)]
+        given = [key for key in row if key in settings]
+        shown = [key for key in given if key.partition(".")[0] not in ("method", "fitness")]
+        search = f"{methods[n]}/{fitnesses[n]}"
+        if name is None:
+            label = _label(methods[n] if plan.method.traits.get("blind") else search, levels, shown)
+        else:
+            label = _label(
+                name, levels, [key for key in given if key in variations[n % len(variations)]]
+            )
+        config = Config(
+            label=label,
+            full_label=_label(search, levels, shown, str),
+            name=name,
+            method=methods[n],
+            fitness=fitnesses[n],
+            levels=levels,
+            skipped=[
+                key
+                for key in skipped[n]
+                if key in factors
+                and key.partition(".")[0] in (*takes(plan.method), "method", "fitness")
+            ],
+            plan=plan,
+            options={key: settings[key] for key in PROBLEM_OPTIONS if key in settings},
+        )
+        built.append(config)
     return built, factors

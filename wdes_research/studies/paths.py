@@ -11,18 +11,18 @@ from wdes_research._utils.files import PathLike
 from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, listing
-from wdes_research.fitness.specs import metric_specs
 from wdes_research.methods.execute import EVALUATIONS
 from wdes_research.methods.plan import Plan
 from wdes_research.options import PROBLEM_OPTIONS
 from wdes_research.results.table import Table
-from wdes_research.studies.ablation import conduct, named_datasets
-from wdes_research.studies.analysis.measures import scored, sign
+from wdes_research.studies.ablation import named_datasets, run_design
+from wdes_research.studies.analysis.measures import comparable, one_metric, sign
 from wdes_research.studies.analysis.path import AblationPath
-from wdes_research.studies.analysis.runs import INDICATORS
+from wdes_research.studies.analysis.runs import Record
 from wdes_research.studies.analysis.statistics import median_interval
 from wdes_research.studies.analysis.study import Study
-from wdes_research.studies.design import check_key, design, level_of, seed_list
+from wdes_research.studies.design import check_key, config_of, design, level_of, seed_list
+from wdes_research.studies.execution import Execution
 
 BUDGETS = ("evaluations", "effort", "time_limit")
 SOURCE = "source"
@@ -32,7 +32,7 @@ Settings = dict[str, Any]
 def _plan(settings: Settings) -> Plan | None:
     """None for settings that do not go together."""
     try:
-        return design(given(settings, settings), None, None, None)[0][0].plan
+        return config_of(given(settings, settings)).plan
     except WdesError:
         return None
 
@@ -53,15 +53,13 @@ def _ends(
         raise WdesError(
             "Every step of a path has the same budget. Give one, beside source and target."
         )
-    shared = {
-        **shared,
-        **({} if budget.keys() - {"effort"} else {"evaluations": EVALUATIONS}),
-        **budget,
-    }
+    if not budget.keys() - {"effort"}:
+        budget["evaluations"] = EVALUATIONS
+    shared = {**shared, **budget}
     start = {**shared, **source}
     end = {"method": start.get("method"), **shared, **target}
     for settings in (start, end):
-        design(given(settings, settings), None, None, None)  # names what is wrong with it
+        config_of(given(settings, settings))  # names what is wrong with it
     if _identity(start) == _identity(end):
         raise WdesError("source and target are the same configuration. Change a setting.")
     return start, end
@@ -84,7 +82,7 @@ def _values(study: Study, metric: str, source: str) -> pd.DataFrame:
     """By seed and configuration; of several datasets, the geometric mean ratio to the source."""
     if len(study.failures):
         raise WdesError(f"A run of the path failed: {study.failures['error'].iloc[0]}")
-    runs = scored(study, metric).astype({metric: float})
+    runs = comparable(study, metric)
     if runs["dataset"].nunique() == 1:
         return runs.pivot(index="seed", columns="config", values=metric)
     starts = runs[runs["config"] == source].groupby("dataset")[metric].median()
@@ -157,46 +155,36 @@ def ablation_path(
         key: value for key, value in {"folds": folds, **options}.items() if key not in READ_OPTIONS
     }
     here, end = _ends(source, target, given(shared, shared))
-    added = () if metric in (*INDICATORS[:1], "value") else metric_specs(metric)
-    if len(added) > 1:
-        raise WdesError("A path follows one metric. Give one, or weigh them as in lwd=1,pld=1.")
-    name, datasets = (
-        str(added[0]) if added else metric,
-        named_datasets(data, given(options, READ_OPTIONS)),
-    )
-    taken, known, changes = (
-        {SOURCE: here},
-        dict[str, Any](),
-        list[tuple[str, Any]]([(SOURCE, None)]),
-    )
+    name, added = one_metric(metric, "A path")
+    datasets = named_datasets(data, given(options, READ_OPTIONS))
+    execution = Execution(jobs, scheduler, progress)
+    taken = {SOURCE: here}
+    changes: list[tuple[str, Any]] = [(SOURCE, None)]
+    known: dict[str, Record] = {}
 
     def run(candidates: dict[str, Settings]) -> Study:
         named = {label: given(settings, settings) for label, settings in candidates.items()}
         configs, factors = design({}, None, None, named)
-        how = {"out": out, "jobs": jobs, "scheduler": scheduler, "progress": progress}
-        return conduct(datasets, configs, factors, seed_list(seeds), added, known=known, **how)
+        return run_design(
+            datasets, configs, factors, seed_list(seeds), added, out, execution, known=known
+        )
 
     while _identity(here) != _identity(end):
-        moves = {
-            f"{len(taken)}. {' and '.join(keys)}": (keys, there)
-            for keys, there in _moves(here, end).items()
-        }
-        study = run({**taken, **{label: there for label, (_, there) in moves.items()}})
-        label = (
-            (sign(name) * _values(study, name, SOURCE)[list(moves)].median())
-            .fillna(np.inf)
-            .idxmin()
-        )
-        keys, here = moves[label]
-        taken[label], levels = (
-            here,
-            [level_of(key, here, plan) for key in keys if (plan := _plan(here))],
-        )
+        moves = _moves(here, end)
+        labels = {f"{len(taken)}. {' and '.join(keys)}": keys for keys in moves}
+        study = run({**taken, **{label: moves[keys] for label, keys in labels.items()}})
+        medians = _values(study, name, SOURCE)[list(labels)].median()
+        best = str((sign(name) * medians).fillna(np.inf).idxmin())
+        keys = labels[best]
+        here = taken[best] = moves[keys]
+        plan = config_of(given(here, here)).plan
+        levels = [level_of(key, here, plan) for key in keys]
         changes.append((" and ".join(keys), levels[0] if len(keys) == 1 else listing(levels, 99)))
-    values = _values(study := run(taken), name, SOURCE)[list(taken)]
+    study = run(taken)
+    values = _values(study, name, SOURCE)
     rows = [
-        [*change, column.median(), *median_interval(column.to_numpy())]
-        for change, (_, column) in zip(changes, values.items(), strict=True)
+        [*change, values[label].median(), *median_interval(values[label].to_numpy())]
+        for change, label in zip(changes, taken, strict=True)
     ]
     steps = Table(rows, columns=["setting", "value", "median", "low", "high"], dtype=object)
     return AblationPath(Table(steps.astype(dict.fromkeys(steps.columns[2:], float))), study, name)

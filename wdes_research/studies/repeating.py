@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research._utils.cluster import cores
 from wdes_research._utils.files import PathLike, read_record, reading_stored
 from wdes_research.errors import WdesError, listing
 from wdes_research.plugins import load_plugins
 from wdes_research.results.table import Table
 from wdes_research.studies.analysis.packing import unpack
+from wdes_research.studies.execution import Execution, run_stored
 from wdes_research.studies.recipes import Missing, plan_of
-from wdes_research.studies.running import run_stored
 from wdes_research.studies.store import FORMAT_VERSION, STUDY, Store, find_design
 from wdes_research.studies.workers import Task
 
@@ -25,13 +24,16 @@ def _tasks(
             f"The study in {store.folder} was stored without its settings. Run it again with "
             "ablate, and it can be repeated from then on."
         )
-    tasks, plans, missing = [], {}, dict[str, None]()
-    for entry in (entry for entry in index["runs"] if store.get(entry["key"]) is not None):
-        config, problem = index["configs"][entry["config"]], store.problem(entry["problem"])
-        key, starts = (
-            (entry["config"], entry["problem"]),
-            config.get("starts", {}).get(entry["dataset"], []),
-        )
+    tasks = []
+    plans = {}
+    missing: dict[str, None] = {}
+    for entry in index["runs"]:
+        if store.get(entry["key"]) is None:
+            continue
+        config = index["configs"][entry["config"]]
+        problem = store.problem(entry["problem"])
+        key = entry["config"], entry["problem"]
+        starts = config.get("starts", {}).get(entry["dataset"], [])
         try:
             if key not in plans:
                 plans[key] = plan_of(config["plan"], starts, problem, names)
@@ -47,22 +49,19 @@ def _tasks(
     return tasks
 
 
+def _splits(record: dict[str, Any]) -> list[list[int]]:
+    return [unpack(split).tolist() for split in (record["split"], *record["front_splits"])]
+
+
 def _difference(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
     """How a run came out otherwise; blank if it is the same."""
-    if stored["error"] is not None or fresh["error"] is not None:
-        return (
-            ""
-            if stored["error"] == fresh["error"]
-            else fresh["error"] or "it failed then, and not now"
-        )
-    splits = [
-        [unpack(s).tolist() for s in (run["split"], *run["front_splits"])]
-        for run in (stored, fresh)
-    ]
-    if splits[0] == splits[1]:
-        return (
-            "" if np.allclose(stored["values"], fresh["values"], atol=0) else "the fitness differs"
-        )
+    if stored["error"] != fresh["error"]:
+        return fresh["error"] or "it failed then, and not now"
+    if stored["error"] is not None:
+        return ""
+    if _splits(stored) == _splits(fresh):
+        is_same = np.allclose(stored["values"], fresh["values"], atol=0)
+        return "" if is_same else "the fitness differs"
     if stored["stopped"] == "time_limit":
         return "the split differs: a time limit ended the run"
     versions = [f"{k} {v}" for k, v in stored["versions"].items() if fresh["versions"].get(k) != v]
@@ -105,22 +104,16 @@ def rerun(
     [True, True]
     """
     store, path = find_design(folder)
-    index, names = read_record(path, STUDY, FORMAT_VERSION), dict[str, Any]()
+    index = read_record(path, STUDY, FORMAT_VERSION)
+    names: dict[str, Any] = {}
     for file in [plugins] if isinstance(plugins, str | os.PathLike) else plugins:
         names |= load_plugins(file)
     with reading_stored(path):
         tasks = _tasks(store, index, names)
-    fresh = run_stored([task for _, task in tasks], None, cores(jobs), scheduler, progress, {})
+    fresh = run_stored([task for _, task in tasks], None, Execution(jobs, scheduler, progress))
     rows = []
     for entry, task in tasks:
         note = _difference(store.get(task.key) or {}, fresh[task.key])
-        rows.append(
-            [
-                entry["dataset"],
-                index["configs"][entry["config"]]["label"],
-                task.seed,
-                not note,
-                note,
-            ]
-        )
+        label = index["configs"][entry["config"]]["label"]
+        rows.append([entry["dataset"], label, task.seed, not note, note])
     return Table(rows, columns=["dataset", "config", "seed", "same", "note"])

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
-from wdes_research._utils.cluster import cores
 from wdes_research._utils.files import (
     PathLike,
     make_folder,
@@ -22,7 +21,7 @@ from wdes_research._utils.inputs import Guard
 from wdes_research._utils.progress import bar
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.loading import as_dataset
-from wdes_research.errors import WdesError, warn
+from wdes_research.errors import WdesError, listing, warn
 from wdes_research.leakage.advice import ungrouped_advice
 from wdes_research.methods.execute import check
 from wdes_research.problem.problem import Problem
@@ -34,13 +33,14 @@ from wdes_research.solution import make_problem, versions
 from wdes_research.studies.analysis.packing import unpack
 from wdes_research.studies.analysis.stability import Stability
 from wdes_research.studies.design import check_key, design, seed_list
-from wdes_research.studies.running import identity, run_stored
+from wdes_research.studies.execution import Execution, identity, run_stored, task_of
 from wdes_research.studies.store import Store
-from wdes_research.studies.workers import Task
 
 METHODS = ("random", "ips", "wdes", "memetic")
 OWN_OPTIONS = ("methods", "seeds", "absent", "out", "model_name", "jobs", "progress")
-KIND, TRAINING, FORMAT_VERSION = "wdes-stability", "wdes-training", 1
+KIND = "wdes-stability"
+TRAINING = "wdes-training"
+FORMAT_VERSION = 1  # of both
 SUMMARY = "stability.json"
 
 
@@ -74,11 +74,14 @@ def _digest(*values: Any) -> str:
 
 def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
     """Each training is stored as it ends, under the model and all that it was given."""
-    folder, model = make_folder(Path(out, "trainings")), _digest(name)[:12]
-    if any(folder.glob("*.json")) and not any(folder.glob(f"{model}-*.json")):
+    folder = make_folder(Path(out, "trainings"))
+    stored = {path.name.partition("-")[0] for path in folder.glob("*.json")}
+    model = name if name in stored else _digest(name)[:12]
+    if stored and model not in stored:
         warn(
             f"The trainings in {out} are another model's, or its code or values have changed, so "
-            "none is reused. A model that has a model_name from its first run on is known by that."
+            "none is reused. If they are this model's, give as its model_name what they are filed "
+            f"under: {listing(sorted(stored))}."
         )
     order = _digest(data.hash, list(data.ids))
 
@@ -157,21 +160,22 @@ def compare_stability(
         raise WdesError("Several methods are compared here. List them as methods.")
     for key in options:
         check_key(key, OWN_OPTIONS)
-    dataset, named, seeds = as_dataset(data), _named(methods), seed_list(seeds)
+    dataset = as_dataset(data)
+    named = _named(methods)
+    seeds = seed_list(seeds)
     configs = design({"folds": folds, **options}, None, None, list(named.values()))[0]
-    judge, problems, tasks, doubts = make_judge(dataset, model), {}, {}, {}
+    judge = make_judge(dataset, model)
+    problems = {}
+    tasks = {}
     for label, config in zip(named, configs, strict=True):
         problem = problems[label] = make_problem(
             dataset, config.plan, config.options, uses_all=True
         )
         check(problem, config.plan)
         _check_parts(label, problem, next(iter(problems.values())))
-        identified = identity(problem, config.plan)
+        hashed = identity(problem, config.plan)
         for seed in seeds:
-            task = tasks[label, seed] = Task(
-                f"{identified.digest[:24]}-{seed}", problem, config.plan, seed
-            )
-            doubts[task.key] = identified, label
+            tasks[label, seed] = task_of(problem, config.plan, seed, hashed, label)
     if out is not None:
         Guard(*(problem.data.origin.inputs for problem in problems.values())).check(
             Path(out, SUMMARY)
@@ -179,7 +183,7 @@ def compare_stability(
     if out is not None and callable(model):
         judge = _remembering(judge, model_name or fingerprint(model), dataset, out)
     store = None if out is None else Store(out)
-    records = run_stored(list(tasks.values()), store, cores(jobs), None, progress, doubts)
+    records = run_stored(list(tasks.values()), store, Execution(jobs, None, progress))
     for (label, seed), task in tasks.items():
         if error := records[task.key]["error"]:
             raise WdesError(f"The split of {label!r} with seed {seed} failed: {error}")

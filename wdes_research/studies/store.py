@@ -1,13 +1,18 @@
 """A study's folder: `study.json` lists its runs, and `runs/` holds a file for each that ended.
 
 `designs/` keeps every `study.json` that the folder has had, so that no study displaces another.
-`problems/` holds the counts and constraints, so that the stored splits can be scored anew, and
-`plugins/` the source of the plug-ins.
+`problems/` holds the counts and constraints, so that the stored splits can be scored anew,
+`scores/` the metrics that were added, and `plugins/` the source of the plug-ins.
 """
 
+import functools
+import hashlib
+import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wdes_research._utils.files import (
@@ -18,19 +23,31 @@ from wdes_research._utils.files import (
     write_record,
     write_text,
 )
-from wdes_research._utils.fingerprint import fingerprint
+from wdes_research._utils.fingerprint import Fingerprint, fingerprint
 from wdes_research._utils.inputs import Guard
 from wdes_research.data.exact import write_table
-from wdes_research.errors import WdesError, warn
+from wdes_research.errors import WdesError, refuse_unknown, warn
+from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.problem.problem import Problem
 from wdes_research.studies.analysis import packing
-from wdes_research.studies.analysis.runs import compact
+from wdes_research.studies.analysis.metrics import are_close, completed
+from wdes_research.studies.analysis.runs import Record, Records, Run, Scores, compact
 from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.analysis.union import union
 from wdes_research.studies.digest import digested
 
-STUDY, RUN, FORMAT_VERSION = "wdes-study", "wdes-run", 3
+STUDY = "wdes-study"
+RUN = "wdes-run"
+FORMAT_VERSION = 4  # of both
+SCORES = "wdes-metric"
+SCORES_VERSION = 1
 FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}
 TABLES = ("runs", "histories")
+
+
+def _split_check(run: Run) -> int:
+    """A run that is made again under its key may end elsewhere, and its old scores are void."""
+    return zlib.crc32(run.record.get("split", "").encode())
 
 
 class Store:
@@ -40,6 +57,7 @@ class Store:
         self.folder = Path(folder)
         self._index = self.folder / "study.json"
         self._problems: dict[str, Problem] = {}
+        self._scores = self.folder.absolute() / "scores"  # a study may outlive the working folder
 
     def check(self, hashes: dict[str, str], guard: Guard) -> dict[str, str]:
         """Refuse a folder that is another's, without touching it. Returns its datasets and ours."""
@@ -98,6 +116,46 @@ class Store:
         """Store a run."""
         write_record(make_folder(self.folder / "runs") / f"{key}.json", RUN, FORMAT_VERSION, record)
 
+    def keep_scores(self, spec: FitnessSpec, scores: Scores, records: Records) -> None:
+        """Store an added metric. The values of other runs stay if the same function gave them."""
+        name = str(spec)
+        path = self._scores / f"{hashlib.sha256(repr(name).encode()).hexdigest()[:12]}.json"
+        hashed = Fingerprint(spec)
+        values = {}
+        for run in records.good:
+            value = scores[run.key]
+            is_number = value is not None and np.isfinite(value)
+            values[run.key] = [_split_check(run), float(value or 0) if is_number else None]
+        try:
+            if path.exists():
+                with reading_stored(path):
+                    stored = read_record(path, SCORES, SCORES_VERSION)
+                    old = stored["values"]
+                    agree = [are_close(old[key][1], values[key][1]) for key in old.keys() & values]
+                    is_same_code = stored["code"] == hashed.digest and not hashed.unseen
+                if is_same_code or (agree and all(agree)):
+                    values = old | values
+            make_folder(self._scores)
+            content = {"name": name, "code": hashed.digest, "values": values}
+            write_record(path, SCORES, SCORES_VERSION, content)
+        except WdesError as error:
+            warn(f"{name} is added to this study, but not kept in its folder. {error}")
+
+    def with_scores(self, records: Records) -> Records:
+        """Runs with the added metrics that the folder has for them."""
+        scores = records.scores  # before version 4, a design held its own
+        for path in sorted(self._scores.glob("*.json")):
+            with reading_stored(path):
+                stored = read_record(path, SCORES, SCORES_VERSION)
+                checks = {run.key: _split_check(run) for run in records.good}
+                pairs = stored["values"].items()
+                own = {key: value for key, (check, value) in pairs if checks.get(key) == check}
+                if own:
+                    scores[stored["name"]] = own
+        order = [*records.index.get("metrics", ()), *scores]
+        scores = {name: scores[name] for name in order if name in scores}
+        return replace(records.with_index(scores=scores), keep_scores=self.keep_scores)
+
     def finish(self, index: dict[str, Any], study: Study) -> None:
         """Write the tables, for use without this package."""
         self.begin(index)  # another study may have begun here meanwhile
@@ -105,13 +163,15 @@ class Store:
             write_table(self.folder / f"{name}.csv", pd.DataFrame(getattr(study, name)))
 
 
-def load_study(folder: PathLike) -> Study:
+def load_study(folder: PathLike, *, designs: str = "last") -> Study:
     """Open a stored study, even an unfinished one.
 
     Parameters
     ----------
     folder : path
-        Its folder, for the last design that ran there; or a file of `designs/`.
+        Its folder, or a file of its `designs/`.
+    designs : "last" or "all", default "last"
+        The last design that ran in the folder, or all of them joined into one study.
 
     Returns
     -------
@@ -125,10 +185,22 @@ def load_study(folder: PathLike) -> Study:
     >>> len(wdes.load_study("study").runs)
     2
     """
+    refuse_unknown("choice of designs:", [designs], ("last", "all"))
     store, path = find_design(folder)
+    paths = [path]
+    if designs == "all":
+        every = (store.folder / "designs").glob("*.json")
+        paths = [*sorted(every, key=lambda file: (file.stat().st_mtime_ns, file)), path]
+    loaded = [own for file in paths if (own := _load(store, file)).by_key]
+    if not loaded:
+        raise WdesError(f"No run of the study in {store.folder} has ended yet. Run it first.")
     with reading_stored(path):
-        study = _load(store, read_record(path, STUDY, FORMAT_VERSION))
+        records = completed(functools.reduce(union, loaded))
+        study = Study(records)
         repr(study)  # so that damage shows now
+    keys = {entry["key"] for entry in records.index["runs"]}
+    if waiting := len(keys - records.by_key.keys()):
+        warn(f"{waiting:,} of the study's {len(keys):,} runs have not ended. Run it again.")
     return study
 
 
@@ -141,15 +213,13 @@ def find_design(folder: PathLike) -> tuple[Store, Path]:
     return Store(path.parent.parent if earlier else path.parent), path
 
 
-def _load(store: Store, index: dict[str, Any]) -> Study:
-    def read(key: str) -> dict[str, Any] | None:
+def _load(store: Store, path: Path) -> Records:
+    def read(key: str) -> Record | None:
         record = store.get(key)
         return record and compact(record)
 
-    keys = list(dict.fromkeys(entry["key"] for entry in index["runs"]))
-    records = digested(store.folder / "runs", keys, read)
-    if not records:
-        raise WdesError(f"No run of the study in {store.folder} has ended yet. Run it first.")
-    if waiting := len(keys) - len(records):
-        warn(f"{waiting:,} of the study's {len(keys):,} runs have not ended. Run it again.")
-    return Study(index, records, store.problem)
+    with reading_stored(path):
+        index = read_record(path, STUDY, FORMAT_VERSION)
+        keys = list(dict.fromkeys(entry["key"] for entry in index["runs"]))
+        records = Records(index, digested(store.folder / "runs", keys, read), store.problem)
+        return store.with_scores(records) if records.ended else records

@@ -1,41 +1,47 @@
 """`tune`."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-import pandas as pd
-
-from wdes_research._utils.cluster import cores
-from wdes_research._utils.files import PathLike, make_folder
+from wdes_research._utils.files import PathLike, make_folder, unwritable
 from wdes_research._utils.fingerprint import Fingerprint, package_digest
 from wdes_research._utils.inputs import Guard
 from wdes_research._utils.progress import bar
 from wdes_research.data.exact import write_table
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.errors import WdesError, require, warn, whole_number
-from wdes_research.fitness.specs import metric_specs
+from wdes_research.errors import WdesError, listing, require, warn, whole_number
 from wdes_research.methods.execute import EVALUATIONS
 from wdes_research.methods.keywords import StudyKeywords
-from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
 from wdes_research.results.table import Table
-from wdes_research.studies.ablation import ablate, named_datasets, prepare
-from wdes_research.studies.analysis.measures import scored, sign
-from wdes_research.studies.analysis.runs import INDICATORS
-from wdes_research.studies.analysis.study import Study
+from wdes_research.studies.ablation import named_datasets, run_design, warn_of_notes
+from wdes_research.studies.analysis.measures import one_metric
 from wdes_research.studies.analysis.tuning import TUNED, UNTUNED, Tuning
-from wdes_research.studies.design import check_key, design, seed_list
-from wdes_research.studies.ranges import Ranges
-from wdes_research.studies.running import run_stored
+from wdes_research.studies.design import (
+    applies,
+    as_keywords,
+    check_key,
+    config_of,
+    design,
+    seed_list,
+)
+from wdes_research.studies.execution import Execution
 from wdes_research.studies.store import Store
 
+if TYPE_CHECKING:
+    from wdes_research.studies.race import Course, Rating
+    from wdes_research.studies.ranges import Ranges
+
 OWN_OPTIONS = ("space", "metric", "trials", "seeds", "confirm", "seed")
-JOURNAL, TABLE = "trials.log", "trials.csv"
+JOURNAL = "trials.log"
+TABLE = "trials.csv"
 BUDGETS = ("evaluations", "time_limit", "effort")
+FRESH = 1000  # the confirmation's seeds start this far beyond the trials'
+PROBES = 300  # draws in which each setting of a space must apply once
+Settings = dict[str, Any]
 
 
 @contextmanager
@@ -50,80 +56,117 @@ def _quiet(optuna: Any) -> Iterator[None]:
         optuna.logging.set_verbosity(level)
 
 
-def _keywords(settings: dict[str, Any]) -> dict[str, Any]:
-    """Settings as `split` takes them. A parameter goes with its component, if that has it."""
-    levels = {key: value for key, value in settings.items() if "." not in key and value is not None}
-    for key in sorted(settings.keys() - levels.keys()):
-        head, dot, parameter = key.partition(".")
-        if dot:
-            plan = design(levels, None, None, None)[0][0].plan
-            setting = getattr(plan.settings if head in OPERATORS else plan, head)
-            setting = setting[0].items[0][0] if head == "fitness" else setting
-            if setting.value_of(parameter) is not None:
-                parameters = {**setting.parameters, parameter: settings[key]}
-                levels[head] = (setting.name if setting.builtin else setting.function, parameters)
-    return levels
-
-
-def _with_budget(base: dict[str, Any], space: Mapping[str, Any]) -> dict[str, Any]:
+def _with_budget(base: Settings, space: Mapping[str, Any], metric: str) -> Settings:
     """Every trial spends the same, or the tuner would only learn to ask for more."""
     if budgets := space.keys() & set(BUDGETS):
         raise WdesError(
             f"{min(budgets)} is the budget, which all trials share. Take it out of space."
         )
-    settings = design(base, None, None, None)[0][0].plan.settings
     is_mixed = "local_search" in space or "method" in space
-    if (
-        (settings.local_search and not is_mixed)
-        or base.get("time_limit")
-        or base.get("evaluations")
-    ):
+    goes_by_effort = config_of(base).plan.settings.local_search and not is_mixed
+    has_budget = goes_by_effort or base.get("time_limit")
+    # An area is taken over the cost, so all trials need the same cost.
+    if base.get("evaluations") or (has_budget and not metric.startswith("auc")):
         return base
     return {**base, "evaluations": EVALUATIONS}
 
 
-def _check_folder(out: PathLike, guard: Guard) -> None:
-    journal, table = Path(out, JOURNAL), Path(out, TABLE)
-    for path in (journal, table):
-        guard.check(path)
+def _keywords(base: Settings, drawn: Settings) -> Settings:
+    """A trial's keywords for `split`, less the shared ones that do not apply to what it drew."""
+    settings = {**base, **drawn}
+    return as_keywords({key: value for key, value in settings.items() if applies(key, settings)})
+
+
+def _check_folder(out: PathLike, hashes: dict[str, str], guard: Guard) -> None:
+    journal = Path(out, JOURNAL)
+    table = Path(out, TABLE)
+    guard.check(journal)
+    guard.check(table)
     if table.exists() and not journal.exists():
         raise WdesError(f"{table} would be overwritten. Give the tuning its own folder.")
+    Store(Path(out, "confirmation")).check(hashes, guard)
 
 
 def _open(optuna: Any, out: PathLike | None, identity: Fingerprint) -> Any:
     """The trials that have ended. Each is added in one piece, so a kill leaves no half of one."""
     from wdes_research.studies.journal import storage_at
 
-    storage, name = out and storage_at(make_folder(out) / JOURNAL), identity.digest[:24]
+    storage = None if out is None else storage_at(make_folder(out) / JOURNAL)
+    name = identity.digest[:24]
     if storage and identity.unseen and name in optuna.get_all_study_names(storage):
         warn(f"The stored trials are made again: {identity.unseen[0]} may have changed.")
         optuna.delete_study(study_name=name, storage=storage)
     return optuna.create_study(study_name=name, storage=storage, load_if_exists=True)
 
 
-def _try(optuna: Any, study: Any, ranges: Ranges, seed: int, rate: Callable[[Any], float]) -> Any:
-    """One trial. Its sampler is seeded by its number, so that resuming changes nothing."""
-    stream = np.random.SeedSequence([seed, len(study.trials)]).generate_state(1)[0]
-    study.sampler = optuna.samplers.TPESampler(seed=int(stream), multivariate=True)
-    trial, states = study.ask(ranges.distributions), optuna.trial.TrialState
-    try:
-        return study.tell(trial, rate(ranges.settings(trial.params)))
-    except optuna.TrialPruned:
-        return study.tell(trial, state=states.PRUNED)
-    except WdesError as error:  # settings that do not go together, or a run that failed
-        trial.set_user_attr("error", str(error))
-        return study.tell(trial, state=states.FAIL)
+def _ended(study: Any) -> list[Any]:
+    """Its trials. Two processes on one tuning may both store a trial, which counts once."""
+    trials: dict[str, Any] = {}
+    for trial in study.get_trials(deepcopy=False):
+        if trial.state.is_finished():
+            trials.setdefault(repr(sorted(trial.params.items())), trial)
+    return list(trials.values())
 
 
-def _table(trials: list[Any], ranges: Ranges) -> Table:
-    return Table(
-        {"trial": n, **{key: trial.params.get(key) for key in ranges.distributions}}
-        | {
+def _try(
+    study: Any, ranges: "Ranges", base: Settings, course: "Course", rating: "Rating", seed: int
+) -> bool:
+    """Add a trial to the study. False if the space holds no further one."""
+    from wdes_research.studies.race import propose, race
+
+    def keywords(parameters: Mapping[str, Any]) -> Settings:
+        return _keywords(base, ranges.settings(parameters))
+
+    trial = propose(_ended(study), ranges, base, keywords, seed)
+    if trial is None:
+        return False
+    ended = race(trial, course.values(keywords(trial.params)), course.length, rating)
+    if all(other.params != ended.params for other in _ended(study)):
+        study.add_trial(ended)
+    return True
+
+
+def _table(trials: list[Any], ranges: "Ranges") -> Table:
+    rows = [
+        {
+            "trial": trial.number,
+            **{key: trial.params.get(key) for key in ranges.distributions},
             "ratio": trial.value,
+            "runs": trial.user_attrs.get("runs"),
             "state": trial.state.name.lower(),
             "error": trial.user_attrs.get("error"),
         }
-        for n, trial in enumerate(trials)
+        for trial in trials
+    ]
+    return Table(rows)
+
+
+def _best(trials: list[Any]) -> Any:
+    """The best of those that ran on every seed and dataset."""
+    complete = [trial for trial in trials if trial.state.name == "COMPLETE"]
+    if not complete:
+        errors = (trial.user_attrs["error"] for trial in trials if "error" in trial.user_attrs)
+        raise WdesError(f"No trial has ended well. {next(errors, 'All were pruned.')}")
+    return min(complete, key=lambda trial: trial.value)
+
+
+def _check_drawn(ranges: "Ranges", base: Settings, optuna: Any) -> None:
+    """Refuse a setting that applies nowhere in the space, such as a misspelt parameter."""
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    idle = dict.fromkeys(ranges.distributions)
+    refusal = None
+    for _ in range(PROBES):
+        trial = study.ask()
+        try:
+            ranges.draw(trial, base)
+        except WdesError as error:  # these do not go together, but others may
+            refusal = error
+        idle = {key: None for key in idle if key not in trial.params}
+        if not idle:
+            return
+    raise refusal or WdesError(
+        f"{listing(idle)} applies to none of the methods, operators and schemes of this tuning. "
+        "Check its spelling, or add one that has it to space."
     )
 
 
@@ -141,12 +184,13 @@ def tune(
     out: PathLike | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
-    progress: bool | None = None,
+    progress: bool | str | None = None,
     **options: Unpack[StudyKeywords],
 ) -> Tuning:
     """Search for the settings that minimise a metric, at an equal budget.
 
-    This needs the `tune` extra.
+    Trials race over the seeds and datasets, and one that falls behind the best is dropped. No
+    settings are tried twice. This needs the `tune` extra.
 
     Parameters
     ----------
@@ -155,15 +199,17 @@ def tune(
     folds : int, optional
         The number of folds; 5 if no parts are given.
     space : dict
-        For each setting, a range `(low, high)` or a list of choices.
+        For each setting, a range `(low, high)`, a list of choices, or a distribution of Optuna's.
+        A setting is drawn only where it applies.
     method : str, function or class, default "wdes"
         The way of splitting. `wdes list` shows the names.
     metric : str or function, default "lwd"
-        What a trial is judged by, as its ratio to the untuned settings.
+        What a trial is judged by, as its ratio to the untuned settings. "auc" favours settings
+        that are good at every cost.
     trials : int, default 50
-        The number of trials in all, with those already stored.
+        The number of trials in all, with those already stored. A small space may hold fewer.
     seeds : int or list of int, default 3
-        The seeds of each trial.
+        The seeds of each trial. With more than three runs to a trial, racing saves some.
     confirm : int, default 10
         The fresh seeds on which the best and the untuned settings are compared.
     seed : int, default 0
@@ -174,8 +220,9 @@ def tune(
         The cores to use; all by default.
     scheduler : str, Client or cluster, optional
         A Dask cluster to run on, in place of `jobs`.
-    progress : bool, optional
-        Whether to show a progress bar. By default one appears after five seconds.
+    progress : bool or "live", optional
+        Whether to show a progress bar. By default one appears after five seconds. In a notebook,
+        "live" also draws the curves of the confirmation.
     **options
         Keywords of `split` that all trials share, such as `evaluations`.
 
@@ -193,95 +240,70 @@ def tune(
     True
     """
     optuna = require("optuna", "tune", "Tuning")
-    if jobs is not None and scheduler is not None:
-        raise WdesError("Give either jobs or scheduler, not both.")
+    from wdes_research.studies.race import Course, Rating, importances
+    from wdes_research.studies.ranges import Ranges
+
+    execution = Execution(jobs, scheduler, progress)
+    reading = {key: value for key, value in options.items() if key in READ_OPTIONS}
     base = {key: value for key, value in options.items() if key not in READ_OPTIONS}
     for key in base:
         check_key(key, OWN_OPTIONS)
-    ranges, seeds, trials = (
-        Ranges(space, optuna),
-        seed_list(seeds),
-        whole_number("trials", trials, 1),
+    ranges = Ranges(space)
+    seeds = seed_list(seeds)
+    trials = whole_number("trials", trials, 1)
+    seed = whole_number("seed", seed, 0, most=None)
+    confirm = whole_number("confirm", confirm, 2)
+    name, added = one_metric(metric, "Tuning")
+    varies_fitness = any(key.startswith("fitness") for key in ranges.distributions) or (
+        "method" in space and base.get("fitness") is None
     )
-    seed, confirm = whole_number("seed", seed, 0, most=None), whole_number("confirm", confirm, 2)
-    base = _with_budget({"folds": folds, "method": method, **base}, space)
-    datasets = named_datasets(data, {k: value for k, value in options.items() if k in READ_OPTIONS})
-    added = () if metric == INDICATORS[0] else metric_specs(metric)
-    if len(added) > 1:
-        raise WdesError("Tuning follows one metric. Give one, or weigh them as in lwd=1,pld=1.")
-    name, problems = str(added[0]) if added else metric, {}  # type: ignore[var-annotated]
-
-    def means(settings: dict[str, Any]) -> pd.Series:
-        configs = design(_keywords({**base, **settings}), None, None, None)[0]
-        tasks, index, used, doubts = prepare(datasets, configs, seeds, problems)
-        records = run_stored(tasks, None, cores(jobs), scheduler, False, doubts)
-        runs = Study({**index, "factors": []}, records, used.__getitem__).score(added)
-        if len(runs.failures):
-            raise WdesError(runs.failures["error"].iloc[0])
-        return scored(runs, name).groupby("dataset")["score"].mean() * sign(name)
-
-    untuned = means({})
-    if out is not None:
-        inputs = [problem.data.origin.inputs for problem in problems.values()]
-        _check_folder(out, guard := Guard(*inputs))
-        Store(Path(out, "confirmation")).check(
-            {k: data.hash for k, data in datasets.items()}, guard
-        )
-    if not (np.isfinite(untuned) & (untuned > 0)).all():
+    if name in ("value", "auc") and varies_fitness:
         raise WdesError(
-            f"Trials are rated by their ratio to the untuned {name}, which is not above 0."
+            f"The trials may differ in their fitness, and each has its own {name}. Name a metric, "
+            "as in 'lwd' or 'auc(lwd)'."
         )
-
-    def rate(settings: dict[str, Any]) -> float:
-        ratios = (means(settings) / untuned).clip(1e-6, 1e6)
-        return float(np.exp(sign(name) * np.log(ratios).mean()))
-
-    plan = design(base, None, None, None)[0][0].plan
-    given = [
-        list(problems.values()),
-        plan,
-        ranges.components,
-        repr(ranges.distributions),
-        added or name,
-    ]
+    base = _with_budget({"folds": folds, "method": method, **base}, space, name)
+    datasets = named_datasets(data, reading)
     with _quiet(optuna):
-        stored, study = (
-            _open(optuna, out, Fingerprint([package_digest(), given, seeds, seed])),
-            optuna.create_study(),
+        _check_drawn(ranges, base, optuna)
+    course = Course(datasets, seeds, name, added, execution)
+    rating = Rating(list(course.values(base, at_once=True)), name)
+    problems = list(course.problems.values())
+    if out is not None:
+        guard = Guard(*(problem.data.origin.inputs for problem in problems))
+        _check_folder(out, {name: data.hash for name, data in datasets.items()}, guard)
+    searched = [config_of(base).plan, ranges.components, repr(ranges.distributions)]
+    identity = Fingerprint([package_digest(), problems, searched, name, added, seeds, seed])
+    try:
+        with _quiet(optuna):
+            study = _open(optuna, out, identity)
+            with bar("Trials", max(0, trials - len(_ended(study))), execution.shows_bar) as shown:
+                while len(_ended(study)) < trials and _try(
+                    study, ranges, base, course, rating, seed
+                ):
+                    shown.update()
+    except OSError as error:
+        if out is None:
+            raise
+        raise unwritable(Path(out, JOURNAL), error) from error
+    ended = _ended(study)
+    if len(ended) < trials:
+        warn(
+            f"No new settings were found in the space after {len(ended)} trials, so it ends there."
         )
-        study.add_trials(stored.trials)
-        waiting = range(len(stored.trials), trials)
-        with bar("Trials", len(waiting), progress) as shown:
-            for _ in waiting:
-                stored.add_trial(_try(optuna, study, ranges, seed, rate))
-                shown.update()
-    table = _table(ended := study.trials, ranges)
+    table = _table(ended, ranges)
     if out is not None:
         write_table(Path(out, TABLE), table)
-    if table["ratio"].isna().all():
-        cause = next(iter(table["error"].dropna()), "All were pruned.")
-        raise WdesError(f"No trial has ended well. {cause}")
-    best = _keywords(
-        {**base, **ranges.settings(ended[table["ratio"].astype(float).idxmin()].params)}
-    )
-    confirmation = ablate(
-        datasets,
-        seeds=range(max(seeds) + 1000, max(seeds) + 1000 + confirm),
-        configs={UNTUNED: _keywords(base), TUNED: best},
-        metrics=added,
-        out=out and Path(out, "confirmation"),
-        jobs=jobs,
-        scheduler=scheduler,
-        progress=progress,
-    )
+    best = _keywords(base, ranges.settings(_best(ended).params))
+    configs, factors = design({}, None, None, {UNTUNED: as_keywords(base), TUNED: best})
+    fresh = [max(seeds) + FRESH + n for n in range(confirm)]
+    folder = None if out is None else Path(out, "confirmation")
+    confirmation = run_design(datasets, configs, factors, fresh, added, folder, execution)
+    warn_of_notes(confirmation)
 
     def importance() -> dict[str, float]:
         with _quiet(optuna):
-            evaluator = optuna.importance.PedAnovaImportanceEvaluator()
-            try:
-                return dict(optuna.importance.get_param_importances(study, evaluator=evaluator))
-            except ValueError as error:
-                raise WdesError(f"There are too few trials for importances: {error}") from error
+            return importances(ended)
 
-    kept = {k: value for k, value in best.items() if k not in PROBLEM_OPTIONS or k in space}
-    return Tuning(kept, table, confirmation, name, importance)
+    kept = {key: value for key, value in best.items() if key not in PROBLEM_OPTIONS or key in space}
+    return Tuning(kept, table, confirmation, name, study, importance)

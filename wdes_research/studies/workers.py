@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -23,6 +24,7 @@ from wdes_research.methods.plan import Plan
 from wdes_research.problem.problem import Problem
 from wdes_research.solution import genes_in, nested, result_of
 from wdes_research.studies.analysis.packing import pack
+from wdes_research.studies.analysis.traces import FrontLog, pack_moves
 
 Outcome = tuple[str, dict[str, Any]]
 LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}
@@ -36,11 +38,18 @@ class Task(NamedTuple):
     problem: Problem
     plan: Plan
     seed: int
+    label: str = ""
+    unseen: tuple[str, ...] = ()  # what may have changed without its key showing that
 
 
 def _record(task: Task) -> dict[str, Any]:
     problem = task.problem
-    run = execute(problem, task.plan, task.seed, 1, False)
+    plan = task.plan
+    front_log = FrontLog()
+    if len(plan.fitness) > 1:
+        callbacks = (*plan.settings.callbacks, front_log)
+        plan = replace(plan, settings=replace(plan.settings, callbacks=callbacks))
+    run = execute(problem, plan, task.seed, 1, False)
     if run.evaluator.meter.interrupted:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
     result = result_of(run, problem, task.plan, task.seed)
@@ -64,6 +73,8 @@ def _record(task: Task) -> dict[str, Any]:
         "history": pack(result.history.to_numpy(float)),
         "trace_columns": list(result.trace),
         "trace": pack(result.trace.to_numpy(float)),
+        "moves": None if front else pack_moves(run.trace_moves()),
+        "front_log": front_log.packed() if front else None,
         "split": pack(genes_in(result, problem)),
         "inner": {str(k): write_partition(partition) for k, partition in inner.items()},
         "front": [point.values for point in front],
@@ -88,12 +99,12 @@ def _run(task: Task) -> Outcome:
 _problem = functools.lru_cache(4)(cloudpickle.loads)
 
 
-def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
+def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, seed: int) -> Outcome:
     unpickled, modules = cloudpickle.loads(plan)
     if os.getpid() != parent:
         warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
         sys.modules.update(modules)  # a worker outlives a study, and may hold older copies
-    return _run(Task(key, _problem(problem), unpickled, *rest))
+    return _run(Task(key, _problem(problem), unpickled, seed))
 
 
 def _pickled(plan: Plan) -> bytes:
@@ -120,16 +131,12 @@ def _packed(tasks: list[Task]) -> dict[str, tuple[Any, ...]]:
                 ) from error
         return pickles[id(part)]
 
-    return {
-        t.key: (
-            t.key,
-            os.getpid(),
-            once(t.problem, cloudpickle.dumps),
-            once(t.plan, _pickled),
-            *t[3:],
-        )
-        for t in tasks
-    }
+    calls = {}
+    for task in tasks:
+        problem = once(task.problem, cloudpickle.dumps)
+        plan = once(task.plan, _pickled)
+        calls[task.key] = (task.key, os.getpid(), problem, plan, task.seed)
+    return calls
 
 
 def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:

@@ -13,26 +13,26 @@ from scipy import linalg, stats
 
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, listing, warn
-from wdes_research.results.table import Table
 from wdes_research.studies.analysis.factors import crossed_runs, is_factorial, responses
 from wdes_research.studies.analysis.statistics import jackknife_interval
 
 if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
 
-HIGHER, SEEDS = "higher", "seeds"
+HIGHER = "higher"
+SEEDS = "seeds"
 
 
 def _bases(levels: pd.DataFrame) -> dict[str, Array]:
     """For each term, orthonormal columns that span what it adds to the terms before it."""
     terms = [(name,) for name in levels] + list(itertools.combinations(levels, 2))
-    known, bases = np.full((len(levels), 1), len(levels) ** -0.5), {}
+    known = np.full((len(levels), 1), len(levels) ** -0.5)
+    bases = {}
     for term in [*terms, None]:
-        cells = (
-            np.arange(len(levels))
-            if term is None
-            else levels.groupby(list(term)).ngroup().to_numpy()
-        )
+        if term is None:
+            cells = np.arange(len(levels))
+        else:
+            cells = levels.groupby(list(term)).ngroup().to_numpy()
         columns = np.eye(cells.max() + 1)[cells]
         vectors, lengths, _ = linalg.svd(columns - known @ (known.T @ columns), full_matrices=False)
         basis = bases[HIGHER if term is None else ":".join(term)] = vectors[:, lengths > 1e-8]
@@ -50,11 +50,13 @@ def _shares(scores: Array, bases: dict[str, Array]) -> Array:
 
 def _p_value(scores: Array, basis: Array) -> float:
     """An F test whose degrees of freedom allow for unequal noise (Huynh and Feldt)."""
-    seeds, degrees = len(scores), basis.shape[1]
+    seeds = len(scores)
+    degrees = basis.shape[1]
     if seeds < 2 or not degrees:
         return np.nan
     contrasts = scores @ basis
-    signal, noise = np.square(contrasts.mean(axis=0)).sum(), np.atleast_2d(np.cov(contrasts.T))
+    signal = np.square(contrasts.mean(axis=0)).sum()
+    noise = np.atleast_2d(np.cov(contrasts.T))
     if np.trace(noise) <= 1e-20 * np.square(scores).mean():  # the seeds have no say
         return np.nan
     spread = np.trace(noise) ** 2 / np.square(noise).sum()
@@ -72,7 +74,8 @@ def _of_dataset(dataset: str, runs: pd.DataFrame, factors: list[str]) -> pd.Data
     if len(lacking := table.index[table.isna().any(axis=1)]):
         warn(f"On {dataset}, the seeds {listing(lacking)} lack some runs, and are left out.")
     levels = runs.drop_duplicates("config").set_index("config").loc[table.columns, factors]
-    scores, bases = table.dropna().to_numpy(), _bases(levels.astype(str))
+    scores = table.dropna().to_numpy()
+    bases = _bases(levels.astype(str))
     shares = _shares(scores, bases)
     low = high = np.full(len(shares), np.nan)
     if len(scores) > 2:
@@ -100,14 +103,14 @@ def _of_dataset(dataset: str, runs: pd.DataFrame, factors: list[str]) -> pd.Data
     return rows
 
 
-def anova(study: "Study", metric: str) -> Table:
+def anova(study: "Study", metric: str) -> pd.DataFrame:
     """A row for each dataset and term."""
     runs, factors = crossed_runs(responses(study, metric), study.factors)
     if not factors:
         raise WdesError("No factor varies in this study. Give ablate a grid.")
     datasets = runs.groupby("dataset", sort=False)
-    return Table(
-        pd.concat(
-            [_of_dataset(str(name), rows, factors) for name, rows in datasets], ignore_index=True
-        )
-    )
+    tables = [_of_dataset(str(name), rows, factors) for name, rows in datasets]
+    table = pd.concat(tables, ignore_index=True)
+    word = study.records.labels.word
+    table["term"] = [":".join(map(word, term.split(":"))) for term in table["term"]]
+    return table

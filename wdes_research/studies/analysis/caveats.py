@@ -7,10 +7,9 @@ import pandas as pd
 from wdes_research.errors import listing
 from wdes_research.methods import METHODS
 from wdes_research.results.table import format_number
-from wdes_research.studies.analysis.runs import Record
+from wdes_research.studies.analysis.runs import NO_SPLITS, Records
 
 UNEQUAL = 2  # a factor between two searches' costs that is worth a note
-Ended = list[tuple[Record, Record, Record]]
 
 
 def unequal_costs(runs: pd.DataFrame) -> str:
@@ -28,8 +27,10 @@ def unequal_costs(runs: pd.DataFrame) -> str:
     return ""
 
 
-def _in_python(ended: Ended) -> list[str]:
-    searched = [(row, record) for _, row, record in ended if record.get("in_python") is not None]
+def _in_python(records: Records) -> list[str]:
+    searched = [
+        (row, record) for _, row, record in records.ended if record.get("in_python") is not None
+    ]
     slow = {row["config"]: None for row, record in searched if record["in_python"]}
     if not slow or all(record["in_python"] for _, record in searched):
         return []
@@ -40,17 +41,17 @@ def _in_python(ended: Ended) -> list[str]:
     ]
 
 
-def _off_the_meter(ended: Ended) -> list[str]:
-    methods = {row["method"] for _, row, _ in ended}
+def _off_the_meter(records: Records) -> list[str]:
+    methods = {row["method"] for _, row, _ in records.ended}
     if "milp" not in methods or len(methods) == 1:
         return []
     return ["The solver's own work is not in its cost. Compare milp by its seconds."]
 
 
-def _unvaried(ended: Ended) -> list[str]:
+def _unvaried(records: Records) -> list[str]:
     configs = {
         row["config"]: None
-        for _, row, record in ended
+        for _, row, record in records.ended
         if record.get("stopped") == "evaluations"
         and "diversity" in record["columns"]  # it has a population
         and len(record["history"]) == 1
@@ -62,22 +63,45 @@ def _unvaried(ended: Ended) -> list[str]:
     return [note] if configs else []
 
 
-def identical(ended: Ended) -> list[list[str]]:
+def identical(records: Records) -> list[list[str]]:
     """Sets of configurations that ended with the same splits, for every dataset and seed."""
-    outcomes, twins = defaultdict(list), defaultdict(list)
-    for _, row, record in ended:
-        if "split" in record:
-            outcome = row["dataset"], row["seed"], record["split"], *record["front_splits"]
+    outcomes = defaultdict(list)
+    twins = defaultdict(list)
+    for _, row, record in records.ended:
+        if record["error"] is None:
+            split = record.get("split", object())  # one that is not known is like no other
+            outcome = row["dataset"], row["seed"], split, *record.get("front_splits", ())
             outcomes[row["config"]].append(outcome)
     for config, splits in outcomes.items():
         twins[tuple(splits)].append(config)
     return [configs for configs in twins.values() if len(configs) > 1]
 
 
-def caveats(ended: Ended, runs: pd.DataFrame) -> list[str]:
+def _unfinished(records: Records) -> list[str]:
+    planned = len(records.index["runs"])
+    waiting = planned - len(records.ended)
+    return [f"{waiting:,} of the study's {planned:,} runs have not ended."] if waiting else []
+
+
+def cut_at(records: Records) -> str:
+    """A sentence, if the runs are shown as they stood at some cost."""
+    cost = records.index.get("cost")
+    return "" if cost is None else f"The runs are as they stood at a cost of {cost:,g}."
+
+
+def caveats(records: Records, runs: pd.DataFrame) -> list[str]:
     """Every note on the runs that have ended."""
-    notes = [unequal_costs(runs), *_in_python(ended), *_off_the_meter(ended), *_unvaried(ended)]
-    if twins := identical(ended):
+    has_splits = all("problem" in entry for entry in records.index["runs"])
+    notes = [
+        "" if has_splits else NO_SPLITS,
+        cut_at(records),
+        *_unfinished(records),
+        unequal_costs(runs),
+        *_in_python(records),
+        *_off_the_meter(records),
+        *_unvaried(records),
+    ]
+    if twins := identical(records):
         sets = listing((f"({' = '.join(configs)})" for configs in twins), 3)
         notes.append(f"Some configurations gave identical splits with every seed: {sets}.")
     return [note for note in notes if note]

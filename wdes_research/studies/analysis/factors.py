@@ -4,12 +4,31 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from wdes_research.errors import refuse_unknown
 from wdes_research.studies.analysis.measures import comparable
 
 if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
 
 NO_LEVEL = "-"
+
+
+def factor_named(study: "Study", name: str, *others: str) -> str:
+    """A factor, or one of the other columns, by its name or by the word that it was renamed to."""
+    known = [*study.factors, *others]
+    name = name if name in known else study.records.labels.name(name)
+    refuse_unknown("factor", [name], dict.fromkeys(known))
+    return name
+
+
+def lacking_factors(study: "Study") -> pd.DataFrame:
+    """By configuration and factor, whether the setting was left out because it does not apply."""
+    records = study.records
+    skipped = {
+        run.names["config"]: records.config(run.entry).get("skipped", ()) for run in records.ended
+    }
+    rows = [[factor in names for factor in study.factors] for names in skipped.values()]
+    return pd.DataFrame(rows, list(skipped), study.factors, dtype=bool)
 
 
 def crossed_runs(runs: pd.DataFrame, factors: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -24,7 +43,7 @@ def crossed_runs(runs: pd.DataFrame, factors: list[str]) -> tuple[pd.DataFrame, 
 def responses(study: "Study", metric: str) -> pd.DataFrame:
     """The runs that ended well, with the metric as `score`, and a level of every factor."""
     runs = comparable(study, metric)
-    return runs.assign(score=runs[metric].astype(float))
+    return runs.assign(score=runs[metric])
 
 
 def is_factorial(runs: pd.DataFrame, factors: list[str]) -> bool:

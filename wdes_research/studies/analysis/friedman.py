@@ -10,7 +10,8 @@ from scipy import stats
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, require
 from wdes_research.results import wording
-from wdes_research.results.table import Table, format_number
+from wdes_research.results.table import format_number
+from wdes_research.studies.analysis.tables import StudyTable
 
 SMALL = 100  # configurations times datasets
 
@@ -22,21 +23,28 @@ class Friedman(wording.Summarised):
     statistic: float
     p: float
     ranks: pd.Series  # each configuration's mean rank, best first
-    posthoc: Table  # Nemenyi's p-value for each pair
+    posthoc: StudyTable  # Nemenyi's p-value for each pair
     critical_difference: float  # of mean ranks, at `alpha`
     alpha: float
+    by_permutation: bool = False  # whether `p` comes from permuting the ranks, or from chi-squared
+
+    @property
+    def p_text(self) -> str:
+        """The p-value, and how it was found."""
+        return f"{'permutation ' * self.by_permutation}p = {format_number(self.p)}"
 
     def _blocks(self) -> list[Any]:
         verdict = "differ" if self.p < self.alpha else "do not differ significantly"
         head = [
             f"Friedman's test: the configurations {verdict} (chi-squared "
-            f"{format_number(self.statistic)}, p = {format_number(self.p)}).",
+            f"{format_number(self.statistic)}, {self.p_text}).",
             f"Mean ranks differ at {self.alpha:g} if they are "
             f"{format_number(self.critical_difference)} apart (Nemenyi).",
         ]
         against = self.posthoc[self.ranks.index[0]]
         table = pd.DataFrame({"mean rank": self.ranks, "p against the best": against})
-        return [head, table.loc[self.ranks.index].map(format_number).reset_index(names="config")]
+        table = table.loc[self.ranks.index].rename(self.posthoc.attrs.get("short", {}))
+        return [head, table.map(format_number).reset_index(names="config")]
 
 
 def _by_permutation(ranks: Array) -> float:
@@ -61,7 +69,8 @@ def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
     ranks = medians.rank(na_option="bottom")
     tied = (ranks.nunique() == 1).all()
     statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*ranks.to_numpy())
-    if not tied and configs * datasets <= SMALL:
+    by_permutation = not tied and configs * datasets <= SMALL
+    if by_permutation:
         p = _by_permutation(ranks.to_numpy())
     pairs = posthocs.posthoc_nemenyi_friedman(ranks.T.to_numpy()).to_numpy()
     q = stats.studentized_range.ppf(1 - alpha, configs, np.inf) / np.sqrt(2)
@@ -69,7 +78,8 @@ def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
         float(statistic),
         float(p),
         ranks.mean(axis=1).sort_values(kind="stable"),
-        Table(pairs, index=ranks.index.rename("config"), columns=ranks.index),
+        StudyTable(pairs, index=ranks.index.rename("config"), columns=ranks.index),
         float(q * np.sqrt(configs * (configs + 1) / (6 * datasets))),
         alpha,
+        by_permutation,
     )

@@ -11,7 +11,7 @@ import pandas as pd
 from wdes_research.data.numbers import read_numbers
 from wdes_research.data.tables import as_text, read_table
 from wdes_research.errors import WdesError, listing
-from wdes_research.studies.analysis.runs import INDICATORS, Record
+from wdes_research.studies.analysis.runs import Records, Run
 
 Fronts = dict[str, dict[str, list[float]]]  # by dataset and objective, as a study stores them
 
@@ -47,45 +47,54 @@ def read_fronts(given: Any, datasets: list[str], objectives: list[str]) -> Front
     return fronts
 
 
-def _points(table: pd.DataFrame, runs: list[Record], objectives: list[str]) -> dict[Any, Any]:
+def _points(table: pd.DataFrame, runs: list[Run], objectives: list[str]) -> dict[Any, Any]:
     """By row, the points of each run that is scored on these. A single split is one point."""
     points = {}
     for row in table.index:
-        if runs[row].get("front"):
-            if runs[row]["objectives"] == objectives:
-                points[row] = runs[row]["front"]
+        record = runs[row].record
+        if runs[row].has_front:
+            if record["front"] and record["objectives"] == objectives:
+                points[row] = record["front"]
         elif set(objectives) <= set(table.columns) and table.loc[row, objectives].notna().all():
             points[row] = [table.loc[row, objectives].to_numpy(float)]
     return points
 
 
-def add_indicators(
-    table: pd.DataFrame, runs: list[Record], given: Fronts
-) -> dict[str, pd.DataFrame]:
+def _rate(table: pd.DataFrame, points: dict[Any, Any], best: Any) -> None:
+    spans = np.ptp(best, axis=0)
+    scale = np.where(spans > 0, spans, 1)
+    for row, front in points.items():
+        scaled = np.divide(front, scale)
+        table.loc[row, "igd_plus"] = moocore.igd_plus(scaled, ref=best / scale)
+        table.loc[row, "epsilon"] = moocore.epsilon_additive(scaled, ref=best / scale)
+
+
+def add_indicators(table: pd.DataFrame, records: Records) -> dict[str, pd.DataFrame]:
     """Rate each run against the given front, or else the best points of all; and return those."""
-    references = {}
-    for name in INDICATORS[1:] if given or any(run.get("front") for run in runs) else ():
-        table[name] = np.nan
+    runs = records.ended
+    given = records.index.get("reference_fronts", {})
+    references: dict[str, pd.DataFrame] = {}
+    if not given and not any(run.has_front for run in runs):
+        return references
+    table["igd_plus"] = table["epsilon"] = np.nan
     for dataset, rows in table.groupby("dataset", sort=False):
-        firsts = {
-            tuple(runs[n]["objectives"]): runs[n] for n in rows.index[::-1] if runs[n].get("front")
-        }
-        for objectives in map(list, firsts or ([given[str(dataset)]] if given else [])):
+        own = given.get(runs[rows.index[0]].entry["dataset"])
+        fronts = [runs[row].record for row in rows.index[::-1] if runs[row].has_front]
+        corners = {tuple(front["objectives"]): front.get("reference_point") for front in fronts}
+        for objectives in map(list, corners or ([own] if own else [])):
             points = _points(rows, runs, objectives)
-            if len(firsts) > 1:  # a single split has only one value of each indicator
-                points = {row: front for row, front in points.items() if runs[row].get("front")}
-            best = pd.DataFrame(given[str(dataset)]) if given else np.vstack(list(points.values()))
+            if len(corners) > 1:  # a single split has only one value of each indicator
+                points = {row: front for row, front in points.items() if runs[row].has_front}
+            if not points:
+                continue
+            best = pd.DataFrame(own)[objectives] if own else np.vstack(list(points.values()))
             best = moocore.filter_dominated(np.asarray(best))
-            references[str(dataset)] = pd.DataFrame(best, columns=objectives).sort_values(
-                objectives
-            )
-            scale = np.where(np.ptp(best, axis=0) > 0, np.ptp(best, axis=0), 1)
-            corner = firsts.get(tuple(objectives), {}).get("reference_point")
+            reference = pd.DataFrame(best, columns=objectives)
+            references[str(dataset)] = reference.sort_values(objectives)
+            _rate(table, points, best)
+            corner = corners.get(tuple(objectives))
             for row, front in points.items():
-                scaled = np.divide(front, scale)
-                table.loc[row, "igd_plus"] = moocore.igd_plus(scaled, ref=best / scale)
-                table.loc[row, "epsilon"] = moocore.epsilon_additive(scaled, ref=best / scale)
-                if corner and not runs[row].get("front"):
+                if corner and not runs[row].has_front:
                     volume = moocore.hypervolume(front / np.abs(corner), ref=np.sign(corner))
                     table.loc[row, "hypervolume"] = volume
     return references

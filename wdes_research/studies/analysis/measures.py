@@ -8,12 +8,17 @@ import pandas as pd
 
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, listing, unknown, warn
-from wdes_research.studies.analysis.runs import INDICATORS
+from wdes_research.fitness.specs import FitnessSpec, metric_specs
+from wdes_research.results import wording
+from wdes_research.studies.analysis.courses import AUC, areas, under_auc
+from wdes_research.studies.analysis.runs import INDICATORS, last_value
+from wdes_research.studies.analysis.snapshots import refuse_unknown_values
 
 if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
 
-OTHER_MEASURES = ("value", *INDICATORS, "seconds", "evaluations", "deltas", "cost")
+OTHER_MEASURES = ("value", "auc", *INDICATORS, "seconds", "evaluations", "deltas", "cost")
+OF_FITNESS = ("best", "generation_best", "median", "worst")  # a history's columns in its unit
 
 
 def sign(metric: str) -> int:
@@ -21,29 +26,92 @@ def sign(metric: str) -> int:
     return -1 if metric == "hypervolume" else 1
 
 
-def scored(study: "Study", metric: str) -> pd.DataFrame:
-    """The runs that ended, with `score`: lower is better, and undefined is worst."""
-    known = [name for name in (*study.metrics, *OTHER_MEASURES) if name in study.runs]
-    if metric not in known:
-        error = unknown("metric", metric, known)
-        raise WdesError(f"{error} study.score(fitness) adds any fitness as a metric.")
-    runs = pd.DataFrame(study.runs[study.runs["error"].isna()])
-    if runs.empty:
-        raise WdesError("No run of this study has ended well. See study.failures.")
-    if metric in INDICATORS and runs[metric].isna().any():
-        warn(
-            f"{listing(runs.loc[runs[metric].isna(), 'config'].unique())} has runs without "
-            f"{metric}, which are left out: they are not scored on the objectives of the fronts."
+def one_metric(metric: Any, what: str) -> tuple[str, tuple[FitnessSpec, ...]]:
+    """The name of what a tuning or a path follows, and the fitness that must be scored for it."""
+    if isinstance(metric, str) and (match := AUC.fullmatch(metric)):
+        if not match[1]:
+            return metric, ()
+        name, specs = one_metric(match[1], what)
+        return f"auc({name})", specs
+    if metric in ("value", "hypervolume"):
+        return metric, ()
+    specs = metric_specs(metric)
+    if len(specs) != 1:
+        raise WdesError(f"{what} follows one metric. Give one, or weigh them as in lwd=1,pld=1.")
+    return str(specs[0]), specs
+
+
+def heading(study: "Study", metric: str) -> str:
+    """What a measure is called in a table's head, and on an axis."""
+    words = study.records.labels.words
+    if metric in words:
+        return words[metric]
+    under = None if metric in study.added_columns else under_auc(study.records, metric)
+    if under is None:
+        return wording.metric_label(metric)
+    if under == "value":
+        under = study.runs["fitness"].iloc[0]
+    return f"AUC of {heading(study, under).partition(' (')[0]}"
+
+
+def history_columns(study: "Study") -> list[str]:
+    """Those that any run has."""
+    return list(dict.fromkeys(name for run in study.records.good for name in run.record["columns"]))
+
+
+def values_of(study: "Study", metric: str) -> pd.Series:
+    """A measure of every run: a column of the runs, an `auc`, or a history's last value."""
+    records = study.records
+    if metric in study.runs:
+        refuse_unknown_values(records, metric)
+        try:
+            return study.runs[metric].astype(float)
+        except (TypeError, ValueError):
+            raise WdesError(f"The column {metric!r} holds no numbers. Name a metric.") from None
+    if metric in records.index.get("final_columns", ()):
+        raise WdesError(
+            f"{metric!r} was a column of the runs as they ended, so it is not known at an earlier "
+            "cost. Set it on the study that study.at returns."
         )
-        runs = runs[runs[metric].notna()]
-    return runs.assign(score=(runs[metric].astype(float) * sign(metric)).fillna(np.inf))
+    if under := under_auc(records, metric):
+        found = areas(records, under)
+        return pd.Series([found.get(run.key, np.nan) for run in records.ended])
+    if metric in history_columns(study):
+        return pd.Series([last_value(run.record, metric) for run in records.ended])
+    known = [*study.metrics, "auc", *study.runs.select_dtypes("number"), *history_columns(study)]
+    error = unknown("metric", metric, dict.fromkeys(known))
+    raise WdesError(f"{error} study.score(fitness) adds any fitness as a metric.")
+
+
+def scored(study: "Study", metric: str) -> pd.DataFrame:
+    """The runs that ended, with `score`: lower is better, and an undefined fitness is worst."""
+    if study.runs["error"].notna().all():
+        raise WdesError("No run of this study has ended well. See study.failures.")
+    runs = pd.DataFrame(study.runs).assign(**{metric: values_of(study, metric)})
+    runs = runs[runs["error"].isna()]
+    is_blank = runs[metric].isna()
+    if metric not in study.metrics and is_blank.any():
+        if is_blank.all():
+            raise WdesError(f"No run of this study has a value of {metric}. Name another metric.")
+        cause = ": they are not scored on the objectives of the fronts" * (metric in INDICATORS)
+        warn(
+            f"{listing(runs.loc[is_blank, 'config'].unique())} has runs without {metric}, which "
+            f"are left out{cause}."
+        )
+        runs = runs[~is_blank]
+    return runs.assign(score=(runs[metric] * sign(metric)).fillna(np.inf))
 
 
 def comparable(study: "Study", metric: str) -> pd.DataFrame:
     """The same, if the measure means one thing for all of them."""
     runs = scored(study, metric)
-    searched = runs if metric == "value" else study.fronts if metric in INDICATORS else None
-    if searched is not None and searched["fitness"].nunique() > 1:
+    under = under_auc(study.records, metric) or metric
+    fitnesses = set()
+    if under in ("value", *OF_FITNESS) and metric not in study.added_columns:
+        fitnesses = set(runs["fitness"])
+    elif under in INDICATORS:
+        fitnesses = {run.names["fitness"] for run in study.records.good if run.has_front}
+    if len(fitnesses) > 1:
         raise WdesError(f"Each fitness has its own {metric}. Compare on a metric such as 'lwd'.")
     return runs
 
@@ -58,23 +126,32 @@ def samples(study: "Study", metric: str) -> Iterator[tuple[Any, dict[Any, Array]
 
 
 def medians(study: "Study", metric: str) -> pd.DataFrame:
-    """The median score by configuration and dataset."""
-    return pd.DataFrame(
+    """The median score by configuration and dataset. Ranks need every configuration on each."""
+    table = pd.DataFrame(
         {
-            d: {c: np.median(s) for c, s in by_config.items()}
-            for d, by_config in samples(study, metric)
+            dataset: {config: np.median(scores) for config, scores in by_config.items()}
+            for dataset, by_config in samples(study, metric)
         }
     )
+    tried = set(zip(study.runs["config"], study.runs["dataset"], strict=True))
+    for config in table.index:
+        if untried := [dataset for dataset in table if (config, dataset) not in tried]:
+            raise WdesError(
+                f"{config} has no run on {listing(untried)}, so it cannot be ranked there. Run it, "
+                "or take what all share with study.where."
+            )
+    return table
 
 
 def front_points(study: "Study") -> tuple[pd.DataFrame, list[str]]:
     """Every run's points in the space of the study's fronts, and the names of the objectives."""
+    refuse_unknown_values(study.records, "igd_plus")
     fronts = pd.DataFrame(study.fronts)
     if fronts.empty:
         raise WdesError("This study has no front. Give a configuration the method 'nsga2'.")
     if fronts["fitness"].nunique() > 1:
         raise WdesError("The study's fronts have different objectives. Give them one fitness.")
-    objectives = list(fronts.columns[list(fronts.columns).index("seed") + 1 :])
+    objectives = next(run.record["objectives"] for run in study.records.good if run.has_front)
     runs = scored(study, "igd_plus")
     singles = runs[~runs["config"].isin(fronts["config"])]
     kept = ["dataset", "config", "seed", *objectives]

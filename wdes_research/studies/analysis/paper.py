@@ -2,18 +2,19 @@
 
 import html
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
-from wdes_research.errors import unknown
+from wdes_research.errors import refuse_unknown
 from wdes_research.results import wording
-from wdes_research.results.table import Table, format_number, written
+from wdes_research.results.table import written
 from wdes_research.studies.analysis import statistics
-from wdes_research.studies.analysis.measures import samples, sign
+from wdes_research.studies.analysis.measures import heading, samples, sign
+from wdes_research.studies.analysis.tables import StudyTable, labelled
 
 if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
@@ -23,11 +24,13 @@ STATISTICS = {
     "median": "Median ± half the interquartile range",
 }
 MARKUP = {
-    "latex": (r"\textbf{{{}}}", r" $\pm$ ", "$^{{{}}}$"),
+    "latex": (r"\textbf{{{}}}", r"\,$\pm$\,", r"\rlap{{$^{{{}}}$}}"),
     "markdown": ("**{}**", " ± ", " ({})"),
     "html": ("<b>{}</b>", " ± ", "<sup>{}</sup>"),
     "text": ("*{}*", " ± ", " ({})"),
 }
+NAMES = {"dataset": "Dataset", "config": "Configuration"}
+DIGITS = 3  # significant ones, of the least value in a column
 
 
 @dataclass(frozen=True)
@@ -38,39 +41,47 @@ class Cell:
     spread: float
     best: bool
     mark: str
+    decimals: int = 0
+    spread_width: int = 0  # the digits of the longest spread in its column
+
+    def _number(self, value: float) -> str:
+        return f"{value:,.{self.decimals}f}" if np.isfinite(value) else "undefined"
+
+    @property
+    def spread_text(self) -> str:
+        """The spread, at the precision of the value."""
+        return self._number(self.spread) if np.isfinite(self.spread) else ""
 
     def render(self, form: str) -> str:
         """The cell in "latex", "markdown", "html" or "text"."""
         bold, between, raised = MARKUP[form]
-        value, spread = (_number(value, form) for value in (self.value, self.spread))
-        text = bold.format(value) if self.best else value
-        text += between + spread if np.isfinite(self.spread) else ""
+        text = self._number(self.value)
+        spread = self.spread_text
+        if form == "latex":  # padded, so that the values line up
+            text = text.replace("-", "$-$")
+            padding = self.spread_width - sum(map(str.isdigit, spread))
+            spread = rf"\phantom{{{'0' * padding}}}{spread}" if spread and padding else spread
+        text = bold.format(text) if self.best else text
+        text += between + spread if spread else ""
         return text + (raised.format(self.mark) if self.mark else "")
 
     def __str__(self) -> str:
         return self.render("text")
 
 
-def _number(value: float, form: str) -> str:
-    text = format_number(value if np.isfinite(value) else None)
-    return re.sub(r"e-0?(\d+)", r"$\\cdot 10^{-\1}$", text) if form == "latex" else text
-
-
-class PaperTable(Table):
+class PaperTable(StudyTable):
     """A table of `Cell`s. `attrs["note"]` explains them, and is printed under the table."""
-
-    @property
-    def _constructor(self) -> type["PaperTable"]:
-        return PaperTable
 
     def _as_text(
         self, escape: Any, index: bool | None, form: str
     ) -> tuple[pd.DataFrame, list[bool]]:
-        frame, _ = super()._as_text(escape, False, form)
-        if "dataset" in frame:
-            frame["dataset"] = frame["dataset"].mask(frame["dataset"].duplicated(), "")
-        numeric = [name not in ("dataset", "config") for name in self.columns]
-        return frame.set_axis([escape(_heading(name)) for name in self.columns], axis=1), numeric
+        shown = self.copy()
+        if "dataset" in shown:
+            shown["dataset"] = shown["dataset"].mask(shown["dataset"].duplicated(), "")
+        headings = NAMES | self.attrs.get("headings", {})
+        shown.columns = pd.Index([headings.get(name, name) for name in self.columns])
+        frame, _ = StudyTable._as_text(shown, escape, False, form)  # noqa: SLF001
+        return frame, [name not in NAMES for name in self.columns]
 
     def _repr_html_(self) -> Any:
         table = self._as_text(html.escape, None, "html")[0].to_html(index=False, escape=False)
@@ -85,10 +96,6 @@ class PaperTable(Table):
         return written(head + rule + body, buf)
 
 
-def _heading(name: str) -> str:
-    return {"dataset": "Dataset", "config": "Configuration"}.get(name, wording.metric_label(name))
-
-
 def _summary(scores: Array, statistic: str) -> tuple[float, float]:
     with np.errstate(invalid="ignore"):  # an undefined metric is infinity here
         if statistic == "mean":
@@ -98,60 +105,106 @@ def _summary(scores: Array, statistic: str) -> tuple[float, float]:
         return float(np.median(scores)), (high - low) / 2 if len(scores) > 1 else np.nan
 
 
+def _marks(by_config: dict[str, Array], base: str, alpha: float) -> dict[str, str]:
+    if base not in by_config:
+        return {}
+    theirs = by_config[base]
+    others = {config: sample for config, sample in by_config.items() if config != base}
+    p = np.array([statistics.rank_test(sample, theirs) for sample in others.values()])
+    return {
+        config: "+" if statistics.chance_below(sample, theirs) > 0.5 else "-"
+        for (config, sample), adjusted in zip(others.items(), statistics.holm(p), strict=True)
+        if adjusted < alpha
+    }
+
+
 def _cells(
     by_config: dict[str, Array], metric: str, base: str, alpha: float, statistic: str
 ) -> dict[str, Cell]:
     figures = {config: _summary(sample, statistic) for config, sample in by_config.items()}
-    best, marks = min(value for value, _ in figures.values()), {}
-    if base in by_config:
-        others = {config: sample for config, sample in by_config.items() if config != base}
-        p = np.array([statistics.rank_test(sample, by_config[base]) for sample in others.values()])
-        for (config, sample), adjusted in zip(others.items(), statistics.holm(p), strict=True):
-            if adjusted < alpha:
-                marks[config] = (
-                    "+" if statistics.chance_below(sample, by_config[base]) > 0.5 else "-"
-                )
-    return {
-        config: Cell(
-            sign(metric) * value,
-            spread,
-            bool(np.isclose(value, best, atol=0)) and best < np.inf,
-            marks.get(config, ""),
-        )
-        for config, (value, spread) in figures.items()
-    }
+    best = min(value for value, _ in figures.values())
+    marks = _marks(by_config, base, alpha)
+    cells = {}
+    for config, (value, spread) in figures.items():
+        is_best = bool(np.isclose(value, best, atol=0)) and best < np.inf
+        cells[config] = Cell(sign(metric) * value, spread, is_best, marks.get(config, ""))
+    return cells
+
+
+def _at_one_precision(column: list[Cell | None]) -> list[Cell | None]:
+    """The cells of a column, all with the decimals that its least value needs."""
+    values = np.abs([cell.value for cell in column if cell])
+    values = values[np.isfinite(values) & (values > 0)]
+    decimals = 0
+    if len(values):
+        least = max(values.min(), 1e-4 * values.max())  # a rounding error sets no precision
+        decimals = max(0, DIGITS - 1 - int(np.floor(np.log10(least))))
+    rounded = [cell and replace(cell, decimals=decimals) for cell in column]
+    width = max((sum(map(str.isdigit, cell.spread_text)) for cell in rounded if cell), default=0)
+    return [cell and replace(cell, spread_width=width) for cell in rounded]
+
+
+def _seeds(study: "Study") -> tuple[int, int]:
+    """The fewest and the most that a configuration has on a dataset."""
+    counts = study.runs.groupby(["dataset", "config"])["seed"].nunique()
+    return int(counts.min()), int(counts.max())
 
 
 def too_few_seeds(study: "Study", alpha: float) -> str:
     """A sentence, if even samples that lie wholly apart would not differ significantly."""
-    seeds, tests = study.runs["seed"].nunique(), study.runs["config"].nunique() - 1
+    seeds = _seeds(study)[1]
+    tests = study.runs["config"].nunique() - 1
     if tests * statistics.rank_test(np.arange(seeds), np.arange(seeds) + seeds) < alpha:
         return ""
     return f"With only {wording.counted(seeds, 'seed')}, the test is too weak to show a difference."
 
 
-def paper_table(
-    study: "Study", metrics: list[str], base: str, alpha: float, statistic: str
-) -> PaperTable:
-    """A row for each dataset and configuration, and a column for each metric."""
-    if statistic not in STATISTICS:
-        raise unknown("statistic", statistic, STATISTICS)
-    cells = {
-        (metric, dataset): _cells(by_config, metric, base, alpha, statistic)
-        for metric in metrics
-        for dataset, by_config in samples(study, metric)
-    }
-    pairs = study.runs[["dataset", "config"]].drop_duplicates().to_numpy()
-    rows = [[d, c, *(cells.get((m, d), {}).get(c) for m in metrics)] for d, c in pairs]
-    table = PaperTable(rows, columns=["dataset", "config", *metrics], dtype=object)
+def _note(study: "Study", about: str, base: str, alpha: float, statistic: str) -> str:
+    fewest, most = _seeds(study)
+    seeds = (f"{fewest} to " if fewest < most else "") + wording.counted(most, "seed")
     failed = len(study.failures)
     sentences = [
-        f"{STATISTICS[statistic]} over {wording.counted(study.runs['seed'].nunique(), 'seed')}; "
-        f"the best is bold. + or -: better or worse than {base} (Mann-Whitney with Holm's "
-        f"correction, p < {alpha:g}).",
+        f"{STATISTICS[statistic]}{about} over {seeds}; the best is bold. + or -: better or worse "
+        f"than {base} (Mann-Whitney with Holm's correction, p < {alpha:g}).",
         too_few_seeds(study, alpha),
         *study.notes,
         f"{failed} failed runs are left out." if failed else "",
     ]
-    table.attrs["note"] = " ".join(filter(None, sentences))
-    return table
+    return " ".join(filter(None, sentences))
+
+
+def paper_table(
+    study: "Study", metrics: list[str], base: str, alpha: float, statistic: str, columns: str
+) -> PaperTable:
+    """A column for each metric, with the datasets below each other; or one for each dataset."""
+    refuse_unknown("statistic", [statistic], STATISTICS)
+    refuse_unknown("kind of columns:", [columns], ("metric", "dataset"))
+    cells = {
+        (metric, dataset, config): cell
+        for metric in metrics
+        for dataset, by_config in samples(study, metric)
+        for config, cell in _cells(by_config, metric, base, alpha, statistic).items()
+    }
+    headings = {metric: heading(study, metric) for metric in metrics}
+    about = ""
+    found: dict[str, list[Cell | None]] = {}
+    if columns == "metric":
+        rows = study.runs[["dataset", "config"]].drop_duplicates()
+        for metric in metrics:
+            found[metric] = [cells.get((metric, *row)) for row in rows.to_numpy()]
+    else:
+        rows = study.runs[["config"]].drop_duplicates()
+        for dataset in study.runs["dataset"].unique():
+            for metric in metrics:
+                is_alone = len(metrics) == 1 and dataset not in NAMES
+                name = dataset if is_alone else f"{dataset}: {headings[metric]}"
+                found[name] = [cells.get((metric, dataset, config)) for config in rows["config"]]
+        about = f" of {headings[metrics[0]]}" if len(metrics) == 1 else ""
+        headings = {}
+    labels = study.records.labels
+    table = PaperTable(rows.to_numpy(), columns=rows.columns, dtype=object)
+    table["config"] = table["config"].map(labels.short)
+    for name, column in found.items():
+        table[name] = pd.Series(_at_one_precision(column), dtype=object)
+    table.attrs["headings"] = headings
+    return labelled(table, labels, _note(study, about, base, alpha, statistic))

@@ -1,6 +1,7 @@
 """`Study`: the tables of an ablation, and their analysis."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,35 +10,40 @@ import pandas as pd
 
 from wdes_research._utils.files import PathLike
 from wdes_research.data.splits.stored import read_partition
-from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
-from wdes_research.fitness.objective import objective
-from wdes_research.fitness.specs import metric_specs
-from wdes_research.problem.problem import Problem
-from wdes_research.problem.profile import LABELS, Profile
+from wdes_research.errors import WdesError, listing, number, positive, refuse_unknown, unknown, warn
+from wdes_research.fitness.specs import FitnessSpec, metric_specs
+from wdes_research.problem.profile import LABELS
 from wdes_research.results import wording
 from wdes_research.results.result import References, Result, Solution, solution_of
 from wdes_research.results.table import Table, format_number
-from wdes_research.studies.analysis import measures, statistics
+from wdes_research.studies.analysis import comparison, measures
 from wdes_research.studies.analysis import runs as tables
 from wdes_research.studies.analysis.anova import anova
-from wdes_research.studies.analysis.caveats import caveats, identical, unequal_costs
+from wdes_research.studies.analysis.caveats import caveats, cut_at, unequal_costs
+from wdes_research.studies.analysis.courses import AUC
 from wdes_research.studies.analysis.effects import effects
+from wdes_research.studies.analysis.factors import factor_named
 from wdes_research.studies.analysis.friedman import Friedman, friedman
 from wdes_research.studies.analysis.indicators import add_indicators
 from wdes_research.studies.analysis.ioh import write_ioh
+from wdes_research.studies.analysis.metrics import scores_of
 from wdes_research.studies.analysis.packing import unpack
 from wdes_research.studies.analysis.paper import paper_table, too_few_seeds
-from wdes_research.studies.analysis.runs import Record
+from wdes_research.studies.analysis.runs import NO_SPLITS, Records, Run
+from wdes_research.studies.analysis.snapshots import refuse_unknown_values, snapshot, why_unknown
+from wdes_research.studies.analysis.tables import StudyTable, labelled
 from wdes_research.studies.analysis.targets import time_to_target
-
-NO_SPLITS = (
-    "This study was stored without its splits, so it has no score or result. Run it again to "
-    "keep them."
-)
+from wdes_research.studies.analysis.union import union
+from wdes_research.studies.analysis.words import renamed
 
 
 class Study(wording.Summarised):
     """Runs of several configurations, each scored on every metric. `ablate` returns one.
+
+    Every analysis takes a `metric`. That is a numeric column of `runs`, your own too; a column of
+    the histories, which stands for its last value; or "auc", the mean of the fitness over the
+    budget as a share of a random split's ("auc(pld)" for another metric). Lower is better, but
+    for the hypervolume. `first + second` is a study of the runs of both.
 
     Attributes
     ----------
@@ -59,88 +65,149 @@ class Study(wording.Summarised):
     ['chance', 'paper']
     """
 
-    runs: Table  # a row for each dataset, configuration and seed
-    fronts: Table  # a row for each run and point of its Pareto front
+    runs: Table
+    fronts: Table
     factors: list[str]
-    metrics: list[str]  # the usual ones, and those that were added
+    metrics: list[str]
 
-    def __init__(
-        self, index: Record, records: Mapping[str, Record], problems: Callable[[str], Problem]
-    ) -> None:
-        self._index, self._records, self._problems = index, records, problems
-        self._ended = list(tables.ended(index, records))
-        self.runs, self.fronts = (
-            tables.run_table(index, records),
-            tables.front_table(index, records),
-        )
-        self.factors, self.metrics = index["factors"], [*LABELS, *index.get("scores", ())]
-        self._rate_fronts()
-
-    def _rate_fronts(self) -> None:
-        records = [record for _, _, record in self._ended]
-        self._references = add_indicators(
-            self.runs, records, self._index.get("reference_fronts", {})
-        )
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self.runs = tables.run_table(records)
+        self.fronts = tables.front_table(records)
+        self.factors = records.index["factors"]
+        self.metrics = [*LABELS, *records.scores]
+        self._reference_fronts = add_indicators(self.runs, records)
+        self._own_columns = {*self.runs.columns, *tables.INDICATORS}
 
     @cached_property
     def histories(self) -> Table:
         """A row for each run and generation."""
-        return tables.history_table(self._index, self._records)
+        return tables.history_table(self.records)
 
     @property
     def references(self) -> dict[tuple[str, str], References]:
         """By dataset and configuration: the objectives of random splits, IPS and the bound."""
-        good = ((row, record) for _, row, record in self._ended if record["error"] is None)
-        return {(row["dataset"], row["config"]): record["references"] for row, record in good}
+        return {
+            (run.names["dataset"], run.names["config"]): run.record["references"]
+            for run in self.records.good
+        }
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the comparisons must know."""
-        has_splits = all("problem" in entry for entry in self._index["runs"])
-        return ([] if has_splits else [NO_SPLITS]) + caveats(self._ended, self.runs)
+        return caveats(self.records, self.runs)
 
-    def _problem(self, entry: Record) -> Problem:
-        if "problem" not in entry:
-            raise WdesError(NO_SPLITS)
-        return self._problems(entry["problem"])
+    @property
+    def added_columns(self) -> list[str]:
+        """The columns that the user has put into `runs`."""
+        return [name for name in self.runs.columns if name not in self._own_columns]
+
+    def __add__(self, other: "Study") -> "Study":
+        if not isinstance(other, Study):
+            return NotImplemented
+        return _derived(union(self.records, other.records), self, other)
+
+    def __radd__(self, other: Any) -> "Study":
+        return self if isinstance(other, int) and other == 0 else NotImplemented  # for `sum`
+
+    def at(self, cost: float) -> "Study":
+        """Go back to an earlier cost, with no new search.
+
+        Each run has the split that was its best then, or the front of its last whole generation.
+        A search that plans for its budget, as annealing does, may do better if it is given only
+        this much. What the stored runs cannot tell is refused.
+
+        Parameters
+        ----------
+        cost : float
+            In evaluations. A run that had ended by then stays as it is.
+
+        Returns
+        -------
+        Study
+            The runs as they stood.
+        """
+        records = snapshot(self.records, positive("cost", cost))
+        final = [*self.records.index.get("final_columns", ()), *self.added_columns]
+        return Study(records.with_index(final_columns=final))
+
+    def rename(self, words: Mapping[Any, str]) -> "Study":
+        """Choose the words of a paper, for all tables and plots.
+
+        Arguments may still use the old names, and `runs` keeps those of its factors and metrics.
+
+        Parameters
+        ----------
+        words : dict
+            A new name for any configuration, method, factor, level, dataset or metric. What lies
+            between two `$` in a new name is typeset as a formula.
+
+        Returns
+        -------
+        Study
+            The same runs.
+        """
+        columns = [*self.runs.columns, *measures.history_columns(self), "auc"]
+        return _derived(renamed(self.records, words, columns), self)
 
     def score(self, fitness: Any) -> "Study":
-        """Add a metric to every run, from the stored splits.
+        """Add a metric to every run, from the stored splits. A study's folder keeps the values.
 
         Parameters
         ----------
         fitness : str, function or list
-            Any fitness, or several.
+            Any fitness, or several; or "auc", to see it in `runs`.
 
         Returns
         -------
         Study
             This study.
         """
+        if isinstance(fitness, str) and AUC.fullmatch(fitness):
+            self.runs[fitness] = measures.values_of(self, fitness)
+            self._own_columns.add(fitness)
+            return self
         for spec in metric_specs(fitness):
-            name, goals = str(spec), {}
-            if name in LABELS:
-                continue
-            if (name in self.runs and name not in self.metrics) or name in measures.OTHER_MEASURES:
-                raise WdesError(f"A study has a column {name!r}. Give the fitness another name.")
-            values = np.full(len(self._ended), np.nan)
-            for n, (entry, _, record) in enumerate(self._ended):
-                if record["error"] is None:
-                    problem = self._problem(entry)
-                    if entry["problem"] not in goals:
-                        goals[entry["problem"]] = objective(problem, spec)
-                    profile = Profile.of(problem.space, unpack(record["split"]))
-                    values[n] = goals[entry["problem"]].reported(profile)
-            if name not in self.runs:  # where a loaded study has it
-                self.runs.insert(self.runs.columns.get_loc(self.metrics[-1]) + 1, name, np.nan)
-            self.runs[name] = pd.Series(values)
-            self.metrics = list(dict.fromkeys([*self.metrics, name]))
-            scores = dict(
-                zip((entry["key"] for entry, _, _ in self._ended), values.tolist(), strict=True)
-            )
-            self._index = {**self._index, "scores": {**self._index.get("scores", {}), name: scores}}
-        self._rate_fronts()
+            if str(spec) not in LABELS:
+                self._add_metric(spec)
+        self._reference_fronts = add_indicators(self.runs, self.records)
         return self
+
+    def _add_metric(self, spec: FitnessSpec) -> None:
+        name = str(spec)
+        records = self.records
+        if (name in self.runs and name not in self.metrics) or name in measures.OTHER_MEASURES:
+            raise WdesError(f"A study has a column {name!r}. Give the fitness another name.")
+        for run in records.good:
+            _check_split(run)
+        scores = scores_of(records, spec, records.good)
+        if name not in self.runs:
+            self.runs.insert(self.runs.columns.get_loc(self.metrics[-1]) + 1, name, np.nan)
+        self.runs[name] = pd.Series([scores.get(run.key) for run in records.ended], dtype=float)
+        self.metrics = list(dict.fromkeys([*self.metrics, name]))
+        self._own_columns.add(name)
+        records = records.with_index(scores={**records.scores, name: scores})
+        self.records = replace(records, fitnesses={**records.fitnesses, name: spec})
+        if records.keep_scores:
+            records.keep_scores(spec, scores, records)
+
+    def _run(self, config: Any, seed: int | None, dataset: str | None) -> Run:
+        if config is None and self.runs["config"].nunique() > 1:
+            raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
+        label = self._label(config)
+        runs = [run for run in self.records.ended if run.names["config"] == label]
+        datasets = list(dict.fromkeys(run.names["dataset"] for run in runs))
+        if dataset is None and len(datasets) > 1:
+            raise WdesError(f"Name a dataset: {listing(datasets, 12)}.")
+        if dataset is not None:
+            dataset = self.records.labels.word(dataset)
+            refuse_unknown("dataset", [dataset], datasets)
+        by_seed = {
+            run.names["seed"]: run for run in runs if dataset in (None, run.names["dataset"])
+        }
+        if seed is not None and seed not in by_seed:
+            raise unknown("seed", seed, by_seed)
+        return next(iter(by_seed.values())) if seed is None else by_seed[seed]
 
     def result(
         self, config: Any = None, seed: int | None = None, dataset: str | None = None
@@ -161,21 +228,12 @@ class Study(wording.Summarised):
         Result
             With its split, history and front.
         """
-        if config is None and self.runs["config"].nunique() > 1:
-            raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
-        label = self._baseline(config)
-        runs = [run for run in self._ended if run[1]["config"] == label]
-        for key, wanted in (("dataset", dataset), ("seed", seed)):
-            known = list(dict.fromkeys(row[key] for _, row, _ in runs))
-            if wanted is None and key == "dataset" and len(known) > 1:
-                raise WdesError(f"Name a dataset: {listing(known, 12)}.")
-            if wanted is not None and wanted not in known:
-                raise unknown(key, wanted, known)
-            runs = [run for run in runs if run[1][key] == (known[0] if wanted is None else wanted)]
-        entry, row, record = runs[0]
-        if record["error"] is not None:
+        run = self._run(config, seed, dataset)
+        record = run.record
+        if run.failed:
             raise WdesError(f"This run failed, so it has no result: {record['error']}")
-        problem = self._problem(entry)
+        _check_split(run)
+        problem = self.records.problem(run.entry)
 
         def solution(split: str, values: list[float]) -> Solution:
             return solution_of(problem, unpack(split), values)
@@ -186,8 +244,8 @@ class Study(wording.Summarised):
         return Result(
             {
                 **record,
-                "method": row["method"],
-                "seed": row["seed"],
+                "method": run.names["method"],
+                "seed": run.names["seed"],
                 "trace": tables.trace_of(record),
             },
             tables.history_of(record["columns"], record["history"]),
@@ -219,47 +277,18 @@ class Study(wording.Summarised):
             The median with its 95% interval, which takes six seeds; the mean, the standard
             deviation, and the median cost and time.
         """
-        rows = []
-        for (dataset, config), runs in measures.scored(self, metric).groupby(
-            ["dataset", "config"], sort=False
-        ):
-            values = runs[metric].astype(float)
-            ranked = values.fillna(np.inf).to_numpy()
-            low, high = statistics.median_interval(ranked)
-            rows.append(
-                {
-                    "dataset": dataset,
-                    "config": config,
-                    "runs": len(runs),
-                    "median": np.median(ranked),
-                }
-                | {"low": low, "high": high, "mean": values.mean(), "std": values.std()}
-                | {"cost": runs["cost"].median(), "seconds": runs["seconds"].median()}
-            )
-        return self._noted(Table(rows).replace(np.inf, np.nan))
+        return self._shown(comparison.summary(self, metric))
 
-    def _baseline(self, baseline: Any) -> str:
+    def _label(self, config: Any) -> str:
+        """The configuration that a label or a dict of factors stands for. None is the first."""
         configs = self.runs.drop_duplicates("config")
-        if isinstance(baseline, dict):
-            for name, value in baseline.items():
-                if name not in (*self.factors, "method", "fitness"):
-                    raise unknown("factor", name, self.factors)
-                configs = configs[configs[name] == value]
+        if isinstance(config, dict):
+            for name, value in config.items():
+                configs = configs[configs[factor_named(self, name, "method", "fitness")] == value]
             if len(configs) != 1:
-                raise WdesError(
-                    f"{baseline} picks {len(configs)} configurations. It must pick one."
-                )
-        elif baseline is not None:
-            labels = {
-                str(config.get("full_label")): config["label"] for config in self._index["configs"]
-            }
-            named = configs[configs["config"] == baseline]
-            if named.empty:
-                in_full = configs["config"] == labels.get(baseline)
-                named = configs[in_full | (configs["method"] == baseline)]
-            if len(named) != 1:
-                raise unknown("configuration", baseline, configs["config"])
-            configs = named
+                raise WdesError(f"{config} picks {len(configs)} configurations. It must pick one.")
+        elif config is not None:
+            return self.records.labels.find(config)
         return str(configs["config"].iloc[0])
 
     def compare(self, metric: str = "lwd", baseline: Any = None, alpha: float = 0.05) -> Table:
@@ -280,43 +309,11 @@ class Study(wording.Summarised):
             `p` is Mann-Whitney's exact one, and `p_holm` is corrected within each dataset. `a12` is
             the chance that a run beats one of the baseline's, with its 95% interval.
         """
-        base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
-        pieces, twins = [], next((same for same in identical(self._ended) if base in same), [])
-        for dataset, samples in measures.samples(self, metric):
-            if base not in samples:
-                raise WdesError(f"The baseline {base!r} has no run on {dataset}. Choose another.")
-            theirs, rows = samples[base], []
-            for config, ours in samples.items():
-                row = {"dataset": dataset, "config": config, "median": np.median(ours)}
-                if config != base:
-                    effect = statistics.a12(ours, theirs)
-                    row |= dict(zip(("a12", "a12_low", "a12_high"), effect, strict=True))
-                    row["p"] = statistics.rank_test(ours, theirs)
-                rows.append(row)
-            columns = ["dataset", "config", "median", "ratio", "a12", "a12_low", "a12_high", "p"]
-            table = pd.DataFrame(rows, columns=columns)
-            table["ratio"] = table["median"] / np.median(theirs)
-            tested = table["config"] != base
-            table["p_holm"] = table["p"].astype(float)
-            table.loc[tested, "p_holm"] = statistics.holm(table.loc[tested, "p"].to_numpy(float))
-            table["verdict"] = np.select(
-                [
-                    ~tested,
-                    table["config"].isin(twins),
-                    table["p_holm"] >= alpha,
-                    table["a12"] > 0.5,
-                ],
-                ["baseline", "identical", "not significant", "better"],
-                "worse",
-            )
-            costs = self.runs[self.runs["dataset"] == dataset].groupby("config")["cost"].median()
-            table["cost"] = table["config"].map(costs)
-            pieces.append(table)
-        result = Table(pd.concat(pieces, ignore_index=True))
-        if doubt := too_few_seeds(self, alpha):
-            warn(doubt)
-        result["median"] *= measures.sign(metric)
-        return self._noted(Table(result.replace([np.inf, -np.inf], np.nan)))
+        alpha = number("alpha", alpha, 0, 1)
+        table = comparison.compare(self, metric, self._label(baseline), alpha)
+        if note := too_few_seeds(self, alpha):
+            warn(note)
+        return self._shown(table)
 
     def ranks(self, metric: str = "lwd") -> Table:
         """Rank the configurations by their medians.
@@ -333,9 +330,8 @@ class Study(wording.Summarised):
         """
         ranks = measures.medians(self, metric).rank(na_option="bottom")
         ranks.insert(0, "mean_rank", ranks.mean(axis=1))
-        return self._noted(
-            Table(ranks.sort_values("mean_rank", kind="stable").reset_index(names="config"))
-        )
+        ranks = ranks.sort_values("mean_rank", kind="stable")
+        return self._shown(ranks.reset_index(names="config"))
 
     def table(
         self,
@@ -343,6 +339,7 @@ class Study(wording.Summarised):
         baseline: Any = None,
         alpha: float = 0.05,
         statistic: str = "mean",
+        columns: str = "metric",
     ) -> Table:
         """Make the table of a paper, for `to_latex` or `to_markdown`.
 
@@ -356,6 +353,8 @@ class Study(wording.Summarised):
             The level of significance.
         statistic : "mean" or "median", default "mean"
             What a cell shows, with its spread over seeds.
+        columns : "metric" or "dataset", default "metric"
+            With "dataset", the datasets stand side by side, and each configuration has one row.
 
         Returns
         -------
@@ -364,8 +363,8 @@ class Study(wording.Summarised):
             baseline.
         """
         names = [metrics] if isinstance(metrics, str) else list(metrics)
-        base, alpha = self._baseline(baseline), number("alpha", alpha, 0, 1)
-        return paper_table(self, names, base, alpha, statistic)
+        alpha = number("alpha", alpha, 0, 1)
+        return paper_table(self, names, self._label(baseline), alpha, statistic, columns)
 
     def friedman(self, metric: str = "lwd", alpha: float = 0.05) -> Friedman:
         """Compare the configurations over several datasets, by their medians.
@@ -382,7 +381,9 @@ class Study(wording.Summarised):
         Friedman
             Friedman's test, the mean ranks, and Nemenyi's test for each pair.
         """
-        return friedman(measures.medians(self, metric), number("alpha", alpha, 1e-6, 0.5))
+        test = friedman(measures.medians(self, metric), number("alpha", alpha, 1e-6, 0.5))
+        labelled(test.posthoc, self.records.labels)
+        return test
 
     def time_to_target(self, metric: str, target: Any, x: str = "cost") -> Table:
         """Say how often and how soon runs reach a target.
@@ -401,9 +402,9 @@ class Study(wording.Summarised):
         DataFrame
             `ert`, the expected running time, is all that the runs spent over the number that got
             there. `median` counts a miss as endless. A run gets there once its best split keeps to
-            the target for good. An added metric is known only at the end, which `measured` says.
+            the target for good. `measured` says where a metric is known only at the end.
         """
-        return time_to_target(self, metric, target, x)
+        return self._shown(time_to_target(self, metric, target, x))
 
     def effects(self, metric: str = "lwd", by: str | None = None) -> Table:
         """Give each factor's effect: the mean change at each level, from its first.
@@ -423,7 +424,7 @@ class Study(wording.Summarised):
             Changes as shares of the first level's mean. `low` and `high` are a 95% interval over
             seeds. `overturned_by` names the levels at which a main effect vanishes or turns round.
         """
-        return self._noted(effects(self, metric, by))
+        return self._shown(effects(self, metric, by))
 
     def anova(self, metric: str = "lwd") -> Table:
         """Say how much of a metric's variance each factor and each pair of factors explains.
@@ -441,7 +442,7 @@ class Study(wording.Summarised):
             By dataset and term, the `share` with a 95% interval over seeds, and `p`. With "higher"
             (three factors or more) and "seeds", the shares add up to 1.
         """
-        return self._noted(anova(self, metric))
+        return self._shown(anova(self, metric))
 
     def where(self, levels: Mapping[str, Any] | None = None, /, **more: Any) -> "Study":
         """Take some of the runs.
@@ -460,17 +461,19 @@ class Study(wording.Summarised):
         """
         is_kept = np.ones(len(self.runs), bool)
         for name, wanted in {**(levels or {}), **more}.items():
-            refuse_unknown(
-                "factor", [name], [*self.factors, "dataset", "config", "method", "fitness", "seed"]
-            )
+            name = factor_named(self, name, "dataset", "config", "method", "fitness", "seed")
             column = self.runs[name].astype(object).where(self.runs[name].notna(), None)
             values = list(wanted) if isinstance(wanted, list | tuple | set | range) else [wanted]
+            if name == "config":
+                values = list(map(self._label, values))
+            elif name == "dataset":
+                values = list(map(self.records.labels.word, values))
             refuse_unknown(f"level of {name}:", values, column.unique())
             is_kept &= [level in values for level in column]
         if not is_kept.any():
             raise WdesError("No run has all of these levels. Leave one out.")
-        entries = [entry for (entry, _, _), kept in zip(self._ended, is_kept, strict=True) if kept]
-        return Study({**self._index, "runs": entries}, self._records, self._problems)
+        entries = [self.records.ended[row].entry for row in self.runs.index[is_kept]]
+        return _derived(self.records.with_index(runs=entries), self)
 
     def reference_front(self, dataset: str | None = None) -> Table:
         """Give the front that IGD+ and epsilon are measured against.
@@ -486,15 +489,17 @@ class Study(wording.Summarised):
             A column for each objective: the front that `ablate` was given, or else the best points
             of all runs.
         """
-        if not self._references or (len(self.fronts) and self.fronts["fitness"].nunique() > 1):
+        refuse_unknown_values(self.records, "igd_plus")
+        fronts = self._reference_fronts
+        if not fronts or (len(self.fronts) and self.fronts["fitness"].nunique() > 1):
             raise WdesError(
                 "A reference front needs runs of a method like 'nsga2', on one fitness."
             )
-        if dataset is None and len(self._references) > 1:
-            raise WdesError(f"Name a dataset: {listing(self._references, 12)}.")
-        dataset = next(iter(self._references)) if dataset is None else dataset
-        refuse_unknown("dataset", [dataset], self._references)
-        return Table(self._references[dataset].reset_index(drop=True))
+        if dataset is None and len(fronts) > 1:
+            raise WdesError(f"Name a dataset: {listing(fronts, 12)}.")
+        name = next(iter(fronts)) if dataset is None else self.records.labels.word(dataset)
+        refuse_unknown("dataset", [name], fronts)
+        return Table(fronts[name].reset_index(drop=True))
 
     def to_ioh(self, folder: PathLike, metric: str = "lwd") -> None:
         """Write the runs in IOHprofiler's format, with their cost as the evaluations.
@@ -506,44 +511,60 @@ class Study(wording.Summarised):
         metric : str, default "lwd"
             A built-in metric, or "value" for each run's own fitness.
         """
-        entries = {entry["dataset"]: entry for entry in self._index["runs"]}
-        write_ioh(
-            self, folder, metric, {k: self._problem(entry).n_units for k, entry in entries.items()}
-        )
+        entries = {run.names["dataset"]: run.entry for run in self.records.ended}
+        units = {name: self.records.problem(entry).n_units for name, entry in entries.items()}
+        write_ioh(self, folder, metric, units)
 
-    def courses(self) -> dict[tuple[str, str, int], tuple[pd.DataFrame, pd.DataFrame | None]]:
-        """By dataset, configuration and seed: a run's history, and its trace if it has one."""
-        return {
-            (row["dataset"], row["config"], row["seed"]): (
-                pd.DataFrame(record["history"], columns=record["columns"]),
-                tables.trace_of(record),
-            )
-            for _, row, record in self._ended
-            if record["error"] is None
-        }
-
-    def _noted(self, table: Table) -> Table:
-        """A table that says, wherever it is shown, if the costs were very different."""
-        if note := unequal_costs(self.runs):
-            table.attrs["note"] = note
-        return table
+    def _shown(self, table: pd.DataFrame) -> Table:
+        """A table that says, wherever it is shown, at what cost its runs are compared."""
+        notes = [cut_at(self.records), unequal_costs(self.runs)]
+        return labelled(StudyTable(table), self.records.labels, " ".join(filter(None, notes)))
 
     def _blocks(self) -> list[Any]:
-        sizes = [
-            wording.counted(self.runs[column].nunique(), noun)
-            for column, noun in (
-                ("dataset", "dataset"),
-                ("config", "configuration"),
-                ("seed", "seed"),
-            )
-        ]
-        failed = len(self.failures)
+        nouns = {"dataset": "dataset", "config": "configuration", "seed": "seed"}
+        sizes = [wording.counted(self.runs[name].nunique(), noun) for name, noun in nouns.items()]
+        runs = pd.DataFrame(self.runs[self.runs["error"].isna()])
+        failed = len(self.runs) - len(runs)
         head = [f"A study of {', '.join(sizes)}: {len(self.runs):,} runs, {failed:,} failed."]
-        if failed == len(self.runs):
+        if runs.empty:
             return [head]
-        shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :], "seconds"]
-        runs = measures.scored(self, "lwd")
-        shown.append("cost")
-        medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
-        table = medians.map(format_number).reset_index()
-        return [[*head, *self.notes, "Medians over seeds:"], table[["config", *shown, "dataset"]]]
+        shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :]]
+        title = "Medians over seeds:"
+        if others := [name for name in runs["fitness"].unique() if name not in shown]:
+            shown.insert(0, "value")
+            title = f"Medians over seeds, where value is the fitness ({listing(others)}):"
+        shown += ["seconds", "cost"]
+        table = runs.groupby(["config", "dataset"], sort=False)[shown].median().map(format_number)
+        for name in shown:
+            for run in self.records.lacking(name):
+                table.loc[(run.names["config"], run.names["dataset"]), name] = "unknown"
+        table = table.reset_index()
+        table["config"] = table["config"].map(self.records.labels.short)
+        return [[*head, *self.notes, title], table[["config", *shown, "dataset"]]]
+
+
+def _check_split(run: Run) -> None:
+    if "problem" not in run.entry:
+        raise WdesError(NO_SPLITS)
+    if "split" not in run.record:
+        config = run.names["config"]
+        raise WdesError(f"The split of {config} is not known at this cost: {why_unknown(run)}")
+
+
+def _derived(records: Records, *sources: Study) -> Study:
+    """A study with the user's columns of those that it was made from."""
+    by_column: dict[str, dict[Any, Any]] = {}
+    for source in reversed(sources):
+        runs = [source.records.ended[row] for row in source.runs.index]
+        for name in source.added_columns:
+            values = by_column.setdefault(name, {})
+            for run, value in zip(runs, source.runs[name], strict=True):
+                # Two named configurations may share their runs, and a union may change a label.
+                values[run.key, source.records.config(run.entry)["label"]] = values[run.key] = value
+    study = Study(records)
+    for name, values in by_column.items():
+        study.runs[name] = [
+            values.get((run.key, records.config(run.entry)["label"]), values.get(run.key, np.nan))
+            for run in records.ended
+        ]
+    return study

@@ -10,7 +10,8 @@ from wdes_research.results import wording
 from wdes_research.results.table import Table, format_number
 from wdes_research.studies.analysis.study import Study
 
-UNTUNED, TUNED = "untuned", "tuned"
+UNTUNED = "untuned"
+TUNED = "tuned"
 PATH = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
 
 
@@ -23,11 +24,14 @@ class Tuning(wording.Summarised):
     best : dict
         Keywords for `split`.
     trials : DataFrame
-        `ratio` is the metric over the untuned one's, as a geometric mean over the datasets.
+        `ratio` is the metric divided by the untuned one's, as a geometric mean over the datasets.
+        `runs` is how many runs a trial was given. Its `state` is "pruned" if it was dropped early.
     confirmation : Study
         The untuned and the tuned settings, on seeds that no trial used.
     metric : str
         What was minimised.
+    optuna : optuna.Study
+        The trials, for Optuna's plots. With `out`, its dashboard opens `trials.log`.
 
     Examples
     --------
@@ -38,10 +42,11 @@ class Tuning(wording.Summarised):
     8
     """
 
-    best: dict[str, Any]  # keywords for `split`
-    trials: Table  # `ratio` is the metric over the untuned one's, as a geometric mean over datasets
-    confirmation: Study  # the untuned and the tuned settings, on seeds that no trial used
+    best: dict[str, Any]
+    trials: Table
+    confirmation: Study
     metric: str
+    optuna: Any
     _importance: Callable[[], dict[str, float]]
 
     def importance(self) -> pd.Series:
@@ -58,7 +63,13 @@ class Tuning(wording.Summarised):
         return pd.Series(self._importance(), name="importance", dtype=float).rename_axis("setting")
 
     def _blocks(self) -> list[Any]:
-        ended = int((self.trials["state"] == "complete").sum())
+        states = self.trials["state"]
+        outcomes = {"complete": "ran to the end", "pruned": "dropped early", "fail": "failed"}
+        counts = [
+            f"{(states == state).sum()} {words}"
+            for state, words in outcomes.items()
+            if state in set(states)
+        ]
         shown = {k: format_number(v) if isinstance(v, float) else v for k, v in self.best.items()}
         compared = self.confirmation.compare(self.metric, UNTUNED)
         tuned = compared[compared["config"] == TUNED]
@@ -66,7 +77,7 @@ class Tuning(wording.Summarised):
         table.insert(0, "dataset", tuned["dataset"])
         return [
             [
-                f"{ended} of {wording.counted(len(self.trials), 'trial')} ended. The best: "
+                f"{wording.counted(len(states), 'trial')}: {', '.join(counts)}. The best: "
                 + ", ".join(f"{name}={value}" for name, value in shown.items()),
                 f"Its {self.metric} on {self.confirmation.runs['seed'].nunique()} fresh seeds, and "
                 "the ratio to the untuned settings:",

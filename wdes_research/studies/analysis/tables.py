@@ -1,0 +1,70 @@
+"""A study's tables as they are shown: with short labels, and formulas where they were asked for."""
+
+import re
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from wdes_research.results.table import LATEX, Table, written
+from wdes_research.studies.analysis.labels import Labels
+
+# A cell that is a negative number, or one with an exponent.
+NUMBER = re.compile(r"(?<=& )(-?)([\d.,]+)(?:e-0?(\d+))?(?= (?:&|\\\\))")
+
+
+def _typeset(number: re.Match[str]) -> str:
+    minus, digits, exponent = number.groups()
+    return "$-$" * len(minus) + digits + (rf"$\cdot 10^{{-{exponent}}}$" if exponent else "")
+
+
+class StudyTable(Table):
+    """The column `config` holds whole labels. They are shown without what all rows share."""
+
+    @property
+    def _constructor(self) -> type["StudyTable"]:
+        return type(self)
+
+    def _shown(self) -> Table:
+        table = Table(self.copy())
+        table.attrs = self.attrs
+        if "config" in list(table.columns):
+            short = self.attrs.get("short", {})
+            table["config"] = [short.get(label, label) for label in table["config"]]
+        return table
+
+    def __repr__(self) -> str:
+        return repr(self._shown())
+
+    def _repr_html_(self) -> Any:
+        return self._shown()._repr_html_()
+
+    def _as_text(
+        self, escape: Any, index: bool | None, form: str
+    ) -> tuple[pd.DataFrame, list[bool]]:
+        short = self.attrs.get("short", {})
+
+        def shown(text: str) -> str:
+            text = escape(short.get(text, text))
+            for formula in self.attrs.get("formulas", ()) if form != "html" else ():
+                text = text.replace(escape(formula), formula)
+            return text
+
+        return super()._as_text(shown, index, form)
+
+    def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
+        """A booktabs table. Other options are those of pandas."""
+        text = NUMBER.sub(_typeset, super().to_latex(index=index, **options))
+        for formula in self.attrs.get("formulas", ()):  # in the note
+            text = text.replace(formula.translate(str.maketrans(LATEX)), formula)
+        return written(text, buf)
+
+
+T = TypeVar("T", bound=StudyTable)
+
+
+def labelled(table: T, labels: Labels, note: str = "") -> T:
+    """A table that knows its study's labels. The note is shown under it, in every form."""
+    table.attrs |= {"short": labels.short, "formulas": labels.formulas}
+    if note:
+        table.attrs["note"] = labels.shorten(note)
+    return table
