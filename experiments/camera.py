@@ -7,6 +7,7 @@ page, or if a font is of Type 3. Look at runs/camera/paper.pdf for the rest.
 import re
 import subprocess
 import sys
+import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -42,20 +43,26 @@ def subjects():
     space = {"population": (4, 60), "mutation": ["shuffle", "swap"], "mutation_prob": (0.1, 1.0)}
     tuning = wdes.tune(one, 5, space=space, trials=14, seeds=4, confirm=6, **equal)
     noise = np.random.default_rng(0).uniform(0, 0.1, (len(one.ids), 6, 6))
-    matrices = (one.counts[:, :, None] * (np.eye(6) + noise) / (1 + noise.sum(2))[..., None])
+    matrices = one.counts[:, :, None] * (np.eye(6) + noise) / (1 + noise.sum(2))[..., None]
     result = wdes.split(one, 5, method="wdes", seed=0)
     return {
         "methods": wdes.ablate(data, 5, grid=methods, seeds=8, **equal).rename(WORDS),
         "grid": wdes.ablate({"Streets": one}, 5, method="wdes", grid=grid, seeds=6, **equal),
         "fronts": wdes.ablate({"Streets": one}, 5, configs=configs, seeds=6, **fronts),
         "tuning": tuning,
-        "path": wdes.ablation_path(one, 5, source={"method": "wdes"}, target=tuning.best, seeds=6, **equal),
+        "path": wdes.ablation_path(
+            one, 5, source={"method": "wdes"}, target=tuning.best, seeds=6, **equal
+        ),
         "result": result,
         "front": wdes.split(one, 5, method="nsga2", seed=0, **fronts),
         "front3": wdes.split(one, 5, method="nsga2", fitness="lwd,pld,js", seed=0, **fronts),
-        "front4": wdes.split(one, 5, method="nsga2", fitness="lwd,pld,js,share_error", seed=0, **fronts),
+        "front4": wdes.split(
+            one, 5, method="nsga2", fitness="lwd,pld,js,share_error", seed=0, **fronts
+        ),
         "scores": wdes.score_folds(one, result, matrices),
-        "stability": wdes.compare_stability(one, matrices, 5, methods=["random", "ips"], seeds=8, jobs=1),
+        "stability": wdes.compare_stability(
+            one, matrices, 5, methods=["random", "ips"], seeds=8, jobs=1
+        ),
     }
 
 
@@ -87,7 +94,10 @@ def figures(made):
         "Three objectives": (COLUMN, lambda: plot.pareto(made["front3"])),
         "Four objectives": (COLUMN, lambda: plot.pareto(made["front4"])),
         "Shares": (COLUMN, lambda: plot.shares(made["result"])),
-        "Distribution": (COLUMN, lambda: plot.distribution(made["result"], made["result"].data.classes[1])),
+        "Distribution": (
+            COLUMN,
+            lambda: plot.distribution(made["result"], made["result"].data.classes[1]),
+        ),
         "Class scores": (COLUMN, lambda: plot.class_scores(made["scores"])),
         "Stability": (PAGE, lambda: plot.stability(made["stability"])),
     }
@@ -118,7 +128,8 @@ def tables(made):
 
 def floated(kind, width, caption, content):
     kind += "*" if width == PAGE else ""
-    return f"\\begin{{{kind}}}[tp]\\centering\\small\n{content}\n\\caption{{{caption}}}\\end{{{kind}}}\n"
+    body = f"\\centering\\small\n{content}\n\\caption{{{caption}}}"
+    return f"\\begin{{{kind}}}[tp]{body}\\end{{{kind}}}\n"
 
 
 def run(*words):
@@ -126,6 +137,7 @@ def run(*words):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("error", "constrained_layout")
     make_folder(FOLDER)
     made = subjects()
     floats = []

@@ -115,3 +115,18 @@ def test_version_3_keeps_groups_costs_and_what_a_rerun_needs(tmp_path):
     assert study.runs["lwd"].tolist() == pytest.approx(written["lwd"].tolist())
     assert study.runs["cost"].tolist() == [30] * 4
     assert len(wdes.rerun(third / "study", jobs=1)) == 4
+
+
+def test_version_4_keeps_the_way_of_each_run_and_its_added_metrics(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/4/study", tmp_path / "study")
+    study = wdes.load_study(folder)
+    written = pd.read_csv(folder / "runs.csv")
+    assert study.runs["js"].tolist() == pytest.approx(written["js"].tolist())
+    assert study.runs["first_class"].gt(0).all()
+    earlier = study.at(12)
+    result = earlier.result("Climber", seed=1)
+    measured = wdes.audit(result.data, result, metrics="js").metrics
+    row = earlier.runs.query("config == 'Climber' and seed == 1")
+    assert [measured["lwd"], measured["js"]] == pytest.approx(row[["lwd", "js"]].iloc[0].tolist())
+    assert len(earlier.fronts) and earlier.summary("igd_plus")["mean"].notna().all()
+    assert len(wdes.rerun(folder, jobs=1)) == 4

@@ -30,7 +30,10 @@ def legend(axes):
 
 def test_labels_show_what_varies_and_lose_no_factor(study):
     labels = wdes.plot.comparison(study.where(method="wdes", crossover="uniform")).get_yticklabels()
-    assert labels[0].get_text() == "mutation=shuffle, population=4, selection=tournament(size=2)"
+    assert (
+        labels[0].get_text().replace("\n", " ")
+        == "mutation=shuffle, population=4, selection=tournament(size=2)"
+    )
     assert len({label.get_text() for label in wdes.plot.comparison(study).get_yticklabels()}) == 17
 
 
@@ -40,13 +43,13 @@ def test_hue_and_col_go_by_factor_and_a_baseline_is_in_every_column(study, plot)
     assert ["population=4" in ax.get_title() for ax in axes] == [True, False]
     assert {"mutation=shuffle", "mutation=swap", "one_plus_one"} <= set(legend(axes))
     assert all("one_plus_one" in ax.get_legend_handles_labels()[1] for ax in axes)
-    assert 3 <= len(legend(plot(study))) <= 8
+    assert 3 <= len(legend(plot(study))) <= 10
 
 
-def test_many_configurations_that_are_no_grid_show_the_best_few(data):
+def test_many_configurations_that_are_no_grid_are_all_in_the_legend(data):
     vary = {"population": list(range(4, 14))}
     study = wdes.ablate(data, 3, method="wdes", vary=vary, evaluations=120, seeds=1, jobs=1)
-    assert "5 others" in legend(wdes.plot.ecdf(study))
+    assert legend(wdes.plot.ecdf(study)) == ["wdes", *(f"population={n}" for n in range(4, 14))]
 
 
 def test_searches_on_different_fitness_functions_share_a_plot_of_any_metric(data):

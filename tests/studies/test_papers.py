@@ -150,7 +150,8 @@ def test_plots_over_datasets_have_one_legend_and_keep_colours(stored):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(wdes.plot.__all__) - {"heatmap", "distribution", "interaction"})
+    "name",
+    sorted(set(wdes.plot.__all__) - {"heatmap", "distribution", "interaction", "live", "style"}),
 )
 def test_a_source_of_the_wrong_kind_is_refused(name, data):
     with pytest.raises(wdes.WdesError, match="not a Dataset"):

@@ -1,6 +1,7 @@
 """A colleague can repeat a study, and a path or a tuning survives what happens to its folder."""
 
 import errno
+import itertools
 import json
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from optuna.storages.journal import JournalFileBackend
 
 import wdes_research as wdes
 from wdes_research._utils.fingerprint import fingerprint
@@ -146,7 +148,7 @@ TUNE |= {"seeds": 1, "confirm": 2, "jobs": 1, "trials": 14}
 
 @pytest.mark.parametrize("mishap", ["interrupt", "full disk", "torn"])
 def test_a_resumed_tuning_has_the_trials_of_an_unbroken_one(data, tmp_path, monkeypatch, mishap):
-    calls, run, write = iter(range(99)), tuning.run_stored, Path.write_bytes
+    calls = itertools.count()
 
     def failing(function, error):
         def call(*arguments):
@@ -158,9 +160,10 @@ def test_a_resumed_tuning_has_the_trials_of_an_unbroken_one(data, tmp_path, monk
 
     with monkeypatch.context() as patched, pytest.raises((KeyboardInterrupt, wdes.WdesError)):
         if mishap == "full disk":
-            patched.setattr(Path, "write_bytes", failing(write, OSError(errno.ENOSPC, "full")))
+            full = failing(JournalFileBackend.append_logs, OSError(errno.ENOSPC, "full"))
+            patched.setattr(JournalFileBackend, "append_logs", full)
         else:
-            patched.setattr(tuning, "run_stored", failing(run, KeyboardInterrupt()))
+            patched.setattr(race, "run_stored", failing(race.run_stored, KeyboardInterrupt()))
         wdes.tune(data, 2, out=tmp_path, **TUNE)
     journal = tmp_path / "trials.log"
     assert len(list(map(json.loads, journal.read_text().splitlines()))) == 12

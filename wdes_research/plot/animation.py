@@ -237,7 +237,7 @@ class _StudyCurves:
 
 @contextmanager
 def study_curves(index: Record) -> Iterator[Callable[[str, Record], None] | None]:
-    """A function that draws each run's key and record into a study's curves; None if no one sees."""
+    """A function that draws each run's key and record as a study's curves; None if no one sees."""
     if notebook() is None:
         yield None
         return

@@ -175,7 +175,7 @@ def name_far_ones(ax: Axes, marks: list[str], side: str = "top") -> None:
     if marks:
         height = 0.99 if side == "top" else 0.01
         look: Any = {"ha": "right", "va": side, "size": small(), "color": GREY, "gid": layout.EDGE}
-        ax.text(0.99, height, "; ".join(marks), transform=ax.transAxes, **look)
+        ax.text(0.99, height, "\n".join(marks), transform=ax.transAxes, in_layout=False, **look)
 
 
 def title(ax: Axes, dataset: object, more: str = "", source: Any = None) -> None:

@@ -19,7 +19,7 @@ from wdes_research.studies.analysis.study import Study
 POINTS = 300
 NEAR = 0.35  # a reference line is drawn if it is within this share of the curves' span from them
 NAMES = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
-DASHES = {"random": (1, 2), "ips": (5, 2), "bound": (6, 2, 1, 2)}
+DASHES = {"random": (1, 2), "ips": (12, 4), "bound": (8, 3, 1, 3, 1, 3)}
 
 
 def _quartiles(runs: pd.DataFrame) -> pd.DataFrame:
@@ -96,7 +96,7 @@ def _panel(
     for config, one in zip(configs, drawn, strict=True):
         _draw(ax, curves[config], one, _has_bands(runs, series), in_steps)
     for name, value in references.items():
-        look: Any = {"color": canvas.GREY, "linewidth": 0.8, "dashes": DASHES[name]}
+        look: Any = {"color": "#909090", "linewidth": 0.8, "dashes": DASHES[name]}
         ax.axhline(value, label=NAMES[name], **look)
         drawn.append(Series(NAMES[name], look, {NAMES[name]: look}))
     return drawn
@@ -183,8 +183,9 @@ def _curves(
     else:
         asked = [run.config for run in courses if dataset in (None, run.dataset)]
         note = canvas.not_shown((config for config in asked if config not in series), why)
-    drawn.sort(key=lambda one: one.label in NAMES.values())
-    return canvas.returned(axes, source, legend_of(drawn), note)
+    references = [one for one in drawn if one.label in NAMES.values()]
+    legend = legend_of(one for one in drawn if one not in references) | legend_of(references)
+    return canvas.returned(axes, source, legend, note)
 
 
 def convergence(

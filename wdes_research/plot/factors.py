@@ -213,7 +213,7 @@ def ablation_path(path: AblationPath, *, ax: Any = None) -> Any:
     (panel,) = canvas.panels(ax, 1, (6.8, 1.3 + 0.4 * len(steps)))
     rows = np.arange(len(steps))
     medians = steps["median"].to_numpy()
-    panel.plot(medians, rows, marker="o", color=canvas.COLOURS[0])
+    panel.plot(medians, rows, color="#c5dcea", marker="o", markerfacecolor=canvas.COLOURS[0])
     panel.hlines(rows, steps["low"], steps["high"], color="black", lw=1)
     for row, end in enumerate(np.fmax(medians, steps["high"])):
         words = format_number(medians[row])

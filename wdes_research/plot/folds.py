@@ -130,7 +130,7 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
     panel.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
     panel.set(
         xlabel=f"{unit(split.scorecard).capitalize()}s of {canvas.text(name)} in an image",
-        ylabel="Share of images with at most this",
+        ylabel="Cumulative share of images",
     )
     panel.set_ylim(np.clip((pixels == pixels.min()).mean() * 1.3 - 0.3, 0, 0.999), 1)
     panel.set_title(_title(split), fontsize="medium")

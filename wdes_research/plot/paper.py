@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from wdes_research.errors import number
 
@@ -25,9 +26,11 @@ class PaperFigure(Figure):
         self.is_finished = False
         self.in_margins: list[Artist] = []  # the legend and the notes, which have their own room
 
-    def get_default_bbox_extra_artists(self) -> list[Artist]:
+    def get_tightbbox(self, *arguments: Any, **options: Any) -> Bbox:
         """A tight crop, as a notebook makes, keeps the margins."""
-        return [*super().get_default_bbox_extra_artists(), *self.in_margins]
+        inches = self.dpi_scale_trans.inverted()
+        margins = [artist.get_window_extent().transformed(inches) for artist in self.in_margins]
+        return Bbox.union([super().get_tightbbox(*arguments, **options), *margins])
 
     def savefig(self, fname: Any, **options: Any) -> None:
         """As Matplotlib's, with TrueType fonts."""

@@ -108,7 +108,7 @@ def _by_channels(
             level = levels[factor][config]
             if config in crossed.index and level and len(known) <= len(channel):
                 look |= channel[known.index(level)]
-                keys[canvas.text(level)] = {"color": canvas.GREY, **channel[known.index(level)]}
+                keys[canvas.text(level)] = {"color": "#222222", **channel[known.index(level)]}
         series[str(config)] = Series(canvas.text(short[str(config)]), look, keys)
     return series
 

@@ -108,7 +108,9 @@ def clock_of(runs: list[Course], x: str) -> str:
 
 
 def _curve(run: Course, x: str, y: str) -> Any:
-    if y not in run.history:
+    # The trace has each new best at its own cost, where the history has it at a generation's end.
+    is_traced = run.trace is not None and len(run.trace) > 1 and "hypervolume" not in run.history
+    if y not in run.history or (y == "best" and x != "generation" and is_traced):
         return course(run.history, run.trace, y, x)
     known = run.history.dropna(subset=y)
     return (known[x].to_numpy(), known[y].to_numpy()) if len(known) else None

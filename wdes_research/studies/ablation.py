@@ -26,7 +26,7 @@ from wdes_research.studies.analysis.runs import Record, Records
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.design import Config, check_key, design, seed_list
 from wdes_research.studies.execution import LIVE, Execution, identity, run_stored, task_of
-from wdes_research.studies.recipes import plugin_sources, recipe_of, starts_of
+from wdes_research.studies.recipes import plugin_hashes, plugin_sources, recipe_of, starts_of
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
 
@@ -116,6 +116,7 @@ def _stored(configs: list[Config]) -> list[Record]:
                 "levels": config.levels,
                 "skipped": config.skipped,
                 "code": fingerprint([package_digest(), config.plan])[:24],
+                "plugins": plugin_hashes(config.plan),
                 "plan": recipe_of(config.plan),
             }
         )

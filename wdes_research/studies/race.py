@@ -22,14 +22,16 @@ from wdes_research.studies.design import config_of
 from wdes_research.studies.execution import Execution, run_stored
 from wdes_research.studies.ranges import Ranges
 
-# Wilcoxon's test drops a trial below this p. It takes three runs that all lose to the best's.
-DROP_BELOW = 0.15
+# A trial is dropped once it is behind the best on average, and Wilcoxon's p for that is below this.
+# The level is lenient, since a trial that ties with the best can be lost at little cost.
+DROP_BELOW = 0.4
+LEAST_RUNS = 3
 GUIDED_DRAWS = 5  # if the sampler keeps to what was tried, chance takes over
 RANDOM_DRAWS = 500  # if none of these is new and valid, the space is used up
 CLUSTER_BATCH = 8
 
 
-class Course:
+class Instances:
     """The seeds and datasets on which trials are run, in the same order for all."""
 
     def __init__(
@@ -96,7 +98,8 @@ class Rating:
 
 def _scratch(trials: list[FrozenTrial]) -> optuna.Study:
     """A study to draw from. In it a dropped trial has its estimate, but never beats the best."""
-    study = optuna.create_study(pruner=optuna.pruners.WilcoxonPruner(p_threshold=DROP_BELOW))
+    pruner = optuna.pruners.WilcoxonPruner(p_threshold=DROP_BELOW, n_startup_steps=LEAST_RUNS)
+    study = optuna.create_study(pruner=pruner)
     complete = [trial.values[0] for trial in trials if trial.state == TrialState.COMPLETE]
     for trial in trials:
         if trial.state == TrialState.PRUNED and complete and "ratio" in trial.user_attrs:

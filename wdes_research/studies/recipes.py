@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from wdes_research._utils.component import Component
+from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.fitness.terms import FITNESS
 from wdes_research.methods.plan import METHODS, Plan
@@ -77,23 +78,38 @@ def starts_of(problem: Problem, plan: Plan) -> list[str]:
     return [pack(problem.expand(genes)) for genes in starts]
 
 
+def plugin_hashes(plan: Plan) -> dict[str, str]:
+    """For each setting that holds a user's code, a hash of that."""
+    parts = {name: [component] for name, component in plan.settings.components.items()}
+    parts["method"] = [plan.method]
+    parts["fitness"] = [component for spec in plan.fitness for component, _ in spec.items]
+    return {
+        name: fingerprint(components)[:12]
+        for name, components in parts.items()
+        if any(component.plugins for component in components)
+    }
+
+
 def plugin_sources(configs: list[Config]) -> dict[str, str]:
     """By file name, the source of each plug-in. An edited one gets another name."""
     sources = {}
-    for plan in (config.plan for config in configs):
-        functions = [(plugin.name, plugin.function) for plugin in plan.plugins]
-        for name, function in functions + [
-            (None, callback) for callback in plan.settings.callbacks
-        ]:
-            text, title = source_of([_code(function)]), name or _code(function).__name__
+    for config in configs:
+        named = [(plugin.name, plugin.function) for plugin in config.plan.plugins]
+        named += [
+            (_code(callback).__name__, callback) for callback in config.plan.settings.callbacks
+        ]
+        for name, function in named:
+            text = source_of([_code(function)])
             digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-            sources[f"{''.join(c for c in title if c.isalnum() or c == '_')}-{digest}.py"] = text
+            stem = "".join(letter for letter in name if letter.isalnum() or letter == "_")
+            sources[f"{stem}-{digest}.py"] = text
     return sources
 
 
 def _component(record: dict[str, Any], names: Mapping[str, Any]) -> Component:
     known = REGISTRIES[record["kind"]].all() if record["kind"] in REGISTRIES else {}
-    parameters, name = _restored(record["parameters"], names), record["component"]
+    parameters = _restored(record["parameters"], names)
+    name = record["component"]
     if name in known and known[name].builtin == record["builtin"]:
         function, traits = known[name].function, known[name].traits
     elif record["code"] in names:

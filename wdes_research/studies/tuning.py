@@ -32,7 +32,7 @@ from wdes_research.studies.execution import Execution
 from wdes_research.studies.store import Store
 
 if TYPE_CHECKING:
-    from wdes_research.studies.race import Course, Rating
+    from wdes_research.studies.race import Instances, Rating
     from wdes_research.studies.ranges import Ranges
 
 OWN_OPTIONS = ("space", "metric", "trials", "seeds", "confirm", "seed")
@@ -109,7 +109,12 @@ def _ended(study: Any) -> list[Any]:
 
 
 def _try(
-    study: Any, ranges: "Ranges", base: Settings, course: "Course", rating: "Rating", seed: int
+    study: Any,
+    ranges: "Ranges",
+    base: Settings,
+    instances: "Instances",
+    rating: "Rating",
+    seed: int,
 ) -> bool:
     """Add a trial to the study. False if the space holds no further one."""
     from wdes_research.studies.race import propose, race
@@ -120,7 +125,7 @@ def _try(
     trial = propose(_ended(study), ranges, base, keywords, seed)
     if trial is None:
         return False
-    ended = race(trial, course.values(keywords(trial.params)), course.length, rating)
+    ended = race(trial, instances.values(keywords(trial.params)), instances.length, rating)
     if all(other.params != ended.params for other in _ended(study)):
         study.add_trial(ended)
     return True
@@ -240,7 +245,7 @@ def tune(
     True
     """
     optuna = require("optuna", "tune", "Tuning")
-    from wdes_research.studies.race import Course, Rating, importances
+    from wdes_research.studies.race import Instances, Rating, importances
     from wdes_research.studies.ranges import Ranges
 
     execution = Execution(jobs, scheduler, progress)
@@ -266,9 +271,9 @@ def tune(
     datasets = named_datasets(data, reading)
     with _quiet(optuna):
         _check_drawn(ranges, base, optuna)
-    course = Course(datasets, seeds, name, added, execution)
-    rating = Rating(list(course.values(base, at_once=True)), name)
-    problems = list(course.problems.values())
+    instances = Instances(datasets, seeds, name, added, execution)
+    rating = Rating(list(instances.values(base, at_once=True)), name)
+    problems = list(instances.problems.values())
     if out is not None:
         guard = Guard(*(problem.data.origin.inputs for problem in problems))
         _check_folder(out, {name: data.hash for name, data in datasets.items()}, guard)
@@ -279,7 +284,7 @@ def tune(
             study = _open(optuna, out, identity)
             with bar("Trials", max(0, trials - len(_ended(study))), execution.shows_bar) as shown:
                 while len(_ended(study)) < trials and _try(
-                    study, ranges, base, course, rating, seed
+                    study, ranges, base, instances, rating, seed
                 ):
                     shown.update()
     except OSError as error:

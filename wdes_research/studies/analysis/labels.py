@@ -50,8 +50,8 @@ def shortened(labels: Mapping[str, Parts]) -> dict[str, str]:
         ]
         head = parts.head if len(heads) > 1 else ""
         fitness = parts.fitness if len(fitnesses) > 1 else ""
-        short[label] = str(Parts(head, fitness, tuple(levels))) or label
-    is_distinct = len(set(short.values())) == len(short)
+        short[label] = str(Parts(head, fitness, tuple(levels))) or parts.head
+    is_distinct = len(set(short.values())) == len(short) > 1
     return short if is_distinct else {label: label for label in labels}
 
 
@@ -79,7 +79,7 @@ class Labels:
         return next((name for name, own in self.words.items() if own == word), word)
 
     def find(self, text: str) -> str:
-        """The full label that some spelling stands for: short, from before renaming, or a method."""
+        """The full label for a short one, for one from before renaming, or for a method."""
         spellings = [
             [(full, full) for full in self.short],
             list(self.full.items()),

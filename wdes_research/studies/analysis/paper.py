@@ -76,12 +76,15 @@ class PaperTable(StudyTable):
         self, escape: Any, index: bool | None, form: str
     ) -> tuple[pd.DataFrame, list[bool]]:
         shown = self.copy()
-        if "dataset" in shown:
+        if "dataset" in shown and shown["dataset"].nunique() == 1:
+            del shown["dataset"]
+        elif "dataset" in shown:
             shown["dataset"] = shown["dataset"].mask(shown["dataset"].duplicated(), "")
         headings = NAMES | self.attrs.get("headings", {})
-        shown.columns = pd.Index([headings.get(name, name) for name in self.columns])
+        is_numeric = [name not in NAMES for name in shown.columns]
+        shown.columns = pd.Index([headings.get(name, name) for name in shown.columns])
         frame, _ = StudyTable._as_text(shown, escape, False, form)  # noqa: SLF001
-        return frame, [name not in NAMES for name in self.columns]
+        return frame, is_numeric
 
     def _repr_html_(self) -> Any:
         table = self._as_text(html.escape, None, "html")[0].to_html(index=False, escape=False)
@@ -91,7 +94,7 @@ class PaperTable(StudyTable):
     def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A booktabs table with a rule between datasets, and the note under it."""
         head, rule, body = super().to_latex(**options).partition("\\midrule\n")
-        if "dataset" in self:
+        if "dataset" in self and self["dataset"].nunique() > 1:
             body = re.sub(r"(?<=\\\\\n)(?! &|\\bottomrule)", lambda _: rule, body)
         return written(head + rule + body, buf)
 

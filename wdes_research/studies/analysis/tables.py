@@ -8,6 +8,10 @@ import pandas as pd
 from wdes_research.results.table import LATEX, Table, written
 from wdes_research.studies.analysis.labels import Labels
 
+# In ems, to tell how wide a table is at least.
+LETTER = 0.4
+COLUMN_GAP = 1.2
+NARROWEST_NOTE = 14
 # A cell that is a negative number, or one with an exponent.
 NUMBER = re.compile(r"(?<=& )(-?)([\d.,]+)(?:e-0?(\d+))?(?= (?:&|\\\\))")
 
@@ -54,9 +58,16 @@ class StudyTable(Table):
     def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A booktabs table. Other options are those of pandas."""
         text = NUMBER.sub(_typeset, super().to_latex(index=index, **options))
+        text = re.sub(r"(?<=& )inf(?= [&\\])", r"$\\infty$", text)
         for formula in self.attrs.get("formulas", ()):  # in the note
             text = text.replace(formula.translate(str.maketrans(LATEX)), formula)
-        return written(text, buf)
+        # A note that is wider than the table would push the last column away from the others.
+        cells = self._as_text(str, index, "text")[0]
+        letters = [max(map(len, [str(name), *column])) for name, column in cells.items()]
+        ems = max(
+            NARROWEST_NOTE, sum(LETTER * count + COLUMN_GAP for count in letters) - COLUMN_GAP
+        )
+        return written(text.replace(r"p{0.8\linewidth}", f"p{{{ems:.0f}em}}"), buf)
 
 
 T = TypeVar("T", bound=StudyTable)

@@ -193,6 +193,28 @@ def _absorb(ours: list[_Config], theirs: list[_Config]) -> list[_Config]:
     return ours + new
 
 
+def _number_namesakes(configs: list[_Config]) -> None:
+    """Plug-ins of one name and different code, as before and after an edit, get a number."""
+    codes: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for config in configs:
+        for setting, code in config.stored.get("plugins", {}).items():
+            is_head = setting in ("method", "fitness")
+            old = config.stored[setting] if is_head else config.settings.get(setting, "")
+            bare = old.partition(" #")[0]
+            known = codes[setting, bare]
+            if code not in known:
+                known.append(code)
+            if not known.index(code):
+                continue
+            new = f"{bare} #{known.index(code) + 1}"
+            if is_head:
+                config.stored = {**config.stored, setting: new}
+            else:
+                config.settings = {**config.settings, setting: new}
+            if config.levels.get(setting) is not None:
+                config.levels[setting] = new
+
+
 def _labelled(configs: list[_Config], factors: list[str]) -> list[Record]:
     """The union's configurations. A label gains the levels that now set it apart."""
     taken = Counter(config.stored["label"] for config in configs)
@@ -208,9 +230,11 @@ def _labelled(configs: list[_Config], factors: list[str]) -> list[Record]:
                 if is_new and len({repr(other.levels[factor]) for other in peers}) > 1:
                     label += f", {factor}={level_text(config.levels[factor])}"
         labels[label] += 1
-        label += f" #{labels[label]}" if labels[label] > 1 else ""
-        levels = {factor: config.levels[factor] for factor in factors}
-        stored.append({**config.stored, "label": label, "levels": levels})
+        own = {**config.stored, "label": label}
+        own["levels"] = {factor: config.levels[factor] for factor in factors}
+        if labels[label] > 1:  # the same settings under other code, as with an edited plug-in
+            own["label"] += f" #{labels[label]}"
+        stored.append(own)
     return stored
 
 
@@ -260,6 +284,7 @@ def union(first: Records, second: Records) -> Records:
     _match_problems(ours, theirs)
     _match_problems(theirs, ours)
     _check_problems(ours, theirs)
+    _number_namesakes(ours + theirs)
     factors = _factors(ours, theirs)
     for config in ours + theirs:
         for factor in factors:
