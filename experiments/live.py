@@ -31,8 +31,8 @@ def budget(method, seconds):
 budgets = {{"wdes": budget("wdes", 5), "nsga2": budget("nsga2", 5)}}
 
 def search(method, live):
-    callbacks = [wdes.plot.live()] if live else []
-    wdes.split(data, method=method, evaluations=budgets[method], callbacks=callbacks, seed=0, **plain)
+    options = {{**plain, "callbacks": [wdes.plot.live()] if live else [], "seed": 0}}
+    wdes.split(data, method=method, evaluations=budgets[method], **options)
 
 def study(live):
     options = {{**plain, "progress": "live" if live else False, "seeds": 8, "jobs": 1}}

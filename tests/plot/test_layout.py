@@ -199,3 +199,12 @@ def test_new_words_reach_every_part_of_a_figure(grid):
         text = words(axes)
         assert all(word in text for word in (r"$\mu$", "Streets", "$d_W$")) and r"\$" not in text
         assert "population" not in text and "swap" not in text
+
+
+def test_many_rows_give_only_their_levels_and_a_figure_too_tall_for_a_page_says_so(grid):
+    ax = plot.comparison(grid)
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert "wdes, foldwise, swap, 4, rank" in labels and "one_plus_one" in labels
+    assert ax.get_ylabel() == "crossover, mutation, population, selection"
+    with plot.style(font_size=16), pytest.warns(wdes.WdesWarning, match="more than a page"):
+        plot.comparison(grid)

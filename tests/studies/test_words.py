@@ -78,3 +78,12 @@ def test_a_table_by_dataset_has_one_precision_in_each_column(study):
 def test_a_p_value_from_permutations_is_called_so(study):
     assert "permutation p" in " ".join(repr(study.friedman()).split())
     assert "permutation" in wdes.plot.critical_difference(study).get_title()
+
+
+def test_a_configuration_that_is_named_like_a_metric_does_not_rename_that(data):
+    configs = {name: {"fitness": name} for name in ("lwd", "pld")}
+    study = wdes.ablate(
+        data, 3, method="one_plus_one", configs=configs, evaluations=9, seeds=1, jobs=1
+    )
+    text = study.rename({"lwd": "Ours"}).table("lwd").to_markdown()
+    assert "| Ours" in text and "LWD (pixels)" in text

@@ -124,7 +124,7 @@ def _reduced(value: Any) -> Any:
     reduce = copyreg.dispatch_table.get(type(value))
     parts = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(parts, str):  # a constant, such as a compiled function, that has only its name
-        home = pickle.whichmodule(value, parts)
+        home = pickle.whichmodule(value, parts)  # type: ignore[attr-defined]
         if not is_library(home):
             raise pickle.PicklingError(parts)
         return [pickle.dumps(value, 4), _version(home)]

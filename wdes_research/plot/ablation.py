@@ -7,24 +7,26 @@ import pandas as pd
 
 from wdes_research.errors import WdesError
 from wdes_research.plot import canvas, layout
-from wdes_research.plot.series import FEW, Series, in_columns, legend_of, series_of
+from wdes_research.plot.series import Series, in_columns, legend_of, series_of
 from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.factors import factor_named
-from wdes_research.studies.analysis.labels import level_text
+from wdes_research.studies.analysis.labels import FEW, level_text
 from wdes_research.studies.analysis.measures import scored
 from wdes_research.studies.analysis.study import Study
 
 
 def _order(runs: pd.DataFrame) -> list[str]:
-    """A few configurations stay in the order of the design. Many are sorted by their median."""
+    """A few configurations stay in the order of the design. Many are sorted, the best first."""
     configs = list(runs["config"].unique())
     if len(configs) <= FEW:
         return configs
-    return list(runs.groupby("config")["score"].median().sort_values(kind="stable").index)
+    ranks = runs.groupby(["dataset", "config"])["score"].median().groupby("dataset").rank()
+    return list(ranks.groupby("config").mean().sort_values(kind="stable").index)
 
 
-def _rows(ax: Any, runs: pd.DataFrame, metric: str, series: dict[str, Series]) -> None:
-    configs = _order(runs)
+def _rows(
+    ax: Any, runs: pd.DataFrame, configs: list[str], metric: str, series: dict[str, Series]
+) -> None:
     for row, config in enumerate(configs):
         values = runs.loc[runs["config"] == config, metric].dropna().to_numpy()
         if len(values):
@@ -54,7 +56,7 @@ def comparison(
 ) -> Any:
     """Draw each configuration's runs as points, over a box of their median and quartiles.
 
-    Many configurations are sorted by their median.
+    Many configurations are sorted by their median, or by its mean rank over the datasets.
 
     Parameters
     ----------
@@ -86,24 +88,25 @@ def comparison(
     canvas.expect(study, "comparison", Study)
     table = scored(study, metric)
     series = series_of(study, metric, hue, col)
-    if col is None:  # a row for each configuration needs no columns
-        short = study.records.labels.short
-        series = {
-            c: one._replace(label=canvas.text(short[c]), column=None) for c, one in series.items()
-        }
+    labels, caption = study.records.labels.compact()
+    for config, one in series.items():  # a row for each configuration needs no columns unasked
+        series[config] = one._replace(label=canvas.text(labels[config]), column=col and one.column)
     panels = [
         (name, runs[metric].dropna(), *column)
         for name, runs in canvas.by_dataset(table, dataset, study)
         for column in in_columns(runs, series)
     ]
-    rows = [[series[config].label for config in _order(runs)] for *_, runs in panels]
-    label_width = 0.07 * max(len(label) for labels in rows for label in labels)
+    order = _order(pd.concat([runs for *_, runs in panels]))
+    rows = [[config for config in order if config in set(runs["config"])] for *_, runs in panels]
+    label_width = 0.07 * max(len(labels[config]) for config in order)
     size = (4.5 + label_width, 1.2 + 0.32 * len(rows[0]))
-    shares_rows = all(labels == rows[0] for labels in rows)
-    narrowest = canvas.NARROWEST + (0 if shares_rows else label_width)
-    axes = canvas.panels(ax, len(panels), size, narrowest=narrowest)
-    for panel, (name, values, title, runs) in zip(axes, panels, strict=True):
-        _rows(panel, runs, metric, series)
+    if all(configs == rows[0] for configs in rows):  # they are named once for panels side by side
+        axes = canvas.panels(ax, len(panels), size, columns=min(len(panels), 3))
+    else:
+        axes = canvas.panels(ax, len(panels), size, narrowest=canvas.NARROWEST + label_width)
+    axes[0].set_ylabel(canvas.text(caption), fontsize=canvas.small())
+    for panel, configs, (name, values, title, runs) in zip(axes, rows, panels, strict=True):
+        _rows(panel, runs, configs, metric, series)
         if len(values):  # the columns of a dataset share a scale
             panel.update_datalim([(values.min(), 0), (values.max(), 0)])
         panel.autoscale_view(scaley=False)

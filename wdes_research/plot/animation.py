@@ -13,16 +13,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 
 from wdes_research._utils.arrays import Array
-from wdes_research.plot import canvas
+from wdes_research.plot import canvas, lettering
 from wdes_research.studies.analysis.labels import Labels
 from wdes_research.studies.analysis.runs import Record
 
 SHARE = 0.05  # of the time, at most, goes into drawing
 FIRST_FRAME = 0.05  # the seconds that a frame is taken to cost until one has been drawn
 LEAST_PAUSE = 0.2  # seconds
-PANEL = (4.6, 3.0)  # inches
+SIZE = (7.0, 3.0)  # inches of a row of panels, of which there are one or two
+LEGEND_KEY = 0.6  # inches that a line of the legend takes beside its text
 POINTS = 100
 
 
@@ -69,10 +71,11 @@ def _figure(count: int, legend_rows: int = 0) -> tuple[Figure, list[Axes]]:
     """Panels within fixed margins, since working out a layout takes longer than drawing."""
     across = min(count, 2)
     down = math.ceil(count / across)
-    width = PANEL[0] * across
-    below = 0.19 * legend_rows
-    height = PANEL[1] * down + below
-    figure = Figure((width, height), dpi=96, layout="none")
+    width = SIZE[0] + 2 * (across - 1)
+    below = 0.18 * legend_rows
+    height = SIZE[1] * down + below
+    figure = Figure((width, height), dpi=96)
+    figure.set_layout_engine("none")
     margins = {"left": 0.9 / width, "right": 1 - 0.2 / width, "top": 1 - 0.3 / height}
     grid = figure.add_gridspec(
         down, across, bottom=(0.55 + below) / height, wspace=0.28, hspace=0.42, **margins
@@ -167,6 +170,7 @@ class _StudyCurves:
 
     def __init__(self, index: Record) -> None:
         self._configs = index["configs"]
+        self._labels = Labels(index)
         self._entries = defaultdict(list)
         for entry in index["runs"]:
             self._entries[entry["key"]].append(entry)
@@ -195,10 +199,14 @@ class _StudyCurves:
             (entry["dataset"], entry["config"]) for some in self._entries.values() for entry in some
         )
         panels = list(dict.fromkeys((name, self._configs[n]["fitness"]) for name, n in pairs))
-        labels = list(map(canvas.text, Labels(self._configs, {}).short.values()))
-        width = PANEL[0] * min(len(panels), 2)
-        across = max(1, int(width / (0.7 + 0.07 * max(map(len, labels)))))
-        figure, axes = _figure(len(panels), math.ceil(len(labels) / across))
+        compact, caption = self._labels.compact()
+        labels = list(map(canvas.text, compact.values()))
+        font = FontProperties(size="small")
+        widest = max(lettering.inches(label, font) for label in labels)
+        across = max(1, int(SIZE[0] / (LEGEND_KEY + widest)))
+        labels = [lettering.wrapped(label, font, SIZE[0] - LEGEND_KEY) for label in labels]
+        lines = sum(1 + label.count("\n") for label in labels)
+        figure, axes = _figure(len(panels), math.ceil(lines / across) + bool(caption))
         for ax, (_, fitness) in zip(axes, panels, strict=True):
             about = "hypervolume" if " & " in fitness else f"best {canvas.metric_label(fitness)}"
             ax.set(xlabel=canvas.clock_label("cost"), ylabel=f"Median {about}")
@@ -206,13 +214,17 @@ class _StudyCurves:
             ax = axes[panels.index((name, self._configs[n]["fitness"]))]
             (self._lines[name, n],) = ax.plot([], [], drawstyle="steps-post", **canvas.line(n))
         keys = {n: curve for (_, n), curve in self._lines.items()}
-        options: Any = {
-            "loc": "lower center",
-            "ncols": across,
-            "frameon": False,
-            "fontsize": "small",
-        }
-        figure.legend(keys.values(), [labels[n] for n in keys], borderpad=0, **options)
+        figure.legend(
+            keys.values(),
+            [labels[n] for n in keys],
+            title=canvas.text(caption),
+            title_fontsize="small",
+            fontsize="small",
+            loc="lower center",
+            ncols=across,
+            frameon=False,
+            borderpad=0,
+        )
 
     def _draw(self) -> Any:
         if not self._lines:

@@ -56,9 +56,10 @@ def critical_difference(
     figure: Any = panel.figure
     font = FontProperties(size=canvas.small())
     room = LABEL_SHARE * figure.get_figwidth() * (1 if ax is None else panel.get_position().width)
+    names, caption = own.compact()
     labels = {}
     for config, rank in test.ranks.items():
-        words = lettering.typeset(canvas.text(own.short[str(config)]), own.formulas)
+        words = lettering.typeset(canvas.text(names[str(config)]), own.formulas)
         labels[config] = lettering.wrapped(f"{words} ({rank:.2f})", font, room)
     if ax is None:  # half of the labels stand on each side, and the bars take rows too
         lines = max(label.count("\n") + 1 for label in labels.values())
@@ -80,8 +81,11 @@ def critical_difference(
         f"datasets\n(Friedman's {test.p_text}, critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
-    note = canvas.not_shown((c for c in own.short if c not in labels), f"for lack of {metric}")
-    return canvas.returned([panel], study, note=note)
+    notes = [
+        caption and f"Labels give: {caption}.",
+        canvas.not_shown((c for c in own.short if c not in labels), f"for lack of {metric}"),
+    ]
+    return canvas.returned([panel], study, note=" ".join(filter(None, notes)))
 
 
 def _spread(runs: pd.DataFrame) -> Any:

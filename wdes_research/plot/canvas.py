@@ -122,7 +122,7 @@ def left_out(study: Any, rows: Any, why: str, dataset: str | None = None) -> str
     if not isinstance(study, Study):
         return ""
     drawn = set(zip(rows["dataset"], rows["config"], strict=True))
-    wanted = study.records.labels.word(dataset)
+    wanted = study.records.labels.dataset(dataset)
     pairs = zip(study.runs["dataset"], study.runs["config"], strict=True)
     absent = [own for name, own in pairs if (name, own) not in drawn and wanted in (None, name)]
     return not_shown(absent, why)
@@ -189,7 +189,7 @@ def title(ax: Axes, dataset: object, more: str = "", source: Any = None) -> None
 def by_dataset(table: Any, dataset: str | None, source: Any = None) -> list[tuple[Any, Any]]:
     """The rows of each dataset, or of the one that is named."""
     if isinstance(source, Study):
-        dataset = source.records.labels.word(dataset)
+        dataset = source.records.labels.dataset(dataset)
     if dataset is not None and dataset not in set(table["dataset"]):
         raise unknown("dataset", dataset, table["dataset"].unique())
     return [pair for pair in table.groupby("dataset", sort=False) if dataset in (None, pair[0])]

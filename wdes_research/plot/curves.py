@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from wdes_research.errors import WdesError
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.plot import canvas
-from wdes_research.plot.series import FEW, Series, in_columns, legend_of, one_each, series_of
+from wdes_research.plot.series import Series, in_columns, legend_of, one_each, series_of
 from wdes_research.plot.sources import clock_of, courses_of, curves_of, joined
 from wdes_research.problem.profile import LABELS
 from wdes_research.results.table import format_number
+from wdes_research.studies.analysis.labels import FEW
 from wdes_research.studies.analysis.measures import OF_FITNESS
 from wdes_research.studies.analysis.study import Study
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
@@ -44,11 +45,11 @@ def _annotate(ax: Axes, words: str, end: float, row: int) -> None:
     )
 
 
-def _terms(ax: Axes, terms: Any, label: str) -> None:
-    """The largest terms of an analysis of variance, and then the rest."""
+def _terms(ax: Axes, terms: Any, sizes: Any, label: str) -> None:
+    """The largest terms of an analysis of variance, by their `sizes`, and then the rest."""
     columns = ["term", "share", "low", "high"]
     is_rest = terms["term"].isin([HIGHER, SEEDS])
-    ordered = terms[~is_rest].sort_values("share", ascending=False)
+    ordered = terms[~is_rest].sort_values("term", key=lambda own: -own.map(sizes))
     shown = ordered[:MOST_TERMS][columns].to_numpy().tolist()
     colours = [canvas.COLOURS[1 if ":" in term else 0] for term, *_ in shown]
     if len(smaller := ordered[MOST_TERMS:]):
@@ -104,11 +105,13 @@ def importance(
     groups = canvas.by_dataset(table, dataset, study)
     if not groups:
         raise WdesError(f"Every run has the same {metric}, so no factor explains any of it.")
+    # One order for all panels, so that those side by side share their labels.
+    sizes = pd.concat(terms for _, terms in groups).groupby("term")["share"].mean()
     rows = min(MOST_TERMS + 3, len(groups[0][1]))
-    axes = canvas.panels(ax, len(groups), (6.8, 1.3 + 0.3 * rows), narrowest=4.2)
+    axes = canvas.panels(ax, len(groups), (6.8, 1.3 + 0.3 * rows), min(len(groups), 3))
     label = f"Share of the variance of {canvas.metric_label(metric, study)}, with 95% intervals"
     for panel, (name, terms) in zip(axes, groups, strict=True):
-        _terms(panel, terms, label)
+        _terms(panel, terms, sizes, label)
         canvas.title(panel, name, source=study)
     runs = crossed_runs(responses(study, metric), study.factors)[0]
     return canvas.returned(axes, study, note=canvas.left_out(study, runs, NO_FACTORS, dataset))

@@ -44,7 +44,7 @@ def _mark_near_ones(
     far = []
     for (name, point), near, look in zip(others[pair].iterrows(), is_near, looks, strict=True):
         if near:
-            ax.scatter(*point, s=50, label=name, zorder=3, **look)
+            ax.scatter(point.iloc[0], point.iloc[1], s=50, label=name, zorder=3, **look)
         else:
             far.append(f"↗ {name}: {', '.join(map(format_number, point))}")
     canvas.name_far_ones(ax, far)

@@ -11,14 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator
-from matplotlib.transforms import Bbox, offset_copy
+from matplotlib.transforms import offset_copy
 
+from wdes_research.errors import warn
 from wdes_research.plot import lettering
-from wdes_research.plot.paper import PaperFigure
+from wdes_research.plot.paper import PAGE_HEIGHT, WIDTH, PaperFigure
 
 CELL = "cell"  # the gid of a number that stands in a cell of an image
 EDGE = "edge"  # the gid of a remark at the top or bottom of the axes, which gets its own room
-ROW_LABELS = 0.45  # of a panel's width, at most
+ROW_LABELS = 0.55  # of a figure's width, at most; less where panels stand side by side
 ROW_SPACING = 1.25  # in heights of a row's label
 LEAST_HEIGHT = 11  # of the axes of curves, in font sizes
 MARGIN = 0.05  # inches
@@ -30,6 +31,11 @@ def _size(artist: Any) -> tuple[float, float]:
     """In inches."""
     box = artist.get_window_extent()
     return box.width / artist.figure.dpi, box.height / artist.figure.dpi
+
+
+def _grid(ax: Any) -> Any:
+    """The grid of a figure's panels. A colour bar may have put a panel into a grid of its own."""
+    return ax.get_subplotspec().get_topmost_subplotspec().get_gridspec()
 
 
 def _is_named(axis: Any) -> bool:
@@ -102,7 +108,8 @@ def _share_row_labels(axes: Sequence[Axes], width: float) -> None:
             before = names
     labelled = [ax for ax in axes if ax.get_yticklabels()]
     in_a_row = [ax for ax in labelled if ax.get_subplotspec().is_first_row()]  # type: ignore[union-attr]
-    room = ROW_LABELS * width / max(1, len(in_a_row))
+    across = _grid(axes[0]).ncols
+    room = ROW_LABELS * width / max(1, len(in_a_row)) * (1 if across == 1 else 0.7)
     for ax in labelled:
         _relabel(
             ax.yaxis, lambda own: lettering.wrapped(own.get_text(), own.get_fontproperties(), room)
@@ -124,7 +131,7 @@ def _fit_labels(ax: Axes, originals: dict[Text, str], is_ours: bool) -> None:
     width, height = _size(ax)
     if is_ours:
         figure: Any = ax.figure
-        columns = figure.axes[0].get_subplotspec().get_topmost_subplotspec().get_gridspec().ncols
+        columns = _grid(figure.axes[0]).ncols
         centre = (ax.get_position().x0 + ax.get_position().x1) / 2
         beyond = 2 * min(centre, 1 - centre) * figure.get_figwidth() - 2 * MARGIN
         width = beyond if columns == 1 else min(beyond, width + 0.15)
@@ -183,7 +190,7 @@ def _fill_margins(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -
     width = figure.get_figwidth() - 2 * MARGIN
     legend = remark = None
     if entries:
-        owner = axes[0] if len(axes) == 1 else figure
+        owner: Any = axes[0] if len(axes) == 1 else figure
         place = {"loc": "lower center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 0}
         options = _legend_options(entries, width - 0.1)
         legend = owner.legend(**options, **place, bbox_transform=figure.transFigure)
@@ -202,7 +209,7 @@ def _fit_own(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> Non
     """The width stays. The height grows by what the legend, the note and the rows need."""
     figure: Any = axes[0].figure
     engine = figure.get_layout_engine()
-    rows = axes[0].get_subplotspec().get_topmost_subplotspec().get_gridspec().nrows  # type: ignore[union-attr]
+    rows = _grid(axes[0]).nrows
     _share_row_labels(axes, figure.get_figwidth())
     below, above = _fill_margins(axes, entries, note)
     needed = max(map(_needed_height, axes))
@@ -228,6 +235,11 @@ def _fit_own(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> Non
             break
         grow(rows * lacking)
     figure.is_finished = True
+    if WIDTH.get() and figure.get_figheight() > PAGE_HEIGHT:
+        warn(
+            f"This figure needs a height of {figure.get_figheight():.0f} inches to be read, which "
+            "is more than a page has. Make it wider, or show fewer datasets or configurations."
+        )
 
 
 def _fit_given(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> None:
@@ -241,8 +253,7 @@ def _fit_given(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> N
     if entries and getattr(figure.figure.get_layout_engine(), "adjust_compatible", True):
         first.legend(entries.values(), entries, fontsize=lettering.small(), framealpha=0.8)
     elif entries:
-        boxes = [first.get_window_extent(), first.xaxis.get_tightbbox()]
-        drop = (boxes[0].y0 - Bbox.union([box for box in boxes if box]).y0) / figure.dpi
+        drop = (first.bbox.y0 - (first.xaxis.get_tightbbox() or first.bbox).y0) / figure.dpi
         under = offset_copy(first.transAxes, figure.figure, 0, -drop)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
         first.legend(**_legend_options(entries, width), **place)

@@ -13,6 +13,7 @@ from matplotlib.transforms import Bbox
 from wdes_research.errors import number
 
 PAGE = 7.0  # inches across both columns of a paper; no figure is wider unless that is asked for
+PAGE_HEIGHT = 9.2
 # Matplotlib's default is Type 3 fonts, which publishers refuse.
 TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 WIDTH: ContextVar[float | None] = ContextVar("width", default=None)

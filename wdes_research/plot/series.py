@@ -17,12 +17,11 @@ from wdes_research.studies.analysis.factors import (
     is_factorial,
     lacking_factors,
 )
-from wdes_research.studies.analysis.labels import shortened
+from wdes_research.studies.analysis.labels import FEW, shortened
 from wdes_research.studies.analysis.measures import values_of
 from wdes_research.studies.analysis.study import Study
 
 Look = dict[str, Any]
-FEW = 8  # configurations that need no factor to be told apart
 MOST_COLUMNS = 4
 # After the colour and the panels, each further factor gets the next of these.
 CHANNELS: tuple[list[Look], ...] = (
@@ -54,7 +53,7 @@ def legend_of(series: Iterable[Series]) -> dict[str, Line2D]:
     """The colours, and then what the dashes, the markers and the widths stand for."""
     keys = [(rank, *key) for one in series for rank, key in enumerate(one.keys.items())]
     keys.sort(key=lambda key: key[0])
-    return {label: Line2D([], [], **{**look, "markevery": None}) for _, label, look in keys}
+    return {label: Line2D([], [], **look) for _, label, look in keys}
 
 
 def _largest_factors(study: Study, metric: str) -> list[str]:

@@ -4,8 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.fingerprint import Fingerprint, fingerprint, package_digest
@@ -59,7 +60,8 @@ def named_datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
     return named
 
 
-class Prepared(NamedTuple):
+@dataclass
+class Prepared:
     """A study before it runs."""
 
     tasks: list[Task]
@@ -200,7 +202,10 @@ def run_design(
     interrupt gives the runs that have ended.
     """
     ended = {} if known is None else known
-    tasks, index, problems = prepare(datasets, configs, seeds, {})
+    prepared = prepare(datasets, configs, seeds, {})
+    tasks = prepared.tasks
+    index = prepared.index
+    problems = prepared.problems
     if not tasks:
         raise WdesError("The study has no run. Give at least one dataset.")
     if not ended:
@@ -238,7 +243,7 @@ def run_design(
     if not store:
         return Study(records).score(asked)
     scored = Study(store.with_scores(records)).score(asked)
-    study = Study(completed(store.with_scores(scored.records))) if scored.records.scores else scored
+    study = Study(completed(store.with_scores(scored.records)))  # in the order that loading gives
     store.finish(index, study)
     return study
 

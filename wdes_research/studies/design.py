@@ -6,7 +6,7 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from wdes_research._utils.component import Component
@@ -173,62 +173,99 @@ def distinct_levels(levels: list[Any], values: list[Any]) -> list[Any]:
 
 def in_deciding_order(keys: Iterable[str]) -> list[str]:
     """Settings, each after those that decide whether it applies."""
-    return sorted(
-        keys, key=lambda key: (key != "method", "." in key, key in DEPENDENT, key != "survival")
-    )
+
+    def stage(key: str) -> int:
+        if "." in key:
+            return 4
+        return {"method": 0, "survival": 2}.get(key, 3 if key in DEPENDENT else 1)
+
+    return sorted(keys, key=stage)
+
+
+def _is_taken(key: str, settings: Settings) -> bool:
+    """Whether the method has a setting at all. A baseline has no population."""
+    head = key.partition(".")[0]
+    return head not in NAMES or head in takes(METHODS.resolve(settings["method"]))
+
+
+def _has_parameter(component: Any, parameter: str) -> bool:
+    if not isinstance(component, Component):
+        return False
+    known = inspect.signature(component.function).parameters
+    return parameter in known or any(own.kind == own.VAR_KEYWORD for own in known.values())
 
 
 def applies(key: str, settings: Settings) -> bool:
     """Whether a setting has a meaning beside these others."""
     head, dot, parameter = key.partition(".")
-    taken = takes(METHODS.resolve(settings["method"]))
-    if head in NAMES and head not in taken:
+    if not _is_taken(key, settings):
         return False
-    is_generational = settings.get("scheme") == "generational"
     if key == "survival":
-        return not is_generational
+        return settings.get("scheme") != "generational"
     if not dot and key not in DEPENDENT:
         return True
-    deciding = {"method", "fitness", "scheme", *OPERATORS} - (
-        {"survival"} if is_generational else set()
-    )
-    kept = {name: value for name, value in settings.items() if name in deciding}
+    deciding = [name for name in (*COMPONENTS, "scheme") if name in settings]
     with warnings.catch_warnings(action="ignore"):  # the whole plan gives them once
-        plan = _plan(
-            {name: value for name, value in kept.items() if name not in NAMES or name in taken}
-        )
+        plan = _plan({name: settings[name] for name in deciding if applies(name, settings)})
     if dot:
-        component = _component_of(head, plan)
-        if not isinstance(component, Component):
-            return False
-        known = inspect.signature(component.function).parameters
-        return parameter in known or any(own.kind == own.VAR_KEYWORD for own in known.values())
+        return _has_parameter(_component_of(head, plan), parameter)
     if key.endswith("_prob"):
         operator = key.removesuffix("_prob")
         return settings.get(operator) is None or getattr(plan.settings, operator).name != "none"
-    return (plan.settings.scheme == "generational") == (key == "elitism")
+    is_generational = plan.settings.scheme == "generational"
+    return is_generational if key == "elitism" else not is_generational
 
 
-def _skipped(every: list[Settings], own: list[Settings]) -> list[list[str]]:
-    """For each configuration, the settings that apply only to others.
+@dataclass
+class _Row:
+    """A configuration as it was asked for, before it is checked."""
 
-    One that applies to none is kept, and so is one that a configuration asks for by itself, so
-    that the mistake is reported. A baseline may always leave out what it does not take.
-    """
-    idle = [[key for key in settings if not applies(key, settings)] for settings in every]
-    taken = [takes(METHODS.resolve(settings["method"])) for settings in every]
-    used = {
-        key for settings, keys in zip(every, idle, strict=True) for key in settings.keys() - keys
-    }
-    foreign = {name for names in taken for name in names}
-    return [
-        [
-            key
-            for key in keys
-            if key.partition(".")[0] in foreign - set(names) or key in used - asked.keys()
-        ]
-        for keys, names, asked in zip(idle, taken, own, strict=True)
+    name: str | None
+    own: Settings  # its entry in `configs`
+    varied: Settings  # its part of `grid` and `vary`
+    asked: Settings  # all of it, with the base
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def settings(self) -> Settings:
+        return {key: value for key, value in self.asked.items() if key not in self.skipped}
+
+
+def _rows(base: Settings, grid: Any, vary: Any, configs: Any) -> list[_Row]:
+    entries: list[tuple[str | None, Any]]
+    if isinstance(configs, Mapping) and configs:
+        entries = [(str(name), config) for name, config in configs.items()]
+    else:
+        entries = [(None, config) for config in configs or [{}]]
+    listed = [(name, _flat(config, "Each of configs")) for name, config in entries]
+    variations = _variations(grid, vary, [own for _, own in listed])
+    rows = [
+        _Row(name, own, varied, {**base, **own, **varied})
+        for name, own in listed
+        for varied in variations
     ]
+    if any(row.asked.get("method") is None for row in rows):
+        raise WdesError(
+            "A study must name its method, as an argument or in the grid: 'wdes' is the paper's "
+            "algorithm, and 'memetic' is the default of split."
+        )
+    return rows
+
+
+def _skip_idle_settings(rows: list[_Row]) -> None:
+    """Leave out of each row the settings that apply only to other rows.
+
+    One that applies to none stays, so that the mistake is reported. So does one that a row's own
+    entry asks for, unless its method has no such setting.
+    """
+    idle = [[key for key in row.asked if not applies(key, row.asked)] for row in rows]
+    used = {key for row, keys in zip(rows, idle, strict=True) for key in row.asked.keys() - keys}
+    taken = {name for row in rows for name in takes(METHODS.resolve(row.asked["method"]))}
+    for row, keys in zip(rows, idle, strict=True):
+        for key in keys:
+            is_foreign = not _is_taken(key, row.asked) and key.partition(".")[0] in taken
+            if is_foreign or (key in used and key not in row.own):
+                row.skipped.append(key)
 
 
 def config_of(settings: Mapping[str, Any]) -> Config:
@@ -249,70 +286,53 @@ def as_keywords(settings: Settings) -> Settings:
     return keywords
 
 
-def _label(head: str, levels: Settings, shown: list[str], text: Any = level_text) -> str:
+def _label(head: str, levels: Settings, shown: Iterable[str], text: Any = level_text) -> str:
     return ", ".join([head, *(f"{key}={text(levels[key])}" for key in shown)])
+
+
+def _config(row: _Row, plan: Plan, method: str, fitness: str, levels: Settings) -> Config:
+    settings = row.settings
+    given = [key for key in {**row.own, **row.varied} if key in settings]
+    shown = [key for key in given if key.partition(".")[0] not in ("method", "fitness")]
+    search = f"{method}/{fitness}"
+    if row.name is None:
+        label = _label(method if plan.method.traits.get("blind") else search, levels, shown)
+    else:
+        label = _label(row.name, levels, (key for key in given if key in row.varied))
+    return Config(
+        label=label,
+        full_label=_label(search, levels, shown, str),
+        name=row.name,
+        method=method,
+        fitness=fitness,
+        levels=levels,
+        skipped=[key for key in row.skipped if key in levels and _is_taken(key, settings)],
+        plan=plan,
+        options={key: settings[key] for key in PROBLEM_OPTIONS if key in settings},
+    )
 
 
 def design(base: Settings, grid: Any, vary: Any, configs: Any) -> tuple[list[Config], list[str]]:
     """Every configuration, and the names of the factors."""
-    is_named = isinstance(configs, Mapping) and len(configs) > 0
-    listed = [
-        _flat(row, "Each of configs") for row in (configs.values() if is_named else configs or [{}])
-    ]
-    names = list(map(str, configs)) if is_named else [None] * len(listed)
-    variations = _variations(grid, vary, listed)
-    rows = [{**own, **varied} for own in listed for varied in variations]
-    every = [{**base, **row} for row in rows]
-    if any(settings.get("method") is None for settings in every):
-        raise WdesError(
-            "A study must name its method, as an argument or in the grid: 'wdes' is the paper's "
-            "algorithm, and 'memetic' is the default of split."
-        )
-    skipped = _skipped(every, [own for own in listed for _ in variations])
-    every = [
-        {key: value for key, value in settings.items() if key not in keys}
-        for settings, keys in zip(every, skipped, strict=True)
-    ]
-    plans = list(map(_plan, every))
-    factors = list(dict.fromkeys(key for row in rows for key in row))
-    columns = {}
+    rows = _rows(base, grid, vary, configs)
+    _skip_idle_settings(rows)
+    plans = [_plan(row.settings) for row in rows]
+    factors = list(dict.fromkeys(key for row in rows for key in (*row.own, *row.varied)))
+
+    def column(key: str, values: list[Any]) -> list[Any]:
+        return distinct_levels([_as_level(key, value) for value in values], values)
+
+    methods = column("method", [plan.method for plan in plans])
+    fitnesses = column("fitness", [plan.fitness for plan in plans])
+    levels = {}
     for key in factors:
         values = [
-            None if key in keys else _setting_of(key, settings, plan)
-            for settings, keys, plan in zip(every, skipped, plans, strict=True)
+            None if key in row.skipped else _setting_of(key, row.settings, plan)
+            for row, plan in zip(rows, plans, strict=True)
         ]
-        columns[key] = distinct_levels([_as_level(key, value) for value in values], values)
-    methods = distinct_levels([str(plan.method) for plan in plans], [plan.method for plan in plans])
-    goals = [plan.fitness for plan in plans]
-    fitnesses = distinct_levels([_as_level("fitness", goal) for goal in goals], goals)
-    built = []
-    for n, (row, settings, plan) in enumerate(zip(rows, every, plans, strict=True)):
-        levels = {key: columns[key][n] for key in factors}
-        name = names[n // len(variations)]
-        given = [key for key in row if key in settings]
-        shown = [key for key in given if key.partition(".")[0] not in ("method", "fitness")]
-        search = f"{methods[n]}/{fitnesses[n]}"
-        if name is None:
-            label = _label(methods[n] if plan.method.traits.get("blind") else search, levels, shown)
-        else:
-            label = _label(
-                name, levels, [key for key in given if key in variations[n % len(variations)]]
-            )
-        config = Config(
-            label=label,
-            full_label=_label(search, levels, shown, str),
-            name=name,
-            method=methods[n],
-            fitness=fitnesses[n],
-            levels=levels,
-            skipped=[
-                key
-                for key in skipped[n]
-                if key in factors
-                and key.partition(".")[0] in (*takes(plan.method), "method", "fitness")
-            ],
-            plan=plan,
-            options={key: settings[key] for key in PROBLEM_OPTIONS if key in settings},
-        )
-        built.append(config)
+        levels[key] = column(key, values)
+    built = [
+        _config(row, plans[n], methods[n], fitnesses[n], {key: levels[key][n] for key in factors})
+        for n, row in enumerate(rows)
+    ]
     return built, factors

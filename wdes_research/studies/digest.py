@@ -33,7 +33,8 @@ def _read(path: Path, stamp: str) -> dict[str, Record] | None:
         np.load(path) as file,
     ):
         if file["stamp"] == stamp:
-            records, values = json.loads(file["records"].tobytes()), file["histories"]
+            records = json.loads(file["records"].tobytes())
+            values = file["histories"]
             for record in records.values():
                 if record["error"] is None:
                     start, end = record["history"]
@@ -43,11 +44,15 @@ def _read(path: Path, stamp: str) -> dict[str, Record] | None:
 
 
 def _write(path: Path, stamp: str, records: dict[str, Record]) -> None:
-    histories, slim, start = [np.empty(0)], dict(records), 0
+    histories = [np.empty(0)]
+    slim = dict(records)
+    start = 0
     for key, record in records.items():
         if record["error"] is None:
             histories.append(record["history"].ravel())
-            slim[key] = {**record, "history": [start, start := start + record["history"].size]}
+            end = start + record["history"].size
+            slim[key] = {**record, "history": [start, end]}
+            start = end
     text = np.frombuffer(json.dumps(slim).encode(), np.uint8)
     with suppress(WdesError):  # a cache that cannot be written only costs time
         make_folder(path.parent)
@@ -61,7 +66,8 @@ def digested(
     """The records of the runs in `folder` that have ended."""
     many = len(keys) >= FEW and folder.is_dir()
     name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32]
-    path, stamp = cache_folder() / "studies" / f"{name}.npz", _stamp(folder, keys) if many else ""
+    path = cache_folder() / "studies" / f"{name}.npz"
+    stamp = _stamp(folder, keys) if many else ""
     if many and (known := _read(path, stamp)) is not None:
         return known
     records = {key: record for key in keys if (record := read(key)) is not None}

@@ -89,9 +89,9 @@ class Rating:
         """Of some runs, each with its dataset."""
         means = self._by_dataset(values)
         untuned = self._means[means.index]
-        if (self._means > 0).all():
+        if (self._means > 0).all() and (len(means) > 1 or self._sign < 0):
             return float(np.exp(self._sign * np.log((means / untuned).clip(1e-6, 1e6)).mean()))
-        # A ratio of negative values would point the wrong way, so this is 1 plus the change.
+        # 1 plus the relative change is the ratio too, and also holds where values are negative.
         changes = ((means - untuned) / untuned.abs()).clip(-1e6, 1e6)
         return float(1 + self._sign * changes.mean())
 

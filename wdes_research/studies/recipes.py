@@ -111,9 +111,11 @@ def _component(record: dict[str, Any], names: Mapping[str, Any]) -> Component:
     parameters = _restored(record["parameters"], names)
     name = record["component"]
     if name in known and known[name].builtin == record["builtin"]:
-        function, traits = known[name].function, known[name].traits
+        function = known[name].function
+        traits = known[name].traits
     elif record["code"] in names:
-        function, traits = names[record["code"]], {"on": record.get("on")}
+        function = names[record["code"]]
+        traits = {"on": record.get("on")}
     else:
         raise Missing(name)
     return Component(record["kind"], name, function, record["builtin"], traits, parameters)

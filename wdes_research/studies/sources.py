@@ -56,7 +56,8 @@ def _define(name: str, value: Any, blocks: dict[str, str], opened: set[str]) -> 
     opened.add(name)
     value = getattr(value, "py_func", value)
     is_code = isinstance(value, FunctionType | type)
-    home, title = getattr(value, "__module__", None) or "", getattr(value, "__name__", "")
+    home = getattr(value, "__module__", None) or ""
+    title = getattr(value, "__name__", "")
     if isinstance(value, ModuleType):
         blocks[name] = f"import {title}" + (f" as {name}\n" if name != title else "\n")
     elif is_library(home) and getattr(sys.modules.get(home), title, None) is value:
@@ -66,7 +67,8 @@ def _define(name: str, value: Any, blocks: dict[str, str], opened: set[str]) -> 
     elif title == "<lambda>":
         blocks[name] = textwrap.indent(f"Define {name} from this:\n{_text(value)}", "# ")
     else:
-        text, scope = _text(value), _scope(value)
+        text = _text(value)
+        scope = _scope(value)
         with suppress(SyntaxError):
             for node in ast.walk(ast.parse(text)):
                 if isinstance(node, ast.Name) and node.id in scope:

@@ -83,6 +83,19 @@ def _unfinished(records: Records) -> list[str]:
     return [f"{waiting:,} of the study's {planned:,} runs have not ended."] if waiting else []
 
 
+def _namesakes(records: Records) -> list[str]:
+    later = {
+        run.names["config"]: None
+        for run in records.ended
+        if "namesake" in records.config(run.entry)
+    }
+    note = (
+        f"{listing(later)} has the name and the levels of another configuration, but other code "
+        "or other inputs. Take one of them with study.where."
+    )
+    return [note] if later else []
+
+
 def cut_at(records: Records) -> str:
     """A sentence, if the runs are shown as they stood at some cost."""
     cost = records.index.get("cost")
@@ -96,6 +109,7 @@ def caveats(records: Records, runs: pd.DataFrame) -> list[str]:
         "" if has_splits else NO_SPLITS,
         cut_at(records),
         *_unfinished(records),
+        *_namesakes(records),
         unequal_costs(runs),
         *_in_python(records),
         *_off_the_meter(records),

@@ -16,7 +16,8 @@ from wdes_research.version import __version__
 if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
 
-SUITE, FORMAT = "wdes-research", "0.3.18"  # the version of ioh whose files these follow
+SUITE = "wdes-research"
+FORMAT = "0.3.18"  # the version of ioh whose files these follow
 
 
 def _steps(times: Any, scores: Any) -> pd.Series:
@@ -39,12 +40,16 @@ def _check_folder(folder: Path) -> None:
 def write_ioh(study: "Study", folder: PathLike, metric: str, units: dict[str, int]) -> None:
     """A folder for each configuration. A dataset is a function, and its units the dimensions."""
     _check_folder(Path(folder))
-    functions, files = {name: n for n, name in enumerate(units, 1)}, {}
+    functions = {name: n for n, name in enumerate(units, 1)}
+    files = {}
     runs = traces(study, metric, "cost")
     algorithms = {name: n for n, name in enumerate(runs["config"].unique(), 1)}
     for (config, dataset), rows in runs.groupby(["config", "dataset"], sort=False):
-        number, dimension = functions[dataset], units[dataset]
-        path, lines, summaries = f"data_f{number}/IOHprofiler_f{number}_DIM{dimension}.dat", [], []
+        number = functions[dataset]
+        dimension = units[dataset]
+        path = f"data_f{number}/IOHprofiler_f{number}_DIM{dimension}.dat"
+        lines = []
+        summaries = []
         for times, scores in rows[["times", "scores"]].to_numpy():
             steps = sign(metric) * _steps(times, scores)
             lines += ["evaluations raw_y", *(f"{cost} {value!r}" for cost, value in steps.items())]

@@ -1,11 +1,13 @@
 """What a study's configurations, factors and datasets are called in its tables and plots."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from wdes_research.errors import unknown
 
+FEW = 8  # configurations that can be told apart without the help of their factors
 FORMULA = re.compile(r"\$[^$]+\$")
 
 
@@ -56,27 +58,36 @@ def shortened(labels: Mapping[str, Parts]) -> dict[str, str]:
 
 
 class Labels:
-    """The labels of some configurations, in the `words` that `Study.rename` was given.
+    """The labels of an index's configurations, or of some, in the words of `Study.rename`.
 
     `short` maps each label to what is left of it once what all share is taken out.
     """
 
-    def __init__(self, configs: Iterable[Mapping[str, Any]], words: Mapping[str, str]) -> None:
-        self.words = words
-        self.formulas = [math for word in words.values() for math in FORMULA.findall(word)]
-        self._configs = list(configs)
+    def __init__(self, index: Mapping[str, Any], numbers: Iterable[int] | None = None) -> None:
+        self._given: Mapping[str, str] = index.get("words", {})
+        every = index["configs"]
+        # A configuration may be named "best" or "lwd", and its new name is not meant for those.
+        heads = {parts_of(own).head for own in every} - {own["method"] for own in every}
+        names = {*heads, *index.get("datasets", ())}
+        self.words = {name: word for name, word in self._given.items() if name not in names}
+        self.formulas = [math for word in self._given.values() for math in FORMULA.findall(word)]
+        self._configs = every if numbers is None else [every[number] for number in numbers]
         renamed = {config["label"]: self._renamed(config) for config in self._configs}
         self.full = {label: str(parts) for label, parts in renamed.items()}
         self.parts = {str(parts): parts for parts in renamed.values()}
         self.short = shortened(self.parts)
 
     def word(self, name: Any) -> Any:
-        """A dataset, factor, level or metric as it was renamed, or else as it is."""
+        """A factor, level or metric as it was renamed, or else as it is."""
         return self.words.get(level_text(name), name)
+
+    def dataset(self, name: Any) -> Any:
+        """The same for a dataset."""
+        return self._given.get(name, name)
 
     def name(self, word: Any) -> Any:
         """The name that a word stands for, so that either can be given as an argument."""
-        return next((name for name, own in self.words.items() if own == word), word)
+        return next((name for name, own in self._given.items() if own == word), word)
 
     def find(self, text: str) -> str:
         """The full label for a short one, for one from before renaming, or for a method."""
@@ -102,10 +113,31 @@ class Labels:
         return self.words.get(text) or f"{self.word(factor)}={self.word(level)}"
 
     def _renamed(self, config: Mapping[str, Any]) -> Parts:
-        if config["label"] in self.words:
-            return Parts(self.words[config["label"]], "")
+        if config["label"] in self._given:
+            return Parts(self._given[config["label"]], "")
         head, fitness, levels = parts_of(config)
-        return Parts(self.word(head), self.word(fitness), tuple(map(self._level, levels)))
+        head = self._given.get(head, head)
+        return Parts(head, self.word(fitness), tuple(map(self._level, levels)))
+
+    def compact(self) -> tuple[dict[str, str], str]:
+        """Labels for a list, and a caption that says how to read them.
+
+        Many configurations of a grid give only their levels, or each would take several lines.
+        """
+        levels = {}
+        for config, parts in self.parts.items():
+            pairs = [level.partition("=") for level in parts.levels if level in self.short[config]]
+            levels[config] = {factor: value for factor, _, value in pairs}
+        factors, count = Counter(map(tuple, levels.values())).most_common(1)[0]
+        labels = dict(self.short)
+        has_values = all(all(own.values()) for own in levels.values())
+        if count <= FEW or len(factors) < 2 or not has_values:
+            return labels, ""
+        for config, own in levels.items():
+            if tuple(own) == factors:
+                spelt = ", ".join(map("=".join, own.items()))
+                labels[config] = labels[config].replace(spelt, ", ".join(own.values()))
+        return labels, ", ".join(factors)
 
     def shorten(self, sentence: str) -> str:
         """A sentence with the short label in place of each full one."""

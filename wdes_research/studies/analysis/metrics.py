@@ -40,7 +40,8 @@ def scores_of(records: Records, spec: FitnessSpec, runs: Iterable[Run]) -> Score
 
 def are_close(first: float | None, second: float | None) -> bool:
     """Whether two values of a metric are the same but for rounding, or are both undefined."""
-    return bool(np.isclose(*np.array([first, second], float), 1e-6, 0, equal_nan=True))
+    values = np.array([first, second], float)
+    return bool(np.isclose(values[0], values[1], rtol=1e-6, atol=0, equal_nan=True))
 
 
 def reproduces(records: Records, name: str, spec: FitnessSpec) -> bool:

@@ -194,7 +194,7 @@ def paper_table(
     if columns == "metric":
         rows = study.runs[["dataset", "config"]].drop_duplicates()
         for metric in metrics:
-            found[metric] = [cells.get((metric, *row)) for row in rows.to_numpy()]
+            found[metric] = [cells.get((metric, name, config)) for name, config in rows.to_numpy()]
     else:
         rows = study.runs[["config"]].drop_duplicates()
         for dataset in study.runs["dataset"].unique():

@@ -64,6 +64,9 @@ class Records:
     fitnesses: Mapping[str, FitnessSpec] = field(default_factory=dict)  # of the added metrics
     keep_scores: Callable[[FitnessSpec, Scores, "Records"], None] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "fitnesses": {}}  # a lambda cannot be pickled, and its values stay
+
     def with_index(self, **changes: Any) -> "Records":
         """The same runs under a changed index."""
         return replace(self, index={**self.index, **changes})
@@ -77,8 +80,7 @@ class Records:
     def labels(self) -> Labels:
         """Of the configurations that have runs."""
         numbers = {entry["config"] for entry in self.index["runs"] if entry["key"] in self.by_key}
-        configs = [self.index["configs"][number] for number in sorted(numbers)]
-        return Labels(configs, self.index.get("words", {}))
+        return Labels(self.index, sorted(numbers))
 
     @cached_property
     def ended(self) -> list[Run]:
@@ -88,7 +90,7 @@ class Records:
             if entry["key"] in self.by_key:
                 config = self.config(entry)
                 names = {
-                    "dataset": self.labels.word(entry["dataset"]),
+                    "dataset": self.labels.dataset(entry["dataset"]),
                     "config": self.labels.full[config["label"]],
                     "method": config["method"],
                     "fitness": config["fitness"],
@@ -105,7 +107,7 @@ class Records:
 
     def config(self, entry: Record) -> Record:
         """The configuration of a line in the design."""
-        return self.index["configs"][entry["config"]]  # type: ignore[no-any-return]
+        return self.index["configs"][entry["config"]]
 
     def problem(self, entry: Record) -> Problem:
         """The problem of a line in the design."""

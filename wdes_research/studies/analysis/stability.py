@@ -63,7 +63,8 @@ class Stability(wording.Summarised):
         baseline = next(iter(samples)) if baseline is None else baseline
         if baseline not in samples:
             raise unknown("method", baseline, samples)
-        means, rows = self.scores.groupby("method")[score].mean(), []
+        means = self.scores.groupby("method")[score].mean()
+        rows = []
         for method, spreads in samples.items():
             ratio = (1.0, np.nan, np.nan)
             if method != baseline:

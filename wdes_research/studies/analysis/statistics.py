@@ -38,8 +38,10 @@ def ratio_of_means(ours: Array, theirs: Array) -> tuple[float, float, float]:
     With a handful of seeds a bootstrap would be too narrow. There is no interval where the
     second mean may be 0.
     """
-    a, b = ours.mean(), theirs.mean()
-    ratio, fewest = float(a / b) if b else np.nan, min(len(ours), len(theirs))
+    a = ours.mean()
+    b = theirs.mean()
+    ratio = float(a / b) if b else np.nan
+    fewest = min(len(ours), len(theirs))
     if fewest < 2:
         return ratio, np.nan, np.nan
     u, v = (stats.t.ppf(0.975, fewest - 1) ** 2 * x.var(ddof=1) / len(x) for x in (ours, theirs))
@@ -51,7 +53,8 @@ def ratio_of_means(ours: Array, theirs: Array) -> tuple[float, float, float]:
 
 def chance_below(ours: Array, theirs: Array) -> float:
     """Vargha and Delaney's A12."""
-    ranks, n = stats.rankdata(np.concatenate([theirs, ours])), len(theirs)
+    ranks = stats.rankdata(np.concatenate([theirs, ours]))
+    n = len(theirs)
     return float((ranks[:n].sum() - n * (n + 1) / 2) / (n * len(ours)))
 
 
@@ -60,11 +63,9 @@ def a12(ours: Array, theirs: Array) -> tuple[float, float, float]:
 
     The interval is Newcombe's (2006, method 5), which stays wide where few runs lie wholly apart.
     """
-    seen, pairs, size = (
-        chance_below(ours, theirs),
-        len(ours) * len(theirs),
-        (len(ours) + len(theirs)) / 2,
-    )
+    seen = chance_below(ours, theirs)
+    pairs = len(ours) * len(theirs)
+    size = (len(ours) + len(theirs)) / 2
     if min(len(ours), len(theirs)) < 2:
         return seen, np.nan, np.nan
 
@@ -90,7 +91,8 @@ def rank_test(ours: Array, theirs: Array) -> float:
     ways[0, 0] = 1
     for rank in ranks:
         ways[1:, rank:] += ways[:-1, :-rank].copy()
-    chances, seen = ways[-1] / ways[-1].sum(), ranks[: len(ours)].sum()
+    chances = ways[-1] / ways[-1].sum()
+    seen = ranks[: len(ours)].sum()
     return float(min(1, 2 * min(chances[: seen + 1].sum(), chances[seen:].sum())))
 
 

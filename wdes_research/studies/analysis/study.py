@@ -200,7 +200,7 @@ class Study(wording.Summarised):
         if dataset is None and len(datasets) > 1:
             raise WdesError(f"Name a dataset: {listing(datasets, 12)}.")
         if dataset is not None:
-            dataset = self.records.labels.word(dataset)
+            dataset = self.records.labels.dataset(dataset)
             refuse_unknown("dataset", [dataset], datasets)
         by_seed = {
             run.names["seed"]: run for run in runs if dataset in (None, run.names["dataset"])
@@ -467,7 +467,7 @@ class Study(wording.Summarised):
             if name == "config":
                 values = list(map(self._label, values))
             elif name == "dataset":
-                values = list(map(self.records.labels.word, values))
+                values = list(map(self.records.labels.dataset, values))
             refuse_unknown(f"level of {name}:", values, column.unique())
             is_kept &= [level in values for level in column]
         if not is_kept.any():
@@ -497,7 +497,7 @@ class Study(wording.Summarised):
             )
         if dataset is None and len(fronts) > 1:
             raise WdesError(f"Name a dataset: {listing(fronts, 12)}.")
-        name = next(iter(fronts)) if dataset is None else self.records.labels.word(dataset)
+        name = next(iter(fronts)) if dataset is None else self.records.labels.dataset(dataset)
         refuse_unknown("dataset", [name], fronts)
         return Table(fronts[name].reset_index(drop=True))
 

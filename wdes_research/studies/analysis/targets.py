@@ -53,7 +53,7 @@ def hitting_times(times: Array, scores: Array, targets: Any) -> Array:
 def time_to_target(study: "Study", metric: str, target: Any, x: str) -> pd.DataFrame:
     """Success rates and expected running times, by dataset and configuration."""
     if isinstance(target, Mapping):
-        target = {study.records.labels.word(name): value for name, value in target.items()}
+        target = {study.records.labels.dataset(name): value for name, value in target.items()}
     rows = []
     for (dataset, config), runs in traces(study, metric, x).groupby(KEYS[:2], sort=False):
         if isinstance(target, Mapping) and dataset not in target:

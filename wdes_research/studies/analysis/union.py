@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from wdes_research.errors import WdesError, listing
@@ -38,7 +39,7 @@ class _Config:
     problems: dict[str, Record]  # by dataset
     levels: Record
 
-    @property
+    @cached_property
     def hashes(self) -> dict[str, str]:
         """By dataset, the hash of all that decides its runs but the seed."""
         return {entry["dataset"]: entry["key"].partition("-")[0] for entry in self.entries}
@@ -232,7 +233,8 @@ def _labelled(configs: list[_Config], factors: list[str]) -> list[Record]:
         labels[label] += 1
         own = {**config.stored, "label": label}
         own["levels"] = {factor: config.levels[factor] for factor in factors}
-        if labels[label] > 1:  # the same settings under other code, as with an edited plug-in
+        if labels[label] > 1:
+            own["namesake"] = True
             own["label"] += f" #{labels[label]}"
         stored.append(own)
     return stored
@@ -271,6 +273,10 @@ def _reference_fronts(first: Records, second: Records, names: dict[str, str]) ->
     if any(ours[dataset] != theirs[dataset] for dataset in ours.keys() & theirs.keys()):
         raise _refusal("their reference fronts differ. Give both the same, or only one of them.")
     return {**theirs, **ours}
+
+
+def _problem(keys: set[str], ours: Any, theirs: Any, key: str) -> Any:
+    return ours(key) if key in keys else theirs(key)
 
 
 def union(first: Records, second: Records) -> Records:
@@ -316,7 +322,7 @@ def union(first: Records, second: Records) -> Records:
     joined = Records(
         index,
         {**second.by_key, **first.by_key, **succeeded},
-        lambda key: (first if key in own_problems else second).problems(key),
+        partial(_problem, own_problems, first.problems, second.problems),
         {**second.fitnesses, **first.fitnesses},
         first.keep_scores if first.keep_scores == second.keep_scores else None,
     )

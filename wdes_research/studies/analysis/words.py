@@ -31,7 +31,7 @@ def renamed(records: Records, given: Any, measures: list[str]) -> Records:
     shown = {
         text: label for label, full in labels.full.items() for text in (full, labels.short[full])
     }
-    words = dict(labels.words)
+    words = dict(records.index.get("words", {}))
     for key, word in given.items():
         if not isinstance(word, str) or not word.strip():
             raise WdesError(f"The new name of {key!r} must be text, not {word!r}.")
@@ -44,7 +44,7 @@ def renamed(records: Records, given: Any, measures: list[str]) -> Records:
     new = records.with_index(words=words)
     kinds = {
         "configurations": list(new.labels.full.values()),
-        "datasets": list(map(new.labels.word, records.index["datasets"])),
+        "datasets": list(map(new.labels.dataset, records.index["datasets"])),
         "factors": list(map(new.labels.word, records.index["factors"])),
     }
     for kind, texts in kinds.items():
