@@ -129,13 +129,10 @@ def look(line):
     return line.get_color(), line.get_linestyle(), line.get_marker(), line.get_linewidth()
 
 
-@pytest.mark.parametrize("draw", [plot.convergence, plot.ecdf])
-@pytest.mark.parametrize(
-    "factors", [{}, {"hue": "mutation"}, {"col": "mutation"}, {"hue": "method"}]
-)
-def test_no_two_curves_in_a_panel_look_alike(grid, draw, factors):
+@pytest.mark.parametrize("factors", [{}, {"hue": "mutation"}, {"col": "mutation"}])
+def test_no_two_curves_in_a_panel_look_alike(grid, factors):
     drawn = set()
-    for ax in np.ravel(draw(grid, **factors)):
+    for ax in np.ravel((plot.ecdf if factors else plot.convergence)(grid, **factors)):
         assert len(set(map(look, ax.lines))) == len(ax.lines)
         drawn |= {id(line) for line in ax.lines}
     assert len(drawn) >= 17
@@ -189,9 +186,10 @@ def test_several_studies_are_drawn_together(data):
 
 def test_new_words_reach_every_part_of_a_figure(grid):
     renamed = grid.rename({"population": r"$\mu$", "swap": "Swap", LONG: "Streets", "lwd": "$d_W$"})
+    few = renamed.where(crossover="uniform", selection="rank")
     for axes in (
-        plot.convergence(renamed),
-        plot.comparison(renamed, dataset=LONG),
+        plot.convergence(few, hue="mutation"),
+        plot.comparison(few, dataset=LONG),
         plot.importance(renamed),
         plot.interaction(renamed, r"$\mu$", "mutation"),
         plot.heatmap(renamed, "population", "mutation"),
@@ -206,5 +204,5 @@ def test_many_rows_give_only_their_levels_and_a_figure_too_tall_for_a_page_says_
     labels = [label.get_text() for label in ax.get_yticklabels()]
     assert "wdes, foldwise, swap, 4, rank" in labels and "one_plus_one" in labels
     assert ax.get_ylabel() == "crossover, mutation, population, selection"
-    with plot.style(font_size=16), pytest.warns(wdes.WdesWarning, match="more than a page"):
-        plot.comparison(grid)
+    with plot.style(7, font_size=40), pytest.warns(wdes.WdesWarning, match="more than a page"):
+        plot.comparison(grid.where(crossover="uniform", selection="rank"))

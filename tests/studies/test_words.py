@@ -2,6 +2,7 @@
 
 import re
 
+import matplotlib.pyplot as plt
 import pytest
 
 import wdes_research as wdes
@@ -77,7 +78,9 @@ def test_a_table_by_dataset_has_one_precision_in_each_column(study):
 
 def test_a_p_value_from_permutations_is_called_so(study):
     assert "permutation p" in " ".join(repr(study.friedman()).split())
-    assert "permutation" in wdes.plot.critical_difference(study).get_title()
+    title = wdes.plot.critical_difference(study).get_title()
+    plt.close()
+    assert "permutation" in title
 
 
 def test_a_configuration_that_is_named_like_a_metric_does_not_rename_that(data):

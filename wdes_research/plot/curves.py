@@ -156,7 +156,8 @@ def _curves(
     y = "best" if y == "value" else str(spec or y)
     courses = courses_of(source, plot, y, spec)
     x = clock_of(courses, x)
-    groups = canvas.by_dataset(curves_of(courses, x, y), dataset, source)
+    metrics = source.metrics if isinstance(source, Study) else list(LABELS)
+    groups = canvas.by_dataset(curves_of(courses, x, y, metrics), dataset, source)
     table = _units(pd.concat(runs for _, runs in groups), y)
     series = _series(source, table, y, hue, col)
     is_metric = y not in ("hypervolume", *OF_FITNESS) and (

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -116,8 +116,11 @@ def _curve(run: Course, x: str, y: str) -> Any:
     return (known[x].to_numpy(), known[y].to_numpy()) if len(known) else None
 
 
-def curves_of(runs: list[Course], x: str, y: str) -> pd.DataFrame:
-    """A row for each run that has `y`: its KEYS, its `references`, and its `xs` and `ys`."""
+def curves_of(runs: list[Course], x: str, y: str, metrics: Sequence[str]) -> pd.DataFrame:
+    """A row for each run that has `y`: its KEYS, its `references`, and its `xs` and `ys`.
+
+    `metrics` names all that the runs are scored on at their end.
+    """
     curves = [(run, _curve(run, x, y)) for run in runs]
     rows = [[*run[:4], run.references, *curve] for run, curve in curves if curve is not None]
     if rows:
@@ -126,7 +129,7 @@ def curves_of(runs: list[Course], x: str, y: str) -> pd.DataFrame:
         raise WdesError("No run of this study has ended well. See study.failures.")
     if y == "hypervolume":
         raise WdesError(f"These runs have no {y}. It is recorded by methods such as 'nsga2'.")
-    if y in LABELS:
+    if y in metrics:
         raise WdesError(f"These runs have {y} only at their end. Use plot.comparison.")
     columns = [*runs[0].history.select_dtypes("number").dropna(axis=1, how="all"), *LABELS]
     hints = {"best": " A logbook needs the statistic 'min' for it."}

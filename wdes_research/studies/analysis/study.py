@@ -530,7 +530,8 @@ class Study(wording.Summarised):
             return [head]
         shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :]]
         title = "Medians over seeds:"
-        if others := [name for name in runs["fitness"].unique() if name not in shown]:
+        minimised = dict.fromkeys(name.partition(" & ")[0] for name in runs["fitness"])
+        if others := [name for name in minimised if name not in shown]:
             shown.insert(0, "value")
             title = f"Medians over seeds, where value is the fitness ({listing(others)}):"
         shown += ["seconds", "cost"]

@@ -27,11 +27,12 @@ def traces(study: "Study", metric: str, x: str) -> pd.DataFrame:
         raise unknown("clock", x, CLOCKS)
     runs = scored(study, metric)
     tables = {run.key: (history, trace) for run, history, trace in courses(study.records, metric)}
+    is_users = metric in study.added_columns
     rows = []
     for position, score in zip(runs.index, runs["score"], strict=True):
         run = study.records.ended[position]
         history, trace = tables[run.key]
-        followed = course(history, trace, metric, x)
+        followed = None if is_users else course(history, trace, metric, x)
         if followed is None:
             times = history[x].to_numpy(float)[-1:]
             scores = np.array([score])
