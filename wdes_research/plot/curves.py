@@ -20,7 +20,7 @@ from wdes_research.studies.analysis.study import Study
 POINTS = 300
 NEAR = 0.35  # a reference line is drawn if it is within this share of the curves' span from them
 NAMES = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
-DASHES = {"random": (1, 2), "ips": (12, 4), "bound": (8, 3, 1, 3, 1, 3)}
+DASHES = {"random": ":", "ips": "--", "bound": "-."}
 
 
 def _quartiles(runs: pd.DataFrame) -> pd.DataFrame:
@@ -97,7 +97,7 @@ def _panel(
     for config, one in zip(configs, drawn, strict=True):
         _draw(ax, curves[config], one, _has_bands(runs, series), in_steps)
     for name, value in references.items():
-        look: Any = {"color": "#909090", "linewidth": 0.8, "dashes": DASHES[name]}
+        look: Any = {"color": "#909090", "linewidth": 0.8, "linestyle": DASHES[name]}
         ax.axhline(value, label=NAMES[name], **look)
         drawn.append(Series(NAMES[name], look, {NAMES[name]: look}))
     return drawn

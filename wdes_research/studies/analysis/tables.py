@@ -9,7 +9,7 @@ from wdes_research.results.table import LATEX, Table, written
 from wdes_research.studies.analysis.labels import Labels
 
 # In ems, to tell how wide a table is at least.
-LETTER = 0.4
+LETTER = 0.34
 COLUMN_GAP = 1.2
 NARROWEST_NOTE = 14
 # A cell that is a negative number, or one with an exponent.
