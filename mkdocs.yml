@@ -32,8 +32,8 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
-  - Splitting a dataset: [splitting.md, leakage.md, scores.md, recipes.md]
-  - Research: [studies.md, extending.md]
+  - Splitting a dataset: [tutorial.md, splitting.md, leakage.md, scores.md, recipes.md]
+  - Research: [notebooks/tutorial_researcher.ipynb, studies.md, gallery.md, fitness.md, extending.md, deap.md]
   - Notebooks:
       - notebooks/1_quick_start.ipynb
       - notebooks/2_random_ips_wdes.ipynb
@@ -44,5 +44,5 @@ nav:
       - notebooks/7_deap_toolbox.ipynb
       - notebooks/8_stateful_operators.ipynb
       - notebooks/9_score_stability.ipynb
-  - Reference: [formats.md, methods.md, datasets.md, reference.md, api.md, changelog.md, architecture.md]
+  - Reference: [glossary.md, formats.md, methods.md, datasets.md, reference.md, api.md, changelog.md, architecture.md]
   - Measurements: [results.md, stability.md, search.md, paper.md]

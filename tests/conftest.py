@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import matplotlib
@@ -34,6 +35,13 @@ def pytest_configure(config):
 def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("WDES_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("WDES_DOWNLOADS", str(tmp_path_factory.getbasetemp() / "no downloads"))
+
+
+@pytest.fixture(autouse=True)
+def closed_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -187,6 +187,7 @@ def result_of(
         settings["stretch"] = int(stretch)
     if "coverage" in settings:
         settings["coverage"] = run.scorer.coverage
+    records = pd.DataFrame(run.trace.table(), columns=trace.COLUMNS)
     how = {
         "method": str(plan.method),
         "objectives": run.objectives,
@@ -197,7 +198,7 @@ def result_of(
         "stopped": run.stopped or "done",
         "proof": run.proof,
         "warnings": [],
-        "trace": pd.DataFrame(run.trace.table(), columns=trace.COLUMNS),
+        "trace": records if plan.constraints else records.drop(columns="violation"),
     }
     bounds = best.scorecard.bounds if best else {}
     references = functools.partial(_references, space, run.scorer.objectives, bounds)

@@ -267,6 +267,14 @@ def test_embeddings_reach_a_fitness_as_given_and_by_id_and_in_inner_folds():
     assert wdes.Problem(FRAME).embeddings is None
 
 
+def test_a_result_shows_the_value_that_it_minimised():
+    def offset(problem, assignment):
+        return 7000 + assignment[0]
+
+    result = wdes.split(FRAME, 3, method="one_plus_one", fitness=offset, evaluations=99, seed=0)
+    assert "offset is 7,000" in str(result) and "offset is 7,000" in result.details()
+
+
 def test_a_fitness_can_build_on_a_metric_under_groups():
     def worst_fold(problem, assignment):
         return problem.breakdown(assignment, "lwd").mean(axis=1).max()

@@ -1,6 +1,7 @@
 """A colleague can repeat a study, and a path or a tuning survives what happens to its folder."""
 
 import errno
+import itertools
 import json
 import shutil
 import subprocess
@@ -9,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from optuna.storages.journal import JournalFileBackend
 
 import wdes_research as wdes
 from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.operators import mutation
-from wdes_research.studies import running, tuning
+from wdes_research.plugins import load_plugins
+from wdes_research.studies import execution, race
 
 STUDY = """
 import numpy as np
@@ -71,7 +74,7 @@ def test_editing_a_built_in_makes_new_runs(data, tmp_path, monkeypatch):
     assert stored() == stored() == 1
     monkeypatch.setattr(mutation.swap, "__code__", mutation.shuffle.__code__)
     assert stored() == 2
-    monkeypatch.setattr(running, "package_digest", lambda: "another kernel")
+    monkeypatch.setattr(execution, "package_digest", lambda: "another kernel")
     assert stored() == 3
 
 
@@ -146,7 +149,7 @@ TUNE |= {"seeds": 1, "confirm": 2, "jobs": 1, "trials": 14}
 
 @pytest.mark.parametrize("mishap", ["interrupt", "full disk", "torn"])
 def test_a_resumed_tuning_has_the_trials_of_an_unbroken_one(data, tmp_path, monkeypatch, mishap):
-    calls, run, write = iter(range(99)), tuning.run_stored, Path.write_bytes
+    calls = itertools.count()
 
     def failing(function, error):
         def call(*arguments):
@@ -158,9 +161,10 @@ def test_a_resumed_tuning_has_the_trials_of_an_unbroken_one(data, tmp_path, monk
 
     with monkeypatch.context() as patched, pytest.raises((KeyboardInterrupt, wdes.WdesError)):
         if mishap == "full disk":
-            patched.setattr(Path, "write_bytes", failing(write, OSError(errno.ENOSPC, "full")))
+            full = failing(JournalFileBackend.append_logs, OSError(errno.ENOSPC, "full"))
+            patched.setattr(JournalFileBackend, "append_logs", full)
         else:
-            patched.setattr(tuning, "run_stored", failing(run, KeyboardInterrupt()))
+            patched.setattr(race, "run_stored", failing(race.run_stored, KeyboardInterrupt()))
         wdes.tune(data, 2, out=tmp_path, **TUNE)
     journal = tmp_path / "trials.log"
     assert len(list(map(json.loads, journal.read_text().splitlines()))) == 12
@@ -175,3 +179,67 @@ def test_a_tuning_writes_over_no_file_of_another(data, tmp_path, name):
     with pytest.raises(wdes.WdesError, match="its own folder"):
         wdes.tune(data, 2, out=tmp_path, **TUNE)
     assert (tmp_path / name).read_text() == "my,notes\n"
+
+
+LOOKS = """
+import numpy as np
+import wdes_research as wdes
+
+
+@wdes.register_features("stored_looks", distance="l2")
+def stored_looks(problem):
+    return problem.embeddings * problem.metadata[["light"]].to_numpy()
+
+
+@wdes.register_constraint("stored_apart")
+def stored_apart(problem, assignment):
+    return float(assignment[0] == assignment[1])
+
+
+def turned(individual):
+    individual[:5] = individual[:5][::-1]
+    return (individual,)
+"""
+
+
+def test_embeddings_metadata_and_constraints_by_dataset_are_stored_for_a_rerun(tmp_path):
+    (tmp_path / "looks.py").write_text(LOOKS)
+    names = load_plugins(tmp_path / "looks.py")
+    data = {"a": wdes.synthetic(20, 3), "b": wdes.synthetic(30, 3, seed=1)}
+    rng = np.random.default_rng(0)
+    study = wdes.ablate(
+        data,
+        2,
+        method="wdes",
+        fitness="stored_looks",
+        constraints=["stored_apart"],
+        mutation=wdes.from_deap(names["turned"]),
+        crossover="foldwise(by=stored_looks)",
+        embeddings={name: rng.normal(size=(len(own), 4)) for name, own in data.items()},
+        metadata={name: {"light": rng.random(len(own))} for name, own in data.items()},
+        duplicates="off",
+        population=6,
+        evaluations=40,
+        seeds=2,
+        jobs=1,
+        out=tmp_path / "study",
+    )
+    assert study.runs["violation"].tolist() == [0] * 4
+    assert wdes.rerun(tmp_path / "study", plugins=[tmp_path / "looks.py"], jobs=1)["same"].all()
+    result = wdes.load_study(tmp_path / "study").result(dataset="b")
+    assert result.breakdown("stored_looks").to_numpy().mean() == pytest.approx(result.values[0])
+    assert result.violations == {"stored_apart": 0}
+
+
+def test_a_study_and_a_tuning_do_not_pass_over_an_unmet_constraint():
+    def together(problem, assignment):
+        return 6 - np.bincount(assignment[:6]).max()
+
+    data = wdes.synthetic(30, 3)
+    options = {"method": "one_plus_one", "constraints": [together], "seeds": 2, "jobs": 1}
+    study = wdes.ablate(data, 3, evaluations=600, **options)
+    assert not study.runs["violation"].any() and not study.notes
+    early = study.at(2)
+    assert early.runs["violation"].all() and "constraints are not met in 2" in str(early)
+    with pytest.raises(wdes.WdesError, match="did not meet the constraints"):
+        wdes.tune(data, 3, space={"coverage": [True, False]}, evaluations=2, trials=2, **options)

@@ -136,7 +136,8 @@ def _ablate(study: str, **options: Any) -> int:
 
     outcome = wdes.ablate(**read_study(study), **options)
     print(f"{outcome}\n\nWrote runs.csv and histories.csv in {options['out']}")
-    return FAILED if len(outcome.failures) else 0
+    breaks_constraints = "violation" in outcome.runs and outcome.runs["violation"].any()
+    return FAILED if len(outcome.failures) or breaks_constraints else 0
 
 
 def _tune(study: str, **options: Any) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research.plot import style
+from wdes_research.plot import canvas
 from wdes_research.scores.confusion import SCORES
 from wdes_research.scores.folds import FoldScores
 from wdes_research.studies.analysis.stability import Stability
@@ -39,23 +39,23 @@ def class_scores(scores: FoldScores, score: str = "iou", *, ax: Any = None) -> A
     >>> wdes.plot.class_scores(scores).get_xlabel()
     'IoU, with 95% intervals'
     """
-    style.expect(scores, "class_scores", FoldScores)
+    canvas.expect(scores, "class_scores", FoldScores)
     table = scores.by_class(score).dropna(subset=score).sort_values(score, ascending=False)
-    (ax,) = style.panels(ax, size=class_scores_size(scores))
+    (ax,) = canvas.panels(ax, size=class_scores_size(scores))
     mean = [scores.overall[score], *scores.interval(score)]
     values, low, high = np.vstack([mean, table[[score, "low", "high"]]]).T
     rows = np.arange(len(values))
-    colour = style.line(0)["color"]
+    colour = canvas.line(0)["color"]
     has_interval = ~np.isnan(low)
-    ax.axvline(mean[0], color=style.GREY, linewidth=0.6)
-    ax.hlines(rows, low, high, [style.line(1)["color"], *[colour] * len(table)], linewidth=2)
+    ax.axvline(mean[0], color=canvas.GREY, linewidth=0.6)
+    ax.hlines(rows, low, high, [canvas.line(1)["color"], *[colour] * len(table)], linewidth=2)
     faces = np.where(has_interval, colour, "white").tolist()
     ax.scatter(values, rows, 26, faces, edgecolors=colour, zorder=3, clip_on=False)
-    ax.set_yticks(rows, ["mean of the classes", *map(style.text, table.index)])
+    ax.set_yticks(rows, ["mean of the classes", *map(canvas.text, table.index)])
     hollow = "" if has_interval.all() else " (hollow: in too few groups for one)"
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     ax.set_xlabel(f"{SCORES[score]}, with 95% intervals{hollow}")
-    return ax
+    return canvas.returned([ax])
 
 
 def stability(comparison: Stability, score: str | None = None, *, ax: Any = None) -> Any:
@@ -82,15 +82,15 @@ def stability(comparison: Stability, score: str | None = None, *, ax: Any = None
     >>> found = wdes.compare_stability(data, matrices, 2, methods=["random"], seeds=3, jobs=1)
     >>> wdes.plot.stability(found, "iou").figure.savefig("figure.png")
     """
-    style.expect(comparison, "stability", Stability)
+    canvas.expect(comparison, "stability", Stability)
     tables = {name: comparison.compare(name) for name in ([score] if score else SCORES)}
-    methods = list(map(style.text, comparison.scores["method"].unique()))
+    methods = list(map(canvas.text, comparison.scores["method"].unique()))
     width = 2.9 + 0.08 * max(map(len, methods)) / len(tables)
     height = 1.3 + 0.35 * len(methods)
-    axes = style.panels(ax, len(tables), (width, height), columns=3)
+    axes = canvas.panels(ax, len(tables), (width, height), columns=3)
     for panel, (name, table) in zip(axes, tables.items(), strict=True):
         rows = np.arange(len(table))
-        colours = [style.GREY] + [style.COLOURS[0]] * (len(table) - 1)
+        colours = [canvas.GREY] + [canvas.COLOURS[0]] * (len(table) - 1)
         margin = (table["high"] - table["std"]).fillna(0)
         panel.barh(rows, table["std"], 0.65, xerr=margin, color=colours, capsize=3)
         panel.set_yticks(rows, methods)
@@ -98,4 +98,4 @@ def stability(comparison: Stability, score: str | None = None, *, ax: Any = None
         panel.set(ylim=(len(table) - 0.5, -0.5), xlim=(0, None), xlabel="Std over folds")
         panel.locator_params(axis="x", nbins=4, prune="upper")
         panel.set_title(f"{SCORES[name]} (macro)", fontsize="medium")
-    return style.returned(axes)
+    return canvas.returned(axes)

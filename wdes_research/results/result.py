@@ -162,6 +162,11 @@ class Result(Scored, wording.Summarised):
         return dict(self._solution.violations)
 
     @property
+    def terms(self) -> dict[str, Any]:
+        """By fitness, the terms that `breakdown` shows beside the metrics', as plain values."""
+        return dict(self._solution.terms)
+
+    @property
     def unmet(self) -> str | None:
         """A sentence on the constraints that the split breaks, or None if it breaks none."""
         broken = [f"{name} by {format_number(v)}" for name, v in self.violations.items() if v]
@@ -335,6 +340,20 @@ class Result(Scored, wording.Summarised):
         row = self._row(choice, weights)
         return self._changed(_solution=self._front[row])
 
+    def explore(self) -> Any:
+        """Step along the Pareto front, and see each split's shares beside it.
+
+        In a notebook this needs the `notebooks` extra.
+
+        Returns
+        -------
+        widget or array of Axes
+            In a notebook, a slider with its picture. Elsewhere, that picture for this point.
+        """
+        from wdes_research.plot.explorer import explore
+
+        return explore(self)
+
     @property
     def repeats(self) -> list["Result"]:
         """Every repeat of a repeated split, starting with this one."""
@@ -464,7 +483,7 @@ def record_of(result: Result) -> dict[str, Any]:
             "partition": write_partition(point.partition),
             "values": point.values,
             "violations": point.violations,
-            "terms": point._solution.terms,  # noqa: SLF001
+            "terms": point.terms,
             "scorecard": records.write_scorecard(point.scorecard),
         }
 

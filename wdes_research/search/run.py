@@ -224,7 +224,7 @@ class Run:
                 self.best_genes = population.genes[rows[place]].copy()
                 self.best_score = score
                 table = population.tables[rows[place]]
-                self.trace.add(self._clocks(later), score[VALUES], self.best_genes, table)
+                self.trace.add(self._clocks(later), score, self.best_genes, table)
             if self.front is not None:
                 self.front.offer(population.genes[rows[place]], score)
 

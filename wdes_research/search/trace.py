@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from wdes_research._kernels.ranks import VALUES, VIOLATION
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research.problem.profile import LABELS, Profile
 from wdes_research.problem.space import Space
 
-COLUMNS = ("evaluations", "deltas", "cost", "seconds", "best", *LABELS)
+COLUMNS = ("evaluations", "deltas", "cost", "seconds", "best", "violation", *LABELS)
 BATCH = 128
 
 
@@ -22,12 +23,14 @@ class Trace:
         self.moves: list[tuple[Array, Array]] = []
         self._metrics = [np.empty((0, len(LABELS)))]
 
-    def add(self, clocks: tuple[float, ...], value: float, genes: Array, table: Array) -> None:
+    def add(
+        self, clocks: tuple[float, ...], score: list[float], genes: Array, table: Array
+    ) -> None:
         """Note a new best split. `clocks` holds the first four of the COLUMNS.
 
         The genes must not change afterwards.
         """
-        self._clocks.append((*clocks, value))
+        self._clocks.append((*clocks, score[VALUES], score[VIOLATION]))
         units = (genes != self._genes).nonzero()[0].astype(np.int32)
         self.moves.append((units, genes.take(units)))
         self._genes = genes

@@ -1,20 +1,28 @@
 """From grids and lists to checked configurations."""
 
+import inspect
 import itertools
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from wdes_research._utils.component import Component
+from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.errors import WdesError, unknown, whole_number
 from wdes_research.methods.registry import METHODS, configure
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
 from wdes_research.search.config import NAMES, Config, takes
+from wdes_research.studies.analysis.labels import level_text
 
 KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)
 COMPONENTS = ("method", "fitness", *OPERATORS)
+# The settings that another can leave without a meaning, as a component does with its parameters.
+DEPENDENT = ("survival", "offspring", "elitism", "crossover_prob", "mutation_prob")
+Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,16 +30,14 @@ class Configuration:
     """One configuration: its label, its level of each factor, and what to run."""
 
     label: str
-    levels: dict[str, Any]
+    full_label: str  # with the fitness and every digit; it names a baseline too
+    name: str | None  # a named one stays in the tables even if it equals another
+    method: str
+    fitness: str  # the name of what is minimised
+    levels: Settings
+    skipped: list[str]  # the factors that do not apply to it
     plan: Config
-    options: dict[str, Any]  # the problem's
-    full_label: str = ""  # with the fitness and every digit; it names a baseline too
-    named: bool = False  # a named one stays in the tables even if it equals another
-
-    @property
-    def fitness(self) -> str:
-        """The name of what is minimised."""
-        return " & ".join(map(str, self.plan.fitness))
+    options: Settings  # the problem's
 
 
 def check_key(key: str, others: Sequence[str] = ()) -> None:
@@ -76,14 +82,14 @@ def _levels(factors: Any, what: str) -> dict[str, list[Any]]:
     return levels
 
 
-def _rows(grid: Any, vary: Any, configs: Any) -> list[dict[str, Any]]:
-    crossed, single = _levels(grid, "grid"), _levels(vary, "vary")
-    listed = [_flat(row, "Each of configs") for row in configs or [{}]]
-    if twice := {key for row in listed for key in row} & crossed.keys():
+def _variations(grid: Any, vary: Any, configs: list[Settings]) -> list[Settings]:
+    """What each listed configuration is multiplied by."""
+    crossed = _levels(grid, "grid")
+    if twice := {key for config in configs for key in config} & crossed.keys():
         raise WdesError(f"{min(twice)} is set in both configs and grid. Keep it in one.")
     cells = [dict(zip(crossed, cell, strict=True)) for cell in itertools.product(*crossed.values())]
-    steps = [{}, *({key: value} for key, values in single.items() for value in values)]
-    return [{**row, **cell, **step} for row in listed for cell in cells for step in steps]
+    steps = [{key: value} for key, values in _levels(vary, "vary").items() for value in values]
+    return [{**cell, **step} for cell in cells for step in [{}, *steps]]
 
 
 def _component(setting: str, value: Any) -> Component:
@@ -94,7 +100,8 @@ def _component(setting: str, value: Any) -> Component:
 
 def _plan(settings: dict[str, Any]) -> Config:
     search = {key: value for key, value in settings.items() if key in NAMES}
-    method, fitness = settings["method"], settings.get("fitness")
+    method = settings["method"]
+    fitness = settings.get("fitness")
     plan = configure(method, fitness, search)
     for key, value in settings.items():
         head, dot, parameter = key.partition(".")
@@ -110,85 +117,224 @@ def _plan(settings: dict[str, Any]) -> Config:
     return plan
 
 
-def level_of(key: str, settings: dict[str, Any], plan: Config) -> Any:
-    """A factor's value in a configuration as a plain value, defaults included."""
+def _component_of(head: str, plan: Config) -> Any:
+    if head == "fitness":
+        return plan.fitness[0].items[0][0]
+    return getattr(plan, head)
+
+
+def _setting_of(key: str, settings: Settings, plan: Config) -> Any:
+    """A factor's value in a configuration, defaults included."""
     head, dot, parameter = key.partition(".")
     if head in NAMES and head not in takes(plan.method):
         return None
     value = settings.get(key)
     if dot and value is None:
-        setting = getattr(plan, head)
-        value = (
-            setting[0].items[0][0] if head == "fitness" else _component(head, setting)
-        ).value_of(parameter)
-    elif not dot and head in COMPONENTS:
+        return _component(head, _component_of(head, plan)).value_of(parameter)
+    if not dot and head in COMPONENTS:
         # Without the parameters that are factors of their own.
         bare = _plan({name: setting for name, setting in settings.items() if "." not in name})
-        setting = getattr(bare, head)
-        value = " & ".join(map(str, setting)) if head == "fitness" else setting
-    elif value is None and key in NAMES:
-        value = getattr(plan, key)
+        return getattr(bare, head)
+    return getattr(plan, key) if value is None and key in NAMES else value
+
+
+def _as_level(key: str, value: Any) -> Any:
+    if key == "fitness":
+        return " & ".join(map(str, value))
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, Component) or callable(value):
-        return str(value if isinstance(value, Component) else getattr(value, "__name__", "given"))
-    return (
-        str(value) if isinstance(value, Mapping | os.PathLike) or len(str(value)) < 40 else "given"
-    )
+    if isinstance(value, Component):
+        return str(value)
+    if callable(value):
+        return str(getattr(value, "__name__", "given"))
+    is_short = isinstance(value, Mapping | os.PathLike) or len(str(value)) < 40
+    return str(value) if is_short else "given"
 
 
-def _applicable(settings: dict[str, Any], methods: list[Any]) -> dict[str, Any]:
-    """Less the settings that only the study's other methods have: a baseline has no population."""
-    theirs = {name for method in methods for name in takes(method)}
-    foreign = theirs - set(takes(METHODS.resolve(settings["method"])))
-    return {key: value for key, value in settings.items() if key.partition(".")[0] not in foreign}
+def level_of(key: str, settings: Settings, plan: Config) -> Any:
+    """A factor's value in a configuration as a plain value, defaults included."""
+    return _as_level(key, _setting_of(key, settings, plan))
 
 
-def _label(config: Configuration, shown: list[str], name: str | None) -> str:
-    """A configuration's name, or its method and fitness; and then the levels that it was given."""
-    levels = {key: config.levels[key] for key in shown}
-    short = {
-        k: f"{level:.4g}" if isinstance(level, float) else level for k, level in levels.items()
-    }
-    method = config.plan.method
-    head = str(method) if method.traits.blind else f"{method}/{config.fitness}"
-    return ", ".join([head if name is None else name, *(f"{k}={v}" for k, v in short.items())])
+def distinct_levels(levels: list[Any], values: list[Any]) -> list[Any]:
+    """Where different values have one name, as lambdas do, the later ones get a number."""
+    seen: dict[str, list[str]] = defaultdict(list)
+    distinct = []
+    for level, value in zip(levels, values, strict=True):
+        if isinstance(level, str) and levels.count(level) > 1:
+            digest = fingerprint(value)
+            if digest not in seen[level]:
+                seen[level].append(digest)
+            if number := seen[level].index(digest):
+                level = f"{level} #{number + 1}"
+        distinct.append(level)
+    return distinct
 
 
-def design(
-    base: dict[str, Any], grid: Any, vary: Any, configs: Any
-) -> tuple[list[Configuration], list[str]]:
-    """Every distinct configuration, and the names of the factors."""
-    named = isinstance(configs, Mapping) and len(configs) > 0
-    rows = _rows(grid, vary, list(configs.values()) if named else configs)
-    varied = {*_levels(grid, "grid"), *_levels(vary, "vary")}
-    if any({**base, **row}.get("method") is None for row in rows):
+def in_deciding_order(keys: Iterable[str]) -> list[str]:
+    """Settings, each after those that decide whether it applies."""
+
+    def stage(key: str) -> int:
+        if "." in key:
+            return 4
+        return {"method": 0, "survival": 2}.get(key, 3 if key in DEPENDENT else 1)
+
+    return sorted(keys, key=stage)
+
+
+def _is_taken(key: str, settings: Settings) -> bool:
+    """Whether the method has a setting at all. A baseline has no population."""
+    head = key.partition(".")[0]
+    return head not in NAMES or head in takes(METHODS.resolve(settings["method"]))
+
+
+def _has_parameter(component: Any, parameter: str) -> bool:
+    if not isinstance(component, Component):
+        return False
+    known = inspect.signature(component.function).parameters
+    return parameter in known or any(own.kind == own.VAR_KEYWORD for own in known.values())
+
+
+def applies(key: str, settings: Settings) -> bool:
+    """Whether a setting has a meaning beside these others."""
+    head, dot, parameter = key.partition(".")
+    if not _is_taken(key, settings):
+        return False
+    if key == "survival":
+        return settings.get("scheme") != "generational"
+    if not dot and key not in DEPENDENT:
+        return True
+    deciding = [name for name in (*COMPONENTS, "scheme") if name in settings]
+    with warnings.catch_warnings(action="ignore"):  # the whole plan gives them once
+        plan = _plan({name: settings[name] for name in deciding if applies(name, settings)})
+    if dot:
+        return _has_parameter(_component_of(head, plan), parameter)
+    if key.endswith("_prob"):
+        operator = key.removesuffix("_prob")
+        return settings.get(operator) is None or getattr(plan, operator).name != "none"
+    is_generational = plan.scheme == "generational"
+    return is_generational if key == "elitism" else not is_generational
+
+
+@dataclass
+class _Row:
+    """A configuration as it was asked for, before it is checked."""
+
+    name: str | None
+    own: Settings  # its entry in `configs`
+    varied: Settings  # its part of `grid` and `vary`
+    asked: Settings  # all of it, with the base
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def settings(self) -> Settings:
+        return {key: value for key, value in self.asked.items() if key not in self.skipped}
+
+
+def _rows(base: Settings, grid: Any, vary: Any, configs: Any) -> list[_Row]:
+    entries: list[tuple[str | None, Any]]
+    if isinstance(configs, Mapping) and configs:
+        entries = [(str(name), config) for name, config in configs.items()]
+    else:
+        entries = [(None, config) for config in configs or [{}]]
+    listed = [(name, _flat(config, "Each of configs")) for name, config in entries]
+    variations = _variations(grid, vary, [own for _, own in listed])
+    rows = [
+        _Row(name, own, varied, {**base, **own, **varied})
+        for name, own in listed
+        for varied in variations
+    ]
+    if any(row.asked.get("method") is None for row in rows):
         raise WdesError(
             "A study must name its method, as an argument or in the grid: 'wdes' is the paper's "
             "algorithm, and 'memetic' is the default of split."
         )
-    factors = list(dict.fromkeys(key for row in rows for key in row))
-    methods = [METHODS.resolve({**base, **row}["method"]) for row in rows]
-    built = []
-    for number, row in enumerate(rows):
-        settings = _applicable({**base, **row}, methods)
-        plan = _plan(settings)
-        levels = {key: level_of(key, settings, plan) for key in factors}
-        options = {key: settings[key] for key in PROBLEM_OPTIONS if key in settings}
-        shown = [
-            key for key in row if key in settings and key.partition(".")[0] not in COMPONENTS[:2]
+    return rows
+
+
+def _skip_idle_settings(rows: list[_Row]) -> None:
+    """Leave out of each row the settings that apply only to other rows.
+
+    One that applies to none stays, so that the mistake is reported. So does one that a row's own
+    entry asks for, unless its method has no such setting.
+    """
+    idle = [[key for key in row.asked if not applies(key, row.asked)] for row in rows]
+    used = {key for row, keys in zip(rows, idle, strict=True) for key in row.asked.keys() - keys}
+    taken = {name for row in rows for name in takes(METHODS.resolve(row.asked["method"]))}
+    for row, keys in zip(rows, idle, strict=True):
+        for key in keys:
+            is_foreign = not _is_taken(key, row.asked) and key.partition(".")[0] in taken
+            if is_foreign or (key in used and key not in row.own):
+                row.skipped.append(key)
+
+
+def config_of(settings: Mapping[str, Any]) -> Configuration:
+    """One configuration, checked."""
+    return design(dict(settings), None, None, None)[0][0]
+
+
+def as_keywords(settings: Settings) -> Settings:
+    """Settings as `split` takes them: a parameter goes with its component."""
+    keywords = {
+        key: value for key, value in settings.items() if "." not in key and value is not None
+    }
+    plan = config_of(settings).plan
+    for head in {key.partition(".")[0] for key in settings if "." in key}:
+        component = _component_of(head, plan)
+        function = component.name if component.builtin else component.function
+        keywords[head] = (function, dict(component.parameters))
+    return keywords
+
+
+def _label(head: str, levels: Settings, shown: Iterable[str], text: Any = level_text) -> str:
+    return ", ".join([head, *(f"{key}={text(levels[key])}" for key in shown)])
+
+
+def _config(row: _Row, plan: Config, method: str, fitness: str, levels: Settings) -> Configuration:
+    settings = row.settings
+    given = [key for key in {**row.own, **row.varied} if key in settings]
+    shown = [key for key in given if key.partition(".")[0] not in ("method", "fitness")]
+    search = f"{method}/{fitness}"
+    if row.name is None:
+        label = _label(method if plan.method.traits.blind else search, levels, shown)
+    else:
+        label = _label(row.name, levels, (key for key in given if key in row.varied))
+    return Configuration(
+        label=label,
+        full_label=_label(search, levels, shown, str),
+        name=row.name,
+        method=method,
+        fitness=fitness,
+        levels=levels,
+        skipped=[key for key in row.skipped if key in levels and _is_taken(key, settings)],
+        plan=plan,
+        options={key: settings[key] for key in PROBLEM_OPTIONS if key in settings},
+    )
+
+
+def design(
+    base: Settings, grid: Any, vary: Any, configs: Any
+) -> tuple[list[Configuration], list[str]]:
+    """Every configuration, and the names of the factors."""
+    rows = _rows(base, grid, vary, configs)
+    _skip_idle_settings(rows)
+    plans = [_plan(row.settings) for row in rows]
+    factors = list(dict.fromkeys(key for row in rows for key in (*row.own, *row.varied)))
+
+    def column(key: str, values: list[Any]) -> list[Any]:
+        return distinct_levels([_as_level(key, value) for value in values], values)
+
+    methods = column("method", [plan.method for plan in plans])
+    fitnesses = column("fitness", [plan.fitness for plan in plans])
+    levels = {}
+    for key in factors:
+        values = [
+            None if key in row.skipped else _setting_of(key, row.settings, plan)
+            for row, plan in zip(rows, plans, strict=True)
         ]
-        config = Configuration("", levels, plan, options)
-        label = [f"{plan.method}/{config.fitness}", *(f"{key}={levels[key]}" for key in shown)]
-        name = None
-        if named:
-            each = len(rows) // len(configs)
-            name, config_settings = list(configs.items())[number // each]
-            shown = [
-                k
-                for k in row
-                if k in varied and k in settings and row[k] is not config_settings.get(k)
-            ]
-        short = _label(config, shown, None if name is None else str(name))
-        built.append(replace(config, label=short, full_label=", ".join(label), named=named))
+        levels[key] = column(key, values)
+    built = [
+        _config(row, plans[n], methods[n], fitnesses[n], {key: levels[key][n] for key in factors})
+        for n, row in enumerate(rows)
+    ]
     return built, factors

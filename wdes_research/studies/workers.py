@@ -5,7 +5,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -21,9 +22,10 @@ from wdes_research.errors import WdesError, WdesWarning
 from wdes_research.request.problem import Problem
 from wdes_research.request.starts import ordered_starts
 from wdes_research.search.config import Config
-from wdes_research.search.execution import execute
+from wdes_research.search.execution import execute, precompile
 from wdes_research.solution import genes_in, nested, result_of
 from wdes_research.studies.analysis.packing import pack
+from wdes_research.studies.analysis.traces import FrontLog, pack_moves
 
 Outcome = tuple[str, dict[str, Any]]
 LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}
@@ -37,11 +39,18 @@ class Task(NamedTuple):
     problem: Problem
     plan: Config
     seed: int
+    label: str = ""
+    unseen: tuple[str, ...] = ()  # what may have changed without its key showing that
 
 
 def _record(task: Task) -> dict[str, Any]:
     problem = task.problem
-    run = execute(problem, task.plan, ordered_starts(task.plan.initial, problem), task.seed)
+    plan = task.plan
+    front_log = FrontLog()
+    if len(plan.fitness) > 1:
+        callbacks = (*plan.callbacks, front_log)
+        plan = replace(plan, callbacks=callbacks)
+    run = execute(problem, plan, ordered_starts(plan.initial, problem), task.seed)
     if run.meter.interrupted:
         raise KeyboardInterrupt  # half a run must not be stored as a whole one
     result = result_of(run, problem, task.plan, task.seed)
@@ -56,6 +65,7 @@ def _record(task: Task) -> dict[str, Any]:
         "objectives": result.objectives,
         "values": result.values,
         "violations": result.violations,
+        "terms": result.terms,
         "seconds": result.seconds,
         "stopped": result.stopped,
         "settings": result.settings,
@@ -66,6 +76,8 @@ def _record(task: Task) -> dict[str, Any]:
         "history": pack(result.history.to_numpy(float)),
         "trace_columns": list(result.trace),
         "trace": pack(result.trace.to_numpy(float)),
+        "moves": None if front else pack_moves(run.trace.moves),
+        "front_log": front_log.packed() if front else None,
         "split": pack(genes_in(result, problem)),
         "inner": {str(k): write_partition(partition) for k, partition in inner.items()},
         "front": [point.values for point in front],
@@ -90,12 +102,12 @@ def _run(task: Task) -> Outcome:
 _problem = functools.lru_cache(4)(cloudpickle.loads)
 
 
-def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, *rest: Any) -> Outcome:
+def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, seed: int) -> Outcome:
     unpickled, modules = cloudpickle.loads(plan)
     if os.getpid() != parent:
         warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
         sys.modules.update(modules)  # a worker outlives a study, and may hold older copies
-    return _run(Task(key, _problem(problem), unpickled, *rest))
+    return _run(Task(key, _problem(problem), unpickled, seed))
 
 
 def _pickled(plan: Config) -> bytes:
@@ -122,16 +134,12 @@ def _packed(tasks: list[Task]) -> dict[str, tuple[Any, ...]]:
                 ) from error
         return pickles[id(part)]
 
-    return {
-        t.key: (
-            t.key,
-            os.getpid(),
-            once(t.problem, cloudpickle.dumps),
-            once(t.plan, _pickled),
-            *t[3:],
-        )
-        for t in tasks
-    }
+    calls = {}
+    for task in tasks:
+        problem = once(task.problem, cloudpickle.dumps)
+        plan = once(task.plan, _pickled)
+        calls[task.key] = (task.key, os.getpid(), problem, plan, task.seed)
+    return calls
 
 
 def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:
@@ -174,6 +182,10 @@ def _on_dask(tasks: list[Task], scheduler: Any) -> Iterator[Outcome]:
 
 def run_all(tasks: list[Task], jobs: int, scheduler: Any) -> Iterator[Outcome]:
     """Each task's key and record, as it ends. A run that fails gives a record of its error."""
+    if scheduler is not None or jobs > 1:
+        for task in {(id(task.problem), id(task.plan)): task for task in tasks}.values():
+            with suppress(WdesError):  # its runs will report that
+                precompile(task.problem, task.plan)
     if scheduler is not None and tasks:
         return _on_dask(tasks, scheduler)
     return _on_joblib(tasks, jobs) if jobs > 1 and len(tasks) > 1 else map(_run, tasks)

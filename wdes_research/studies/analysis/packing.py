@@ -20,7 +20,7 @@ from wdes_research.problem.space import Covariates, Space
 from wdes_research.request.problem import Problem, problem_of
 from wdes_research.results.records import plain
 
-KIND, FORMAT_VERSION = "wdes-problem", 2
+KIND, FORMAT_VERSION = "wdes-problem", 3
 
 
 def pack(array: Array) -> str:
@@ -28,6 +28,8 @@ def pack(array: Array) -> str:
     kind = np.dtype("<f8")
     if array.dtype.kind in "iu":
         kind = np.min_scalar_type(-int(np.abs(array).max(initial=0)) - 1).newbyteorder("<")
+    elif array.dtype == np.float32:
+        kind = np.dtype("<f4")
     return f"{kind.str} {base64.b64encode(zlib.compress(array.astype(kind).tobytes(), 1)).decode()}"
 
 
@@ -54,6 +56,7 @@ def write_problem(problem: Problem) -> dict[str, Any]:
         "classes": list(data.classes),
         "counts": pack(data.counts),
         "metadata": plain(metadata.replace([np.inf, -np.inf], np.nan)),
+        "embeddings": None if data.embeddings is None else pack(data.embeddings),
         "parts": [list(space.parts.names), list(space.parts.ratios), list(space.parts.roles)],
         "groups": None if space.groups is None else space.groups.tolist(),
         "units": pack(space.units),
@@ -111,6 +114,7 @@ def _ties_of_version_1(near: dict[str, Any] | None, images: int) -> list[dict[st
 def read_problem(record: dict[str, Any]) -> Problem:
     """A stored problem."""
     ids, owners = tuple(record["ids"]), np.array(record["covariate_owners"], int)
+    vectors = record.get("embeddings")  # since version 3
     data = Dataset(
         unpack(record["counts"], np.int64).reshape(len(ids), -1),
         ids,
@@ -119,6 +123,7 @@ def read_problem(record: dict[str, Any]) -> Problem:
         name=record["name"],
         notes=tuple(record["notes"]),
         origin=Origin(numbered=record["numbered"]),
+        embeddings=unpack(vectors, np.float32).reshape(len(ids), -1) if vectors else None,
     )
     low, high = np.array(record["least_sizes"]), np.array(record["greatest_sizes"])
     values = unpack(record["covariate_values"], float).reshape(len(ids), len(owners))
