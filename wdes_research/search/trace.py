@@ -1,5 +1,7 @@
 """Every split that was a search's best when it was found, with its metrics."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wdes_research._kernels.ranks import VALUES, VIOLATION
@@ -23,9 +25,7 @@ class Trace:
         self.moves: list[tuple[Array, Array]] = []
         self._metrics = [np.empty((0, len(LABELS)))]
 
-    def add(
-        self, clocks: tuple[float, ...], score: list[float], genes: Array, table: Array
-    ) -> None:
+    def add(self, clocks: Sequence[float], score: list[float], genes: Array, table: Array) -> None:
         """Note a new best split. `clocks` holds the first four of the COLUMNS.
 
         The genes must not change afterwards.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research._utils.component import Component
+from wdes_research._utils.component import Component, Traits
 from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.fitness.constraints import CONSTRAINTS
 from wdes_research.fitness.specs import FitnessSpec

@@ -25,7 +25,7 @@ KIND, FORMAT_VERSION = "wdes-problem", 3
 
 def pack(array: Array) -> str:
     """An array as text: its type, a space, and its compressed bytes in Base64."""
-    kind = np.dtype("<f8")
+    kind: np.dtype[Any] = np.dtype("<f8")
     if array.dtype.kind in "iu":
         kind = np.min_scalar_type(-int(np.abs(array).max(initial=0)) - 1).newbyteorder("<")
     elif array.dtype == np.float32:
