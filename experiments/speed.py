@@ -31,12 +31,11 @@ def searches():
                 baselines.append(PAPER_EVALUATIONS * scipy_evaluation(data, trials=10))
                 runs.append(timed(wdes.split, data, 10, groups="none", seed=seed, **options))
             seconds, baseline = np.median([seconds for seconds, _ in runs]), np.median(baselines)
-            rows.append(
-                {"table": name, "search": label, "seconds": seconds, "baseline seconds": baseline}
-                | {"times faster": baseline / seconds}
-                | {"lwd": np.median([result.metrics["lwd"] for _, result in runs])}
-                | {"lwd of the authors' program": TARGETS.loc[name, "paper_lwd"]}
-            )
+            lwd = np.median([result.metrics["lwd"] for _, result in runs])
+            row = {"table": name, "search": label, "seconds": seconds, "baseline seconds": baseline}
+            row["times faster"] = baseline / seconds
+            row["lwd divided by the authors'"] = lwd / TARGETS.loc[name, "paper_lwd"]
+            rows.append(row)
     publish("speed", rows)
 
 

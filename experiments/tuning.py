@@ -33,7 +33,8 @@ def tuned():
     configs["one_plus_one"] = {"method": "one_plus_one"}
     study = wdes.ablate(tables, seeds=range(100, 110), configs=configs, **equal)
     medians = study.summary().pivot_table("median", "dataset", "config", sort=False)
-    publish("tuned", medians)
+    changes = medians.iloc[:, 1:].div(medians.iloc[:, 0], axis=0) - 1
+    publish("tuned", changes.map("{:+.1%}".format))
     shown = {k: f"{v:.2f}" if isinstance(v, float) else str(v) for k, v in tuning.best.items()}
     publish("tuned-settings", [{k: v for k, v in shown.items() if k not in (*equal, "method")}])
 
