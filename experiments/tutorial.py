@@ -27,10 +27,7 @@ def outputs():
     for words, name in COMMAND.findall((DOCS / "tutorial.md").read_text(encoding="utf-8")):
         command = [sys.executable, "-m", "wdes_research", *shlex.split(words)]
         lines = subprocess.check_output(command, text=True).rstrip().splitlines()
-        if name == "tutorial-compare":  # the comparison follows each model's own scores
-            shown = ["...", *lines[len(lines) - lines[::-1].index("") :]]
-        else:
-            shown = lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 4], "..."]
+        shown = lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 4], "..."]
         publish_text(name, "\n".join(["```text", *map(str.rstrip, shown), "```"]))
 
 

@@ -77,7 +77,8 @@ def listing(items: Iterable[object], most: int = 5) -> str:
         text if len(text) <= 200 else f"{text[:60]}...{text[-120:]}" for text in map(str, items)
     ]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+    separator = "; " if any(", " in text for text in texts[:most]) else ", "
+    return separator.join(texts[:most]) + rest
 
 
 def unknown(kind: str, name: object, valid: Iterable[object]) -> WdesError:

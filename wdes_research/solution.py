@@ -90,8 +90,8 @@ def _size_warning(profile: Profile) -> str | None:
     return (
         f"The groups do not allow sizes within {100 * space.tolerance:.3g}% of the dataset: the "
         f"nearest found are {sizes}. The largest group, {space.groups[space.units == unit][0]!r}, "
-        f"has {space.unit_sizes[unit]:,} images. Use finer groups, fewer folds or a larger "
-        "--size-tolerance."
+        f"has {space.unit_sizes[unit]:,} images. Use finer groups (for sequences, a shorter "
+        "--stretch), fewer folds or a larger --size-tolerance."
     )
 
 

@@ -154,3 +154,10 @@ def test_ctrl_c_writes_the_best_split_so_far(tmp_path):
     assert all("Searching" in line for line in lines)  # and so no word of compiling
     assert process.returncode == 130 and "interrupted" in output
     assert pd.read_csv(tmp_path / "s.csv")["fold"].value_counts().tolist() == [80] * 5
+
+
+def test_split_says_which_options_the_later_commands_need_again(cli, data):
+    data.save("counts.csv")
+    words = ["split", "counts.csv", "--method", "random", "--out", "split.csv"]
+    assert "the same" not in cli(*words)[1]
+    assert "export and score the same --ignore" in cli(*words, "--ignore", data.classes[1])[1]

@@ -185,6 +185,19 @@ def test_the_command_takes_a_numbering_for_each_model(cli, tmp_path):
     assert status == 0 and out.count(f"Mean IoU {EXPECTED:.4f}") == 2
 
 
+@pytest.mark.parametrize("shift", [1, -1])
+def test_a_shift_that_a_model_does_not_need_is_answered_with_as_is(cli, tmp_path, shift):
+    data = wdes.load(stored(tmp_path / "d", TRUTHS, range(1, 5)))
+    # This model gives its last class to a neighbour, which the best fit would take for a numbering.
+    weak = [np.where(truth == 3, np.where(np.eye(len(truth)), 3, 2), truth) for truth in TRUTHS]
+    stored(tmp_path / "weak", weak, range(1, 5))
+    stored(tmp_path / "other", PREDICTIONS, np.arange(1, 5) - shift)
+    wdes.split(data, 3, method="random", out="s.csv")
+    status, _, errors = cli("score", "d", "s.csv", "other", "weak", "--numbering", f"{shift:+}")
+    assert status == 2 and "--numbering as-is" in errors and "once for each" in errors
+    assert "=" not in errors.partition("--numbering")[2]
+
+
 def test_a_palette_counts_by_its_colours_where_its_indices_vary(tmp_path):
     (tmp_path / "p").mkdir()
     for n, name in enumerate(NAMES):

@@ -243,3 +243,12 @@ def test_a_study_and_a_tuning_do_not_pass_over_an_unmet_constraint():
     assert early.runs["violation"].all() and "constraints are not met in 2" in str(early)
     with pytest.raises(wdes.WdesError, match="did not meet the constraints"):
         wdes.tune(data, 3, space={"coverage": [True, False]}, evaluations=2, trials=2, **options)
+
+
+def test_a_study_knows_its_own_fitness_by_name():
+    def first_image(problem, assignment):
+        return float(assignment[0] + 5)
+
+    options = {"method": "one_plus_one", "evaluations": 5, "seeds": 3, "jobs": 1}
+    study = wdes.ablate(wdes.synthetic(20, 3), 2, fitness=first_image, **options)
+    assert study.summary("first_image")["mean"].tolist() == [study.runs["value"].mean()]

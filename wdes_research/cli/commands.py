@@ -11,6 +11,8 @@ from wdes_research.cli.statuses import FAILED, INTERRUPTED
 from wdes_research.errors import listing
 from wdes_research.leakage.groups import find_groups
 
+OF_LABELS = ("ignore", "remap", "classes", "train_ids")  # options that change what a label means
+
 
 def _show(outcome: Any, json: bool, verbose: bool = False) -> None:
     if json:
@@ -71,6 +73,8 @@ def _split(json: bool, verbose: bool, **options: Any) -> int:
         others = [options[name] for name in ("save", "report") if name in options]
         written = [*repeat_paths(options["out"], len(result.repeats)), *others]
         print(f"\nWrote {', '.join(map(str, written))}")
+        if reading := [f"--{name.replace('_', '-')}" for name in OF_LABELS if options.get(name)]:
+            print(f"Give export and score the same {', '.join(reading)}. The split does not hold it.")
     if result.stopped == "interrupted":
         return INTERRUPTED
     return FAILED if result.unmet else 0
@@ -97,16 +101,24 @@ def _score(json: bool, predictions: list[str], **options: Any) -> int:
         is_shared = len(numberings) == 1
         by_model = dict(zip(predictions, numberings, strict=False))
         options["numbering"] = numberings[0] if is_shared else by_model
-    scores, comparison = score_models(models={folder: folder for folder in predictions}, **options)
+    try:
+        scores, comparison = score_models(models={name: name for name in predictions}, **options)
+    except wdes.WdesError as error:
+        if len(predictions) == 1 or "--numbering" not in str(error):
+            raise
+        raise wdes.WdesError(
+            f"{error} With several models, give --numbering once for each and in their order, with "
+            "as-is for those that need none."
+        ) from error
     if comparison is None:
         _show(scores[predictions[0]], json)
     elif json:
         models = {name: model.to_dict() for name, model in scores.items()}
         print(jsonlib.dumps({"models": models, "comparison": records(comparison)}, allow_nan=False))
     else:
-        print(*(f"{name}\n{model}\n" for name, model in scores.items()), sep="\n")
         print("Differences in mean IoU, with intervals that hold together at 95%:")
         print(comparison.to_string(index=False, float_format=decimals, na_rep=""))
+        print(*(f"\n{name}\n{model}" for name, model in scores.items()), sep="\n")
     if "report" in options and not json:
         print(f"\nWrote {options['report']}")
     return 0

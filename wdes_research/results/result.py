@@ -174,7 +174,7 @@ class Result(Scored, wording.Summarised):
             return None
         return (
             f"No split was found that meets the constraints. This one violates {listing(broken)}. "
-            "Check that they can be met together, or raise the effort."
+            "Check that they can be met at all. Then raise the effort, or use the default method."
         )
 
     def breakdown(self, metric: str = "lwd") -> Table:

@@ -56,11 +56,11 @@ def labels_lines(card: Scorecard) -> list[str]:
         numbers = sorted(map(int, card.classes))
         if numbers[-1] - numbers[0] == len(numbers) - 1:
             span = f"{numbers[0]} to {numbers[-1]}"
-            return [f"The labels are {span}. If one is void, pass it to --ignore."]
+            return [f"The labels are {span}. If one of these is void, pass it to --ignore."]
     names = (
         card.classes if len(card.classes) <= 24 else [*card.classes[:3], "...", *card.classes[-3:]]
     )
-    return [f"The labels are {', '.join(names)}. If one is void, pass it to --ignore."]
+    return [f"The labels are {', '.join(names)}. If one of these is void, pass it to --ignore."]
 
 
 def dataset_line(card: Scorecard) -> str:

@@ -246,7 +246,15 @@ class Numberer:
                 )
 
     def as_option(self, classes: Mapping[Any, str]) -> str:
-        """A numbering as a user would type it."""
+        """A numbering as a user would type it.
+
+        The best fit may give a weak class to its neighbour. So the dataset's own labels are
+        preferred, if they fit about as well.
+        """
+        own = self._completed(self._shifted(0), ()).classes if self._labels else {}
+        is_complete = len(own) == len(self._overlap.values)
+        if is_complete and self._overlap.fit(classes) < self._overlap.fit(own) + CLEAR_GAIN:
+            return f"--numbering {AS_IS}"
         for shift, shifted in self._shifts().items():
             if shifted == classes:
                 return f"--numbering {shift:+}"

@@ -31,8 +31,7 @@ def _unmet(records: Records) -> list[str]:
     broken = [run.names["config"] for run in records.good if run.breaks_constraints]
     note = (
         f"The constraints are not met in {len(broken):,} of the runs, of "
-        f"{listing(dict.fromkeys(broken), 3)}. Their metrics are not comparable with the others'; "
-        "see the column violation."
+        f"{listing(dict.fromkeys(broken), 3)}. Their metrics are not comparable with the others'."
     )
     return [note] if broken else []
 

@@ -78,6 +78,8 @@ def values_of(study: "Study", metric: str) -> pd.Series:
         return pd.Series([found.get(run.key, np.nan) for run in records.ended])
     if metric in history_columns(study):
         return pd.Series([last_value(run.record, metric) for run in records.ended])
+    if (study.runs["fitness"] == metric).all():  # what every run has minimised
+        return values_of(study, "value")
     known = [*study.metrics, "auc", *study.runs.select_dtypes("number"), *history_columns(study)]
     error = unknown("metric", metric, dict.fromkeys(known))
     raise WdesError(f"{error} study.score(fitness) adds any fitness as a metric.")
