@@ -130,3 +130,12 @@ def test_version_4_keeps_the_way_of_each_run_and_its_added_metrics(tmp_path):
     assert [measured["lwd"], measured["js"]] == pytest.approx(row[["lwd", "js"]].iloc[0].tolist())
     assert len(earlier.fronts) and earlier.summary("igd_plus")["mean"].notna().all()
     assert len(wdes.rerun(folder, jobs=1)) == 4
+
+
+def test_version_4_keeps_violations_terms_and_embeddings(tmp_path):
+    fourth = Path(shutil.copytree(Path(__file__).parent / "stored/4", tmp_path / "stored"))
+    result = wdes.load_result(fourth / "result.json", fourth / "counts.csv")
+    assert result.violations == {"never": 0.5} and result.trace["violation"].eq(0.5).all()
+    assert result.breakdown("looks")["looks"].mean() == pytest.approx(0.000000)
+    embeddings = wdes.load_study(fourth / "embedded").result().data.embeddings
+    assert embeddings.ravel().tolist() == [n % 5 for n in range(24)]

@@ -21,7 +21,7 @@ from tests.data import test_objects as boxes
 from tests.mangling import mangled
 from wdes_research.data import template
 from wdes_research.data.labels.legend import read_legend
-from wdes_research.data.splits.reading import table_of
+from wdes_research.data.splits.reader import table_of
 from wdes_research.fitness.objective import objectives
 from wdes_research.methods.registry import configure
 from wdes_research.studies import ablation

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from wdes_research import WdesError, options
-from wdes_research._utils.declaring import declared
+from wdes_research._utils.declarations import declared
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import require
 from wdes_research.search.config import NAMES

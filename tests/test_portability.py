@@ -13,11 +13,11 @@ from wdes_research._utils.progress import bar, reach
 
 UNGUARDED = """import multiprocessing
 import wdes_research as wdes
-from wdes_research.data.pixels import counting
+from wdes_research.data.pixels import counter
 
 multiprocessing.set_start_method("spawn")
 print("started", flush=True)
-counting.PROCESS_START = counting.BATCH = 0  # so that even these few masks go to processes
+counter.PROCESS_START = counter.BATCH = 0  # so that even these few masks go to processes
 data = wdes.load("masks", jobs=2, cache=False)
 
 

@@ -2,14 +2,14 @@
 from . import datasets as datasets
 from . import plot as plot
 from . import testing as testing
-from ._utils.seeding import seeded as seeded
+from ._utils.seeds import seeded as seeded
 from .auditing import audit as audit
 from .crossval import SegmentationKFold as SegmentationKFold
 from .crossval import train_test_split as train_test_split
 from .data.counts import from_counts as from_counts
 from .data.dataset import Dataset as Dataset
 from .data.generate import synthetic as synthetic
-from .data.loading import load as load
+from .data.loader import load as load
 from .data.memory import from_masks as from_masks
 from .duplicates import find_duplicates as find_duplicates
 from .errors import PluginError as PluginError
@@ -48,7 +48,7 @@ from .studies.analysis.stability import Stability as Stability
 from .studies.analysis.study import Study as Study
 from .studies.analysis.tuning import Tuning as Tuning
 from .studies.paths import ablation_path as ablation_path
-from .studies.repeating import rerun as rerun
+from .studies.reruns import rerun as rerun
 from .studies.stability import compare_stability as compare_stability
 from .studies.stability import load_stability as load_stability
 from .studies.store import load_study as load_study

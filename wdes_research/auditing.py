@@ -8,15 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from wdes_research._utils.context import CURRENT_RUN
-from wdes_research._utils.declaring import given, takes
+from wdes_research._utils.declarations import given, takes
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import recording
 from wdes_research._utils.outputs import PAGE, check_outputs, describe
 from wdes_research.balance import Balance, balance_of
 from wdes_research.data.dataset import Dataset, with_inputs
-from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.loader import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
-from wdes_research.data.splits.placing import stray_images
+from wdes_research.data.splits.placement import stray_images
 from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage import account as reasons
 from wdes_research.leakage.account import Account

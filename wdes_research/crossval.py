@@ -11,7 +11,7 @@ import pandas as pd
 
 from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.data.memory import from_masks
 from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError, number, require, whole_number

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from wdes_research.data import loading
+from wdes_research.data import loader
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.generate import synthetic
 from wdes_research.data.published.catalogue import CATALOGUE
@@ -76,7 +76,7 @@ def load(name: str, *, progress: bool | None = None) -> Dataset:
     >>> len(data)
     2913
     """
-    return loading.load(f"dataset:{name}", progress=progress)
+    return loader.load(f"dataset:{name}", progress=progress)
 
 
 def _real_or_synthetic(name: str) -> Dataset:

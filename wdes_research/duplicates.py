@@ -5,13 +5,13 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wdes_research._utils.declaring import takes
+from wdes_research._utils.declarations import takes
 from wdes_research._utils.files import PathLike, together
 from wdes_research._utils.inputs import recording
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
 from wdes_research.data.dataset import id_order
 from wdes_research.data.exact import write_table
-from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.loader import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage.copies import look_alike_links

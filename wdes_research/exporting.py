@@ -10,9 +10,9 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.exporters import EXPORTERS
 from wdes_research.data.exporters.destination import write_files
 from wdes_research.data.exporters.request import ExportRequest, file_name
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.data.splits.placing import partition_of
+from wdes_research.data.splits.placement import partition_of
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown
 from wdes_research.leakage.account import Account

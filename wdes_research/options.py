@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypedDict
 
-from wdes_research._utils.declaring import NO_FLAG, OPTIONAL, SWITCH, Option, declared
+from wdes_research._utils.declarations import NO_FLAG, OPTIONAL, SWITCH, Option, declared
 
 
 def _folds(word: str) -> int | str:

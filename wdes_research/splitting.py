@@ -5,10 +5,10 @@ import secrets
 from typing import Any, Unpack
 
 from wdes_research._utils.cluster import cores
-from wdes_research._utils.declaring import given, takes
+from wdes_research._utils.declarations import given, takes
 from wdes_research._utils.files import PathLike, together
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs, describe
-from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.loader import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole_number
 from wdes_research.fitness.specs import metric_specs

@@ -12,7 +12,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.component import Component
-from wdes_research._utils.seeding import seeded
+from wdes_research._utils.seeds import seeded
 from wdes_research.data.generate import synthetic
 from wdes_research.fitness import FITNESS
 from wdes_research.fitness.objective import objectives

@@ -8,7 +8,7 @@ from PIL import Image
 
 import wdes_research as wdes
 from tests.plain import write_mask
-from wdes_research.data.pixels import counting
+from wdes_research.data.pixels import counter
 from wdes_research.data.pixels.reading import count_labels
 
 MASK = np.array([[0, 0, 3], [7, 3, 3]], np.uint8)
@@ -102,7 +102,7 @@ def test_threads_and_processes_count_as_one_worker_does(tmp_path, monkeypatch):
         write_mask(tmp_path / f"{n}.png", np.roll(MASK, n) * (n % 3))
     alone = wdes.load(tmp_path, jobs=1).hash
     assert wdes.load(tmp_path, jobs=2, cache=False).hash == alone
-    monkeypatch.setattr(counting, "PROCESS_START", 0)
+    monkeypatch.setattr(counter, "PROCESS_START", 0)
     assert wdes.load(tmp_path, jobs=2, cache=False).hash == alone
 
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 import wdes_research as wdes
 from tests.plain import write_mask
-from wdes_research.data.pixels import counting
+from wdes_research.data.pixels import counter
 
 MASK = np.repeat([0, 1, 2], [32, 16, 16]).astype(np.uint8)[:, None].repeat(48, axis=1)
 COUNTS = [1536, 768, 768]
@@ -307,7 +307,7 @@ def test_counting_again_reads_only_what_changed_even_after_a_failure(tmp_path, m
     (tmp_path / "7.png").write_text("corrupt")
     with pytest.raises(wdes.WdesError, match=r"7\.png"):
         wdes.load(tmp_path)
-    read, run = [], counting.run_jobs
+    read, run = [], counter.run_jobs
     monkeypatch.setattr(
         counting,
         "run_jobs",

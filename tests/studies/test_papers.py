@@ -14,7 +14,7 @@ from scipy import stats
 import wdes_research as wdes
 from tests import plain
 from wdes_research.studies import digest, store
-from wdes_research.studies.analysis import packing
+from wdes_research.studies.analysis import encoding
 
 CONFIGS = {
     "Random": {"method": "random"},
@@ -51,8 +51,8 @@ def test_any_fitness_scores_the_kept_splits_also_after_loading(stored):
 
 @given(plain.problems())
 def test_a_problem_is_stored_whole(problem):
-    again = packing.read_problem(json.loads(json.dumps(packing.write_problem(problem))))
-    assert packing.write_problem(again) == packing.write_problem(problem)
+    again = encoding.read_problem(json.loads(json.dumps(encoding.write_problem(problem))))
+    assert encoding.write_problem(again) == encoding.write_problem(problem)
     assert (again.counts == problem.counts).all() and (again.units == problem.units).all()
 
 

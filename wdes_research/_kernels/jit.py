@@ -13,7 +13,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from wdes_research._utils.arrays import Array, Rng
-from wdes_research._utils.forking import hold_across_fork
+from wdes_research._utils.forks import hold_across_fork
 
 F = TypeVar("F", bound=Callable[..., Any])
 

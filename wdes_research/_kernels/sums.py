@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 
 from wdes_research._kernels.jit import inner, leaf
-from wdes_research._kernels.pricing import (
+from wdes_research._kernels.pricers import (
     COMMIT,
     MATRIX,
     PARTNERS,

@@ -14,7 +14,7 @@ import numpy as np
 
 from wdes_research._kernels.coverage import Coverage, coverage_change
 from wdes_research._kernels.jit import below, inner, leaf, tolerated
-from wdes_research._kernels.pricing import commit_all, price_all
+from wdes_research._kernels.pricers import commit_all, price_all
 from wdes_research._utils.arrays import Array
 
 ONE = np.float32(1)

@@ -12,7 +12,7 @@ import numpy as np
 
 from wdes_research._kernels.coverage import Coverage, coverage_change
 from wdes_research._kernels.jit import below, inner, kernel, tolerated, uniform
-from wdes_research._kernels.pricing import commit_all, price_all
+from wdes_research._kernels.pricers import commit_all, price_all
 from wdes_research._utils.arrays import Array
 
 MOST_MOVED = 5

@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 from tqdm.std import TqdmDefaultWriteLock
 
-from wdes_research._utils.forking import hold_across_fork
+from wdes_research._utils.forks import hold_across_fork
 
 hold_across_fork(TqdmDefaultWriteLock.th_lock)
 

@@ -14,7 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from wdes_research._kernels.pricing import pointer
+from wdes_research._kernels.pricers import pointer
 from wdes_research._kernels.sums import TABLE_COST
 from wdes_research._utils.cache import cache_folder
 from wdes_research._utils.component import Component

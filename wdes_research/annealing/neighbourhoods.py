@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wdes_research._kernels.jit import new_stream
-from wdes_research._kernels.pricing import PARTNERS, Pricer, headers
+from wdes_research._kernels.pricers import PARTNERS, Pricer, headers
 from wdes_research._kernels.swaps import Pricing, SwapTables, anneal_swaps
 from wdes_research._kernels.walk import WalkTables, walk
 from wdes_research._utils.arrays import Array, Rng

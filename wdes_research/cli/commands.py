@@ -22,7 +22,7 @@ def _show(outcome: Any, json: bool, verbose: bool = False) -> None:
 
 
 def _write_pairs(data: str, write_pairs: str, **reading: Any) -> int:
-    from wdes_research.data.loading import guess_pairs
+    from wdes_research.data.loader import guess_pairs
 
     table = guess_pairs(data, write_pairs, **reading)
     has_photo = table["image"] != ""
@@ -74,7 +74,9 @@ def _split(json: bool, verbose: bool, **options: Any) -> int:
         written = [*repeat_paths(options["out"], len(result.repeats)), *others]
         print(f"\nWrote {', '.join(map(str, written))}")
         if reading := [f"--{name.replace('_', '-')}" for name in OF_LABELS if options.get(name)]:
-            print(f"Give export and score the same {', '.join(reading)}. The split does not hold it.")
+            print(
+                f"Give export and score the same {', '.join(reading)}. The split does not hold it."
+            )
     if result.stopped == "interrupted":
         return INTERRUPTED
     return FAILED if result.unmet else 0

@@ -13,11 +13,11 @@ import pandas as pd
 from wdes_research._utils.arrays import Array, read_only
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import Guard
+from wdes_research.data.aliases import match_names
 from wdes_research.data.exact import write_table
 from wdes_research.data.headings import would_be_misread
 from wdes_research.data.layout import Layout
 from wdes_research.data.ledger import Ledger
-from wdes_research.data.matching import match_names
 from wdes_research.data.tables import as_text, text_index
 from wdes_research.errors import WdesError, listing
 

@@ -11,7 +11,7 @@ from PIL import Image
 from wdes_research._utils.arrays import as_array
 from wdes_research._utils.inputs import recording
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.assembling import assemble
+from wdes_research.data.labels.assembly import assemble
 from wdes_research.data.labels.legend import read_legend
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.arrays import MASK_KEYS, read_array

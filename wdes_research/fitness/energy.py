@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from wdes_research._kernels.jit import inner
-from wdes_research._kernels.pricing import COMMIT, PARTNERS, PRICE, Pricer, compiled, slot
+from wdes_research._kernels.pricers import COMMIT, PARTNERS, PRICE, Pricer, compiled, slot
 from wdes_research._kernels.sums import FoldPricer, fold_sums
 from wdes_research._utils.arrays import Array
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term

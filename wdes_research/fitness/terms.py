@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wdes_research._kernels.columns import Columns, joined
-from wdes_research._kernels.pricing import Pricer
+from wdes_research._kernels.pricers import Pricer
 from wdes_research._utils.arrays import Array
 from wdes_research._utils.registry import Registry
 from wdes_research.problem.profile import Profile

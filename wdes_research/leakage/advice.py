@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import GENE, Array
+from wdes_research.data.aliases import matched
 from wdes_research.data.dataset import Dataset, id_order
-from wdes_research.data.matching import matched
 from wdes_research.data.splits.parts import Parts, apportion
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.data.text import as_list

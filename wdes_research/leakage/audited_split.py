@@ -9,8 +9,8 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.splits.parts import Parts
-from wdes_research.data.splits.placing import named_folds, with_records
-from wdes_research.data.splits.reading import table_of
+from wdes_research.data.splits.placement import named_folds, with_records
+from wdes_research.data.splits.reader import table_of
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import WdesError, listing
 from wdes_research.leakage.separation import BY_GROUP

@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from wdes_research._utils.arrays import Array
+from wdes_research.data.aliases import matched
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.matching import matched
 from wdes_research.data.spellings import unified
 from wdes_research.data.tables import as_text, find_column
 from wdes_research.data.text import as_list

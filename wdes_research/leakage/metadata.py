@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
-from wdes_research._utils.declaring import given
+from wdes_research._utils.declarations import given
 from wdes_research._utils.inputs import recording
+from wdes_research.data.aliases import matched
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows, with_inputs
 from wdes_research.data.headings import ID_COLUMNS, plain_name
-from wdes_research.data.matching import matched
 from wdes_research.data.numbers import read_numbers
 from wdes_research.data.spellings import warn_of_alike
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
-from wdes_research._utils.declaring import given
+from wdes_research._utils.declarations import given
 from wdes_research.data.splits.buffers import Links
 from wdes_research.data.splits.parts import Parts
-from wdes_research.data.splits.placing import recorded_groups, with_buffer
+from wdes_research.data.splits.placement import recorded_groups, with_buffer
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing
 from wdes_research.leakage.account import RECORDED, Account

@@ -10,10 +10,10 @@ import pandas as pd
 
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research._utils.inputs import recording
+from wdes_research.data.aliases import SEVERAL, matched
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
-from wdes_research.data.matching import SEVERAL, matched
 from wdes_research.data.splits.parts import Parts
-from wdes_research.data.splits.reading import is_own_split, settings_of, table_of
+from wdes_research.data.splits.reader import is_own_split, settings_of, table_of
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.problem.limits import FREE
 

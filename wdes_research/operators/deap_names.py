@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from deap import tools
 
-from wdes_research._utils.seeding import with_own_random
+from wdes_research._utils.seeds import with_own_random
 from wdes_research.errors import number, whole_number
 from wdes_research.operators.crossover import CROSSOVERS
 from wdes_research.operators.mutation import MUTATIONS

@@ -12,7 +12,7 @@ from deap import base, tools
 from wdes_research._kernels.ranks import rank_and_crowd
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.registry import Registry
-from wdes_research._utils.seeding import seed_own_random, with_own_random
+from wdes_research._utils.seeds import seed_own_random, with_own_random
 from wdes_research.errors import whole_number
 
 SURVIVALS = Registry("survival", "scores", "k", "rng", deap=("individuals", "k"), gets_state=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wdes_research._utils.arrays import Array
-from wdes_research._utils.declaring import given
+from wdes_research._utils.declarations import given
 from wdes_research._utils.inputs import recording
 from wdes_research.data.dataset import Dataset, id_order, with_inputs
 from wdes_research.data.options import ReadOptions

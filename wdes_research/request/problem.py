@@ -8,9 +8,9 @@ import numpy as np
 
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research._utils.context import CURRENT_RUN
-from wdes_research._utils.declaring import takes
+from wdes_research._utils.declarations import takes
 from wdes_research.data.dataset import Dataset, id_order
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition

@@ -16,10 +16,10 @@ from wdes_research._utils.files import PathLike, together, write_record
 from wdes_research._utils.inputs import Guard
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.splits.parts import TEST, named_numbers
-from wdes_research.data.splits.reading import is_written_by_us
+from wdes_research.data.splits.reader import is_written_by_us
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.data.splits.stored import write_partition
-from wdes_research.data.splits.writing import write_split
+from wdes_research.data.splits.writer import write_split
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, unknown, warn
 from wdes_research.fitness.objective import Objective
 from wdes_research.problem.genes import align

@@ -7,7 +7,7 @@ import pandas as pd
 
 from wdes_research._utils.files import PathLike, read_record, reading_stored
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.data.splits.parts import guess_roles
 from wdes_research.data.splits.stored import read_partition
 from wdes_research.errors import WdesError

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.naming import VOID, selector
+from wdes_research.data.labels.names import VOID, selector
 from wdes_research.data.readers.nnunet import regions_of
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, unknown

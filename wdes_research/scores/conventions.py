@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.exporters.coco import read_again
 from wdes_research.data.labels.legend import is_label
-from wdes_research.data.labels.naming import VOID, selector
+from wdes_research.data.labels.names import VOID, selector
 from wdes_research.data.paths import RASTER
 from wdes_research.data.pixels.reading import GREY
 from wdes_research.data.readers.known import CITYSCAPES

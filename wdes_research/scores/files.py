@@ -222,7 +222,9 @@ def _scored_rounds(partition: Partition, rows: set[int], notes: list[str]) -> li
         rounds = [contrast for contrast in contrasts if contrast.part in parts] or rounds
     scored = {each.part for each in rounds}
     if left := [partition.parts.names[each.part] for each in contrasts if each.part not in scored]:
-        notes.append(f"Not scored: {listing(left)}. To score that, give a folder with its predictions alone.")
+        notes.append(
+            f"Not scored: {listing(left)}. To score that, give a folder with its predictions alone."
+        )
     return rounds
 
 

@@ -11,7 +11,7 @@ from wdes_research._utils.arrays import Array, as_array
 from wdes_research._utils.component import Component, Traits
 from wdes_research.data.alignment import names_of
 from wdes_research.data.dataset import Dataset, find_rows
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.errors import WdesError, listing
 from wdes_research.fitness import FITNESS, spread
 from wdes_research.plugins import FORMS

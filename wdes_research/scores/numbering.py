@@ -11,7 +11,7 @@ import pandas as pd
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, is_label, read_legend
-from wdes_research.data.labels.naming import VOID, selector
+from wdes_research.data.labels.names import VOID, selector
 from wdes_research.data.pixels.reading import hex_name
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, unknown

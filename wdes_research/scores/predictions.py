@@ -18,9 +18,9 @@ from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.colours import RGB
 from wdes_research.data.labels.legend import Legend
-from wdes_research.data.labels.naming import VOID
+from wdes_research.data.labels.names import VOID
 from wdes_research.data.options import ReadOptions
-from wdes_research.data.pixels.counting import count_all
+from wdes_research.data.pixels.counter import count_all
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.pairs import (
     NO_DATA,

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import Array
-from wdes_research._utils.declaring import declared, given
+from wdes_research._utils.declarations import declared, given
 from wdes_research._utils.outputs import PAGE, check_outputs
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.loading import loaded, photo_options
+from wdes_research.data.loader import loaded, photo_options
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.splits.buffers import Links
-from wdes_research.data.splits.placing import partition_of
+from wdes_research.data.splits.placement import partition_of
 from wdes_research.data.splits.rounds import Partition, Round
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole_number

@@ -17,7 +17,7 @@ from deap import tools
 from wdes_research._utils.arrays import Array, Rng, read_only
 from wdes_research._utils.component import Component, Traits
 from wdes_research._utils.context import CURRENT_RUN
-from wdes_research._utils.seeding import seed_own_random
+from wdes_research._utils.seeds import seed_own_random
 from wdes_research.errors import WdesError
 from wdes_research.operators import OPERATORS
 from wdes_research.problem.view import View

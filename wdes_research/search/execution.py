@@ -13,7 +13,7 @@ from wdes_research._kernels.ranks import VIOLATION
 from wdes_research._utils.arrays import Array, Rng
 from wdes_research._utils.context import CURRENT_RUN, charged_to
 from wdes_research._utils.progress import bar, reach
-from wdes_research._utils.seeding import seeded
+from wdes_research._utils.seeds import seeded
 from wdes_research.annealing.compilation import machine_code
 from wdes_research.annealing.meter import Meter, Stopped
 from wdes_research.errors import WdesError

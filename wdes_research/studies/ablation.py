@@ -12,7 +12,7 @@ from wdes_research._utils.files import PathLike
 from wdes_research._utils.fingerprint import Fingerprint, fingerprint, package_digest
 from wdes_research._utils.inputs import Guard, recording
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.fitness.objective import as_metrics

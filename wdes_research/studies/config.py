@@ -11,7 +11,7 @@ from wdes_research._utils.component import Component
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.registry import Registry
 from wdes_research.data.generate import synthetic
-from wdes_research.data.loading import load
+from wdes_research.data.loader import load
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.text import read_text
 from wdes_research.errors import WdesError, refuse_unknown

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wdes_research._utils.declaring import given
+from wdes_research._utils.declarations import given
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.fingerprint import fingerprint
 from wdes_research.data.options import READ_OPTIONS

@@ -17,7 +17,7 @@ from wdes_research.operators import OPERATORS
 from wdes_research.request.problem import Problem
 from wdes_research.request.starts import given_starts
 from wdes_research.search.config import NAMES, Config
-from wdes_research.studies.analysis.packing import pack, unpack
+from wdes_research.studies.analysis.encoding import pack, unpack
 from wdes_research.studies.design import Configuration
 from wdes_research.studies.sources import source_of
 

@@ -20,7 +20,7 @@ from wdes_research._utils.fingerprint import fingerprint
 from wdes_research._utils.inputs import Guard
 from wdes_research._utils.progress import bar
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.loading import as_dataset
+from wdes_research.data.loader import as_dataset
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.leakage.advice import ungrouped_advice
 from wdes_research.request.problem import Problem
@@ -30,7 +30,7 @@ from wdes_research.scores.models import Judge, make_judge, make_model
 from wdes_research.scores.scoring import check_choices, judge_split
 from wdes_research.search.execution import check
 from wdes_research.solution import make_problem, versions
-from wdes_research.studies.analysis.packing import unpack
+from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.analysis.stability import Stability
 from wdes_research.studies.design import check_key, design, seed_list
 from wdes_research.studies.execution import Execution, identity, run_stored, task_of

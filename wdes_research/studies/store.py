@@ -29,7 +29,7 @@ from wdes_research.data.exact import write_table
 from wdes_research.errors import WdesError, refuse_unknown, warn
 from wdes_research.fitness.specs import FitnessSpec
 from wdes_research.request.problem import Problem
-from wdes_research.studies.analysis import packing
+from wdes_research.studies.analysis import encoding
 from wdes_research.studies.analysis.metrics import are_close, completed
 from wdes_research.studies.analysis.runs import Record, Records, Run, Scores, compact
 from wdes_research.studies.analysis.study import Study
@@ -87,7 +87,7 @@ class Store:
     def keep(self, key: str, problem: Problem) -> None:
         """Store a problem."""
         path = make_folder(self.folder / "problems") / f"{key}.json"
-        write_record(path, packing.KIND, packing.FORMAT_VERSION, packing.write_problem(problem))
+        write_record(path, encoding.KIND, encoding.FORMAT_VERSION, encoding.write_problem(problem))
 
     def keep_sources(self, sources: dict[str, str]) -> None:
         """Store plug-ins' source as text, by file name. Nothing runs it unasked."""
@@ -98,8 +98,8 @@ class Store:
         """A stored problem."""
         if key not in self._problems:
             with reading_stored(path := self.folder / "problems" / f"{key}.json"):
-                record = read_record(path, packing.KIND, packing.FORMAT_VERSION)
-                self._problems[key] = packing.read_problem(record)
+                record = read_record(path, encoding.KIND, encoding.FORMAT_VERSION)
+                self._problems[key] = encoding.read_problem(record)
         return self._problems[key]
 
     def get(self, key: str) -> dict[str, Any] | None:

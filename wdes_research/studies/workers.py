@@ -24,7 +24,7 @@ from wdes_research.request.starts import ordered_starts
 from wdes_research.search.config import Config
 from wdes_research.search.execution import execute, precompile
 from wdes_research.solution import genes_in, nested, result_of
-from wdes_research.studies.analysis.packing import pack
+from wdes_research.studies.analysis.encoding import pack
 from wdes_research.studies.analysis.traces import FrontLog, pack_moves
 
 Outcome = tuple[str, dict[str, Any]]

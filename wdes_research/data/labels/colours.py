@@ -8,7 +8,7 @@ import numpy as np
 
 from wdes_research.data.labels.evidence import Findings, agree, outvoted, specks
 from wdes_research.data.labels.legend import Legend
-from wdes_research.data.labels.snapping import NEAR
+from wdes_research.data.labels.strays import NEAR
 from wdes_research.data.pixels.reading import (
     BY_CHANNEL,
     GREY,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageSequence
 
-from wdes_research._utils.forking import hold_across_fork
+from wdes_research._utils.forks import hold_across_fork
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import SLIDES
 from wdes_research.data.pixels.reading import GREY, PIECE, Reading, are_plain

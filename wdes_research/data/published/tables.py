@@ -24,7 +24,7 @@ from wdes_research.data.published.catalogue import (
     STATISTICS,
     Entry,
 )
-from wdes_research.data.published.downloading import changed, fetch
+from wdes_research.data.published.downloads import changed, fetch
 from wdes_research.errors import unknown
 
 CONNECTIONS = 8

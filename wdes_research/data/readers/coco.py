@@ -15,7 +15,7 @@ from wdes_research.data.pixels.canvas import BACKGROUND
 from wdes_research.data.pixels.documents import coco_name, read_json
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import BOXES, count_panoptic, paint_coco
-from wdes_research.data.readers.choosing import refuse_rivals
+from wdes_research.data.readers.choice import refuse_rivals
 from wdes_research.data.readers.source import (
     LABELLED,
     READERS,

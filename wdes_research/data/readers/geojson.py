@@ -19,7 +19,7 @@ from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.features import paint_features, rasterio
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.readers.appearance import PHOTO, kinds_of, look_of
-from wdes_research.data.readers.choosing import refuse_rivals
+from wdes_research.data.readers.choice import refuse_rivals
 from wdes_research.data.readers.partners import pair
 from wdes_research.data.readers.roles import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, UNLABELLED, Source, sniff

@@ -9,7 +9,7 @@ from typing import Any
 
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, read_legend
-from wdes_research.data.labels.naming import VOID
+from wdes_research.data.labels.names import VOID
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import (
     LABEL_FOLDER,
@@ -26,7 +26,7 @@ from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.layers import paint_masks
 from wdes_research.data.pixels.reading import Reading, rekeyed
 from wdes_research.data.readers.appearance import PHOTO, look_of
-from wdes_research.data.readers.choosing import refuse_dicom
+from wdes_research.data.readers.choice import refuse_dicom
 from wdes_research.data.readers.layers import (
     by_template,
     common_layout,

@@ -17,7 +17,7 @@ from wdes_research.data.readers.appearance import (
     size_of,
     spread,
 )
-from wdes_research.data.readers.choosing import refuse_dicom
+from wdes_research.data.readers.choice import refuse_dicom
 from wdes_research.data.readers.partners import Photos, is_namesake, pair
 from wdes_research.data.readers.source import Source
 from wdes_research.data.template import suggest

@@ -14,13 +14,13 @@ from wdes_research._utils.registry import Registry
 from wdes_research.data import ledger
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.labels.assembling import assemble
+from wdes_research.data.labels.assembly import assemble
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.layout import Item, Layout
 from wdes_research.data.ledger import Fate, Ledger
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import LEGENDS, RASTER, bare, is_photo, list_files, role_of
-from wdes_research.data.pixels.counting import count_all
+from wdes_research.data.pixels.counter import count_all
 from wdes_research.data.pixels.jobs import Job, mask_job, read_mask
 from wdes_research.data.pixels.matlab import holds_no_matrix
 from wdes_research.data.pixels.reading import Reading

@@ -14,7 +14,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.exact import QUOTED_HEADER
 from wdes_research.data.headings import ID_COLUMNS, RUN_COLUMNS, names_runs
 from wdes_research.data.labels.legend import is_label, read_legend
-from wdes_research.data.labels.naming import relabel
+from wdes_research.data.labels.names import relabel
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import IMAGE_FOLDER, bare, is_photo
 from wdes_research.data.pixels.documents import check_size

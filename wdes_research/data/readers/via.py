@@ -10,7 +10,7 @@ from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_via
-from wdes_research.data.readers.choosing import refuse_rivals
+from wdes_research.data.readers.choice import refuse_rivals
 from wdes_research.data.readers.roles import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, Source, photos_by_name, sniff
 from wdes_research.errors import WdesError, listing, unknown

@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from wdes_research.data.aliases import match_names
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.legend import Legend, is_label, read_legend
 from wdes_research.data.layout import Item
-from wdes_research.data.matching import match_names
 from wdes_research.data.paths import LEGENDS, YOLO_PHOTO, below_role, list_files, make_ids, part_of
 from wdes_research.data.pixels.documents import read_yaml
 from wdes_research.data.pixels.jobs import Job

@@ -11,7 +11,7 @@ from wdes_research.fitness.objective import objective
 from wdes_research.fitness.specs import FitnessSpec, metric_specs
 from wdes_research.problem.profile import LABELS, Profile
 from wdes_research.results.result import solution_of
-from wdes_research.studies.analysis.packing import unpack
+from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.analysis.runs import Records, Run, Scores
 
 PROBES = 5  # stored values that a function must reproduce to pass for the one that gave them

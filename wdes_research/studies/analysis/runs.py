@@ -14,8 +14,8 @@ from wdes_research.problem.profile import LABELS
 from wdes_research.request.problem import Problem
 from wdes_research.results.records import with_cost
 from wdes_research.results.table import Table
+from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.analysis.labels import Labels
-from wdes_research.studies.analysis.packing import unpack
 
 Record = dict[str, Any]
 Scores = dict[str, float | None]  # by a run's key; None where the metric is undefined

@@ -8,8 +8,8 @@ import pandas as pd
 
 from wdes_research.errors import WdesError
 from wdes_research.problem.profile import LABELS
+from wdes_research.studies.analysis.encoding import pack
 from wdes_research.studies.analysis.metrics import completed, minimised, with_fitnesses
-from wdes_research.studies.analysis.packing import pack
 from wdes_research.studies.analysis.runs import INDICATORS, Record, Records, Run, trace_of
 from wdes_research.studies.analysis.traces import logged_front, traced_splits
 

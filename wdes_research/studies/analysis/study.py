@@ -22,12 +22,12 @@ from wdes_research.studies.analysis.anova import anova
 from wdes_research.studies.analysis.caveats import caveats, cut_at, unequal_costs
 from wdes_research.studies.analysis.courses import AUC
 from wdes_research.studies.analysis.effects import effects
+from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.analysis.factors import factor_named
 from wdes_research.studies.analysis.friedman import Friedman, friedman
 from wdes_research.studies.analysis.indicators import add_indicators
 from wdes_research.studies.analysis.ioh import write_ioh
 from wdes_research.studies.analysis.metrics import scores_of
-from wdes_research.studies.analysis.packing import unpack
 from wdes_research.studies.analysis.paper import paper_table, too_few_seeds
 from wdes_research.studies.analysis.runs import NO_SPLITS, Records, Run
 from wdes_research.studies.analysis.snapshots import refuse_unknown_values, snapshot, why_unknown

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wdes_research._utils.arrays import GENE, Array
-from wdes_research.studies.analysis.packing import pack, unpack
+from wdes_research.studies.analysis.encoding import pack, unpack
 from wdes_research.studies.analysis.runs import Record
 
 MOST_MOVES = 2_000_000  # of a run; more would take megabytes, and are not stored

@@ -11,9 +11,9 @@ from wdes_research.fitness.terms import FITNESS
 from wdes_research.methods import METHODS
 from wdes_research.operators import OPERATORS
 from wdes_research.options import PROBLEM_OPTIONS
+from wdes_research.studies.analysis.encoding import write_problem
 from wdes_research.studies.analysis.labels import level_text, parts_of
 from wdes_research.studies.analysis.metrics import are_close, completed, reproduces
-from wdes_research.studies.analysis.packing import write_problem
 from wdes_research.studies.analysis.runs import Record, Records, Run
 
 # What makes two problems on one dataset differ, by its name in a stored problem.

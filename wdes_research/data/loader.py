@@ -10,19 +10,19 @@ from typing import Any
 import pandas as pd
 
 from wdes_research._utils.component import Component
-from wdes_research._utils.declaring import takes
+from wdes_research._utils.declarations import takes
 from wdes_research._utils.files import PathLike
 from wdes_research._utils.inputs import note_read, recording
 from wdes_research.data import hugging_face
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, with_inputs
-from wdes_research.data.labels.naming import relabel
+from wdes_research.data.labels.names import relabel
 from wdes_research.data.ledger import ANNOTATIONS, Ledger
 from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.paths import UnclearLayout
 from wdes_research.data.readers import READERS, Source, pair_guess
-from wdes_research.data.readers.choosing import chosen_documents, refuse_dicom
+from wdes_research.data.readers.choice import chosen_documents, refuse_dicom
 from wdes_research.data.readers.source import PARTICULAR
 from wdes_research.errors import WdesError, WdesWarning, refuse_unknown
 from wdes_research.options import ReadKeywords

@@ -12,7 +12,7 @@ from wdes_research._utils.arrays import Array
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.splits.cells import names_in
 from wdes_research.data.splits.parts import FOLD, Parts
-from wdes_research.data.splits.reading import table_of
+from wdes_research.data.splits.reader import table_of
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.errors import WdesError, listing, warn
 

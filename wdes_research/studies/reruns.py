@@ -9,7 +9,7 @@ from wdes_research._utils.files import PathLike, read_record, reading_stored
 from wdes_research.errors import WdesError, listing
 from wdes_research.plugins import load_plugins
 from wdes_research.results.table import Table
-from wdes_research.studies.analysis.packing import unpack
+from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.execution import Execution, run_stored
 from wdes_research.studies.recipes import Missing, plan_of
 from wdes_research.studies.store import FORMAT_VERSION, STUDY, Store, find_design

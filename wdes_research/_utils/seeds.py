@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wdes_research._utils.forking import in_forked_child
+from wdes_research._utils.forks import in_forked_child
 from wdes_research.errors import whole_number
 
 _THREAD = threading.local()

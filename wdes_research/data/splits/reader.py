@@ -21,7 +21,7 @@ from wdes_research.data.splits.cells import part_names
 from wdes_research.data.splits.parts import FOLD
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.data.splits.stored import read_partition
-from wdes_research.data.splits.writing import list_cell, split_table
+from wdes_research.data.splits.writer import list_cell, split_table
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.data.text import read_bytes
 from wdes_research.errors import WdesError, listing

@@ -14,8 +14,8 @@ from wdes_research.data.labels.colours import RGB, one_kind
 from wdes_research.data.labels.evidence import Findings, few, holders, outvoted
 from wdes_research.data.labels.examples import Masks
 from wdes_research.data.labels.legend import Legend
-from wdes_research.data.labels.naming import VOID, class_names, named_by_user
-from wdes_research.data.labels.snapping import snap
+from wdes_research.data.labels.names import VOID, class_names, named_by_user
+from wdes_research.data.labels.strays import snap
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import UnclearLayout
 from wdes_research.data.pixels.reading import BY_CHANNEL, Reading, Tally, hex_name, rekeyed

@@ -9,7 +9,7 @@ import numpy as np
 from wdes_research._utils.arrays import Array
 from wdes_research.data.labels.evidence import PATCH, Findings, few, holders, outvoted, specks
 from wdes_research.data.labels.legend import Legend
-from wdes_research.data.labels.naming import VOID
+from wdes_research.data.labels.names import VOID
 from wdes_research.data.pixels.reading import (
     ROUNDED,
     Reading,
