@@ -309,7 +309,7 @@ def test_counting_again_reads_only_what_changed_even_after_a_failure(tmp_path, m
         wdes.load(tmp_path)
     read, run = [], counter.run_jobs
     monkeypatch.setattr(
-        counting,
+        counter,
         "run_jobs",
         lambda jobs, o: (read.extend(j.path.name for j in jobs), run(jobs, o))[1],
     )
