@@ -76,7 +76,7 @@ def loops():
             how = {"evaluations": PAPER_EVALUATIONS, "seed": seed, **ONE_CORE, **options}
             return wdes.split(data, 10, **how).history["cost"].iloc[-1]
 
-        rows.append({"search": label, **against_scipy(data, search, 7)})
+        rows.append({"search": label, **against_scipy(data, search, 15)})
 
     def factorial(seed):
         study = wdes.ablate(data, seeds=[seed], jobs=1, progress=False, **FACTORIAL)

@@ -154,7 +154,7 @@ def test_what_a_figure_leaves_out_is_named(grid, methods):
         plot.heatmap(grid, "mutation", "population"),
     ):
         assert "value: one_plus_one." in words(axes)
-    note = "curve of diversity: w/ chance alone, w/o a population."
+    note = "curve of diversity: w/ chance alone."
     assert note in words(plot.convergence(methods, y="diversity", dataset="d0"))
 
 

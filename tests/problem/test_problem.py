@@ -43,7 +43,7 @@ def test_target_sizes(images, options, sizes):
         ({"ratios": "a=1,a=2"}, "each name once"),
         ({"ratios": {"a": 1000, "b": 1}}, "'b' would be empty"),
         ({"ratios": "a=1,b=1", "folds": 3}, "not both"),
-        ({"test": 20}, "share of the dataset"),
+        ({"test": 20.5}, "share of the dataset"),
         ({"groups": [0, 1] * 30, "folds": 3}, "2 groups cannot fill 3"),
         ({"groups": [0, 1]}, "one group for each"),
         ({"groups": [None, *range(59)]}, "no group for synthetic_00"),

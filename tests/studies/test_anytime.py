@@ -107,10 +107,10 @@ def test_any_numeric_column_is_analysed_but_not_carried_to_another_cost(study):
 
 
 def test_a_history_column_stands_for_its_last_value_and_who_lacks_it_is_named(study):
-    with pytest.warns(wdes.WdesWarning, match="random, climber has runs without diversity"):
+    with pytest.warns(wdes.WdesWarning, match="random has runs without diversity"):
         summary = study.summary("diversity")
     last = study.histories.query("config == 'paper'").groupby("seed")["diversity"].last()
-    assert summary["mean"].tolist() == pytest.approx([last.mean()])
+    assert summary["mean"].tolist() == pytest.approx([last.mean(), 0])
 
 
 def test_a_printed_study_shows_what_its_runs_minimised(data):

@@ -99,11 +99,15 @@ def test_the_packages_digest_covers_the_code_that_can_change_a_run(tmp_path, fil
 
 def test_trainings_of_a_model_whose_code_has_changed_can_be_claimed(data, tmp_path):
     options = {"methods": ["random"], "seeds": 1, "jobs": 1, "out": tmp_path}
-    first = wdes.compare_stability(data, lambda train, held: np.eye(5) + 1, 2, **options)
+
+    def perfect(train, held):
+        return np.diag(data.counts[held].sum(axis=0))
+
+    first = wdes.compare_stability(data, perfect, 2, **options)
     name = next(tmp_path.glob("trainings/*")).name.partition("-")[0]
     again = wdes.compare_stability(
         data, lambda *_: pytest.fail("trained"), 2, model_name=name, **options
     )
     assert again.scores.equals(first.scores)
     with pytest.warns(wdes.WdesWarning, match=name):
-        wdes.compare_stability(data, lambda train, held: np.eye(5) + 2, 2, **options)
+        wdes.compare_stability(data, lambda train, held: perfect(train, held), 2, **options)

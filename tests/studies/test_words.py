@@ -1,5 +1,6 @@
 """The words and the figures of a study's tables."""
 
+import math
 import re
 
 import matplotlib.pyplot as plt
@@ -68,7 +69,9 @@ def test_a_table_by_dataset_has_one_precision_in_each_column(study):
     table = study.table("lwd", columns="dataset")
     assert list(table.columns) == ["config", "a", "b"] and len(table) == 5
     means = study.summary().groupby("dataset")["mean"]
-    for dataset, decimals in (("a", 0), ("b", 3)):
+    for dataset in "ab":
+        least = means.get_group(dataset).min()
+        decimals = max(0, 2 - math.floor(math.log10(least)))  # three digits of the least value
         assert [cell.value for cell in table[dataset]] == pytest.approx(
             list(means.get_group(dataset))
         )

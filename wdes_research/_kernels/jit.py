@@ -112,13 +112,19 @@ def new_streams(rng: Rng, count: int) -> Array:
 
 
 @inner
-def uniform(stream: Array) -> float:
-    """A number in [0, 1), by SplitMix64."""
+def random_bits(stream: Array) -> int:
+    """64 of them, by SplitMix64."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = stream[0]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inner
+def uniform(stream: Array) -> float:
+    """A number in [0, 1)."""
+    return np.int64(random_bits(stream) >> np.uint64(11)) * 2.0**-53
 
 
 @inner

@@ -125,13 +125,27 @@ def tally(scores: Array, to_beat: Array, touched: Array, stale: Array, counts: A
 
 
 @leaf
-def rank_and_crowd(values: Array, orders: Array, ranks: Array, crowding: Array) -> None:
+def has_as_good(points: Array, score: Array, rounding: float) -> bool:
+    """Whether any row of values is nowhere worse than a score's, but for a share of `rounding`."""
+    for point in range(len(points)):
+        is_as_good = True
+        for m in range(points.shape[1]):
+            value = score[VALUES + m]
+            is_as_good &= points[point, m] <= value + rounding * abs(value)
+        if is_as_good:
+            return True
+    return False
+
+
+@leaf
+def rank_and_crowd(
+    values: Array, order: Array, orders: Array, ranks: Array, crowding: Array
+) -> None:
     """Each row's Pareto rank, from 0, and its crowding distance in its front (Deb et al. 2002).
 
-    `orders[m]` sorts the rows by objective m. The last order sorts them by all in turn, so that a
-    row comes after those that dominate it.
+    `order` sorts the rows by all objectives in turn, so that a row comes after those that dominate
+    it. Column m of `orders` sorts them by objective m.
     """
-    order = orders[len(orders) - 1]
     fronts = 0
     for place, row in enumerate(order):
         rank = 0
@@ -144,13 +158,13 @@ def rank_and_crowd(values: Array, orders: Array, ranks: Array, crowding: Array) 
     for m in range(values.shape[1]):
         for front in range(fronts):
             lowest = highest = -1
-            for row in orders[m]:
+            for row in orders[:, m]:
                 if ranks[row] == front:
                     lowest = row if lowest < 0 else lowest
                     highest = row
             spread = values[highest, m] - values[lowest, m]
             before = middle = -1
-            for row in orders[m]:
+            for row in orders[:, m]:
                 if ranks[row] == front:
                     if before >= 0 and spread > 0:
                         crowding[middle] += (values[row, m] - values[before, m]) / spread

@@ -6,7 +6,7 @@ Each changes some rows of a matrix of genes in place. A crossover takes its rows
 
 import numpy as np
 
-from wdes_research._kernels.jit import below, inner, kernel, leaf, uniform
+from wdes_research._kernels.jit import below, inner, kernel, leaf, random_bits, uniform
 from wdes_research._utils.arrays import Array
 
 ONE_WAY = 0.25  # the chance that a pair of folds moves an image, where their sizes allow it
@@ -20,7 +20,8 @@ def shuffle_genes(genes: Array, rows: Array, streams: Array, free: Array, chance
         stream = streams[n:]
         for place in range(len(free)):
             if uniform(stream) < chance:
-                other = (place + 1 + below(stream, len(free) - 1)) % len(free)
+                other = below(stream, len(free) - 1)
+                other += other >= place
                 i, j = free[place], free[other]
                 split[i], split[j] = split[j], split[i]
 
@@ -87,17 +88,31 @@ def swap_in_pairs(
             split[leaving] = other
 
 
+@inner
+def _mask(stream: Array, chance: float) -> int:
+    """32 bits, each of which is set with some chance. For a fair coin one draw gives them all."""
+    if chance == 0.5:
+        return np.int64(random_bits(stream) >> np.uint64(32))
+    mask = 0
+    for place in range(32):
+        mask |= (uniform(stream) < chance) << place
+    return mask
+
+
 @leaf
 def exchange_genes(genes: Array, rows: Array, streams: Array, chance: float) -> None:
     """Each gene of a pair is exchanged with some chance."""
     for n in range(len(streams)):
         first, second = genes[rows[2 * n]], genes[rows[2 * n + 1]]
         stream = streams[n:]
-        for unit in range(len(first)):
-            # Arithmetic, since a branch on a coin's toss is mispredicted half of the time.
-            difference = (second[unit] - first[unit]) * (uniform(stream) < chance)
-            first[unit] += difference
-            second[unit] -= difference
+        for start in range(0, len(first), 32):
+            ours, theirs = first[start : start + 32], second[start : start + 32]
+            mask = _mask(stream, chance)
+            for place in range(len(ours)):
+                # Arithmetic, since a branch on a coin's toss is mispredicted half of the time.
+                difference = (theirs[place] - ours[place]) * ((mask >> place) & 1)
+                ours[place] += difference
+                theirs[place] -= difference
 
 
 @inner

@@ -92,6 +92,8 @@ class Registry:
         elif isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
             spec, parameters = spec[0], dict(spec[1])
         registered = self._find(spec)
+        if registered.builtin and not parameters and not registered.parameters:
+            return registered
         component = replace(registered, parameters={**registered.parameters, **parameters})
         self._check_call(component)
         return replace(component, parameters=self._resolved_parameters(component))

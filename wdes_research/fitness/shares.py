@@ -160,9 +160,19 @@ class PixelOdds(ShareTerm):
         # With one class it is undefined for every split, and there is nothing to guide.
         weights = space.class_weights / space.n_classes * (space.n_classes > 1)
         super().__init__(space, weights, 2 * weights.sum() * space.totals.sum())
+        self._odds = space.totals / np.maximum(space.totals.sum() - space.totals, 1)
 
     def table(self, profile: Profile) -> Array:
         return profile.table("pld")
+
+    def by_fold(self, profile: Profile) -> Array:
+        totals = profile.totals
+        rest = np.add.reduce(totals, -1, keepdims=True) - totals
+        if np.count_nonzero(rest) < rest.size:
+            return super().by_fold(profile)
+        # No term is undefined, as is usual, and then this is three times as quick.
+        terms = np.abs(totals / rest - self._odds) * self.weights
+        return np.add.reduce(terms, -1) / profile.space.n_folds
 
     def is_undefined(self, profile: Profile) -> Array:
         return (profile.totals > 0).sum(axis=-1) <= 1

@@ -13,6 +13,7 @@ from wdes_research.search.run import Run
 STEADY = (*SEARCH, "initial", "stagnation")
 ONE_PARENT = {"population": 1, "scheme": "mu_plus_lambda"}
 TWICE = np.zeros(2, np.int64)
+MOST_WAITING = 16
 SECOND = np.ones(1, np.int64)
 
 
@@ -21,6 +22,20 @@ def _start(run: Run, size: int) -> Population:
     population = run.toolbox().start(max(size, len(run.tools.starts)))
     run.toolbox().evaluate_rows(population)
     return population.evaluated().best(size)
+
+
+def _first_no_worse(run: Run, mutants: Population, parent: Population) -> int | None:
+    """Evaluate mutants in turn, until one is no worse than the parent or the history is due."""
+    evaluate = run.toolbox().evaluate_rows
+    to_match = parent.scores[0].tolist()
+    rows = np.arange(min(len(mutants), run.evaluations_until_row))
+    for row in range(len(rows)):
+        evaluate(mutants, rows[row : row + 1])
+        if mutants.stale[row]:  # a limit has ended the run
+            return None
+        if mutants.scores[row].tolist() <= to_match:
+            return row
+    return None
 
 
 @METHODS.builtin(
@@ -32,12 +47,18 @@ def one_plus_one(problem: View, run: Run, budget: int, rng: Rng) -> Array | None
     if run.space.is_loose:  # swaps alone would leave a size tolerance unused
         run.tools.operators["mutation"] = run.start_operator("mutation", "move")
     parent = _start(run, 1)
+    waiting = 1
     while not run.stopped:
-        child = parent.take(FIRST)
-        toolbox.mutate_rows(child, FIRST)
-        toolbox.evaluate_rows(child)
-        if child.scores.tolist() <= parent.scores.tolist() and not child.stale[0]:
-            parent = child
+        # Several mutants are made at once, which is quicker, but they are evaluated one by one.
+        # Once one replaces the parent, the rest are dropped unseen.
+        rows = np.arange(waiting)
+        mutants = parent.take(np.zeros(waiting, np.int64))
+        toolbox.mutate_rows(mutants, rows)
+        waiting = min(2 * waiting, MOST_WAITING)
+        if (row := _first_no_worse(run, mutants, parent)) is not None:
+            parent = mutants.take(rows[row : row + 1])
+            waiting = max(1, waiting // 3)
+        run.count_successes(mutants)
         run.log_batch(parent)
     return run.best
 
@@ -64,9 +85,8 @@ def partition_ga(problem: View, run: Run, budget: int, rng: Rng) -> Array | None
         toolbox.evaluate_rows(pair)
         toolbox.mate_rows(pair, PAIR)
         run.count_successes(pair)
-        child = pair.take(FIRST)
         if size > 1:
-            population = toolbox.survive_rows(population + child, size)
-        elif child.scores.tolist() <= population.scores.tolist():
-            population = child
+            population = toolbox.survive_rows(population + pair.take(FIRST), size)
+        elif pair.scores[0].tolist() <= population.scores[0].tolist():
+            population = pair.take(FIRST)
     return run.best

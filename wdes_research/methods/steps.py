@@ -17,9 +17,7 @@ NEIGHBOURS = 10_000  # of a front's points, that are tried where sizes can be tr
 
 def rows_of(pairs: Array) -> Array:
     """The rows of some pairs of neighbours, two by two."""
-    rows = (2 * pairs).repeat(2)
-    rows[1::2] += 1
-    return rows
+    return np.array([2 * pair + side for pair in pairs.tolist() for side in (0, 1)], np.int64)
 
 
 def improve(run: Run, offspring: Population, generation: int, rng: Rng) -> None:

@@ -20,7 +20,7 @@ def tournament(scores: Array, k: int, rng: Rng, size: int = 3) -> Array:
     """The best of `size` drawn at random: the paper's."""
     draws = rng.random((k, whole_number("A tournament's size", size, 1)))
     entrants = (draws * len(scores)).astype(np.int64)  # three times faster than rng.integers
-    return entrants[np.arange(k), scores[entrants].argmin(axis=1)]
+    return entrants[np.arange(k), scores.take(entrants).argmin(axis=1)]
 
 
 @SELECTIONS.builtin("rank")

@@ -27,12 +27,10 @@ def _scaled(scores: Array) -> Array:
 def ranks_and_crowding(scores: Array) -> tuple[Array, Array]:
     """Each row's Pareto rank, from 0, and its crowding distance within its front."""
     values = np.array(scores, float, order="C")
-    orders = np.empty((values.shape[1] + 1, len(values)), np.int64)
-    orders[:-1] = values.T.argsort(axis=1, kind="stable")
-    orders[-1] = np.lexsort(values.T[::-1])
+    orders = values.argsort(axis=0, kind="stable")
     ranks = np.empty(len(values), np.int64)
     crowding = np.empty(len(values))
-    rank_and_crowd(values, orders, ranks, crowding)
+    rank_and_crowd(values, np.lexsort(values.T[::-1]), orders, ranks, crowding)
     return ranks, crowding
 
 

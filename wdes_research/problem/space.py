@@ -74,10 +74,10 @@ class Space:
         """The number of parts."""
         return len(self.parts.names)
 
-    @property
+    @cached_property
     def ratios(self) -> Array:
         """Each fold's wanted share of the images."""
-        return np.array(self.parts.ratios)
+        return read_only(np.array(self.parts.ratios))
 
     @cached_property
     def exact(self) -> bool:

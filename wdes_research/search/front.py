@@ -5,9 +5,10 @@ from functools import cached_property
 import moocore
 import numpy as np
 
-from wdes_research._kernels.ranks import VALUES
+from wdes_research._kernels.ranks import VALUES, has_as_good
 from wdes_research._utils.arrays import Array
 from wdes_research.problem.profile import random_profiles
+from wdes_research.search.population import Population
 from wdes_research.search.scorer import Scorer
 
 ROUNDING = 1e-12  # values that differ by less than this share count as equal
@@ -28,19 +29,19 @@ class Front:
     def __len__(self) -> int:
         return len(self.genes)
 
-    def offer(self, genes: Array, score: list[float]) -> None:
-        """Add a split unless one here is as good, and drop those that it dominates."""
-        gaps = score[:VALUES]
-        if gaps > self._gaps:
-            return
-        if gaps < self._gaps:
-            self._gaps = gaps
-            self.values = self.values[:0]
-            self.genes = []
-        values = score[VALUES:]
-        is_as_good = self.values <= [value + ROUNDING * abs(value) for value in values]
-        if np.count_nonzero(is_as_good.all(axis=1)):
-            return
+    def offer(self, population: Population, rows: Array) -> None:
+        """Add each row unless a split here is as good, and drop the splits that it dominates."""
+        for row in rows.tolist():
+            score = population.scores[row]
+            gaps = score[:VALUES].tolist()
+            if gaps < self._gaps:
+                self._gaps = gaps
+                self.values = self.values[:0]
+                self.genes = []
+            if gaps == self._gaps and not has_as_good(self.values, score, ROUNDING):
+                self._add(population.genes[row], score[VALUES:].tolist())
+
+    def _add(self, genes: Array, values: list[float]) -> None:
         is_kept = (self.values < [value - ROUNDING * abs(value) for value in values]).any(axis=1)
         self.values = np.concatenate((self.values[is_kept], [values]))
         self.genes = [self.genes[point] for point in np.flatnonzero(is_kept)] + [genes.copy()]

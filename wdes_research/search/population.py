@@ -42,7 +42,7 @@ class Population:
             scores,
             self.stale.take(rows),
             np.zeros(len(rows), np.int64),
-            scores.copy(),
+            np.empty(scores.shape),
             self.individuals and [self.individuals[row] for row in rows],
         )
 
@@ -59,7 +59,7 @@ class Population:
             scores,
             np.concatenate((self.stale, other.stale)),
             np.zeros(len(scores), np.int64),
-            scores.copy(),
+            np.empty(scores.shape),
             individuals,
         )
 

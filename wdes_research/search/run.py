@@ -146,15 +146,18 @@ class Run:
         if self._prepaid:
             rows = self._without_prepaid(population, rows)
         while len(rows):
-            count = 0 if meter.ended or meter.urgent_stop else self.scorer.batch
-            count = meter.affordable(min(count, len(rows))) if meter.evaluations else 1
-            if count == 0:
+            count = min(len(rows), self.scorer.batch)
+            if meter.evaluations == 0:  # every run gets one, so that it has an answer
+                count = 1
+            elif meter.ended or meter.urgent_stop or not (count := meter.affordable(count)):
                 return
             batch = rows[:count]
-            rows = rows[count:]
             self.scorer.score(population, batch)
             meter.evaluations += count
             self.record(population, batch, were_charged=True)
+            if count == len(rows):
+                return
+            rows = rows[count:]
 
     def _without_prepaid(self, population: Population, rows: Array) -> Array:
         """Score the rows that a measurement has already paid for, and return the others."""
@@ -225,8 +228,8 @@ class Run:
                 self.best_score = score
                 table = population.tables[rows[place]]
                 self.trace.add(self._clocks(later), score, self.best_genes, table)
-            if self.front is not None:
-                self.front.offer(population.genes[rows[place]], score)
+        if self.front is not None:
+            self.front.offer(population, rows)
 
     def count_successes(self, offspring: Population) -> None:
         """Credit the operators with those of the evaluated offspring that beat their parents."""
@@ -245,9 +248,11 @@ class Run:
 
     def measure(self, population: Population, rows: Array) -> None:
         """Bring the tables of some rows up to date, for an operator that reads them."""
+        if not np.count_nonzero(population.stale):
+            return
         stale = rows[population.stale.take(rows)]
-        if len(stale):  # a foreign operator may have broken them
-            repair_rows(self.space, population.genes, stale, self.repair_stream)
+        # A foreign operator may have broken them.
+        repair_rows(self.space, population.genes, stale, self.repair_stream)
         for row in stale:
             if self.has_paid_for(population.genes[row]):
                 self.scorer.score(population, np.array([row]))
@@ -318,7 +323,7 @@ class Run:
 
     def drawn(self, kind: str, candidates: int, rng: Rng) -> Array:
         """Those of some pairs or rows that the "crossover" or the "mutation" is applied to."""
-        return np.flatnonzero(rng.random(candidates) < self.tools.probability(kind))
+        return (rng.random(candidates) < self.tools.probability(kind)).nonzero()[0]
 
     @property
     def state(self) -> State:
@@ -348,12 +353,20 @@ class Run:
         self.population = population
         self._end_generation(population.scores[:, VALUES].tolist(), population.genes)
 
+    @property
+    def _logged_evaluations(self) -> float:
+        return self.history.rows[-1]["evaluations"] if self.history.rows else 0
+
+    @property
+    def evaluations_until_row(self) -> int:
+        """Those after which `log_batch` will add a row; at least 1."""
+        return max(1, int(self._logged_evaluations + self.batch - self.meter.evaluations))
+
     def log_batch(self, population: Population | None = None) -> None:
         """For a method without generations: end one whenever enough evaluations have gathered."""
         if population is not None:
             self.population = population
-        rows = self.history.rows
-        if self.meter.evaluations >= (rows[-1]["evaluations"] if rows else 0) + self.batch:
+        if self.meter.evaluations >= self._logged_evaluations + self.batch:
             self.flush()
             self.meter.advance(0)
 
@@ -395,9 +408,10 @@ class Run:
             **self._clock_columns(),
             "best": self.best_score[VALUES] if self.best_genes is not None else math.nan,
             **value_columns(values),
-            "diversity": diversity(genes, self.space.n_folds),
-            **self._last_successes.columns(),
         }
+        if not self.method.traits.blind:  # a baseline has neither a population nor operators
+            row["diversity"] = diversity(genes, self.space.n_folds)
+            row.update(self._last_successes.columns())
         standing: Any = self.best_score
         if self.front:
             row["hypervolume"] = self.front.hypervolume

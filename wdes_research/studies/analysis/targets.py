@@ -48,7 +48,9 @@ def traces(study: "Study", metric: str, x: str) -> pd.DataFrame:
 
 def hitting_times(times: Array, scores: Array, targets: Any) -> Array:
     """When each target was first reached; infinity if never."""
-    return np.append(times, np.inf)[np.searchsorted(-scores, -np.asarray(targets))]
+    # A history's `best` and the same metric in a trace are summed in different orders.
+    reachable = targets + 1e-12 * np.abs(targets)
+    return np.append(times, np.inf)[np.searchsorted(-scores, -reachable)]
 
 
 def time_to_target(study: "Study", metric: str, target: Any, x: str) -> pd.DataFrame:
