@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import wdes_research.options as options
-from wdes_research._utils import declaring
+from wdes_research._utils import declarations
 from wdes_research.version import __version__
 
 EXAMPLES = """examples:
@@ -46,23 +46,23 @@ class _Switch(argparse.BooleanOptionalAction):
         _check_once(self, namespace, getattr(namespace, self.dest))
 
 
-def _flag(add: Any, name: str, option: declaring.Option) -> None:
+def _flag(add: Any, name: str, option: declarations.Option) -> None:
     flag, text = f"--{name.replace('_', '-')}", option.text.replace("`", "").replace("%", "%%")
-    if option.action == declaring.OPTIONAL:
+    if option.action == declarations.OPTIONAL:
         add(flag, metavar=option.metavar, nargs="?", const=True, help=text)
         add(f"--no-{flag[2:]}", dest=name, nargs=0, const=False, help="None.")
-    elif option.action == declaring.SWITCH:
+    elif option.action == declarations.SWITCH:
         add(flag, action=_Switch, help=text)
     elif option.action == "store_true":
         add(flag, action="store_true", default=None, help=text)
-    elif option.action != declaring.NO_FLAG:
+    elif option.action != declarations.NO_FLAG:
         add(flag, metavar=option.metavar, type=option.parse, action=option.action, help=text)
 
 
 def _flags(command: argparse.ArgumentParser, *sections: type) -> None:
     for section in sections:
         add = command.add_argument_group((section.__doc__ or "").lower().rstrip(".")).add_argument
-        for name, option in declaring.declared(section).items():
+        for name, option in declarations.declared(section).items():
             _flag(add, name, option)
 
 
@@ -219,7 +219,7 @@ def parse(words: Sequence[str] | None) -> dict[str, Any]:
         arguments.out or arguments.report or arguments.explain or arguments.write_pairs
     ):
         subparsers["count"].error("the following arguments are required: --out")
-    given = declaring.given(vars(arguments), vars(arguments))
+    given = declarations.given(vars(arguments), vars(arguments))
     given.pop("_seen", None)
     if len(given.get("initial", ())) == 1:
         given["initial"] = given["initial"][0]

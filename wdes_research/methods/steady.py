@@ -24,20 +24,6 @@ def _start(run: Run, size: int) -> Population:
     return population.evaluated().best(size)
 
 
-def _first_no_worse(run: Run, mutants: Population, parent: Population) -> int | None:
-    """Evaluate mutants in turn, until one is no worse than the parent or the history is due."""
-    evaluate = run.toolbox().evaluate_rows
-    to_match = parent.scores[0].tolist()
-    rows = np.arange(min(len(mutants), run.evaluations_until_row))
-    for row in range(len(rows)):
-        evaluate(mutants, rows[row : row + 1])
-        if mutants.stale[row]:  # a limit has ended the run
-            return None
-        if mutants.scores[row].tolist() <= to_match:
-            return row
-    return None
-
-
 @METHODS.builtin(
     "one_plus_one", takes=STEADY, defaults={**ONE_PARENT, "mutation": "swap"}, capped=True
 )
@@ -49,16 +35,19 @@ def one_plus_one(problem: View, run: Run, budget: int, rng: Rng) -> Array | None
     parent = _start(run, 1)
     waiting = 1
     while not run.stopped:
-        # Several mutants are made at once, which is quicker, but they are evaluated one by one.
-        # Once one replaces the parent, the rest are dropped unseen.
-        rows = np.arange(waiting)
-        mutants = parent.take(np.zeros(waiting, np.int64))
-        toolbox.mutate_rows(mutants, rows)
-        waiting = min(2 * waiting, MOST_WAITING)
-        if (row := _first_no_worse(run, mutants, parent)) is not None:
-            parent = mutants.take(rows[row : row + 1])
-            waiting = max(1, waiting // 3)
-        run.count_successes(mutants)
+        # Several mutants are made at once, which is quicker. They are evaluated in turn, and once
+        # one is no worse than the parent, the rest are dropped unseen.
+        count = min(waiting, run.evaluations_until_row)
+        mutants = parent.take(np.zeros(count, np.int64))
+        toolbox.mutate_rows(mutants, np.arange(count))
+        to_match = parent.scores[0].tolist()
+        toolbox.evaluate_rows(mutants, until=to_match)
+        last = count - 1 - np.count_nonzero(mutants.stale)
+        if last >= 0 and mutants.scores[last].tolist() <= to_match:
+            parent = mutants.take(np.array([last]))
+            waiting = max(1, waiting * 2 // 3)
+        else:
+            waiting = min(2 * waiting, MOST_WAITING)
         run.log_batch(parent)
     return run.best
 

@@ -46,7 +46,8 @@ class Scorecard:
     ) -> "Scorecard":
         """Score a split beside some random ones, on the usual metrics and on `more`."""
         space, data = profile.space, profile.space.data
-        typical = pd.DataFrame([other.covariates() for other in randoms]).median()
+        # Each point of a front is set beside the same random splits.
+        _, usual, typical = space.memo(("medians", id(randoms)), lambda: _medians(randoms))
         return cls(
             dataset=data.name,
             notes=list(data.notes),
@@ -60,18 +61,25 @@ class Scorecard:
             totals=profile.totals.tolist(),
             distance=profile.table("lwd").tolist(),
             metrics=profile.metrics() | {goal.name: goal.reported(profile) for goal in more},
-            random=median_metrics(randoms) | {goal.name: _median(goal, randoms) for goal in more},
+            random=usual | {goal.name: _median(goal, randoms) for goal in more},
             bounds=space.memo(
                 ("bounds", profile.sizes.tobytes()), lambda: lower_bounds(space, profile.sizes)
             ),
             covariates={
-                name: {"distance": value, "random": float(typical[name])}
+                name: {"distance": value, "random": typical[name]}
                 for name, value in profile.covariates().items()
             },
             short=short_classes(profile),
             whole=space.totals.tolist(),
             images=space.n_images,
         )
+
+
+def _medians(randoms: list[Profile]) -> tuple[list[Profile], dict[str, Any], dict[str, float]]:
+    """The list itself, which keeps its id in use; and its medians by metric and by covariate."""
+    distances = [profile.covariates() for profile in randoms]
+    typical = {name: float(np.median([row[name] for row in distances])) for name in distances[0]}
+    return randoms, median_metrics(randoms), typical
 
 
 def _median(goal: Objective, randoms: list[Profile]) -> float:

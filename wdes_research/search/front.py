@@ -1,5 +1,6 @@
 """`Front`: every distinct non-dominated split that a run has evaluated."""
 
+import operator
 from functools import cached_property
 
 import moocore
@@ -42,9 +43,11 @@ class Front:
                 self._add(population.genes[row], score[VALUES:].tolist())
 
     def _add(self, genes: Array, values: list[float]) -> None:
-        is_kept = (self.values < [value - ROUNDING * abs(value) for value in values]).any(axis=1)
-        self.values = np.concatenate((self.values[is_kept], [values]))
-        self.genes = [self.genes[point] for point in np.flatnonzero(is_kept)] + [genes.copy()]
+        floors = [value - ROUNDING * abs(value) for value in values]
+        points = self.values.tolist()
+        kept = [n for n, point in enumerate(points) if any(map(operator.lt, point, floors))]
+        self.values = np.array([*(points[n] for n in kept), values])
+        self.genes = [*(self.genes[n] for n in kept), genes.copy()]
         self._volume = None
 
     @cached_property

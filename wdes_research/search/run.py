@@ -140,24 +140,35 @@ class Run:
             raise Stopped
         self.meter.evaluations += 1
 
-    def evaluate(self, population: Population, rows: Array) -> None:
-        """Evaluate valid rows. Those that the limits leave no room for stay stale."""
+    def evaluate(
+        self, population: Population, rows: Array, until: list[float] | None = None
+    ) -> None:
+        """Evaluate valid rows in turn. Those that the limits leave no room for stay stale.
+
+        So do those after the first whose score is no worse than `until`.
+        """
         meter = self.meter
+        most = self.scorer.batch if until is None else self.scorer.short_batch
         if self._prepaid:
             rows = self._without_prepaid(population, rows)
         while len(rows):
-            count = min(len(rows), self.scorer.batch)
+            count = min(len(rows), most)
             if meter.evaluations == 0:  # every run gets one, so that it has an answer
                 count = 1
             elif meter.ended or meter.urgent_stop or not (count := meter.affordable(count)):
                 return
             batch = rows[:count]
-            self.scorer.score(population, batch)
-            meter.evaluations += count
-            self.record(population, batch, were_charged=True)
-            if count == len(rows):
-                return
             rows = rows[count:]
+            self.scorer.score(population, batch)
+            if until is not None:
+                scores = population.scores.take(batch, 0).tolist()
+                if matches := [n for n, score in enumerate(scores) if score <= until]:
+                    # The later rows were scored ahead of their turn. Nothing is learnt from them.
+                    population.stale[batch[matches[0] + 1 :]] = True
+                    batch = batch[: matches[0] + 1]
+                    rows = rows[:0]
+            meter.evaluations += len(batch)
+            self.record(population, batch, were_charged=True)
 
     def _without_prepaid(self, population: Population, rows: Array) -> Array:
         """Score the rows that a measurement has already paid for, and return the others."""

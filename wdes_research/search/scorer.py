@@ -21,6 +21,7 @@ from wdes_research.search.population import Population
 
 REPEATED = 2.0**300  # the shortfall of a split that an earlier repeat has found
 QUICK_ENTRIES = 2_000_000  # so many counts are measured in a few milliseconds
+SPARE_ENTRIES = 30_000  # and so many in about the time that a few calls from Python take
 # Where one number must say it all, these many random splits' fitness stand for a missing class, and
 # for a broken constraint.
 MISSING_CLASS, BROKEN_CONSTRAINT = 10.0, 1e6
@@ -61,7 +62,10 @@ class Scorer:
         self._guides: dict[Any, Objective] = {}
         is_quick = not constraints and all(term.takes_stacks for *_, term in self._other_terms)
         # The rows to score between two looks at the clock and at Ctrl-C.
-        self.batch = max(1, QUICK_ENTRIES // (len(space.columns.value) + 1)) if is_quick else 1
+        entries = len(space.columns.value) + 1
+        self.batch = max(1, QUICK_ENTRIES // entries) if is_quick else 1
+        # The same where all but the first may turn out to be needless.
+        self.short_batch = min(self.batch, max(1, SPARE_ENTRIES // entries), 4)
 
     def population(self, genes: Array) -> Population:
         """A stale population that takes over this matrix of genes."""

@@ -122,21 +122,15 @@ class Tools:
             return self._views.rows_of([tool() for _ in range(n)])
         return self.new_population(n)
 
-    def evaluate_rows(self, population: Population, rows: Array | None = None) -> None:
-        """Evaluate the stale rows as far as the limits allow, and count the operators' successes.
-
-        Given `rows`, it evaluates only those, and leaves the counting to the caller.
-        """
-        is_whole = rows is None
-        if rows is None:
-            rows = population.stale.nonzero()[0]
+    def evaluate_rows(self, population: Population, until: list[float] | None = None) -> None:
+        """Evaluate the stale rows, as far as the limits allow. `Run.evaluate` explains `until`."""
+        rows = population.stale.nonzero()[0]
         if tool := self.users("evaluate"):
             with suppress(Stopped):
                 self._views.evaluate_with(tool, population, rows)
         else:
-            self.run.evaluate(population, rows)
-        if is_whole:
-            self.run.count_successes(population)
+            self.run.evaluate(population, rows, until)
+        self.run.count_successes(population)
 
     def mate_rows(self, offspring: Population, rows: Array) -> None:
         """Cross some rows in place, taking them two by two."""
