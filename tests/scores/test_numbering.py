@@ -186,7 +186,7 @@ def test_the_command_takes_a_numbering_for_each_model(cli, tmp_path):
 
 
 @pytest.mark.parametrize("shift", [1, -1])
-def test_a_shift_that_a_model_does_not_need_is_answered_with_as_is(cli, tmp_path, shift):
+def test_a_shift_that_a_model_does_not_need_is_answered_with_no_shift(cli, tmp_path, shift):
     data = wdes.load(stored(tmp_path / "d", TRUTHS, range(1, 5)))
     # This model gives its last class to a neighbour, which the best fit would take for a numbering.
     weak = [np.where(truth == 3, np.where(np.eye(len(truth)), 3, 2), truth) for truth in TRUTHS]
@@ -194,7 +194,7 @@ def test_a_shift_that_a_model_does_not_need_is_answered_with_as_is(cli, tmp_path
     stored(tmp_path / "other", PREDICTIONS, np.arange(1, 5) - shift)
     wdes.split(data, 3, method="random", out="s.csv")
     status, _, errors = cli("score", "d", "s.csv", "other", "weak", "--numbering", f"{shift:+}")
-    assert status == 2 and "--numbering as-is" in errors and "once for each" in errors
+    assert status == 2 and "--numbering +0" in errors and "once for each" in errors
     assert "=" not in errors.partition("--numbering")[2]
 
 

@@ -110,7 +110,7 @@ def test_a_history_column_stands_for_its_last_value_and_who_lacks_it_is_named(st
     with pytest.warns(wdes.WdesWarning, match="random has runs without diversity"):
         summary = study.summary("diversity")
     last = study.histories.query("config == 'paper'").groupby("seed")["diversity"].last()
-    assert summary["mean"].tolist() == pytest.approx([last.mean(), 0])
+    assert summary["mean"].tolist() == pytest.approx([0, last.mean()])
 
 
 def test_a_printed_study_shows_what_its_runs_minimised(data):

@@ -110,7 +110,7 @@ def _score(json: bool, predictions: list[str], **options: Any) -> int:
             raise
         raise wdes.WdesError(
             f"{error} With several models, give --numbering once for each and in their order, with "
-            "as-is for those that need none."
+            "+0 for those that need none."
         ) from error
     if comparison is None:
         _show(scores[predictions[0]], json)

@@ -216,7 +216,7 @@ class Numberer:
         is_complete = len(classes) == len(overlap.values)
         if not is_complete or overlap.fit(classes) < LEAST_FIT:
             return ""
-        return f"They fit the truth with {self.as_option(classes)}. If they mean that, pass it"
+        return f"They fit the truth with {self.as_option(numbering, classes)}. If they mean that, pass it"
 
     def needs_saying(self, numbering: Numbering) -> bool:
         """Whether any number is read as something else than the dataset's label."""
@@ -245,16 +245,16 @@ class Numberer:
                     f"classes, pass --numbering {AS_IS}."
                 )
 
-    def as_option(self, classes: Mapping[Any, str]) -> str:
+    def as_option(self, used: Numbering, classes: Mapping[Any, str]) -> str:
         """A numbering as a user would type it.
 
         The best fit may give a weak class to its neighbour. So the dataset's own labels are
-        preferred, if they fit about as well.
+        preferred if they fit about as well, unless they are the ones in use.
         """
         own = self._completed(self._shifted(0), ()).classes if self._labels else {}
-        is_complete = len(own) == len(self._overlap.values)
-        if is_complete and self._overlap.fit(classes) < self._overlap.fit(own) + CLEAR_GAIN:
-            return f"--numbering {AS_IS}"
+        is_untried = len(own) == len(self._overlap.values) and own != used.classes
+        if is_untried and self._overlap.fit(classes) < self._overlap.fit(own) + CLEAR_GAIN:
+            return "--numbering +0"
         for shift, shifted in self._shifts().items():
             if shifted == classes:
                 return f"--numbering {shift:+}"
@@ -277,7 +277,7 @@ class Numberer:
             f"The predictions seem to be numbered otherwise. They were read {used.origin}, but "
             f"{spelt(moves)} fits the truth {how} (an agreement of "
             f"{self._overlap.fit(better):.2f} against {self._overlap.fit(used.classes):.2f}). "
-            f"If that is what they mean, pass {self.as_option(better)}.{hint} If the model does "
+            f"If that is what they mean, pass {self.as_option(used, better)}.{hint} If the model does "
             f"confuse these classes, pass --numbering {AS_IS}."
         )
 
