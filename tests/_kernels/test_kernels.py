@@ -79,7 +79,7 @@ def test_the_walks_running_cost_follows_the_true_one(fitness, groups):
     land, genes, rng = prepared(fitness, 0, groups=groups, size_tolerance=0.1)
     mover, offsets, seen = neighbourhoods.Walk(land, 1e7, True), [], {genes.tobytes()}
     for _ in range(3):
-        _, gaps, cost = mover.stretch(genes, 0.0, 500, 1e6, mover.thermostat, rng)
+        _, gaps, cost = mover.at_stage(genes, 0.0, 500, 1e6, mover.thermostat, rng)
         offsets.append(cost + gaps - value(land, genes))
         seen.add(genes.tobytes())
     assert len(seen) > 1 and is_valid(land.space, genes)

@@ -18,7 +18,8 @@ def mean_distance(genes: Array, pairs: int, shared: Array) -> float:
     folds = len(shared)
     total = 0.0
     for n in range(pairs):
-        first, second = genes[n], genes[half + n]
+        first = genes[n]
+        second = genes[half + n]
         for one in range(folds):
             for other in range(folds):
                 shared[one, other] = 0

@@ -10,6 +10,9 @@ from wdes_research._kernels.jit import inner, leaf
 from wdes_research._kernels.lanes import LANES
 from wdes_research._utils.arrays import GENE, Array
 
+SIZE, SPAN_END, DISTANCE, TOTAL = range(4)  # the columns of `state` in `_measure_many`
+PLACE, LAST_PLACE = range(2)  # the columns of its `cursor`
+
 
 class Columns(NamedTuple):
     """Each column's entries above its least value, in rising order."""
@@ -24,7 +27,9 @@ class Columns(NamedTuple):
 
 def sort_columns(columns: Iterable[Array]) -> Columns:
     """Prepare columns of equal length."""
-    least, rows, values = [], [], []
+    least = []
+    rows = []
+    values = []
     for strided in columns:
         column = np.asarray(strided, dtype=float)
         least.append(column.min())
@@ -85,7 +90,8 @@ class Gauge:
 
     def fill(self, genes: Array, rows: Array, tables: Array) -> None:
         """Measure some rows of a matrix of genes, into the same rows of `tables`."""
-        (_measure_few if self._is_few else _measure_many)(genes, rows, tables, *self._arguments)
+        measure = _measure_few if self._is_few else _measure_many
+        measure(genes, rows, tables, *self._arguments)
 
     def __call__(self, genes: Array) -> Array:
         """The tables of a matrix of genes, or the table of one split."""
@@ -140,12 +146,10 @@ def _measure_few(
     the dataset's, scaled by images * size to stay whole. An image of fold k adds row k of `steps`.
     """
     aligned = scratch[(8 - np.int64(scratch.ctypes.data) // 8 % 8) :]  # to a cache line
-    areas, gaps, totals, steps = (
-        aligned,
-        aligned[LANES:],
-        aligned[2 * LANES :],
-        aligned[3 * LANES :],
-    )
+    areas = aligned
+    gaps = aligned[LANES:]
+    totals = aligned[2 * LANES :]
+    steps = aligned[3 * LANES :]
     width = len(least)
     for split in splits:
         table = tables[split]
@@ -154,18 +158,23 @@ def _measure_few(
             for k in range(len(sizes)):
                 steps[fold * LANES + k] = n * (k == fold) - sizes[k]
         for c in range(len(least)):
-            area, gap, higher = lanes.zeros(), lanes.zeros(), 0.0
+            area = lanes.zeros()
+            gap = lanes.zeros()
+            higher = 0.0
             lanes.store(totals, gap)
             for t in range(start[c + 1] - 1, start[c] - 1, -1):
                 e = np.uint64(t)  # unsigned, so that it is not checked for its sign
-                fold, x = folds[rows[e]], values[e]
+                fold = folds[rows[e]]
+                x = values[e]
                 area = lanes.plus_area(area, higher - x, gap)
-                gap, higher = lanes.plus(gap, steps, fold), x
+                gap = lanes.plus(gap, steps, fold)
+                higher = x
                 totals[fold] += x
             lanes.store(areas, lanes.plus_area(area, higher, gap))
             lanes.store(gaps, gap)
             for k in range(len(sizes)):
-                size, count = sizes[k], start[c + 1] - start[c]
+                size = sizes[k]
+                count = start[c + 1] - start[c]
                 table[k, 1 + c] = areas[k] / (n * max(size, 1))
                 table[k, 1 + width + c] = totals[k] + least[c] * size
                 table[k, 1 + 2 * width + c] = size if least[c] > 0 else (gaps[k] + size * count) / n
@@ -189,9 +198,9 @@ def _measure_many(
     cursor: Array,
     areas: Array,
 ) -> None:
-    """The same at O(1) for each entry, however many folds there are.
+    """Measure W1 in constant time for each entry, however many folds there are.
 
-    W1 is also the area between two quantile functions. A fold's r-th value x spans the quantiles
+    W1 is the area between two quantile functions. A fold's r-th value x spans the quantiles
     from r / size to (r + 1) / size, and the whole column's function crosses x at x's own position.
     Quantiles are scaled by images * size to stay whole numbers.
 
@@ -205,36 +214,54 @@ def _measure_many(
         table = tables[split]
         _place(genes[split], units, folds, sizes, table)
         for c in range(len(least)):
-            first, count = np.uint64(start[c]), start[c + 1] - start[c]
-            zeros, used = n - count, np.uint64(0)
+            first = np.uint64(start[c])
+            count = start[c + 1] - start[c]
+            zeros = n - count
+            used = np.uint64(0)
             for k in range(len(sizes)):
                 size = float(sizes[k])
-                state[k, 0], state[k, 1], state[k, 2], state[k, 3] = size, size * n, 0.0, 0.0
+                state[k, SIZE] = size
+                state[k, SPAN_END] = size * n
+                state[k, DISTANCE] = 0.0
+                state[k, TOTAL] = 0.0
                 if k and sizes[k] == sizes[k - 1]:  # folds of one size have the same spans
-                    cursor[k, 0], cursor[k, 1] = cursor[k - 1, 0], cursor[k - 1, 1]
+                    cursor[k, PLACE] = cursor[k - 1, PLACE]
+                    cursor[k, LAST_PLACE] = cursor[k - 1, LAST_PLACE]
                     continue
-                cursor[k, 0], end, inverse = used, size * n, 1 / max(size, 1.0)
+                cursor[k, PLACE] = used
+                end = size * n
+                inverse = 1 / max(size, 1.0)
                 while end > zeros * size:
                     at = min(max(int(end * inverse) - zeros, 0), count - 1)
                     e = first + np.uint64(at)
                     areas[used] = earlier[e] * size + (end - (zeros + at) * size) * values[e]
-                    used, end = used + one, end - n
-                areas[used], cursor[k, 1], used = 0.0, used, used + one
+                    used = used + one
+                    end = end - n
+                areas[used] = 0.0
+                cursor[k, LAST_PLACE] = used
+                used = used + one
             for t in range(count - 1, -1, -1):
                 e = first + np.uint64(t)
-                k, x = folds[rows[e]], values[e]
-                size, high, place = state[k, 0], state[k, 1], cursor[k, 0]
-                low, below = high - n, min(place + one, cursor[k, 1])
-                to_high, to_low = areas[place], areas[below]
+                k = folds[rows[e]]
+                x = values[e]
+                size = state[k, SIZE]
+                high = state[k, SPAN_END]
+                place = cursor[k, PLACE]
+                low = high - n
+                below = min(place + one, cursor[k, LAST_PLACE])
+                to_high = areas[place]
+                to_low = areas[below]
                 cross = min(max((zeros + t) * size, low), high)
                 to_cross = min(max(earlier[e] * size, to_low), to_high)  # areas rise with quantiles
-                state[k, 2] += x * (2 * (cross - low) - n) + (
-                    (to_high - to_cross) - (to_cross - to_low)
-                )
-                state[k, 3] += x
-                state[k, 1], cursor[k, 0] = low, below
+                areas_apart = (to_high - to_cross) - (to_cross - to_low)
+                state[k, DISTANCE] += x * (2 * (cross - low) - n) + areas_apart
+                state[k, TOTAL] += x
+                state[k, SPAN_END] = low
+                cursor[k, PLACE] = below
             for k in range(len(sizes)):
-                size = state[k, 0]
-                table[k, 1 + c] = max(state[k, 2] + areas[cursor[k, 0]], 0.0) / (n * max(size, 1.0))
-                table[k, 1 + width + c] = state[k, 3] + least[c] * size
-                table[k, 1 + 2 * width + c] = size if least[c] > 0 else size - state[k, 1] / n
+                size = state[k, SIZE]
+                area = max(state[k, DISTANCE] + areas[cursor[k, PLACE]], 0.0)
+                table[k, 1 + c] = area / (n * max(size, 1.0))
+                table[k, 1 + width + c] = state[k, TOTAL] + least[c] * size
+                without = 0.0 if least[c] > 0 else state[k, SPAN_END] / n
+                table[k, 1 + 2 * width + c] = size - without

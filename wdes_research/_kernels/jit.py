@@ -62,12 +62,9 @@ class _Announcer(event.Listener):
     said = False
 
     def on_start(self, event: Any) -> None:
-        module = event.data["dispatcher"].py_func.__module__ or ""
-        if (
-            not self.said
-            and module.startswith("wdes_research.")
-            and event.data["dispatcher"].stats.cache_path
-        ):
+        dispatcher = event.data["dispatcher"]
+        is_ours = (dispatcher.py_func.__module__ or "").startswith("wdes_research.")
+        if is_ours and dispatcher.stats.cache_path and not self.said:
             self.said = True
             print("Compiling the search kernels; this is done once.", file=sys.stderr, flush=True)
 
@@ -82,14 +79,19 @@ hold_across_fork(global_compiler_lock)
 class _Stopwatch(event.Listener, threading.local):
     """The time that this thread has spent on compiling or loading kernels."""
 
-    seconds, depth, since = 0.0, 0, 0.0
+    seconds = 0.0
+    depth = 0
+    since = 0.0
 
     def on_start(self, event: Any) -> None:
-        self.depth, self.since = self.depth + 1, self.since if self.depth else time.perf_counter()
+        if self.depth == 0:
+            self.since = time.perf_counter()
+        self.depth += 1
 
     def on_end(self, event: Any) -> None:
         self.depth -= 1
-        self.seconds += 0.0 if self.depth else time.perf_counter() - self.since
+        if self.depth == 0:
+            self.seconds += time.perf_counter() - self.since
 
 
 _STOPWATCH = _Stopwatch()
@@ -113,7 +115,7 @@ def new_streams(rng: Rng, count: int) -> Array:
 
 @inner
 def random_bits(stream: Array) -> int:
-    """64 of them, by SplitMix64."""
+    """64 random bits, from the generator SplitMix64."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = stream[0]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

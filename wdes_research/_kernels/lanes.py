@@ -51,7 +51,8 @@ def plus_area(typing: Any, lanes: Any, width: Any, heights: Any) -> Any:
     """`lanes + width * abs(heights)`."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        kind, first = ir.FunctionType(_VECTOR, [_VECTOR]), ir.IntType(32)(0)
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        first = ir.IntType(32)(0)
         absolute = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f64")
         one = builder.insert_element(_VECTOR(ir.Undefined), values[1], first)
         widths = builder.shuffle_vector(one, one, ir.VectorType(first.type, LANES)([0] * LANES))

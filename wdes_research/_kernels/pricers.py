@@ -23,10 +23,15 @@ from wdes_research._kernels.jit import callback, inner, leaf
 from wdes_research._utils.arrays import Array
 
 PARTNERS = 256  # the most that one call prices
-SLOTS = 6
-UNITS, VECTOR, MATRIX = types.int64[::1], types.float64[::1], types.float64[:, ::1]
+SLOTS = 6  # the most arrays of one pricer
+# A header holds three addresses of code, and then each array's address, rows and columns.
+HEADER_WORDS = 3 + 3 * SLOTS
+UNITS = types.int64[::1]
+VECTOR = types.float64[::1]
+MATRIX = types.float64[:, ::1]
 MOVE = (UNITS, *[types.int64] * 4, UNITS, UNITS)  # header, a, b, their sizes, leaving, arriving
-PRICE, COMMIT = types.void(*MOVE, UNITS, VECTOR), types.void(*MOVE)
+PRICE = types.void(*MOVE, UNITS, VECTOR)
+COMMIT = types.void(*MOVE)
 
 
 def caller(signature: Any) -> Any:
@@ -58,7 +63,7 @@ def pointer(typing: Any, address: Any) -> Any:
 
 @intrinsic
 def slot(typing: Any, header: Any, n: Any, dtype: Any) -> Any:
-    """In a pricer's own code: its n-th array. `numba.carray` would need reference counting."""
+    """The n-th array of the pricer with this header. `numba.carray` would count references."""
     kind = types.Array(dtype.dtype, 2, "C")
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -68,14 +73,10 @@ def slot(typing: Any, header: Any, n: Any, dtype: Any) -> Any:
             builder.load(builder.gep(words, [builder.add(first, first.type(k))])) for k in (3, 4, 5)
         )
         memory = cgutils.alloca_once(builder, context.get_value_type(kind), zfill=True)
-        array, size = (
-            context.make_array(kind)(context, builder, ref=memory),
-            rows.type(kind.dtype.bitwidth // 8),
-        )
-        data, strides = (
-            builder.inttoptr(address, array.data.type),
-            [builder.mul(columns, size), size],
-        )
+        array = context.make_array(kind)(context, builder, ref=memory)
+        size = rows.type(kind.dtype.bitwidth // 8)
+        data = builder.inttoptr(address, array.data.type)
+        strides = [builder.mul(columns, size), size]
         context.populate_array(
             array, data=data, shape=[rows, columns], strides=strides, itemsize=size, meminfo=None
         )
@@ -84,7 +85,8 @@ def slot(typing: Any, header: Any, n: Any, dtype: Any) -> Any:
     return kind(header, types.int64, dtype), generate
 
 
-_call_price, _call_commit = caller(PRICE), caller(COMMIT)
+_call_price = caller(PRICE)
+_call_commit = caller(COMMIT)
 
 
 @inner
@@ -122,7 +124,9 @@ class Pricer:
     price: Any
     commit: Any
     helper = 0  # an address for its own use, in header[2]
-    call_cost, partner_cost, commit_cost = 0.0, 0.0, 0.0
+    call_cost = 0.0
+    partner_cost = 0.0
+    commit_cost = 0.0
 
     def __init__(self) -> None:
         self._genes: Array | None = None
@@ -133,11 +137,11 @@ class Pricer:
         raise NotImplementedError
 
     def reset(self, genes: Array) -> None:
-        """Bring the arrays in line with a split, in place."""
+        """Set the arrays to those of a split, in place."""
         raise NotImplementedError
 
     def cost(self) -> float:
-        """The cost of the split that it is in line with."""
+        """The cost of the split that the arrays now stand for."""
         raise NotImplementedError
 
     def apply(self, a: int, b: int, size_a: int, size_b: int, *units: Array) -> None:
@@ -157,20 +161,16 @@ class Pricer:
     def header(self, lane: int) -> Array:
         """The addresses that a kernel needs, for one thread."""
         if lane not in self._lanes:
-            arrays, header = self.arrays(), np.zeros(3 + 3 * SLOTS, np.int64)
+            arrays = self.arrays()
+            header = np.zeros(HEADER_WORDS, np.int64)
             addresses = [n for array in arrays for n in (array.ctypes.data, *array.shape)]
-            header[: 3 + len(addresses)] = (
-                self.price.address,
-                self.commit.address,
-                self.helper,
-                *addresses,
-            )
+            words = [self.price.address, self.commit.address, self.helper, *addresses]
+            header[: len(words)] = words
             self._lanes[lane] = arrays, header  # the arrays must outlive their addresses
         return self._lanes[lane][1]
 
 
 def headers(pricers: Sequence[Pricer], lane: int = 0) -> Array:
     """Pricers as a kernel takes them."""
-    return np.array([pricer.header(lane) for pricer in pricers], np.int64).reshape(
-        -1, 3 + 3 * SLOTS
-    )
+    rows = [pricer.header(lane) for pricer in pricers]
+    return np.array(rows, np.int64).reshape(-1, HEADER_WORDS)

@@ -9,7 +9,10 @@ import numpy as np
 from wdes_research._kernels.jit import inner, leaf
 from wdes_research._utils.arrays import Array
 
-VIOLATION, SHORTFALL, VALUES = 0, 1, 2  # the columns of a score
+# The columns of a score.
+VIOLATION = 0
+SHORTFALL = 1
+VALUES = 2
 
 
 @leaf
@@ -94,7 +97,8 @@ def touch(
             _copy(to_beat[row], scores[row])
         touched[row] |= 1 << operator
     for n in range(0, len(rows) if in_pairs else 0, 2):
-        first, second = to_beat[rows[n]], to_beat[rows[n + 1]]
+        first = to_beat[rows[n]]
+        second = to_beat[rows[n + 1]]
         if _precedes(first, second):
             _copy(second, first)
         else:
@@ -111,7 +115,8 @@ def tally(scores: Array, to_beat: Array, touched: Array, stale: Array, counts: A
     for row in range(len(touched)):
         if touched[row] == 0 or stale[row]:
             continue
-        score, parent = scores[row], to_beat[row]
+        score = scores[row]
+        parent = to_beat[row]
         if score[VIOLATION] == parent[VIOLATION] and score[SHORTFALL] == parent[SHORTFALL]:
             has_won = _dominates(score, parent, np.int64(VALUES))
         else:
@@ -168,5 +173,6 @@ def rank_and_crowd(
                 if ranks[row] == front:
                     if before >= 0 and spread > 0:
                         crowding[middle] += (values[row, m] - values[before, m]) / spread
-                    before, middle = middle, row
+                    before = middle
+                    middle = row
             crowding[lowest] = crowding[highest] = np.inf

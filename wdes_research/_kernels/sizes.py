@@ -90,10 +90,13 @@ def fit_sizes(
     sizes = np.zeros(len(low), np.int64)
     for u in range(len(genes)):
         sizes[genes[u]] += units[u]
-    best, least, changed = genes.copy(), np.inf, True
+    best = genes.copy()
+    least = np.inf
+    changed = True
     for step in range(steps + 1):
         if changed:
-            changed, total = False, 0.0
+            changed = False
+            total = 0.0
             for k in range(len(sizes)):
                 total += _excess(sizes[k], low[k], high[k])
             if total == 0:
@@ -104,20 +107,27 @@ def fit_sizes(
                     best[u] = genes[u]
         if len(free) == 0:
             break
-        u, v = free[below(stream, len(free))], free[below(stream, len(free))]
-        a, b, moved = genes[u], genes[v], units[u] - units[v]
-        if step % 2:
-            v, b, moved = u, np.int32(below(stream, len(low))), units[u]
+        u = free[below(stream, len(free))]
+        v = free[below(stream, len(free))]
+        a = genes[u]
+        b = genes[v]
+        moved = units[u] - units[v]
+        if step % 2:  # every other try moves one unit, in place of a swap
+            v = u
+            b = np.int32(below(stream, len(low)))
+            moved = units[u]
         if a == b:
             continue
         old = _excess(sizes[a], low[a], high[a]) + _excess(sizes[b], low[b], high[b])
-        new = _excess(sizes[a] - moved, low[a], high[a]) + _excess(
-            sizes[b] + moved, low[b], high[b]
-        )
+        new = _excess(sizes[a] - moved, low[a], high[a])
+        new += _excess(sizes[b] + moved, low[b], high[b])
+        # The first eighth of the steps only descends. Each further eighth cools once.
         cycle = 8 * step / steps
         heat = 0.0 if cycle < 1 else 0.3 * units[u] * (1 - cycle % 1) ** 3
         if new < old or (heat > 0 and new**0.25 < old**0.25 + tolerated(stream, heat)):
-            genes[v], genes[u], changed = a, b, True
+            genes[v] = a
+            genes[u] = b
+            changed = True
             sizes[a] -= moved
             sizes[b] += moved
     for u in range(len(genes)):

@@ -55,10 +55,10 @@ class Folds(NamedTuple):
     size: Array
     members: Array  # the free images, `movable` of them in each fold
     movable: Array
-    error: Array
-    totals: Array
-    present: Array
-    trained: Array
+    error: Array  # by fold and level: its images above the level, less its fair share of them
+    totals: Array  # by fold and class: pixels
+    present: Array  # by fold and class: the images that hold it
+    trained: Array  # by class: the images in training folds that hold it
 
 
 class Pair(NamedTuple):
@@ -78,33 +78,34 @@ class Pair(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working space. The first four are by partner."""
+    """Working space."""
 
-    delta: Array
-    cost: Array
-    gaps: Array
-    units: Array
+    delta: Array  # by partner: the change in cost, scaled to an integer
+    cost: Array  # by partner
+    coverage_costs: Array  # by partner
+    units: Array  # by partner
     offered: Array  # by class: the pixels of the image that is on offer
-    scarce: Array
+    scarce: Array  # the classes whose coverage one swap could change
     stale: Array  # by column: the range of levels whose errors have changed, or -1
-    asked: Array
+    asked: Array  # the last answer of the plug-ins or the constraints
     pick: Array  # the unit that leaves, and the one that arrives
 
 
-def _survey(tables: SwapTables, training: Array, genes: Array, names: Array) -> Folds:
-    n, classes = len(names), len(tables.mean)
+def _folds_of(tables: SwapTables, training: Array, genes: Array, names: Array) -> Folds:
+    n = len(names)
+    classes = len(tables.mean)
     slot = np.full(len(training), -1, np.int64)
     slot[names] = np.arange(n)
     size = np.bincount(genes, minlength=len(training))[names].astype(np.int64)
     folds = Folds(
-        names,
-        size,
-        np.zeros((n, size.max()), np.int64),
-        np.zeros(n, np.int64),
-        np.zeros((n, len(tables.width)), np.float32),
-        np.zeros((n, classes)),
-        np.zeros((n, classes), np.int64),
-        np.zeros(classes, np.int64),
+        name=names,
+        size=size,
+        members=np.zeros((n, size.max()), np.int64),
+        movable=np.zeros(n, np.int64),
+        error=np.zeros((n, len(tables.width)), np.float32),
+        totals=np.zeros((n, classes)),
+        present=np.zeros((n, classes), np.int64),
+        trained=np.zeros(classes, np.int64),
     )
     _fill(tables, folds, training, genes, slot)
     return folds
@@ -112,7 +113,10 @@ def _survey(tables: SwapTables, training: Array, genes: Array, names: Array) -> 
 
 @leaf
 def _fill(tables: SwapTables, folds: Folds, training: Array, genes: Array, slot: Array) -> None:
-    first, column, level, value = tables.first, tables.column, tables.level, tables.value
+    first = tables.first
+    column = tables.column
+    level = tables.level
+    value = tables.value
     _, size, members, movable, error, totals, present, trained = folds
     classes = len(tables.mean)
     for image, fold in enumerate(genes):
@@ -140,24 +144,30 @@ def _fill(tables: SwapTables, folds: Folds, training: Array, genes: Array, slot:
 
 
 @inner
-def _renew(
+def _update_sums(
     tables: SwapTables, folds: Folds, pair: Pair, a: int, b: int, c: int, low: int, high: int
 ) -> None:
     """Bring column c's running sums up to date with the errors on levels low to high."""
     scale = _scale(tables, folds, a, b)
-    per_a, per_b = np.float32(scale / folds.size[a]), np.float32(scale / folds.size[b])
-    in_a, in_b, width = folds.error[a, low:high], folds.error[b, low:high], tables.width[low:high]
+    per_a = np.float32(scale / folds.size[a])
+    per_b = np.float32(scale / folds.size[b])
+    in_a = folds.error[a, low:high]
+    in_b = folds.error[b, low:high]
+    width = tables.width[low:high]
     rise, fall = pair.rise[low:high], pair.fall[low:high]
     for g in range(len(width)):
-        x, y = in_a[g], in_b[g]
+        x = in_a[g]
+        y = in_b[g]
         now = abs(x) * per_a + abs(y) * per_b
         rise[g] = np.int32(width[g] * (abs(x + ONE) * per_a + abs(y - ONE) * per_b - now))
         fall[g] = np.int32(width[g] * (abs(x - ONE) * per_a + abs(y + ONE) * per_b - now))
     last_up, last_down = pair.up[high], pair.down[high]
     sum_up, sum_down = pair.up[low], pair.down[low]
-    up, down = pair.up[low + 1 : high + 1], pair.down[low + 1 : high + 1]
+    up = pair.up[low + 1 : high + 1]
+    down = pair.down[low + 1 : high + 1]
     for g in range(len(width)):
-        sum_up, sum_down = np.int32(sum_up + rise[g]), np.int32(sum_down + fall[g])
+        sum_up = np.int32(sum_up + rise[g])
+        sum_down = np.int32(sum_down + fall[g])
         up[g], down[g] = sum_up, sum_down
     end = tables.start[c + 1]
     up, down = pair.up[high + 1 : end], pair.down[high + 1 : end]
@@ -177,34 +187,44 @@ def _add_column(
 ) -> None:
     """Add column c's delta by partner, for the image with that entry (-1: for one without)."""
     image_level = tables.level[entry] if entry >= 0 else tables.start[c]
-    image_up, image_down = pair.up[image_level], pair.down[image_level]
-    up, down, alone = pair.partner_up[c], pair.partner_down[c], pair.alone[c]
+    image_up = pair.up[image_level]
+    image_down = pair.down[image_level]
+    up = pair.partner_up[c]
+    down = pair.partner_down[c]
+    alone = pair.alone[c]
     for j in range(len(out)):
         out[j] += max(np.int32(up[j] - image_up), np.int32(image_down - down[j])) - alone[j]
     if c < len(tables.mean) and tables.mean_weight[c] > 0:
-        scale, weight = _scale(tables, folds, a, b), tables.mean_weight[c]
-        per_a, per_b = np.float32(scale / folds.size[a]), np.float32(scale / folds.size[b])
+        scale = _scale(tables, folds, a, b)
+        weight = tables.mean_weight[c]
+        per_a = np.float32(scale / folds.size[a])
+        per_b = np.float32(scale / folds.size[b])
         x = np.float32(weight * (folds.totals[a, c] - folds.size[a] * tables.mean[c]))
         y = np.float32(weight * (folds.totals[b, c] - folds.size[b] * tables.mean[c]))
         now = abs(x) * per_a + abs(y) * per_b
-        mine, theirs = (
-            np.float32(weight * tables.value[entry] if entry >= 0 else 0),
-            pair.weighted[c],
-        )
+        mine = np.float32(weight * tables.value[entry] if entry >= 0 else 0)
+        theirs = pair.weighted[c]
         for j in range(len(out)):
             gain = theirs[j] - mine
             out[j] += np.int32(abs(x + gain) * per_a + abs(y - gain) * per_b - now)
 
 
 @inner
-def _gather(
+def _update_partners(
     tables: SwapTables, folds: Folds, pair: Pair, a: int, b: int, c: int, scratch: Array
 ) -> None:
     """Bring the partners' view of column c up to date with the running sums."""
-    level, up, down = pair.level[c], pair.partner_up[c], pair.partner_down[c]
-    all_up, all_down, alone, base = pair.up, pair.down, pair.alone[c], pair.base
+    level = pair.level[c]
+    up = pair.partner_up[c]
+    down = pair.partner_down[c]
+    all_up = pair.up
+    all_down = pair.down
+    alone = pair.alone[c]
+    base = pair.base
     for j in range(len(scratch)):
-        up[j], down[j], scratch[j] = all_up[level[j]], all_down[level[j]], 0
+        up[j] = all_up[level[j]]
+        down[j] = all_down[level[j]]
+        scratch[j] = 0
     _add_column(tables, folds, pair, a, b, c, np.int64(-1), scratch)
     for j in range(len(scratch)):
         alone[j] += scratch[j]
@@ -212,7 +232,7 @@ def _gather(
 
 
 @inner
-def _seat(tables: SwapTables, pair: Pair, image: int, j: int) -> None:
+def _enter_partner(tables: SwapTables, pair: Pair, image: int, j: int) -> None:
     """Enter an image's non-zero columns as partner j's."""
     for e in range(tables.first[image], tables.first[image + 1]):
         c = tables.column[e]
@@ -241,7 +261,7 @@ def anneal_swaps(
     moves: int,
     rows: int,
     partners: int,
-    hope: Array,
+    margin: Array,
     stream: Array,
 ) -> tuple[int, float]:
     """Anneal the folds `names` of `before`, writing each swap to `genes`.
@@ -249,23 +269,36 @@ def anneal_swaps(
     Pair by pair of folds, each of `rows` images meets its best of `partners`. `work` counts
     elementary steps, roughly nanoseconds; at most `moves` swaps are priced.
 
-    Returns the swaps priced and the change in cost, which is
-    NaN if a plug-in ended the search. `hope` holds the usual size of the plug-ins' changes: a swap
-    that the other terms dislike by less than this may still pay.
+    `margin` holds the usual size of the plug-ins' changes. A swap that costs the other terms less
+    than this may still pay, so the plug-ins are asked about it.
+
+    Returns the swaps priced and the change in cost. That is NaN if a plug-in ended the search.
     """
-    folds = _survey(tables, coverage.training, before, names)
-    columns, classes, levels = len(tables.start) - 1, len(tables.mean), len(tables.width)
-    seats = max(1, min(partners, folds.movable.max()))
-    kinds = np.uint32, np.float64, np.float32, np.int32, np.int32, np.int32
+    folds = _folds_of(tables, coverage.training, before, names)
+    columns = len(tables.start) - 1
+    classes = len(tables.mean)
+    levels = len(tables.width)
+    most_partners = max(1, min(partners, folds.movable.max()))
+    shape = (columns, most_partners)
     # Allocated here, since a kernel that allocates takes far longer to compile.
-    by_level = [np.zeros(levels, np.int32) for _ in range(4)]
-    by_column = [np.zeros((columns, seats), kind) for kind in kinds]
-    pair = Pair._make([*by_level, *by_column, np.zeros(seats, np.int32)])
+    pair = Pair(
+        up=np.zeros(levels, np.int32),
+        down=np.zeros(levels, np.int32),
+        rise=np.zeros(levels, np.int32),
+        fall=np.zeros(levels, np.int32),
+        level=np.zeros(shape, np.uint32),
+        value=np.zeros(shape),
+        weighted=np.zeros(shape, np.float32),
+        partner_up=np.zeros(shape, np.int32),
+        partner_down=np.zeros(shape, np.int32),
+        alone=np.zeros(shape, np.int32),
+        base=np.zeros(most_partners, np.int32),
+    )
     scratch = Scratch(
-        delta=np.zeros(seats, np.int32),
-        cost=np.zeros(seats),
-        gaps=np.zeros(seats),
-        units=np.zeros(seats, np.int64),
+        delta=np.zeros(most_partners, np.int32),
+        cost=np.zeros(most_partners),
+        coverage_costs=np.zeros(most_partners),
+        units=np.zeros(most_partners, np.int64),
         offered=np.zeros(classes),
         scarce=np.zeros(classes, np.int64),
         stale=np.zeros((columns, 2), np.int64),
@@ -273,7 +306,7 @@ def anneal_swaps(
         pick=np.zeros(2, np.int64),
     )
     state = tables, pricing, coverage, folds, pair, scratch, genes
-    return _anneal(*state, temperature, work, moves, rows, partners, hope, stream)
+    return _anneal(*state, temperature, work, moves, rows, partners, margin, stream)
 
 
 @leaf
@@ -290,49 +323,65 @@ def _anneal(
     moves: int,
     rows: int,
     partners: int,
-    hope: Array,
+    margin: Array,
     stream: Array,
 ) -> tuple[int, float]:
-    first, column, start, names = tables.first, tables.column, tables.start, folds.name
-    columns, classes, levels = len(start) - 1, len(tables.mean), len(tables.width)
-    deltas, cost, gaps, units, offered, scarce, stale, asked, pick = scratch
-    priced, change, asks = 0, 0.0, pricing.asks
+    first = tables.first
+    column = tables.column
+    start = tables.start
+    names = folds.name
+    columns = len(start) - 1
+    classes = len(tables.mean)
+    levels = len(tables.width)
+    deltas, cost, coverage_costs, units, offered, scarce, stale, asked, pick = scratch
+    priced = 0
+    change = 0.0
+    asks = pricing.asks
     while work > 0 and asks > 0 and priced < moves:
+        # Draw two folds, and a block of partners from the second.
         a = below(stream, len(names))
         b = (a + 1 + below(stream, len(names) - 1)) % len(names)
-        mine, theirs = folds.members[a, : folds.movable[a]], folds.members[b, : folds.movable[b]]
+        mine = folds.members[a, : folds.movable[a]]
+        theirs = folds.members[b, : folds.movable[b]]
         width = min(len(theirs), partners, moves - priced)
         work -= 500 + 0.7 * levels + 3 * columns * width
         if width == 0:
             continue
         _shuffle_front(mine, min(rows, len(mine)), stream)
         _shuffle_front(theirs, width, stream)
-        delta, unit = deltas[:width], 1 / _scale(tables, folds, a, b)
+        delta = deltas[:width]
+        unit = 1 / _scale(tables, folds, a, b)
         sides = np.int64(names[a]), np.int64(names[b]), folds.size[a], folds.size[b]
         offer = (*sides, pick[:1], pick[:0])
         for c in range(columns):
-            stale[c, 0], stale[c, 1] = start[c], start[c + 1] - 1
-            level, value, weighted, lowest = (
-                pair.level[c],
-                pair.value[c],
-                pair.weighted[c],
-                start[c],
-            )
+            stale[c, 0] = start[c]
+            stale[c, 1] = start[c + 1] - 1
+            level = pair.level[c]
+            value = pair.value[c]
+            weighted = pair.weighted[c]
+            lowest = start[c]
             for j in range(width):
-                level[j], value[j], weighted[j] = lowest, 0, 0
+                level[j] = lowest
+                value[j] = 0
+                weighted[j] = 0
         for j in range(width):
-            _seat(tables, pair, theirs[j], j)
+            _enter_partner(tables, pair, theirs[j], j)
             units[j] = tables.unit[theirs[j]]
 
-        n_scarce = -1  # until the sums are up to date
-        for row in range(min(rows, len(mine), (moves - priced) // width)):
-            if n_scarce < 0:
+        is_stale = True  # the running sums, and the list of scarce classes
+        n_scarce = 0
+        n_rows = min(rows, len(mine), (moves - priced) // width)
+        for row in range(n_rows):
+            if is_stale:
                 for c in range(columns):
                     if stale[c, 0] >= 0:
-                        _renew(tables, folds, pair, a, b, c, stale[c, 0], stale[c, 1])
-                        _gather(tables, folds, pair, a, b, c, delta)
+                        _update_sums(tables, folds, pair, a, b, c, stale[c, 0], stale[c, 1])
+                        _update_partners(tables, folds, pair, a, b, c, delta)
                         stale[c, 0] = -1
                 n_scarce = _find_scarce(folds, coverage, a, b, scarce)
+                is_stale = False
+
+            # Price the swap of this image with each partner.
             image = mine[row]
             base = pair.base
             for j in range(width):
@@ -352,13 +401,18 @@ def _anneal(
                 for e in range(first[image], first[image + 1]):
                     if column[e] < classes:
                         offered[column[e]] = tables.value[e]
-                _add_coverage(folds, coverage, pair, a, b, scarce[:n_scarce], offered, gaps[:width])
+                _add_coverage(
+                    folds, coverage, pair, a, b, scarce[:n_scarce], offered, coverage_costs[:width]
+                )
                 for j in range(width):
-                    cost[j] += gaps[j]
+                    cost[j] += coverage_costs[j]
                 work -= n_scarce * (15 + 0.1 * width)
-            limit, j = tolerated(stream, temperature), -1
+
+            # Find the cheapest swap that the Metropolis rule and the constraints accept.
+            limit = tolerated(stream, temperature)
+            j = -1
             for _ in range(min(TRIES, asks)):
-                j = _choose(cost[:width], limit + hope[0], hope[0] > 0)
+                j = _choose(cost[:width], limit + margin[0], margin[0] > 0)
                 if j < 0:
                     break
                 asked[0] = 0.0
@@ -366,7 +420,7 @@ def _anneal(
                     asks -= 1
                     work -= pricing.plugin_work
                     price_all(pricing.plugins, offer, units[j : j + 1], asked)
-                    hope[0] += 0.01 * (abs(asked[0]) - hope[0])
+                    margin[0] += 0.01 * (abs(asked[0]) - margin[0])
                     cost[j] += asked[0]
                 if cost[j] < limit and cost[j] != 0:
                     asked[0] = 0.0
@@ -375,36 +429,44 @@ def _anneal(
                         break
                 if np.isnan(asked[0]):
                     return priced, np.nan
-                cost[j], j = np.inf, -1
+                cost[j] = np.inf
+                j = -1
             if j < 0:
                 continue
-            pick[1], units[j] = units[j], pick[0]
-            commit_all(pricing.pricers, (*sides, pick[:1], pick[1:]))
-            commit_all(pricing.plugins, (*sides, pick[:1], pick[1:]))
-            commit_all(pricing.guards, (*sides, pick[:1], pick[1:]))
+
+            # Make that swap.
+            pick[1] = units[j]
+            units[j] = pick[0]
+            move = (*sides, pick[:1], pick[1:])
+            commit_all(pricing.pricers, move)
+            commit_all(pricing.plugins, move)
+            commit_all(pricing.guards, move)
             work -= pricing.work[2]
             change += cost[j]
-            mine[row], theirs[j] = theirs[j], image
-            genes[mine[row]], genes[image] = names[a], names[b]
+            mine[row] = theirs[j]
+            theirs[j] = image
+            genes[mine[row]] = names[a]
+            genes[image] = names[b]
             work -= _swap(tables, folds, pair, coverage, a, b, mine[row], image, j, stale)
             for c in range(columns):
                 if stale[c, 0] >= 0:
                     work -= 40 + 1.2 * width
-            n_scarce = -1
+            is_stale = True
     return priced, change
 
 
 @inner
-def _choose(cost: Array, limit: float, even: bool) -> int:
-    """The cheapest partner under the limit, or -1. Unless `even`, it must change the cost."""
-    hopeful = 0
+def _choose(cost: Array, limit: float, allows_ties: bool) -> int:
+    """The cheapest partner under the limit, or -1. A tie is a swap that changes nothing."""
+    acceptable = 0
     for j in range(len(cost)):
-        hopeful += (cost[j] < limit) & (even | (cost[j] != 0))
+        acceptable += (cost[j] < limit) & (allows_ties | (cost[j] != 0))
     best = -1
-    if hopeful:
+    if acceptable:
         for j in range(len(cost)):
-            if cost[j] < limit and (even or cost[j] != 0):
-                best, limit = j, cost[j]
+            if cost[j] < limit and (allows_ties or cost[j] != 0):
+                best = j
+                limit = cost[j]
     return best
 
 
@@ -431,11 +493,15 @@ def _add_coverage(
     offered: Array,
     out: Array,
 ) -> None:
-    """The change in coverage by partner, apart from the fitness, which it would round away."""
+    """Put each partner's change in the cost of coverage in `out`.
+
+    These costs are so large that they are summed on their own: they would round the fitness away.
+    """
     for j in range(len(out)):
         out[j] = 0
     for c in scarce:
-        holds, value = offered[c] > 0, pair.value[c]
+        holds = offered[c] > 0
+        value = pair.value[c]
         state = folds.present[a, c], folds.present[b, c], folds.trained[c]
         moved = -1 if holds else 1
         price = coverage_change(coverage, c, folds.name[a], folds.name[b], *state, moved)
@@ -457,35 +523,53 @@ def _swap(
     j: int,
     stale: Array,
 ) -> float:
-    """`arrives` joins fold a and `leaves` takes its seat j in fold b. Returns the work done."""
-    first, column, classes = tables.first, tables.column, len(tables.mean)
+    """Move the image `arrives` to fold a, and `leaves` to fold b, where it becomes partner j.
+
+    Returns the work done.
+    """
+    first = tables.first
+    column = tables.column
+    classes = len(tables.mean)
     trains = coverage.training[folds.name[a]] - coverage.training[folds.name[b]]
-    coming, going, work = first[arrives], first[leaves], 100.0
+    coming = first[arrives]
+    going = first[leaves]
+    work = 100.0
     while coming < first[arrives + 1] or going < first[leaves + 1]:
         next_coming = np.int64(column[coming]) if coming < first[arrives + 1] else len(stale)
         next_going = np.int64(column[going]) if going < first[leaves + 1] else len(stale)
         c = min(next_coming, next_going)
         new = old = tables.start[c]
-        gain, moved = 0.0, 0
+        gain = 0.0
+        moved = 0
         if next_coming == c:
-            new, gain, moved = np.int64(tables.level[coming]), tables.value[coming], 1
+            new = np.int64(tables.level[coming])
+            gain = tables.value[coming]
+            moved = 1
             coming += 1
         if next_going == c:
-            old, gain, moved = np.int64(tables.level[going]), gain - tables.value[going], moved - 1
+            old = np.int64(tables.level[going])
+            gain = gain - tables.value[going]
+            moved = moved - 1
             going += 1
-        pair.level[c, j], pair.value[c, j], pair.weighted[c, j] = tables.start[c], 0, 0
+        pair.level[c, j] = tables.start[c]
+        pair.value[c, j] = 0
+        pair.weighted[c, j] = 0
         if c < classes:
             folds.totals[a, c] += gain
             folds.totals[b, c] -= gain
             folds.present[a, c] += moved
             folds.present[b, c] -= moved
             folds.trained[c] += moved * trains
-        low, high, step = min(old, new), max(old, new), ONE if new > old else -ONE
-        in_a, in_b = folds.error[a, low:high], folds.error[b, low:high]
+        low = min(old, new)
+        high = max(old, new)
+        step = ONE if new > old else -ONE
+        in_a = folds.error[a, low:high]
+        in_b = folds.error[b, low:high]
         for g in range(high - low):
             in_a[g] += step
             in_b[g] -= step
-        stale[c, 0], stale[c, 1] = low, high
+        stale[c, 0] = low
+        stale[c, 1] = high
         work += 100 + 0.8 * (high - low) + 0.05 * (tables.start[c + 1] - high)
-    _seat(tables, pair, leaves, j)
+    _enter_partner(tables, pair, leaves, j)
     return work

@@ -66,7 +66,8 @@ def swap_in_pairs(
 
     `low` and `high` limit each fold's number of free units. Within them a unit may move alone.
     """
-    order, members = work[0], work[1]
+    order = work[0]
+    members = work[1]
     for n, row in enumerate(rows):
         split = genes[row]
         stream = streams[n:]
@@ -78,7 +79,8 @@ def swap_in_pairs(
         for unit in free:
             members[np.uint32(split[unit])] += 1
         for place in range(0, len(order) - 1, 2):
-            one, other = order[place], order[place + 1]
+            one = order[place]
+            other = order[place + 1]
             if members[one] == 0 or members[other] == 0:
                 continue
             leaving = _member(split, free, one, stream)
@@ -103,10 +105,12 @@ def _mask(stream: Array, chance: float) -> int:
 def exchange_genes(genes: Array, rows: Array, streams: Array, chance: float) -> None:
     """Each gene of a pair is exchanged with some chance."""
     for n in range(len(streams)):
-        first, second = genes[rows[2 * n]], genes[rows[2 * n + 1]]
+        first = genes[rows[2 * n]]
+        second = genes[rows[2 * n + 1]]
         stream = streams[n:]
         for start in range(0, len(first), 32):
-            ours, theirs = first[start : start + 32], second[start : start + 32]
+            ours = first[start : start + 32]
+            theirs = second[start : start + 32]
             mask = _mask(stream, chance)
             for place in range(len(ours)):
                 # Arithmetic, since a branch on a coin's toss is mispredicted half of the time.
@@ -129,8 +133,10 @@ def _take_fold(
             emptied[place] = base[unit]
             child[unit] = fold
             count += 1
+    if count == 0:
+        return
     filled = 0
-    for unit in range(len(base) if count else 0):
+    for unit in range(len(base)):
         if base[unit] == fold and donor[unit] != fold:
             child[unit] = emptied[filled % count]
             filled += 1
@@ -145,31 +151,41 @@ def exchange_folds(
     `costs` is by parent and fold. `numbers` gives each fold of a second parent the number of the
     first parent's like fold.
     """
-    first, second, emptied = work[0], work[1], work[2]
+    first = work[0]
+    second = work[1]
+    emptied = work[2]
     for n in range(len(streams)):
-        ours, theirs = genes[rows[2 * n]], genes[rows[2 * n + 1]]
+        ours = genes[rows[2 * n]]
+        theirs = genes[rows[2 * n + 1]]
         for unit in range(len(ours)):
             first[unit] = ours[unit]
             second[unit] = numbers[n, np.uint32(theirs[unit])]
-        most, least = -np.inf, np.inf
+        most = -np.inf
+        least = np.inf
         worse = better = 0
         for fold in range(numbers.shape[1]):
             lead = costs[2 * n, numbers[n, fold]] - costs[2 * n + 1, fold]
             if lead > most:
-                most, worse = lead, numbers[n, fold]
+                most = lead
+                worse = numbers[n, fold]
             if lead < least:
-                least, better = lead, numbers[n, fold]
+                least = lead
+                better = numbers[n, fold]
         _take_fold(ours, first, second, worse, emptied, streams[n:])
         _take_fold(theirs, second, first, better, emptied, streams[n:])
 
 
 @kernel
 def shared_units(genes: Array, rows: Array, kinds: Array) -> Array:
-    """By pair, fold of its second and fold of its first. Far below 0 for folds of unlike kinds."""
+    """For each pair of rows, how many units each fold of the second shares with each of the first.
+
+    Folds of unlike kinds get a number far below 0, so that they are never matched.
+    """
     folds = len(kinds)
     shared = np.zeros((len(rows) // 2, folds, folds))
     for n in range(len(shared)):
-        first, second = genes[rows[2 * n]], genes[rows[2 * n + 1]]
+        first = genes[rows[2 * n]]
+        second = genes[rows[2 * n + 1]]
         for unit in range(len(first)):
             shared[n, np.uint32(second[unit]), np.uint32(first[unit])] += 1
         for one in range(folds):
@@ -186,8 +202,11 @@ def _label_trading_sets(first: Array, second: Array, sets: Array) -> None:
         sets[fold] = fold
     for unit in range(len(first)):
         if first[unit] != second[unit]:
-            kept, dropped = sets[first[unit]], sets[second[unit]]
-            for fold in range(len(sets) if kept != dropped else 0):
+            kept = sets[first[unit]]
+            dropped = sets[second[unit]]
+            if kept == dropped:
+                continue
+            for fold in range(len(sets)):
                 if sets[fold] == dropped:
                     sets[fold] = kept
 
@@ -213,10 +232,12 @@ def recombine_sets(
     The second gets the other side. Folds take their rows of `tables` and `by_fold` with them.
     `absent` prices a fold's lack of each class, which counts before the objectives' `blend`.
     """
-    sets, is_taken = work[0], work[1]
+    sets = work[0]
+    is_taken = work[1]
     folds, classes = absent.shape
     for n in range(0, len(rows), 2):
-        ours, theirs = rows[n], rows[n + 1]
+        ours = rows[n]
+        theirs = rows[n + 1]
         first, second = genes[ours], genes[theirs]
         _label_trading_sets(first, second, sets)
         for label in range(folds):

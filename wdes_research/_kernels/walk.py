@@ -38,7 +38,10 @@ class WalkTables(NamedTuple):
 def _even_up(
     tables: WalkTables, genes: Array, moving: Array, count: int, a: int, b: int, stream: Array
 ) -> int:
-    """Add units until as many images go each way, or tight sizes would let only equals trade."""
+    """Add units to a move until as many images go each way, and return their new count.
+
+    Without this, tight size limits would only let units of equal size trade places.
+    """
     surplus = 0
     for u in moving[:count]:
         surplus += tables.images[u] if genes[u] == a else -tables.images[u]
@@ -46,10 +49,10 @@ def _even_up(
         if surplus == 0 or count == MOST_MOVED:
             break
         u = tables.free[below(stream, len(tables.free))]
-        fresh = genes[u] == (b if surplus > 0 else a) and tables.images[u] < 2 * abs(surplus)
+        qualifies = genes[u] == (b if surplus > 0 else a) and tables.images[u] < 2 * abs(surplus)
         for n in range(count):
-            fresh &= moving[n] != u
-        if fresh:
+            qualifies &= moving[n] != u
+        if qualifies:
             surplus += tables.images[u] if genes[u] == a else -tables.images[u]
             moving[count] = u
             count += 1
@@ -60,19 +63,23 @@ def _even_up(
 def _propose(
     tables: WalkTables, genes: Array, moving: Array, stream: Array
 ) -> tuple[int, int, int]:
-    """Fill `moving` with units that trade places between two folds; return these and the count."""
+    """Fill `moving` with units that trade places. Returns their two folds, and their count."""
     free = tables.free
-    moving[0], moving[1] = free[below(stream, len(free))], free[below(stream, len(free))]
-    a, b, count = np.int64(genes[moving[0]]), np.int64(genes[moving[1]]), 2
+    moving[0] = free[below(stream, len(free))]
+    moving[1] = free[below(stream, len(free))]
+    a = np.int64(genes[moving[0]])
+    b = np.int64(genes[moving[1]])
+    count = 2
     if tables.low[a] < tables.high[a] and uniform(stream) < 0.25:
-        b, count = below(stream, len(tables.low)), 1
+        b = below(stream, len(tables.low))
+        count = 1
     if a != b and len(free) <= FEW_UNITS and tables.low[a] < tables.high[a]:
         for _ in range(below(stream, 2 * len(tables.low))):
             u = free[below(stream, len(free))]
-            fresh = genes[u] == a or genes[u] == b
+            qualifies = genes[u] == a or genes[u] == b
             for n in range(count):
-                fresh &= moving[n] != u
-            if fresh and count < MOST_MOVED:
+                qualifies &= moving[n] != u
+            if qualifies and count < MOST_MOVED:
                 moving[count] = u
                 count += 1
     if a != b and tables.high[a] - tables.low[a] <= TIGHT:
@@ -117,20 +124,31 @@ def walk(
     thermostat: Array,
     stream: Array,
 ) -> tuple[int, float, float]:
-    """Price up to `steps` moves of `genes`. Returns their number, the final cost of coverage, and
-    the final cost without the pricers'. That is NaN if a pricer ended the walk.
+    """Price up to `steps` moves of `genes`, and make those that are accepted.
+
+    Returns their number, the final cost of coverage, and the final cost without the pricers'. The
+    last is NaN if a pricer ended the walk.
 
     Groups and users' functions have no known scale, so the temperature in `thermostat` is steered,
     at `pace`, until the share `uphill` of uphill moves is taken. `guards` are the pricers of a
     user's constraints. They are slow, so they are asked only about the moves that would be made.
     """
-    vectors, holds, training = tables.vectors, tables.holds, coverage.training
-    folds, classes = len(training), holds.shape[1]
-    sums, gain = np.zeros((folds, vectors.shape[1]), np.int32), np.zeros(vectors.shape[1], np.int32)
-    present, trained = np.zeros((folds, classes), np.int64), np.zeros(classes, np.int64)
-    moving, moved = np.zeros(MOST_MOVED, np.int64), np.zeros(classes, np.int64)
-    leaving, arriving = np.zeros(MOST_MOVED, np.int64), np.zeros(MOST_MOVED, np.int64)
-    cost, sizes, asked = np.zeros(folds), np.zeros(folds, np.int64), np.zeros(1)
+    vectors = tables.vectors
+    holds = tables.holds
+    training = coverage.training
+    folds = len(training)
+    classes = holds.shape[1]
+    sums = np.zeros((folds, vectors.shape[1]), np.int32)
+    gain = np.zeros(vectors.shape[1], np.int32)
+    present = np.zeros((folds, classes), np.int64)
+    trained = np.zeros(classes, np.int64)
+    moving = np.zeros(MOST_MOVED, np.int64)
+    moved = np.zeros(classes, np.int64)
+    leaving = np.zeros(MOST_MOVED, np.int64)
+    arriving = np.zeros(MOST_MOVED, np.int64)
+    cost = np.zeros(folds)
+    sizes = np.zeros(folds, np.int64)
+    asked = np.zeros(1)
     for u, k in enumerate(genes):
         _add(sums[k], vectors[u], np.int64(1))
         sizes[k] += tables.images[u]
@@ -142,8 +160,8 @@ def walk(
 
     priced = 0
     tries = 3 if tables.high[0] - tables.low[0] <= TIGHT else 20  # evening up is dearer
-    for _ in range(tries * steps if len(tables.free) else 0):
-        if priced == steps:
+    for _ in range(tries * steps):
+        if priced == steps or len(tables.free) == 0:
             break
         b, a, count = _propose(tables, genes, moving, stream)  # so at least one unit arrives in a
         grows = 0
@@ -157,30 +175,37 @@ def walk(
         moved.fill(0)
         n_leaving = n_arriving = 0
         for u in moving[:count]:
-            sign, held = 1 if genes[u] == b else -1, holds[u]
-            leaving[n_leaving], arriving[n_arriving] = u, u
-            n_leaving, n_arriving = n_leaving + (sign < 0), n_arriving + (sign > 0)
+            sign = 1 if genes[u] == b else -1
+            held = holds[u]
+            if sign < 0:
+                leaving[n_leaving] = u
+                n_leaving += 1
+            else:
+                arriving[n_arriving] = u
+                n_arriving += 1
             for c in range(classes):
                 moved[c] += sign * held[c]
-        gaps = 0.0
+        coverage_cost = 0.0
         for c in range(classes):
             in_a, in_b = present[a, c], present[b, c]
             if moved[c] != 0 and min(in_a, in_b) <= MOST_MOVED:
-                gaps += coverage_change(coverage, c, a, b, in_a, in_b, trained[c], moved[c])
-        if gaps > 2.0**100:  # coverage is a constraint here, so the fitness need not be asked
+                coverage_cost += coverage_change(
+                    coverage, c, a, b, in_a, in_b, trained[c], moved[c]
+                )
+        # So high a cost means that coverage is a constraint, and the fitness need not be asked.
+        if coverage_cost > 2.0**100:
             continue
         priced += 1
         gain.fill(0)
         for u in moving[:count]:
             _add(gain, vectors[u], np.int64(1 if genes[u] == b else -1))
         norm_a, norm_b = _norms(sums[a], sums[b], gain)
-        cost_a, cost_b = (
-            _fold_cost(tables, a, norm_a, size_a),
-            _fold_cost(tables, b, norm_b, size_b),
-        )
-        asked[0], move = 0.0, (a, b, size_a, size_b, leaving[:n_leaving])
+        cost_a = _fold_cost(tables, a, norm_a, size_a)
+        cost_b = _fold_cost(tables, b, norm_b, size_b)
+        asked[0] = 0.0
+        move = (a, b, size_a, size_b, leaving[:n_leaving])
         price_all(pricers, (*move, arriving[1:n_arriving]), arriving[:1], asked)
-        delta = (cost_a - cost[a]) + (cost_b - cost[b]) + asked[0] + gaps
+        delta = (cost_a - cost[a]) + (cost_b - cost[b]) + asked[0] + coverage_cost
         if math.isnan(delta):
             return priced, 0.0, delta
         if delta > 0:
@@ -200,7 +225,10 @@ def walk(
         commit_all(guards, (*move, arriving[:n_arriving]))
         for u in moving[:count]:
             genes[u] = a + b - genes[u]
-        cost[a], cost[b], sizes[a], sizes[b] = cost_a, cost_b, size_a, size_b
+        cost[a] = cost_a
+        cost[b] = cost_b
+        sizes[a] = size_a
+        sizes[b] = size_b
         _add(sums[a], gain, np.int64(1))
         _add(sums[b], gain, np.int64(-1))
         for c in range(classes):
@@ -208,9 +236,9 @@ def walk(
             present[b, c] -= moved[c]
             trained[c] += moved[c] * (training[a] - training[b])
 
-    gaps = 0.0
+    coverage_cost = 0.0
     for c in range(classes):
-        gaps += coverage.untrained[c] * (trained[c] == 0)
+        coverage_cost += coverage.untrained[c] * (trained[c] == 0)
         for k in range(folds):
-            gaps += coverage.absent[k, c] * (present[k, c] == 0)
-    return priced, gaps, cost.sum()
+            coverage_cost += coverage.absent[k, c] * (present[k, c] == 0)
+    return priced, coverage_cost, cost.sum()

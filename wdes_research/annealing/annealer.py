@@ -40,13 +40,14 @@ class Annealer:
         self._landscape_of = partial(
             Landscape, coverage=coverage, constraints=constraints, meter=meter, jobs=jobs
         )
-        self._land = land = self._landscape_of(objective)
+        landscape = self._landscape_of(objective)
+        self._landscape = landscape
         self._taboo = taboo
-        self.plugins = land.plugins
-        self.in_python = bool(land.in_python)
-        self.swaps = Swaps(land)
+        self.plugins = landscape.plugins
+        self.in_python = bool(landscape.in_python)
+        self.swaps = Swaps(landscape)
         self._walk_share = self._share_of_the_walk()
-        self.walk = Walk(land, WALK_CELLS / siblings, self._walk_share == 1)
+        self.walk = Walk(landscape, WALK_CELLS / siblings, self._walk_share == 1)
         self._cap: float | None = None  # of the ramp, that the two neighbourhoods are set to
 
     def take_over(self, sibling: "Annealer") -> None:
@@ -55,11 +56,11 @@ class Annealer:
         self.walk.take_over(sibling.walk)
 
     def _share_of_the_walk(self) -> float:
-        land = self._land
-        space = land.space
+        landscape = self._landscape
+        space = landscape.space
         singles = self.swaps.images / max(1, space.unit_sizes[space.free].sum())
         # A user's term is asked only about the swaps that the other terms like.
-        guided = land.costs.distance.any() or land.costs.pricers or not land.plugins
+        guided = landscape.costs.distance.any() or landscape.costs.pricers or not landscape.plugins
         if not guided or singles < FEW_SINGLES or (singles < 1 and len(space.free) <= 64):
             return 1.0
         return 0.0 if singles == 1 and space.exact else max(LEAST_WALK, 1 - singles)
@@ -71,8 +72,9 @@ class Annealer:
         if self.walk.units == 0:
             return genes
         with suppress(Stopped):
-            for guard in self._land.guards if schedule.cooling[0] == 0 else ():
-                guard.satisfy(genes, rng)
+            if schedule.cooling[0] == 0:
+                for guard in self._landscape.guards:
+                    guard.satisfy(genes, rng)
             if share == 1 and (cycles := self.walk.steps(schedule) // self._cycle_steps) >= 2:
                 self._set_cap(None)
                 return self._restart(genes, schedule, cycles, rng)
@@ -85,7 +87,7 @@ class Annealer:
 
     @cached_property
     def _ramp(self) -> Ramp:
-        return Ramp(self._land.objective)
+        return Ramp(self._landscape.objective)
 
     def _anneal(self, mover: Swaps | Walk, genes: Array, schedule: Schedule, rng: Rng) -> None:
         # A function in Python has too few calls to share among the phases.
@@ -100,9 +102,11 @@ class Annealer:
     def _set_cap(self, cap: float | None) -> None:
         if cap != self._cap:
             self._cap = cap
-            land = self._land if cap is None else self._landscape_of(self._ramp.capped(cap))
-            self.swaps.move_to(land)
-            self.walk.move_to(land)
+            landscape = (
+                self._landscape if cap is None else self._landscape_of(self._ramp.capped(cap))
+            )
+            self.swaps.move_to(landscape)
+            self.walk.move_to(landscape)
 
     @property
     def _cycle_steps(self) -> int:
@@ -110,42 +114,44 @@ class Annealer:
 
     def forget(self) -> None:
         """Drop what earlier calls have learnt of the objective's scale."""
-        self.walk.thermostat[:] = self.swaps.hope[:] = 0
+        self.walk.thermostat[:] = 0
+        self.swaps.margin[:] = 0
 
     def _cycle(self, genes: Array, rng: Rng) -> tuple[int, float, float]:
-        """One whole cooling, with the outcome of `Walk.stretch`."""
+        """One whole cooling, with the outcome of `Walk.at_stage`."""
         thermostat = np.zeros(1)
         steps = self._cycle_steps
         stages = np.linspace(0, 1, 4 if steps < 10_000 else 20)
         each = steps // len(stages)
-        outcomes = [self.walk.stretch(genes, at, each, steps, thermostat, rng) for at in stages]
-        return sum(priced for priced, _, _ in outcomes), *outcomes[-1][1:]
+        outcomes = [self.walk.at_stage(genes, at, each, steps, thermostat, rng) for at in stages]
+        _, coverage_cost, cost = outcomes[-1]
+        return sum(priced for priced, _, _ in outcomes), coverage_cost, cost
 
     def _restart(self, genes: Array, schedule: Schedule, cycles: int, rng: Rng) -> Array:
         """With few units a walk soon sticks, so keep the best of many from fresh starts."""
-        land = self._land
+        landscape = self._landscape
         steps = self._cycle_steps
-        lanes = 1 if self.walk.pricers or land.guards or steps < 10_000 else 2
+        lanes = 1 if self.walk.pricers or landscape.guards or steps < 10_000 else 2
         cycles = min(cycles, math.ceil(cycles * steps / 1000))  # each start has a cost of its own
         best = genes
         best_rank = (math.inf, True, math.inf, math.inf)
         starts = [genes.copy()]
         with suppress(Stopped):
-            for _ in schedule.stages(math.ceil(cycles / lanes), land.meter):
-                if land.meter.moves_until(schedule.progress[1]) < lanes * steps:
+            for _ in schedule.stages(math.ceil(cycles / lanes), landscape.meter):
+                if landscape.meter.moves_until(schedule.progress[1]) < lanes * steps:
                     break
-                starts += [random_genes(land.space, rng) for _ in range(lanes - len(starts))]
+                starts += [random_genes(landscape.space, rng) for _ in range(lanes - len(starts))]
                 calls = list(zip(starts, rng.spawn(lanes), strict=True))
-                outcomes = land.side_by_side(self._cycle, calls)
-                for start, (priced, gaps, cost) in zip(starts, outcomes, strict=True):
+                outcomes = landscape.side_by_side(self._cycle, calls)
+                for start, (priced, coverage_cost, cost) in zip(starts, outcomes, strict=True):
                     self.walk.count(priced)
-                    violation = sum(guard.violation(start) for guard in land.guards)
+                    violation = sum(guard.violation(start) for guard in landscape.guards)
                     is_repeat = bool(self._taboo) and partition_key(start) in self._taboo
                     # Coverage is in the cost unless it is a constraint, where it dwarfs the cost.
-                    rank = (violation, is_repeat, gaps + cost, cost)
+                    rank = (violation, is_repeat, coverage_cost + cost, cost)
                     if rank < best_rank and not math.isnan(cost):
                         best = start
                         best_rank = rank
                 # A fresh start might break the constraints. A walk never adds to their violation.
-                starts = [starts[0].copy()] if land.guards else []
+                starts = [starts[0].copy()] if landscape.guards else []
         return best

@@ -39,7 +39,8 @@ class _Callback(TablePricer):
 
     def check(self) -> None:
         """After a kernel has met a NaN: raise the error behind it, if it was this pricer's."""
-        error, self._error = self._error, None
+        error = self._error
+        self._error = None
         if error is not None:
             raise error
 

@@ -22,7 +22,9 @@ from wdes_research.problem.profile import random_profiles
 # Caps are shares of the reference's size, with each term measured in random splits.
 FIRST_CAP = 0.2
 # The run's progress at which the cap starts to rise, reaches the true weights, and cooling resumes.
-RISES, RISEN, COOLS = 0.2, 0.65, 0.9
+RISES = 0.2
+RISEN = 0.65
+COOLS = 0.9
 PLATEAU = 0.6  # the stage of cooling that is held meanwhile
 PHASES = 20
 

@@ -46,7 +46,8 @@ class Schedule:
         A limit hurries the cooling, so that it still ends.
         """
         meter.prepared = meter.prepared or meter.seconds
-        first, width = self.progress[0], self.progress[1] - self.progress[0]
+        first = self.progress[0]
+        width = self.progress[1] - self.progress[0]
         warmest, coldest = self.held or self.cooling
         for chunk in range(1, chunks + 1):
             if meter.stop:

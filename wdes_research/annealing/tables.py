@@ -41,9 +41,20 @@ def _bins(gaps: Array, levels: int) -> Array:
 
 def swap_tables(costs: Costs, check: Check = lambda: None) -> SwapTables:
     """Tables for the swap search. Each column has one spare level, for its highest images."""
-    space, distance, presence, mean = costs.space, costs.distance, costs.presence, costs.mean
-    columns, images, classes = costs.columns, space.n_images, space.n_classes
-    rows, levels, values, widths, aboves, start, reach = [], [], [], [], [], [0], 0.0
+    space = costs.space
+    distance = costs.distance
+    presence = costs.presence
+    mean = costs.mean
+    columns = costs.columns
+    images = space.n_images
+    classes = space.n_classes
+    rows = []
+    levels = []
+    values = []
+    widths = []
+    aboves = []
+    start = [0]
+    reach = 0.0
     for c, least in enumerate(columns.least):
         check()
         span = slice(columns.start[c], columns.start[c + 1])
@@ -54,10 +65,12 @@ def swap_tables(costs: Costs, check: Check = lambda: None) -> SwapTables:
         middle = np.searchsorted(distinct, (edges[:-1] + edges[1:]) / 2, "left") - 1
         middle = np.maximum(middle, first)
         width = np.append(np.diff(edges) * distance[c], 0)
-        row, value = columns.row[span], columns.value[span]
-        if c < classes and least > 0:
+        row = columns.row[span]
+        value = columns.value[span]
+        if c < classes and least > 0:  # its lowest images hold the class too, so they need entries
             bottom = np.flatnonzero(space.counts[:, c] == least).astype(row.dtype)
-            row, value = np.append(bottom, row), np.append(np.zeros(len(bottom)), value)
+            row = np.append(bottom, row)
+            value = np.append(np.zeros(len(bottom)), value)
         elif c < classes:
             width[0] += presence[c]
         reach += width.sum() + (mean[c] * (least + distinct[-1]) if c < classes else 0)
@@ -69,20 +82,20 @@ def swap_tables(costs: Costs, check: Check = lambda: None) -> SwapTables:
         start.append(start[-1] + len(width))
     row = np.concatenate(rows)
     order = np.argsort(row, kind="stable")
+    is_single = (space.pinned == FREE) & (space.unit_sizes == 1)
+    movable_units = np.where(is_single, np.arange(space.n_units), -1)
     return SwapTables(
-        np.append(0, np.cumsum(np.bincount(row, minlength=images))).astype(np.int64),
-        np.repeat(np.arange(len(rows), dtype=np.uint32), list(map(len, rows)))[order],
-        np.concatenate(levels)[order],
-        np.concatenate(values)[order],
-        np.array(start, np.int64),
-        np.concatenate(widths).astype(np.float32),
-        np.concatenate(aboves),
-        space.totals / images,
-        mean,
-        float(reach or 1.0),
-        np.where((space.pinned == FREE) & (space.unit_sizes == 1), np.arange(space.n_units), -1)[
-            space.units
-        ],
+        first=np.append(0, np.cumsum(np.bincount(row, minlength=images))).astype(np.int64),
+        column=np.repeat(np.arange(len(rows), dtype=np.uint32), list(map(len, rows)))[order],
+        level=np.concatenate(levels)[order],
+        value=np.concatenate(values)[order],
+        start=np.array(start, np.int64),
+        width=np.concatenate(widths).astype(np.float32),
+        above=np.concatenate(aboves),
+        mean=space.totals / images,
+        mean_weight=mean,
+        reach=float(reach or 1.0),
+        unit=movable_units[space.units],
     )
 
 
@@ -95,10 +108,12 @@ def _column_features(costs: Costs, c: int, levels: int) -> Array:
     if len(distinct) == 1:  # a constant column
         return np.zeros((space.n_units, 0))
     edges = distinct[np.append(_bins(np.diff(distinct), levels), len(distinct) - 1)]
-    value, unit = columns.value[span], space.units[columns.row[span]]
+    value = columns.value[span]
+    unit = space.units[columns.row[span]]
     level = np.searchsorted(edges, value) - 1
     shape = (space.n_units, len(edges) - 1)
-    cell, cells = unit * shape[1] + level, shape[0] * shape[1]
+    cell = unit * shape[1] + level
+    cells = shape[0] * shape[1]
     inside = np.bincount(cell, minlength=cells).reshape(shape)
     higher = inside.sum(axis=1, keepdims=True) - inside.cumsum(axis=1)
     return np.bincount(cell, value - edges[level], cells).reshape(shape) + higher * np.diff(edges)
@@ -106,7 +121,8 @@ def _column_features(costs: Costs, c: int, levels: int) -> Array:
 
 def unit_features(costs: Costs, levels: int, check: Check = lambda: None) -> Iterator[Array]:
     """Blocks of weighted, centred features by unit. A fold costs |their sum|_1 over its size."""
-    space, sizes = costs.space, costs.space.unit_sizes
+    space = costs.space
+    sizes = costs.space.unit_sizes
 
     def centred(features: Array) -> Array:
         check()
@@ -123,7 +139,8 @@ def unit_features(costs: Costs, levels: int, check: Check = lambda: None) -> Ite
 
 def walk_tables(costs: Costs, cells: float = WALK_CELLS, check: Check = lambda: None) -> WalkTables:
     """Tables for the walk, with as many levels as fit in `cells`."""
-    space, sizes = costs.space, costs.space.unit_sizes
+    space = costs.space
+    sizes = costs.space.unit_sizes
     levels = int(np.clip(cells / (space.n_units * len(costs.columns.least)), 2, WALK_LEVELS))
     blocks = [block.astype(np.float32) for block in unit_features(costs, levels, check)]
     largest = max(float(np.abs(block).sum(axis=0).max(initial=0)) for block in blocks)
@@ -136,5 +153,6 @@ def walk_tables(costs: Costs, cells: float = WALK_CELLS, check: Check = lambda: 
         vectors[:, end - block.shape[1] : end] = np.rint(block / unit)
         end -= block.shape[1]
     low, high, _, _ = space.limits
-    holds, ideal = (space.unit_counts > 0).astype(np.int8, order="C"), space.ratios * sizes.sum()
+    holds = (space.unit_counts > 0).astype(np.int8, order="C")
+    ideal = space.ratios * sizes.sum()
     return WalkTables(vectors, unit, holds, sizes, space.free, low, high, ideal, float(costs.size))

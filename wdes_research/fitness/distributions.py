@@ -79,7 +79,7 @@ def lwd_relative(space: Space) -> Wasserstein:
 
 @FITNESS.builtin("covariates", arguments=OF_SPACE)
 def covariates(space: Space) -> FeatureDistributions:
-    """The distance of the --balance columns from the whole, each over that of random splits."""
+    """How far the --balance columns are from the whole, each relative to random splits."""
     if not space.covariates.names:
         raise WdesError("The fitness 'covariates' needs columns. Name them with --balance.")
     typical = np.median([list(p.covariates().values()) for p in random_profiles(space)], axis=0)
@@ -92,7 +92,7 @@ def covariates(space: Space) -> FeatureDistributions:
 def balanced(
     space: Space, relative: float = 1.0, means: float = 0.1, presence: float = 0.1
 ) -> list[tuple[float, Term]]:
-    """The default: every class in every fold, then lwd and lwd_relative, each over its bound."""
+    """The default: every class in every fold, then lwd and lwd_relative, each divided by its bound."""
     bounds = column_bounds(space, space.sizes)
     weights = np.zeros(space.n_classes)
     for term, share in ((lwd(space), 1), (lwd_relative(space), number("relative", relative, 0))):

@@ -127,7 +127,8 @@ class MeanAbsoluteError(_FeatureMeans):
     ) -> None:
         weight = given[0, 0] / (size * len(totals))
         for f in range(len(totals)):
-            total, step = totals[f], change[f]
+            total = totals[f]
+            step = change[f]
             for j in range(len(out)):
                 out[j] += weight * abs(total + sign * step[j])
 
@@ -146,7 +147,8 @@ class EuclideanError(_FeatureMeans):
         for j in range(len(out)):
             squares[j] = 0.0
         for f in range(len(totals)):
-            total, step = totals[f], change[f]
+            total = totals[f]
+            step = change[f]
             for j in range(len(out)):
                 squares[j] += (total + sign * step[j]) ** 2
         for j in range(len(out)):

@@ -39,18 +39,30 @@ class JensenShannon(ShareTerm):
 
     @staticmethod
     def cost(
-        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+        parameters: Array,
+        totals: Array,
+        size: int,
+        change: Array,
+        sign: float,
+        work: Array,
+        out: Array,
     ) -> None:
-        fold_pixels(given, totals, change, sign, work, out)
+        fold_pixels(parameters, totals, change, sign, work, out)
         inverse = work[1]
         for c in range(len(totals)):
-            total, step, share, weight, far = totals[c], change[c], given[0, c], given[1, c] / 4, 0
+            total = totals[c]
+            step = change[c]
+            share = parameters[0, c]
+            weight = parameters[1, c] / 4
+            far = 0
             for j in range(len(out)):
                 fold_share = (total + sign * step[j]) * inverse[j]
                 gap = (fold_share - share) / (fold_share + share)
                 far += abs(gap) > NEAR
                 out[j] += weight * (fold_share + share) * _series(gap)
-            for j in range(len(out) if far else 0):
+            if not far:
+                continue
+            for j in range(len(out)):  # those beyond the series' range are corrected
                 fold_share = (total + sign * step[j]) * inverse[j]
                 gap = min(abs(fold_share - share) / (fold_share + share), 1 - 1e-15)
                 if gap > NEAR:

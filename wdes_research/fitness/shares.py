@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, cast
 
 import numpy as np
 
@@ -20,8 +19,10 @@ FEW_CLASSES = 11
 
 
 class ShareTerm(Term):
-    """A mean over folds of weighted terms per class. A subclass gives them twice: plain, in
-    `table`, and as `cost`, which `kernels.sums.FOLD_COST` describes.
+    """A mean over folds of weighted terms per class.
+
+    A subclass gives them twice: plain, in `table`, and compiled, as `cost`. `_kernels/sums.py`
+    describes that function.
 
     The rows of its parameters are the dataset's shares, the weights, and the charge `undefined`.
     """
@@ -30,7 +31,8 @@ class ShareTerm(Term):
     takes_stacks = True
 
     def __init__(self, space: Space, weights: Array, undefined: float) -> None:
-        self.shares, self.weights = space.totals / space.totals.sum(), weights
+        self.shares = space.totals / space.totals.sum()
+        self.weights = weights
         self.undefined = undefined  # for a fold with no labelled pixel; above any defined value
 
     @abstractmethod
@@ -59,24 +61,27 @@ class ShareTerm(Term):
 
     def add_to(self, costs: Costs, weight: float) -> None:
         space = costs.space
-        rows = self.shares, weight * self.weights / space.n_folds, weight * self.undefined
-        arguments: Any = (
-            np.broadcast_arrays(*rows),
-            space.unit_counts,
-            space.unit_sizes,
-            space.n_folds,
+        weights = weight * self.weights / space.n_folds
+        parameters = np.array(np.broadcast_arrays(self.shares, weights, weight * self.undefined))
+        counts = space.unit_counts
+        costs.pricers.append(
+            lambda: FoldPricer(type(self).cost, parameters, counts, space.unit_sizes, space.n_folds)
         )
-        costs.pricers.append(lambda: FoldPricer(type(self).cost, *arguments))
         if self.excess(np.zeros((1, space.n_classes))) is None:
             costs.linear = False
-        else:
-            counts, excess = space.unit_counts, cast(Callable[[Array], Array], self.excess)
-            costs.per_pixel.append(
-                lambda: excess(counts - np.outer(counts.sum(axis=1), self.shares)) * rows[1]
-            )
+            return
+
+        def per_pixel() -> Array:
+            fair = np.outer(counts.sum(axis=1), self.shares)
+            return self.excess(counts - fair) * weights
+
+        costs.per_pixel.append(per_pixel)
 
     def excess(self, pixels: Array) -> Array | None:
-        """If the terms are |a linear map of the pixels above the fair share| / pixels: that map."""
+        """A linear map of the pixels above each class's fair share, or None if there is none.
+
+        The terms must be its absolute values divided by the fold's pixels. `milp` needs that form.
+        """
         return None
 
 
@@ -84,12 +89,18 @@ class ShareTerm(Term):
 def fold_pixels(
     parameters: Array, totals: Array, change: Array, sign: float, work: Array, out: Array
 ) -> None:
-    """Put each candidate's pixels in work[0] and their inverse in work[1]; charge for none."""
-    overall, inverse, undefined = work[0], work[1], parameters[2, 0]
+    """Put each candidate's pixels in work[0], and their inverse in work[1].
+
+    A candidate that leaves the fold without any pixel is charged for that in `out`.
+    """
+    overall = work[0]
+    inverse = work[1]
+    undefined = parameters[2, 0]
     for j in range(len(out)):
         overall[j] = 0.0
     for c in range(len(totals)):
-        total, step = totals[c], change[c]
+        total = totals[c]
+        step = change[c]
         for j in range(len(out)):
             overall[j] += total + sign * step[j]
     for j in range(len(out)):
@@ -113,13 +124,21 @@ class ShareError(ShareTerm):
 
     @staticmethod
     def cost(
-        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+        parameters: Array,
+        totals: Array,
+        size: int,
+        change: Array,
+        sign: float,
+        work: Array,
+        out: Array,
     ) -> None:
-        fold_pixels(given, totals, change, sign, work, out)
+        fold_pixels(parameters, totals, change, sign, work, out)
         inverse = work[1]
         for c in range(len(totals)):
-            total, step, share = totals[c], change[c], given[0, c]
-            weight = given[1, c] / share
+            total = totals[c]
+            step = change[c]
+            share = parameters[0, c]
+            weight = parameters[1, c] / share
             for j in range(len(out)):
                 out[j] += weight * abs((total + sign * step[j]) * inverse[j] - share)
 
@@ -139,14 +158,24 @@ class CumulativeShares(ShareTerm):
 
     @staticmethod
     def cost(
-        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+        parameters: Array,
+        totals: Array,
+        size: int,
+        change: Array,
+        sign: float,
+        work: Array,
+        out: Array,
     ) -> None:
-        fold_pixels(given, totals, change, sign, work, out)
-        inverse, running = work[1], work[2]
+        fold_pixels(parameters, totals, change, sign, work, out)
+        inverse = work[1]
+        running = work[2]
         for j in range(len(out)):
             running[j] = 0.0
         for c in range(len(totals)):
-            total, step, share, weight = totals[c], change[c], given[0, c], given[1, c]
+            total = totals[c]
+            step = change[c]
+            share = parameters[0, c]
+            weight = parameters[1, c]
             for j in range(len(out)):
                 running[j] += (total + sign * step[j]) * inverse[j] - share
                 out[j] += weight * abs(running[j])
@@ -182,13 +211,24 @@ class PixelOdds(ShareTerm):
 
     @staticmethod
     def cost(
-        given: Array, totals: Array, size: int, change: Array, sign: float, work: Array, out: Array
+        parameters: Array,
+        totals: Array,
+        size: int,
+        change: Array,
+        sign: float,
+        work: Array,
+        out: Array,
     ) -> None:
-        fold_pixels(given, totals, change, sign, work, out)
-        overall, undefined = work[0], given[2, 0]
-        for c in range(len(totals) if len(totals) > 1 else 0):
-            total, step, weight = totals[c], change[c], given[1, c]
-            odds = given[0, c] / (1 - given[0, c])
+        fold_pixels(parameters, totals, change, sign, work, out)
+        overall = work[0]
+        undefined = parameters[2, 0]
+        if len(totals) == 1:
+            return
+        for c in range(len(totals)):
+            total = totals[c]
+            step = change[c]
+            weight = parameters[1, c]
+            odds = parameters[0, c] / (1 - parameters[0, c])
             for j in range(len(out)):
                 moved = total + sign * step[j]
                 rest = overall[j] - moved

@@ -20,8 +20,10 @@ class FitnessSpec:
     namesakes: int = 0  # how many earlier objectives have its name
 
     def __str__(self) -> str:
-        name = ",".join(f"{component}={weight:.4g}" for component, weight in self.items)
-        name = str(self.items[0][0]) if len(self.items) == 1 else name
+        if len(self.items) == 1:
+            name = str(self.items[0][0])
+        else:
+            name = ",".join(f"{component}={weight:.4g}" for component, weight in self.items)
         return f"{name} #{self.namesakes + 1}" if self.namesakes else name
 
     def __fingerprint__(self) -> Any:
@@ -48,7 +50,9 @@ def _from_text(text: str) -> list[FitnessSpec]:
     weighted = [weight is not None for _, weight in pairs]
     if any(weighted) and not all(weighted):
         raise WdesError(f"Cannot read the fitness {text!r}. Give every term a weight, or none.")
-    return [_sum(pairs)] if all(weighted) else [_sum([(spec, 1)]) for spec, _ in pairs]
+    if all(weighted):
+        return [_sum(pairs)]
+    return [_sum([(spec, 1)]) for spec, _ in pairs]
 
 
 def _listed(spec: Any) -> list[FitnessSpec]:

@@ -10,7 +10,8 @@ from wdes_research.fitness.objective import Objective
 SPREAD = 30.0  # between the ends of a sweep, one objective outweighs another by up to this
 # A front's weights, in powers of ten of the leading objective's. Stiff objectives are nearly
 # ignored at the first, and nearly alone at the second.
-LIGHTEST, HEAVIEST = -1.5, 2.0
+LIGHTEST = -1.5
+HEAVIEST = 2.0
 STEP = 0.0625  # aims are rounded to this, so that offspring can share a local search's tables
 
 

@@ -43,10 +43,11 @@ def _absences(space: Space, programme: Programme, x: Array) -> tuple[Array, Arra
     """Variables that are 1 where a fold, and where all training folds, lack a class."""
     holds = (space.unit_counts > 0).T.astype(float)
     identity = np.eye(len(holds))
-    absent, untrained = programme.variables((len(x), len(holds))), programme.variables(len(holds))
+    absent = programme.variables((len(x), len(holds)))
+    untrained = programme.variables(len(holds))
     for placed, gaps in zip(x, absent, strict=True):
         programme.require([(placed, holds), (gaps, identity)], 1, np.inf)
-    training = [(placed, holds) for placed in x[coverage_prices(space)[2] > 0]]
+    training = [(placed, holds) for placed in x[space.parts.trains]]
     programme.require([*training, (untrained, identity)], 1, np.inf)
     return absent, untrained
 
@@ -59,7 +60,8 @@ def _ratio(
     Where the mass is not `known`, the ratio t is exact all the same: t * mass is the sum of
     mass[u] * t * x[u], and the product of t with a 0/1 variable is linear given a cap on t.
     """
-    width, identity = vectors.shape[1], sparse.eye_array(vectors.shape[1])
+    width = vectors.shape[1]
+    identity = sparse.eye_array(vectors.shape[1])
     norms = programme.variables(width, high=np.inf)
     for sign in (1, -1):
         programme.require([(norms, identity), (x, sign * vectors.T)], 0, np.inf)
@@ -67,7 +69,8 @@ def _ratio(
         programme.cost[norms] = 1 / known
         return
     cap = (np.abs(vectors).sum(axis=1)[mass > 0] / mass[mass > 0]).max()
-    ratio, product = programme.variables(1, high=cap), programme.variables(len(x), high=cap)
+    ratio = programme.variables(1, high=cap)
+    product = programme.variables(len(x), high=cap)
     each = sparse.eye_array(len(x))
     programme.require([(ratio, np.ones((len(x), 1))), (product, -each)], 0, np.inf)
     programme.require([(x, cap * each), (product, -each)], 0, np.inf)
@@ -75,29 +78,34 @@ def _ratio(
     programme.cost[ratio] = 1
 
 
+def _without_zero_columns(matrix: Array) -> Array:
+    return matrix[:, np.abs(matrix).max(axis=0, initial=0) > 1e-12]
+
+
 def _add_fitness(costs: Costs, programme: Programme, x: Array) -> bool:
     """Add the terms to the cost. Returns whether levels were merged, which only lowers it."""
-    space, levels = costs.space, len(costs.columns.value)
+    space = costs.space
+    levels = len(costs.columns.value)
     merged = bool(costs.distance.any()) and levels > MOST_LEVELS
     each = max(2, MERGED_LEVELS // len(costs.columns.least)) if merged else levels + 1
-    by_size, pixels = np.hstack(list(unit_features(costs, each))), space.unit_counts.sum(axis=1)
+    by_size = np.hstack(list(unit_features(costs, each)))
+    pixels = space.unit_counts.sum(axis=1)
     blocks = [features() / pixels.mean() for features in costs.per_pixel]
     by_pixels = np.hstack([np.zeros((space.n_units, 0)), *blocks])
-    by_size, by_pixels = (
-        v[:, np.abs(v).max(axis=0, initial=0) > 1e-12] for v in (by_size, by_pixels)
-    )
+    by_size = _without_zero_columns(by_size)
+    by_pixels = _without_zero_columns(by_pixels)
     low, high, _, _ = space.limits
     for k, placed in enumerate(x):
         if by_size.size:
-            _ratio(
-                programme, placed, by_size, space.unit_sizes, low[k] if low[k] == high[k] else None
-            )
+            known_size = low[k] if low[k] == high[k] else None
+            _ratio(programme, placed, by_size, space.unit_sizes, known_size)
         if by_pixels.size:
             _ratio(programme, placed, by_pixels, pixels / pixels.mean(), None)
             if (pixels > 0).sum() >= len(x):  # a blank fold is undefined, not free
                 programme.require([(placed, 1.0 * (pixels > 0))], 1, np.inf)
         if costs.size:
-            error, ideal = programme.variables(1, high=np.inf), space.ratios[k] * space.n_images
+            error = programme.variables(1, high=np.inf)
+            ideal = space.ratios[k] * space.n_images
             for sign in (1, -1):
                 programme.require(
                     [(error, 1), (placed, sign * space.unit_sizes)], sign * ideal, np.inf
@@ -106,8 +114,9 @@ def _add_fitness(costs: Costs, programme: Programme, x: Array) -> bool:
     return merged
 
 
-def _refuse(run: Run) -> None:
-    space, goal = run.space, run.scorer.objectives[0]
+def _check_solvable(run: Run) -> None:
+    space = run.space
+    goal = run.scorer.objectives[0]
     if not goal.costs().linear:
         raise WdesError(
             f"milp cannot minimise {goal.name}: pld, js, energy, means of features and users' "
@@ -127,7 +136,7 @@ def _refuse(run: Run) -> None:
 )
 def milp(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """An exact solver for small problems and few groups, with its proven gap."""
-    _refuse(run)
+    _check_solvable(run)
     space = run.space
     goal = run.scorer.objectives[0]
     meter = run.meter
@@ -148,8 +157,10 @@ def milp(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
 
     covered = True
     if run.scorer.coverage:
-        prices = coverage_prices(space)
-        programme.cost[absent], programme.cost[untrained] = prices[:2]
+        # Coverage comes first: find the best there is, and then require it.
+        absent_prices, untrained_prices, _ = coverage_prices(space)
+        programme.cost[absent] = absent_prices
+        programme.cost[untrained] = untrained_prices
         covered = solve(0.5).status == 0
         programme.cap_cost(run.best_score[SHORTFALL] + 0.5)
     scale = goal.typical()  # the solver's tolerances are absolute
@@ -159,13 +170,13 @@ def milp(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     assert run.best_genes is not None
     allowed = float(np.sum(costs.missing * Profile.of(space, run.best_genes).allowance))
     outcome = solve(1.0)
-    value, floor = run.best_score[VALUES], outcome.get("mip_dual_bound")
-    bound = min(value, max(0.0, scale * (floor - allowed))) if floor is not None else 0.0
+    value = run.best_score[VALUES]
+    dual_bound = outcome.get("mip_dual_bound")
+    bound = min(value, max(0.0, scale * (dual_bound - allowed))) if dual_bound is not None else 0.0
     gap = (value - bound) / value if value > 1e-9 * scale else 0.0
+    minimised = f"coverage, then {goal.name}" if run.scorer.coverage else goal.name
     run.proof = {
-        "minimised": ("coverage, then " if run.scorer.coverage else "")
-        + goal.name
-        + (" on merged levels" if merged else ""),
+        "minimised": f"{minimised} on merged levels" if merged else minimised,
         "optimal": bool(covered and gap < 1e-4),
         "value": value,
         "bound": bound,

@@ -16,15 +16,20 @@ class Programme:
     """Minimise `cost` over variables that lie from `low` to `high`."""
 
     def __init__(self) -> None:
-        self.cost, self.low, self.high, self._whole = (np.zeros(0) for _ in range(4))
+        self.cost = np.zeros(0)
+        self.low = np.zeros(0)
+        self.high = np.zeros(0)
+        self._whole = np.zeros(0)
         self._entries: list[tuple[Array, Array, Array]] = []
         self._limits: list[Array] = []
         self._rows = 0
 
     def variables(self, shape: Any, high: float = 1.0, whole: bool = False) -> Array:
         """The indices of new variables, which are at least 0."""
-        start, count = len(self.cost), int(np.prod(shape))
-        self.cost, self.low = np.pad(self.cost, (0, count)), np.pad(self.low, (0, count))
+        start = len(self.cost)
+        count = int(np.prod(shape))
+        self.cost = np.pad(self.cost, (0, count))
+        self.low = np.pad(self.low, (0, count))
         self.high = np.append(self.high, np.full(count, high))
         self._whole = np.append(self._whole, np.full(count, whole))
         return np.arange(start, start + count).reshape(shape)

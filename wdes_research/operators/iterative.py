@@ -7,7 +7,7 @@ from wdes_research.problem.limits import FREE
 from wdes_research.problem.view import View
 
 
-def _most(rng: Rng, *keys: Array) -> int:
+def _largest(rng: Rng, *keys: Array) -> int:
     """The index that is largest by each key in turn; ties at random."""
     tied = np.arange(len(keys[0]))
     for key in keys:
@@ -25,30 +25,34 @@ def presence(problem: View) -> Array:
 
 def stratify(problem: View, amounts: Array, rng: Rng) -> Array:
     """Balance `amounts` (by unit and class). Without groups the target sizes are not kept."""
-    genes, units = problem.pinned.copy(), problem.unit_sizes
-    left = amounts.sum(axis=0, dtype=float)
-    wants, room = np.outer(problem.ratios, left), problem.ratios * len(problem.ids)
+    genes = problem.pinned.copy()
+    units = problem.unit_sizes
+    unplaced = amounts.sum(axis=0, dtype=float)
+    demand = np.outer(problem.ratios, unplaced)
+    room = problem.ratios * len(problem.ids)
 
     def place(unit: int | np.integer, fold: int) -> None:
         genes[unit] = fold
-        wants[fold] -= amounts[unit]
+        demand[fold] -= amounts[unit]
         room[fold] -= units[unit]
-        left[:] -= amounts[unit]
+        unplaced[:] -= amounts[unit]
 
     for unit in np.flatnonzero(genes != FREE):
         place(unit, genes[unit])
-    full = np.bincount(genes[genes != FREE], units[genes != FREE], len(room)) >= problem.sizes
-    wants[full] = room[full] = -np.inf
-    while (left > 0).any():
-        label = _most(rng, np.where(left > 0, -left, -np.inf))
+    is_pinned = genes != FREE
+    full = np.bincount(genes[is_pinned], units[is_pinned], len(room)) >= problem.sizes
+    demand[full] = room[full] = -np.inf
+    while (unplaced > 0).any():
+        label = _largest(rng, np.where(unplaced > 0, -unplaced, -np.inf))
         for unit in np.flatnonzero((genes == FREE) & (amounts[:, label] > 0)):
-            place(unit, _most(rng, wants[:, label], room))
-        left[label] = 0
+            place(unit, _largest(rng, demand[:, label], room))
+        unplaced[label] = 0
     for unit in np.flatnonzero(genes == FREE):
-        place(unit, _most(rng, room))
-    if problem.groups is not None or problem.space.tolerance:  # a tolerance is a promise
+        place(unit, _largest(rng, room))
+    if problem.groups is not None or problem.space.tolerance:  # their size limits are binding
         return problem.repair(genes, rng)
-    for fold in np.setdiff1d(np.arange(problem.n_folds), genes):  # an empty fold is no fold
+    # A fold that has stayed empty takes one image from the largest.
+    for fold in np.setdiff1d(np.arange(problem.n_folds), genes):
         sizes = np.bincount(genes, minlength=problem.n_folds)
         genes[problem.free[sizes[genes[problem.free]].argmax()]] = fold
     return genes

@@ -23,6 +23,8 @@ def hill_climb(problem: View, genes: Array, fitness: Any, budget: int, rng: Rng)
     value = fitness(genes)
     for _ in range(budget - 1):
         trial = fitness.neighbour(genes, rng)
-        if (trial_value := fitness(trial)) <= value:
-            genes, value = trial, trial_value
+        trial_value = fitness(trial)
+        if trial_value <= value:
+            genes = trial
+            value = trial_value
     return genes

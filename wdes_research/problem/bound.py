@@ -17,7 +17,8 @@ def _least_errors(counts: Array, sizes: Array) -> Array:
     size, alike = np.unique(sizes, return_counts=True)
     down, remainder = np.divmod(np.outer(counts, size), sizes.sum())
     fraction = remainder / sizes.sum()
-    first, further = (1 - 2 * fraction) / size, 1 / size.max()
+    first = (1 - 2 * fraction) / size
+    further = 1 / size.max()
     cost = (fraction / size + np.minimum(first + further, 0)) @ alike
     order = np.argsort(first, axis=1)
     step = np.take_along_axis(np.clip(first, -further, further), order, axis=1)

@@ -37,7 +37,9 @@ def _pinned_units(pinned: Array, units: Array, groups: Array | None, ids: Sequen
 
 
 def _target_sizes(parts: Parts, units: Array, pinned: Array, slack: float, unit: str) -> Array:
-    images, names, folds = int(units.sum()), parts.names, len(parts.names)
+    images = int(units.sum())
+    names = parts.names
+    folds = len(parts.names)
     if len(units) < folds:
         finer = (
             ", or use finer groups. For videos or stacks of slices, --sequence makes them. "
@@ -62,7 +64,8 @@ def _target_sizes(parts: Parts, units: Array, pinned: Array, slack: float, unit:
         )
     sizes = sizes_above(images, parts.ratios, np.maximum(1, filled).astype(np.int64))
     most = np.ceil(np.array(parts.ratios) * images * (1 - 1e-12)) + slack
-    if len(over := np.flatnonzero(filled > most)):
+    over = np.flatnonzero(filled > most)
+    if len(over):
         full = listing(
             f"{'fold ' if isinstance(names[k], int) else ''}{names[k]} "
             f"({filled[k]:,.0f} pinned, {wanted[k]:,} wanted)"
@@ -85,7 +88,8 @@ def make_space(
 
     Without a `tolerance`, sizes are as near as the groups allow.
     """
-    units, slack = number_units(groups, len(data)), (tolerance or 0) * len(data)
+    units = number_units(groups, len(data))
+    slack = (tolerance or 0) * len(data)
     pinned = _pinned_units(pins, units, groups, data.ids)
     unit_sizes = np.bincount(units).astype(np.int64)
     sizes = _target_sizes(parts, unit_sizes, pinned, slack, "image" if groups is None else "group")

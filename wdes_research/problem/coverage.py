@@ -19,7 +19,9 @@ def coverage_prices(space: Space) -> tuple[Array, Array, Array]:
 
 
 def _prices(space: Space) -> tuple[Array, Array, Array]:
-    priority, training, matters = space.parts.priority, space.parts.trains, space.class_weights > 0
+    priority = space.parts.priority
+    training = space.parts.trains
+    matters = space.class_weights > 0
     absent = np.outer(2 * space.n_folds * len(matters) + 1 + priority, matters).astype(float)
     untrained = matters * (0.0 if training.all() else absent.sum() + 1)
     return absent, untrained, training.astype(np.int64)

@@ -42,14 +42,18 @@ def size_limits(units: Array, pinned: Array, sizes: Array, ideal: Array, slack: 
     """
     held = pinned != FREE
     rest = np.flatnonzero(np.bincount(pinned[held], units[held], len(sizes)) < sizes)
-    low, high, genes, met = sizes.copy(), sizes.copy(), pinned.copy(), True
+    low = sizes.copy()
+    high = sizes.copy()
+    genes = pinned.copy()
+    met = True
     if len(rest):
         inside = ~held | np.isin(pinned, rest)
         pins = np.where(held, np.searchsorted(rest, pinned), FREE).astype(GENE)[inside]
-        low[rest], high[rest], rest_genes, met = _limits(
-            units[inside], pins, sizes[rest], ideal[rest], slack
-        )
-        genes[inside] = rest[rest_genes]
+        of_rest = _limits(units[inside], pins, sizes[rest], ideal[rest], slack)
+        low[rest] = of_rest.low
+        high[rest] = of_rest.high
+        genes[inside] = rest[of_rest.example]
+        met = of_rest.met
     return Limits(low, high, genes, met)
 
 

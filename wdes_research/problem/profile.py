@@ -117,7 +117,8 @@ class Profile:
         """A metric's terms."""
         if name == "lwd":
             return self.distance
-        space, tables = self.space, (self.sizes, self.totals, self.distance)
+        space = self.space
+        tables = (self.sizes, self.totals, self.distance)
         return terms_of(name, space.ratios, *tables, space.totals, space.n_images)
 
     def metric(self, name: str) -> float:
@@ -149,7 +150,8 @@ class Profile:
 
     def why_undefined(self) -> str | None:
         """The reason for the undefined metrics, if there are any."""
-        names, classes = self.space.parts.names, self.space.data.classes
+        names = self.space.parts.names
+        classes = self.space.data.classes
         held = np.count_nonzero(self.totals, axis=1)
         if (held == 0).any():
             return (
@@ -174,7 +176,7 @@ def stacked_metrics(profiles: list[Profile]) -> Array:
 
 
 def random_profiles(space: Space, count: int = RANDOM_SPLITS) -> list[Profile]:
-    """The yardstick: the same few random splits of a space, whatever the user's seed."""
+    """The baseline: the same few random splits of a space, whatever the user's seed."""
 
     def draw() -> list[Profile]:
         rng = np.random.default_rng(0)

@@ -105,7 +105,10 @@ class Space:
 
     @cached_property
     def size_rules(self) -> tuple[Array, Array, Array, Array]:
-        """Pins, unit sizes and limits. They are writable, or Numba would compile for both kinds."""
+        """Pins, unit sizes and limits, for the kernels.
+
+        All are writable, since Numba compiles a kernel again for arrays that are read-only.
+        """
         return self.pinned.copy(), self.unit_sizes, self.limits.low, self.limits.high
 
     @cached_property
@@ -173,7 +176,8 @@ class Space:
     def with_fold_closed(self, genes: Array, fold: int) -> "Space":
         """The space in which `fold` stays exactly as it is in `genes`."""
         sizes = np.bincount(genes, self.unit_sizes).astype(np.int64)
-        low, high = np.minimum(self.limits.low, sizes), np.maximum(self.limits.high, sizes)
+        low = np.minimum(self.limits.low, sizes)
+        high = np.maximum(self.limits.high, sizes)
         low[fold] = high[fold] = sizes[fold]
         limits = Limits(low, high, genes, self.limits.met)
         pinned = np.where(genes == fold, genes, self.pinned)

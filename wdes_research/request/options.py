@@ -90,7 +90,11 @@ def _for_leakage(options: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
 
 
 def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_all: bool) -> Posed:
-    """With `uses_all` everything that is known is kept together, and else what is declared."""
+    """Turn a dataset and the user's options into a space.
+
+    With `uses_all`, everything that is known to belong together is kept together. Without it, only
+    what the options declare is.
+    """
     with recording() as read:
         pins = read_pins(asked.get("pin"), source)
         options = remembered_options(asked, pins)
@@ -104,12 +108,15 @@ def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_a
         if options.get("embeddings") is not None:
             data = replace(data, embeddings=read_vectors(data, options["embeddings"]))
         account = gather(data, _for_leakage(options, data), parts, reading, uses_all=uses_all)
-    data, rows = with_inputs(data, read), id_order(data.ids)
+    data = with_inputs(data, read)
+    rows = id_order(data.ids)
     ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)
-    tolerance = inner_tolerance = tolerance_of(account, options.get("size_tolerance"))
+    tolerance = tolerance_of(account, options.get("size_tolerance"))
+    inner_tolerance = tolerance
     if parts is None:
         parts, pinned = folds_of_groups(account.groups)
-        units, tolerance = account.take(rows).groups, 0.0
+        units = account.take(rows).groups
+        tolerance = 0.0
     else:
         account = with_remembered(account, pins, pinned, parts, options)
         units = units_of(account.take(rows), np.array(ordered.ids, object), parts, pinned[rows])

@@ -149,15 +149,20 @@ def problem_of(
 
 def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
     """The problem of dividing an outer fold's training set, under the same constraints."""
-    outer, rules, part = problem.space, problem.separation, problem.data.subset(rows)
-    used, order = part.counts.any(axis=0), id_order(part.ids)
+    outer = problem.space
+    rules = problem.separation
+    part = problem.data.subset(rows)
+    used = part.counts.any(axis=0)
+    order = id_order(part.ids)
     names = tuple(np.array(part.classes, dtype=object)[used])
     part = replace(part, counts=part.counts[:, used], classes=names)
     places = np.argsort(id_order(problem.ids))[rows][order]
     pins = rules.inner_pins.get(fold, np.full(len(problem.ids), FREE, GENE))[rows][order]
-    account, weights = rules.account.take(rows), outer.class_weights[used]
+    account = rules.account.take(rows)
+    weights = outer.class_weights[used]
     try:
-        parts, ordered = Parts.asked(len(part), rules.inner, None, None), part.subset(order)
+        parts = Parts.asked(len(part), rules.inner, None, None)
+        ordered = part.subset(order)
         space = make_space(
             ordered,
             parts,

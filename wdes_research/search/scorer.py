@@ -24,7 +24,8 @@ QUICK_ENTRIES = 2_000_000  # so many counts are measured in a few milliseconds
 SPARE_ENTRIES = 30_000  # and so many in about the time that a few calls from Python take
 # Where one number must say it all, these many random splits' fitness stand for a missing class, and
 # for a broken constraint.
-MISSING_CLASS, BROKEN_CONSTRAINT = 10.0, 1e6
+MISSING_CLASS = 10.0
+BROKEN_CONSTRAINT = 1e6
 
 
 class Scorer:
