@@ -105,7 +105,7 @@ def test_a_users_method_is_led_to_meet_a_constraint_whatever_it_returns():
         assert wdes.split(FRAME, 3, method=method, constraints=together, **options).unmet is None
 
 
-@pytest.mark.parametrize("answer", [-1, np.nan, np.inf, None, [0, 0], "no"])
+@pytest.mark.parametrize("answer", [-1, np.nan, np.inf, None, [0, 0], "no", True, np.False_])
 def test_an_answer_that_is_no_violation_is_named(answer):
     with pytest.raises(
         wdes.PluginError, match=r"constraint '<lambda>' returned .*0 where it is met"

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from wdes_research._utils.arrays import Array
 from wdes_research._utils.component import Component
 from wdes_research._utils.registry import Registry
@@ -38,6 +40,11 @@ class Constraints:
 
     def _violation(self, plugin: Component, genes: Array) -> float:
         answer = on_assignment(plugin, self._problem, genes)
+        if isinstance(answer, bool) or getattr(answer, "dtype", None) == np.bool_:
+            raise plugin.fault(
+                f"returned {answer}, which could mean either 'met' or 'broken'. It must return "
+                f"{WANTED}. For a condition that must hold, return 0 if condition else 1"
+            )
         if not isinstance(answer, float | int):
             answer = numbers_from(plugin, answer, WANTED)
             if answer.ndim:

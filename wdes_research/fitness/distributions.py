@@ -92,7 +92,7 @@ def covariates(space: Space) -> FeatureDistributions:
 def balanced(
     space: Space, relative: float = 1.0, means: float = 0.1, presence: float = 0.1
 ) -> list[tuple[float, Term]]:
-    """The default: every class in every fold, then lwd and lwd_relative, each divided by its bound."""
+    """The default: every class in every fold, then lwd and lwd_relative, scaled by their bounds."""
     bounds = column_bounds(space, space.sizes)
     weights = np.zeros(space.n_classes)
     for term, share in ((lwd(space), 1), (lwd_relative(space), number("relative", relative, 0))):

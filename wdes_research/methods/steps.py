@@ -10,8 +10,10 @@ from wdes_research.search.population import Population
 from wdes_research.search.run import Run
 
 CONTINUATION = 0.8  # the first generation's share of the work on a front
-FIRST_POINT = 2  # so many times a later point's work goes to the first, which starts at random
+FIRST_POINT = 2  # so many times a point's mean work goes to the first, which starts at random
+STIFFNESS = 0.3  # a later point's work grows with this power of the other objectives' weight
 REHEATED = 0.45  # the stage from which a point of a front is cooled again
+BARELY_REHEATED = 0.95  # the coldest stage from which an offspring is
 NEIGHBOURS = 10_000  # of a front's points, that are tried where sizes can be traded
 
 
@@ -49,27 +51,34 @@ def _continue_along_front(run: Run, offspring: Population, rng: Rng) -> None:
     """Anneal one split on the leading objective, and each further one from its neighbour's outcome.
 
     The other objectives' weights rise along the way, so each is fitted to a split that already fits
-    the leading one.
+    the leading one. The heavier they are, the fewer swaps are allowed, and the more work it takes.
     """
     weights, sources = path(len(offspring), run.scorer.objectives, rng)
+    efforts = (weights.sum(axis=1) - 1) ** STIFFNESS  # the leading objective's weight is 1
+    efforts[0] = FIRST_POINT * efforts.mean()
     share = CONTINUATION if run.planned > 1 else 1
-    effort = share * FRONT_EFFORT / (len(offspring) - 1 + FIRST_POINT)
+    efforts *= share * FRONT_EFFORT / efforts.sum()
     toolbox = run.toolbox()
-    toolbox.improve_row(offspring, 0, FIRST_POINT * effort, weights=weights[0])
+    toolbox.improve_row(offspring, 0, efforts[0], weights=weights[0])
     for row in range(1, len(offspring)):
         if run.stopped:
             return
         offspring.genes[row] = offspring.genes[sources[row]]
-        toolbox.improve_row(offspring, row, effort, weights=weights[row], cooling=(REHEATED, 1))
+        cooling = (REHEATED, 1)
+        toolbox.improve_row(offspring, row, efforts[row], weights=weights[row], cooling=cooling)
 
 
 def _fill_front(run: Run, offspring: Population, rng: Rng) -> None:
-    """Anneal each offspring briefly, along a weighted sum that suits its place on the front."""
+    """Anneal each offspring briefly, along a weighted sum that suits its place on the front.
+
+    Each is reheated by a random amount. The warmer ones go far, and the colder ones fill gaps.
+    """
     effort = (1 - CONTINUATION) * FRONT_EFFORT / (run.planned - 1) / len(offspring)
     for row, weights in enumerate(aims(offspring.values, run.scorer.objectives, rng)):
         if run.stopped:
             return
-        run.toolbox().improve_row(offspring, row, effort, weights=weights, cooling=(REHEATED, 1))
+        cooling = (rng.uniform(REHEATED, BARELY_REHEATED), 1)
+        run.toolbox().improve_row(offspring, row, effort, weights=weights, cooling=cooling)
 
 
 def _explore_front(run: Run, rng: Rng) -> None:

@@ -14,8 +14,9 @@ from wdes_research.data.loader import as_dataset
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition
-from wdes_research.errors import WdesError, listing, refuse_unknown, warn
+from wdes_research.errors import WdesError, refuse_unknown, warn
 from wdes_research.fitness.objective import terms_by
+from wdes_research.leakage.account import SOURCE_GROUPS
 from wdes_research.leakage.separation import Separation
 from wdes_research.leakage.units import units_of
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords
@@ -27,15 +28,23 @@ from wdes_research.problem.space import Space
 from wdes_research.problem.view import View, genes_of
 from wdes_research.request.options import pose
 
+# For what may be left out: the keyword that uses it, and the one that declines it.
+CHOICES = {
+    SOURCE_GROUPS: ("groups='group'", "groups='none'"),
+    "look-alikes": ("duplicates='group'", "duplicates='off'"),
+}
+OF_TILES = ("a block", "buffer=0")
+
 
 def say_left_out(problems: Iterable["Problem"]) -> None:
     """Tell a researcher, once, what a split to train on would have kept together."""
     accounts = (problem.separation.account for problem in problems)
-    if left_out := dict.fromkeys(what for account in accounts for what in account.left_out):
+    left_out = dict.fromkeys(what for account in accounts for what in account.left_out)
+    for what in left_out:
+        to_use, to_decline = CHOICES.get(what, OF_TILES)
         warn(
-            f"Only what is declared is kept together here, which leaves out {listing(left_out)}. "
-            "To use or decline them, pass groups='group' or 'none', duplicates='group' or 'off', "
-            "or a block."
+            "A study or a Problem keeps together only what you declare, so this one ignores "
+            f"{what}. Pass {to_use} to keep them together, or {to_decline} to go on without."
         )
 
 
