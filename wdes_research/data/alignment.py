@@ -14,22 +14,28 @@ def names_of(index: pd.Index, data: Dataset, what: str, partial: bool = False) -
     or one of text, holds ids. Unnamed whole numbers may be ids or row numbers: they are taken as
     whichever fits, and refused if both fit and disagree.
     """
-    ids, labels, frame = list(data.ids), as_text(index, strip=False), data.origin.rows
-    if labels == ids or (frame is not None and index.is_(frame)):
+    ids = list(data.ids)
+    labels = as_text(index, strip=False)
+    source_index = data.origin.rows
+    if labels == ids or (source_index is not None and index.is_(source_index)):
         return ids
     if index.name is not None or not pd.api.types.is_integer_dtype(index) or index.empty:
         return labels
+    # The numbers may be ids, labels of the source frame's rows, or positions.
+    candidates = []
     shared = len(set(labels).intersection(ids))
-    readings = [labels] if (2 * shared >= len(labels) if partial else shared == len(ids)) else []
-    if frame is not None and frame.is_unique and index.isin(frame).all():
-        readings.append([ids[row] for row in frame.get_indexer(index)])
+    may_be_ids = 2 * shared >= len(labels) if partial else shared == len(ids)
+    if may_be_ids:
+        candidates.append(labels)
+    if source_index is not None and source_index.is_unique and index.isin(source_index).all():
+        candidates.append([ids[row] for row in source_index.get_indexer(index)])
     in_range = index.min() >= 0 and index.max() < len(ids)
-    if index.equals(pd.RangeIndex(len(ids))) or (in_range and frame is None and readings):
-        readings.append([ids[row] for row in index])
-    if any(reading != readings[0] for reading in readings):
+    if index.equals(pd.RangeIndex(len(ids))) or (in_range and source_index is None and candidates):
+        candidates.append([ids[row] for row in index])
+    if any(candidate != candidates[0] for candidate in candidates):
         raise WdesError(
             f"The index of {what} may hold ids or row numbers, and the two pick different images. "
             "If it holds ids, name it: .rename_axis('id'). If its rows are in the order of the "
             "data, pass .set_axis(data.index)."
         )
-    return readings[0] if readings else labels
+    return candidates[0] if candidates else labels

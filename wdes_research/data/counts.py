@@ -16,27 +16,30 @@ from wdes_research.data.numbers import read_numbers, unclear_points
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, warn
 
-LARGEST = 2**53  # beyond it a float no longer holds every whole number
+COUNT_LIMIT = 2**53  # beyond it a float no longer holds every whole number
 
 
 def _column_counts(column: pd.Series, ids: list[str], source: str) -> Array:
+    """A column as whole numbers. The first cell that is no count is reported."""
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(dtype=float, na_value=np.nan)
     else:
         values = read_numbers(as_text(column))
-    good = (values >= 0) & (values < LARGEST) & (values == np.floor(values))
-    if good.all():
+    is_count = (values >= 0) & (values < COUNT_LIMIT) & (values == np.floor(values))
+    if is_count.all():
         return values.astype(np.int64)
-    row = int(np.argmin(good))
-    cell, value = as_text(column.iloc[[row]])[0], values[row]
-    cell = f"{cell[:40]}..." if len(cell) > 40 else cell
+    row = int(np.argmin(is_count))
+    cell = as_text(column.iloc[[row]])[0]
+    value = values[row]
+    if len(cell) > 40:
+        cell = f"{cell[:40]}..."
     if not cell:
         cause = "is empty. Write 0 where a class is absent"
     elif np.isnan(value):
         cause = f"is {cell!r}, not a number. Correct it, or move a column of text to the metadata"
     elif value < 0:
         cause = f"is negative ({cell}). Correct it"
-    elif value >= LARGEST:
+    elif value >= COUNT_LIMIT:
         cause = f"is too large ({cell}). Counts must be below 2^53"
     else:
         cause = f"is not a whole number ({cell}). Give pixel counts, not shares"
@@ -46,18 +49,18 @@ def _column_counts(column: pd.Series, ids: list[str], source: str) -> Array:
     )
 
 
-def _is_words(column: pd.Series) -> bool:
+def _holds_words(column: pd.Series) -> bool:
     if pd.api.types.is_numeric_dtype(column):
         return False
     cells = [cell for cell in as_text(column) if cell]
     return len(column) > 1 and bool(cells) and all(cell[0].isalpha() for cell in cells)
 
 
-def _set_aside(frame: pd.DataFrame, source: str, by_name: bool) -> pd.DataFrame:
+def _pop_metadata(frame: pd.DataFrame, source: str, by_name: bool) -> pd.DataFrame:
     """Take out the columns that are plainly no class, and return them as metadata."""
     aside = {}
     for column in list(frame.columns):
-        if (by_name and names_no_class(column)) or _is_words(frame[column]):
+        if (by_name and names_no_class(column)) or _holds_words(frame[column]):
             warn(
                 f"{source}: the column {column!r} is taken as metadata. Rename it if it is a class."
             )
@@ -66,20 +69,22 @@ def _set_aside(frame: pd.DataFrame, source: str, by_name: bool) -> pd.DataFrame:
 
 
 def _without_totals(data: Dataset) -> Dataset:
-    """Less the row or column of sums that a spreadsheet may have."""
+    """The dataset without the row or the column of sums that a spreadsheet may have."""
     if headings.ends_in_totals(data.ids, data.counts):
         warn(f"{data.name}: the row {data.ids[-1]!r} is the sum of the rest, and is left out.")
         data = data.subset(np.arange(len(data) - 1))
-    if (c := headings.column_of_totals(data.counts, data.void)) is None:
+    column = headings.column_of_totals(data.counts, data.void)
+    if column is None:
         return data
-    warn(f"{data.name}: {data.classes[c]!r} is the sum of the rest, and is left out.")
-    classes = data.classes[:c] + data.classes[c + 1 :]
-    return replace(data, counts=np.delete(data.counts, c, axis=1), classes=classes)
+    warn(f"{data.name}: {data.classes[column]!r} is the sum of the rest, and is left out.")
+    classes = data.classes[:column] + data.classes[column + 1 :]
+    return replace(data, counts=np.delete(data.counts, column, axis=1), classes=classes)
 
 
 def _from_exact(frame: pd.DataFrame, source: str) -> Dataset:
-    """One of our own tables: `id`, perhaps `group`, the classes, perhaps `void`."""
-    ids, frame = frame["id"].tolist(), frame.drop(columns="id").infer_objects()
+    """Read a table that we wrote. Its columns are `id`, the classes, and maybe `group`, `void`."""
+    ids = frame["id"].tolist()
+    frame = frame.drop(columns="id").infer_objects()
     groups = pd.DataFrame(frame.pop("group") if "group" in frame else None)
     columns = {str(name): _column_counts(column, ids, source) for name, column in frame.items()}
     void = columns.pop("void", None)
@@ -90,17 +95,25 @@ def _from_exact(frame: pd.DataFrame, source: str) -> Dataset:
 def _from_frame(
     frame: pd.DataFrame, source: str, labels: pd.Series | pd.Index, by_name: bool = True
 ) -> Dataset:
-    """Unless `by_name`, the caller has said that the headings are classes."""
+    """Read a user's table, whose rows have these `labels`.
+
+    With `by_name`, a heading such as `width` marks a column of metadata. It is off when the
+    caller has named the classes.
+    """
     ids = as_text(labels)
     if "" in ids:
         raise WdesError(f"{source}, row {ids.index('') + 1}: the id is empty. Give the image one.")
-    frame, groups, void = frame.copy(deep=False), {}, None
-    if (column := find_column(frame, "group")) is not None and (by_name or column == "group"):
+    frame = frame.copy(deep=False)
+    groups = {}
+    column = find_column(frame, "group")
+    if column is not None and (by_name or column == "group"):
         groups["group"] = as_text(frame.pop(column))
-    if (column := find_column(frame, "void")) is not None:
+    void = None
+    column = find_column(frame, "void")
+    if column is not None:
         void = _column_counts(frame[column], ids, source)
         frame = frame.drop(columns=column)
-    metadata = _set_aside(frame, source, by_name).assign(**groups)
+    metadata = _pop_metadata(frame, source, by_name).assign(**groups)
     if not frame.shape[1]:
         raise WdesError(f"{source} has no class column. Add one column of pixel counts per class.")
     counts = np.empty(frame.shape, np.int64)
@@ -111,7 +124,7 @@ def _from_frame(
     return Dataset(counts, tuple(ids), classes, void, metadata, source, origin=origin)
 
 
-def _refuse_points(path: Path, columns: list[str]) -> None:
+def _refuse_unclear_points(path: Path, columns: list[str]) -> None:
     unclear = unclear_points(read_table(path)[columns].stack())
     if len(unclear):
         row, column = unclear.index[0]
@@ -121,14 +134,16 @@ def _refuse_points(path: Path, columns: list[str]) -> None:
         )
 
 
+def _is_text_column(position: int, name: str) -> bool:
+    """Whether a column may hold ids or metadata, which must not be parsed as numbers."""
+    if position == 0 or plain_name(name) in (*ID_COLUMNS, "group"):
+        return True
+    return bool(name) and names_no_class(name)
+
+
 def read_counts(path: Path) -> Dataset:
     """Read a count table from a file."""
-    frame = read_table(
-        path,
-        lambda n, name: (
-            n == 0 or plain_name(name) in (*ID_COLUMNS, "group") or names_no_class(name or "_")
-        ),
-    )
+    frame = read_table(path, _is_text_column)
     if is_exact(frame) and "id" in frame:
         return _from_exact(frame, str(path))
     column = find_column(frame, *ID_COLUMNS)
@@ -137,7 +152,9 @@ def read_counts(path: Path) -> Dataset:
     if column is None:
         raise WdesError(f"{path} has no 'id' column. Name the column of image names 'id'.")
     if any(map(pd.api.types.is_float_dtype, frame.dtypes)) and path.suffix.lower() != ".parquet":
-        _refuse_points(path, [name for name in frame if pd.api.types.is_float_dtype(frame[name])])
+        _refuse_unclear_points(
+            path, [name for name in frame if pd.api.types.is_float_dtype(frame[name])]
+        )
     labels = pd.Index(as_text(frame[column]), dtype=object)
     return _without_totals(_from_frame(frame.drop(columns=column), str(path), labels))
 
@@ -180,8 +197,10 @@ def from_counts(
             )
         table = pd.DataFrame(array, copy=False)
     labels: pd.Series | pd.Index = table.index
-    if (column := find_column(table, "id")) is not None:
-        labels, table = table[column], table.drop(columns=column)
+    column = find_column(table, "id")
+    if column is not None:
+        labels = table[column]
+        table = table.drop(columns=column)
     if ids is not None:
         if len(ids) != len(table):
             raise WdesError(f"There are {len(ids)} ids for {len(table)} rows. Give one a row.")

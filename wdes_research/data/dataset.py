@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,8 @@ class Origin:
     ledger: Ledger | None = None
     masks: Any = None  # how to read each image's pixels again
     odd: Mapping[str, str] = field(default_factory=dict)  # by id, how a mask differs from the rest
-    sequence: str | None = None  # captures the video and the frame, where ids are known to be such
+    # For ids that are known to name video frames, a pattern that captures the video and the frame.
+    sequence: str | None = None
 
 
 def id_order(ids: Sequence[str]) -> Array:
@@ -45,6 +47,12 @@ def id_order(ids: Sequence[str]) -> Array:
     if all(i.isascii() and i.isdigit() for i in ids):
         return np.array(sorted(range(len(ids)), key=lambda n: (len(ids[n]), ids[n])))
     return np.array(sorted(range(len(ids)), key=ids.__getitem__))
+
+
+def _path_cell(files: tuple[Path, ...]) -> Path | tuple[Path, ...] | None:
+    if len(files) == 1:
+        return files[0]
+    return files or None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +93,7 @@ class Dataset:
     name: str = "data"
     notes: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
-    embeddings: Array | None = None  # a problem's, by image, for a user's fitness to read
+    embeddings: Array | None = None  # a row per image, set by a problem for a user's fitness
 
     def __post_init__(self) -> None:
         if not self.ids:
@@ -130,8 +138,7 @@ class Dataset:
         if self.origin.layout is None:
             raise WdesError(f"{self.name} has only counts. Load the dataset's folder for paths.")
         rows = [
-            [files[0] if len(files) == 1 else files or None for files in (item.images, item.labels)]
-            for item in self.origin.layout.items
+            [_path_cell(item.images), _path_cell(item.labels)] for item in self.origin.layout.items
         ]
         return pd.DataFrame(rows, self.index, ["image", "mask"], object)
 
@@ -157,8 +164,9 @@ class Dataset:
         Dataset
             Those images, in that order.
         """
-        rows, origin = np.arange(len(self))[rows], self.origin
-        layout = origin.layout and origin.layout.take(rows)
+        rows = np.arange(len(self))[rows]
+        origin = self.origin
+        layout = None if origin.layout is None else origin.layout.take(rows)
         frame = None if origin.rows is None else origin.rows[rows]
         objects = None if origin.objects is None else origin.objects[rows]
         return replace(
@@ -215,7 +223,7 @@ class Dataset:
 
 
 def with_inputs(data: Dataset, paths: Iterable[str]) -> Dataset:
-    """The dataset, knowing that these files were read for it too."""
+    """The dataset, with these files added to the ones that were read for it."""
     inputs = data.origin.inputs.union(paths)
     if len(inputs) == len(data.origin.inputs):
         return data
@@ -229,12 +237,15 @@ def find_rows(data: Dataset, names: Iterable[str]) -> list[int]:
 
 
 def unmatched(data: Dataset, names: list[str], rows: Iterable[int], source: str) -> list[str]:
-    """The names that `find_rows` placed nowhere. If most are, the list is another dataset's."""
-    lost = [name for name, row in zip(names, rows, strict=True) if row < 0]
-    if 2 * len(lost) > len(names):
+    """The names that `find_rows` could not match.
+
+    If most names match nothing, the list probably belongs to another dataset, and is refused.
+    """
+    missing = [name for name, row in zip(names, rows, strict=True) if row < 0]
+    if 2 * len(missing) > len(names):
         raise WdesError(
-            f"{len(lost):,} of {len(names):,} names in the {source} match no image "
-            f"({listing(lost, 3)}). Check that they are for this dataset, whose ids look like "
+            f"{len(missing):,} of {len(names):,} names in the {source} match no image "
+            f"({listing(missing, 3)}). Check that they are for this dataset, whose ids look like "
             f"{listing(data.ids[:2])}."
         )
-    return lost
+    return missing

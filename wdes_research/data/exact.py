@@ -1,4 +1,4 @@
-"""Writing tables, and knowing our own again, so that they read back cell for cell.
+"""Writing tables, and recognising the ones we wrote, so that they read back cell for cell.
 
 The lenient reader trims cells and sets aside columns that look like no class. Where it would
 misread one of our CSV files, every text cell but the first heading is quoted, which other programs
@@ -21,11 +21,15 @@ from wdes_research.errors import WdesError, listing, require, warn
 
 MARK = "wdes-research"
 QUOTED_HEADER = re.compile(rb'id([,\t])"')
+# Text that the lenient reader would trim or change.
 FRAGILE = re.compile(r"\A\s|\s\Z|[\x00-\x1f\ufeff\ud800-\udfff]")
 FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]*\Z)")
 # What XML cannot hold is written as _xHHHH_, so a literal one needs its underscore escaped.
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9a-fA-F]{4})")
-SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
+# The limits of an Excel sheet.
+SHEET_ROWS = 1_048_575
+SHEET_COLUMNS = 16_384
+CELL_LENGTH = 32_767
 
 
 def _texts(frame: pd.DataFrame) -> list[str]:
@@ -57,21 +61,21 @@ def _write_workbook(path: Path, frame: pd.DataFrame) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.packaging.custom import StringProperty
 
-    book = Workbook(write_only=True)
-    book.custom_doc_props.append(StringProperty(name=MARK, value=_digest(frame)))
-    sheet = book.create_sheet()
+    workbook = Workbook(write_only=True)
+    workbook.custom_doc_props.append(StringProperty(name=MARK, value=_digest(frame)))
+    sheet = workbook.create_sheet()
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
         text_cell = WriteOnlyCell(sheet, NOT_IN_XML.sub(lambda m: f"_x{ord(m[0]):04X}_", value))
-        text_cell.data_type = "s"  # or text that starts with = would be a formula
+        text_cell.data_type = "s"  # otherwise text that starts with = would become a formula
         return text_cell
 
     sheet.append(list(map(cell, frame.columns)))
     for row in frame.itertuples(index=False, name=None):
         sheet.append(list(map(cell, row)))
-    book.save(path)
+    workbook.save(path)
 
 
 def _check_fits(path: Path, frame: pd.DataFrame, texts: list[str]) -> None:
@@ -90,7 +94,8 @@ def write_table(path: PathLike, frame: pd.DataFrame, fragile: bool = False) -> N
 
     A table is `fragile` if its caller knows that a lenient reading would change its meaning.
     """
-    suffix, texts = Path(path).suffix.lower(), _texts(frame)
+    suffix = Path(path).suffix.lower()
+    texts = _texts(frame)
     separator = "\t" if suffix == ".tsv" else ","
     _check_fits(Path(path), frame, texts)
     with atomic(path) as temporary:
@@ -107,7 +112,9 @@ def write_table(path: PathLike, frame: pd.DataFrame, fragile: bool = False) -> N
             frame.to_csv(
                 temporary, index=False, sep=separator, lineterminator="\n", errors="surrogatepass"
             )
-    if suffix not in (".parquet", ".xlsx") and (risky := list(filter(FORMULA.match, texts))):
+    if suffix in (".parquet", ".xlsx"):
+        return
+    if risky := list(filter(FORMULA.match, texts)):
         warn(
             f"{path} holds text that a spreadsheet would run as a formula "
             f"({listing(map(repr, risky), 3)}). To open it in one, save it as .xlsx instead."
@@ -121,24 +128,24 @@ def exact_csv(raw: bytes) -> pd.DataFrame | None:
             text = io.StringIO('"id"' + raw[2:].decode(errors="surrogatepass"), newline="")
             separator = quoted[1].decode()
             header, *rows = csv.reader(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-            cells = [[c if isinstance(c, str) else int(c) for c in row] for row in rows]
+            cells = [[cell if isinstance(cell, str) else int(cell) for cell in row] for row in rows]
             frame = pd.DataFrame(cells, columns=pd.Index(header, dtype=object), dtype=object)
             if _quoted(frame, separator) == raw:
                 return frame
     return None
 
 
-def exact_sheet(sheet: pd.DataFrame, book: Any) -> pd.DataFrame | None:
+def exact_sheet(sheet: pd.DataFrame, workbook: Any) -> pd.DataFrame | None:
     """The table, if this sheet of cells is one that we wrote and nobody has edited."""
     from openpyxl.utils.escape import unescape
 
-    if MARK not in book.custom_doc_props.names:
+    if MARK not in workbook.custom_doc_props.names:
         return None
     header, *rows = (
-        [unescape(c) if isinstance(c, str) else c for c in row] for row in sheet.values
+        [unescape(cell) if isinstance(cell, str) else cell for cell in row] for row in sheet.values
     )
     frame = pd.DataFrame(rows, columns=pd.Index(header, dtype=object), dtype=object)
-    return frame if _digest(frame) == book.custom_doc_props[MARK].value else None
+    return frame if _digest(frame) == workbook.custom_doc_props[MARK].value else None
 
 
 def is_own_parquet(frame: pd.DataFrame) -> bool:

@@ -55,7 +55,8 @@ def synthetic(
     >>> wdes.synthetic(40, 3).counts.shape
     (40, 3)
     """
-    images, classes = whole_number("images", images, 1), whole_number("classes", classes, 1)
+    images = whole_number("images", images, 1)
+    classes = whole_number("classes", classes, 1)
     number("imbalance", imbalance, 0)
     number("rarity", rarity, 0, 1)
     number("cooccurrence", cooccurrence, 0, 1)
@@ -70,6 +71,7 @@ def synthetic(
         source = np.repeat(np.arange(groups), 1 + extra)
     scene = rng.integers(SCENES, size=sources)[source]
 
+    # Each class has a layer: the images that hold the class, and its relative area in each.
     layers = [(np.arange(images), rng.lognormal(0, 0.5, images) * (1 + 2 * imbalance))]
     for label in range(1, classes):
         # A power law from the commonest class down to the rarest, as in real label sets.
@@ -78,8 +80,9 @@ def synthetic(
         affinity = np.where(scene == label % SCENES, 1, 1 - cooccurrence) + 1e-9
         holders = np.argsort(rng.exponential(size=images) / affinity)
         holders = holders[: max(1, round(share * images))]
-        look = rng.lognormal(0, 0.6, sources)[source[holders]]
-        layers.append((holders, look * rng.lognormal(0, 0.6, len(holders)) / label**imbalance))
+        source_scale = rng.lognormal(0, 0.6, sources)[source[holders]]
+        image_scale = rng.lognormal(0, 0.6, len(holders))
+        layers.append((holders, source_scale * image_scale / label**imbalance))
 
     total = np.zeros(images)
     for holders, area in layers:

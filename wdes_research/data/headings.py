@@ -1,4 +1,4 @@
-"""What a table's headings and sums tell: which columns and rows are no counts."""
+"""Recognising the columns and rows of a table that hold no counts, by their headings and sums."""
 
 import re
 from collections.abc import Sequence
@@ -50,10 +50,11 @@ def column_of_totals(counts: Array, void: Array | None) -> int | None:
     if counts.any(axis=0).sum() <= 2 or len(np.unique(counts[:100], axis=0)) <= 3:
         return None
     sums = counts.sum(axis=1)
-    for c in np.flatnonzero(2 * counts[0] >= sums[0]).tolist():
-        extra = 2 * counts[:, c] - sums
-        if not extra.any() or (void is not None and (extra == void).all()):
-            return c
+    for column in np.flatnonzero(2 * counts[0] >= sums[0]).tolist():
+        # A total may include the void pixels, and then exceeds the other columns by just those.
+        excess = 2 * counts[:, column] - sums
+        if not excess.any() or (void is not None and (excess == void).all()):
+            return column
     return None
 
 

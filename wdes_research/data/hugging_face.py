@@ -21,7 +21,7 @@ from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, require, unknown
 
 BATCH = 32  # rows in memory at a time
-FEW_PICTURES = 10  # a dataset's page may have so many beside its shards
+FEW_PICTURES = 10  # fewer loose pictures than this are taken to illustrate the dataset's card
 SHARD = re.compile(r"-\d+(-of-\d+.*)?$")
 NUMBERED = re.compile(r"(.+)-(\d+)-of-(\d+).*")
 # The words by which `datasets.load_dataset` knows a part in the name of a folder or a file.
@@ -38,7 +38,7 @@ def _parquet() -> Any:
     return require("pyarrow.parquet", "parquet", "A Parquet file")
 
 
-def _pictures(schema: Any) -> list[str]:
+def _image_columns(schema: Any) -> list[str]:
     return [field.name for field in schema if re.match(r"struct<.*\bbytes: ", str(field.type))]
 
 
@@ -49,11 +49,13 @@ def is_in_memory(source: Any) -> bool:
 
 def shards(source: Source) -> list[Path]:
     """The Parquet files of a source that hold images, if it has no image files of its own."""
+    if len(source.rasters) >= FEW_PICTURES:
+        return []
     files = []
-    for file in source.ending(".parquet") if len(source.rasters) < FEW_PICTURES else ():
+    for file in source.ending(".parquet"):
         parquet = _parquet()
         try:
-            if _pictures(parquet.read_schema(file)):
+            if _image_columns(parquet.read_schema(file)):
                 files.append(file)
         except (OSError, ValueError) as error:
             raise WdesError(f"Cannot read {file} ({error}). Copy it again.") from error
@@ -73,12 +75,13 @@ def _part_of(file: Path, source: Source) -> tuple[tuple[str, ...], str]:
         for word in re.split(r"[-._ 0-9]+", step):
             if word in PART_WORDS:
                 return tuple(folders[:depth]), PART_WORDS[word]
-    is_named = file.stem.isdigit() or NUMBERED.fullmatch(file.stem)  # the dataset's card lists it
+    # A numbered shard is named after its part, even if that name is not a usual one.
+    is_named = file.stem.isdigit() or NUMBERED.fullmatch(file.stem)
     return tuple(folders), _spelt_part(file) if is_named else ""
 
 
-def _check_whole(files: list[Path]) -> None:
-    """Without one shard, the rows after it would get the numbers of other rows."""
+def _check_no_shard_missing(files: list[Path]) -> None:
+    """Refuse a part that lacks a shard, because the rows after the gap would get wrong ids."""
     present = defaultdict(set)
     for file in files:
         if match := NUMBERED.fullmatch(file.stem):
@@ -86,7 +89,8 @@ def _check_whole(files: list[Path]) -> None:
     for (start, total), numbers in present.items():
         first = int(int(total) in numbers)  # some tools count from 1
         absent = (n for n in range(first, first + int(total)) if n not in numbers)
-        if (number := next(absent, None)) is not None:
+        number = next(absent, None)
+        if number is not None:
             raise WdesError(
                 f"it has {len(numbers):,} of the {int(total):,} shards of {start.name}, and lacks "
                 f"{start}-{number:0{len(total)}}-of-{total}. Download the rest. To read only "
@@ -102,7 +106,7 @@ def of_shards(files: list[Path], source: Source) -> Batches:
         folders = listing(sorted({file.parent for file in files}))
         raise WdesError(f"it holds several datasets, in {folders}. Give one of them")
     if source.path.is_dir():
-        _check_whole(files)
+        _check_no_shard_missing(files)
     note_read(files)
     for file, (_, part) in places.items():
         part = part or (_spelt_part(file) if named else "train")
@@ -112,14 +116,16 @@ def of_shards(files: list[Path], source: Source) -> Batches:
 
 def of_memory(source: Any) -> Batches:
     """The rows of a dataset, or of each in a `DatasetDict`, with their images not decoded."""
-    for part, rows in source.items() if isinstance(source, Mapping) else [("", source)]:
+    parts = source.items() if isinstance(source, Mapping) else [("", source)]
+    for part, rows in parts:
         batches = rows.with_format("arrow").iter(BATCH)
         yield from ((str(part), str(part), batch) for batch in batches)
 
 
 def _columns(schema: Any, key: str | None) -> dict[str, str]:
     """The columns of the masks and of the photos, by the folder that each is written to."""
-    if not (pictures := _pictures(schema)):
+    pictures = _image_columns(schema)
+    if not pictures:
         raise WdesError(f"none of {listing(schema.names)} holds images. Cast the masks to Image")
     if key is not None and key not in pictures:
         raise unknown("column of images", key, pictures)
@@ -137,13 +143,15 @@ def _content(cell: Any, where: str) -> tuple[bytes, str]:
     """A cell's image, and the suffix of its format. A cell may only name a file."""
     if not cell or not (cell["bytes"] or (cell["path"] and Path(cell["path"]).is_file())):
         raise WdesError(f"{where} holds no image. Fill it in, or filter such rows out")
-    note_read([] if cell["bytes"] else [cell["path"]])
-    content = cell["bytes"] or Path(cell["path"]).read_bytes()
+    content = cell["bytes"]
+    if not content:
+        note_read([cell["path"]])
+        content = Path(cell["path"]).read_bytes()
     try:
         with Image.open(io.BytesIO(content)) as image:
             return content, str(image.format).lower().replace("mpo", "jpg")
     except (UnidentifiedImageError, Image.DecompressionBombError):
-        return content, "tif"  # the one kind that may hold what Pillow cannot open
+        return content, "tif"  # only the TIFF reader may still open what Pillow cannot
 
 
 def unpack(
@@ -155,7 +163,7 @@ def unpack(
 ) -> pd.DataFrame:
     """Write masks/PART/ROW and images/PART/ROW. Returns the plain columns, by file and id."""
     rows = {}
-    room = 1e6 * options.max_archive_mb
+    bytes_left = 1e6 * options.max_archive_mb
     numbers = Counter[str]()
     spelt_numbers = Counter[str]()
     unlabelled = defaultdict(list)
@@ -172,13 +180,16 @@ def unpack(
                 if row[columns["masks"]] is None:
                     unlabelled[part].append(f"the {columns['masks']} of row {name}")
                     continue
-                for home, column in columns.items():
+                for role_folder, column in columns.items():
                     content, suffix = _content(row[column], f"the {column} of row {name}")
-                    if (room := room - len(content)) < 0:
+                    bytes_left -= len(content)
+                    if bytes_left < 0:
                         raise WdesError("it unpacks to more than the limit. Raise --max-archive-mb")
-                    (archive.folder / home / folder).mkdir(parents=True, exist_ok=True)
-                    (archive.folder / home / f"{file}.{suffix}").write_bytes(content)
-                facts = {k: v for k, v in row.items() if isinstance(v, str | int | float)}
+                    (archive.folder / role_folder / folder).mkdir(parents=True, exist_ok=True)
+                    (archive.folder / role_folder / f"{file}.{suffix}").write_bytes(content)
+                facts = {
+                    key: value for key, value in row.items() if isinstance(value, str | int | float)
+                }
                 rows[file, name, other_name] = facts
         for part, cells in unlabelled.items():
             if len(cells) < numbers[part] or not rows:

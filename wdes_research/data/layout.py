@@ -15,9 +15,9 @@ class Item(NamedTuple):
     images: tuple[Path, ...] = ()  # its photo, or a file for each channel
     record: Any = None  # COCO's file and the image's id there; nnU-Net's name for the case
     extent: tuple[float, ...] = ()  # on a map: left, bottom, right, top
-    classes: tuple[str, ...] = ()  # of its label files, where their paths give them
+    classes: tuple[str, ...] = ()  # the class of each label file, if the paths name classes
     other_parts: tuple[str, ...] = ()  # further parts whose files list it too
-    other_name: str = ""  # by which a stored split may call it
+    other_name: str = ""  # a second name by which a stored split may refer to it
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Layout:
     lists: Path | None = None  # the file that gives its parts, where folders do not decide
     description: Path | None = None  # a YOLO dataset's YAML file
     layered: bool = False  # whether an image's labels may lie in several masks
-    archive: Any = None  # the zip file that was unpacked to `source`, which lasts as long as this
+    archive: Any = None  # the unpacked zip file; this reference keeps its temporary folder alive
 
     @property
     def has_photos(self) -> bool:

@@ -9,14 +9,21 @@ from pathlib import Path
 
 from wdes_research.data.paths import LEGENDS, MASK_SUFFIX, bare, is_photo, part_of, role_of
 
-LABEL, PHOTO, NAMES, ANNOTATIONS = "label", "photo", "class names", "annotations"
-LIST, PASSED_OVER = "list", "passed over"
-LIKE_LABELS, LIKE_NAMES = "it looks like labels", "it looks like class names"
+# The roles that a file can have.
+LABEL = "label"
+PHOTO = "photo"
+NAMES = "class names"
+ANNOTATIONS = "annotations"
+LIST = "list"
+PASSED_OVER = "passed over"
+# The notes on an unused file that may matter.
+LIKE_LABELS = "it looks like labels"
+LIKE_NAMES = "it looks like class names"
+UNKNOWN = "it is of no kind that this format has"
 NO_DATA = re.compile(
     r"(?i)thumbs\.db|desktop\.ini|(readme|licen[cs]e|copying).*|"
     r".*\.(md|pdf|py|m|sh|ipynb|html?|cache|log|aux\.xml|[tp][fg]w|prj|ovr)"
 )
-UNKNOWN = "it is of no kind that this format has"
 NAMES_FILE = re.compile(r"(?i).*(label|class|categor|palette|colou?r).*\.(txt|csv|json|ya?ml)")
 # Kinds of file that are made for labels, or for arrays.
 LABELS_FILE = re.compile(r"(?i).*\.((geo)?json|jsonl|xml|shp|gpkg|kml|h5|hdf5?|pkl|roi|xcf|svg)")
@@ -25,7 +32,7 @@ Fate = tuple[str, str]  # a role, and a note: the image's id, or why the file wa
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ledger:
-    """The files of a source, and the fates that its reader gave to some of them, by path."""
+    """The files of a source, and what its reader used each of them for."""
 
     root: Path
     files: Sequence[Path]
@@ -36,8 +43,9 @@ class Ledger:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def _guess(self, file: Path) -> Fate:
-        """The fate of a file that no reader took."""
-        folders, name = file.parts[len(self.root.parts) : -1], file.name
+        """The role and the note of a file that no reader used, judged by its path."""
+        folders = file.parts[len(self.root.parts) : -1]
+        name = file.name
         if NO_DATA.fullmatch(name):
             return PASSED_OVER, "it holds no labels"
         if file.stem.lower() in LEGENDS or file.suffix.lower() == ".names":
@@ -47,7 +55,8 @@ class Ledger:
         ):
             return LIST, "a split, which audit reads"
         role = role_of(folders)[0]
-        if role == "masks" or MASK_SUFFIX.search(Path(bare(name)).stem if role != "photos" else ""):
+        has_mask_suffix = role != "photos" and MASK_SUFFIX.search(Path(bare(name)).stem)
+        if role == "masks" or has_mask_suffix:
             return PASSED_OVER, LIKE_LABELS
         if is_photo(file):
             return PASSED_OVER, "a picture without labels"
@@ -56,19 +65,28 @@ class Ledger:
         return PASSED_OVER, LIKE_LABELS if LABELS_FILE.fullmatch(name) else UNKNOWN
 
     def unused(self) -> dict[str, Counter[str]]:
-        """The unused files that may hold labels or names, by why they may, and by folder."""
-        unused = {why: Counter[str]() for why in (LIKE_NAMES, LIKE_LABELS, UNKNOWN)}
+        """Count the unused files that may hold labels or class names, by note and by folder."""
+        unused = {note: Counter[str]() for note in (LIKE_NAMES, LIKE_LABELS, UNKNOWN)}
         for file in self.files:
-            if str(file) not in self.fates and (why := self._guess(file)[1]) in unused:
-                steps = file.parts[len(self.root.parts) : -1]
-                telling = role_of(steps)[1]
-                steps = steps[: steps.index(telling) + 1] if telling else steps[:1]
-                kind = "/".join((*steps, f"*{file.suffix}"))
-                unused[why][self._name(file) if why == LIKE_NAMES or not steps else kind] += 1
+            if str(file) in self.fates:
+                continue
+            _, note = self._guess(file)
+            if note not in unused:
+                continue
+            folders = file.parts[len(self.root.parts) : -1]
+            if note == LIKE_NAMES or not folders:
+                unused[note][self._name(file)] += 1
+                continue
+            _, role_folder = role_of(folders)
+            depth = folders.index(role_folder) + 1 if role_folder else 1
+            pattern = "/".join((*folders[:depth], f"*{file.suffix}"))
+            unused[note][pattern] += 1
         return unused
 
     def _hidden(self) -> Iterator[str]:
-        for root, folders, names in os.walk(self.root) if self.whole else ():
+        if not self.whole:
+            return
+        for root, folders, names in os.walk(self.root):
             hidden = [name for name in folders if name[0] == "." or name == "__MACOSX"]
             folders[:] = [name for name in folders if name not in hidden]
             yield from (self._name(Path(root, name)) + "/" for name in hidden)

@@ -28,12 +28,15 @@ from wdes_research.errors import WdesError, WdesWarning, refuse_unknown
 from wdes_research.options import ReadKeywords
 
 
-def _refuse_idle(source: object, kind: str, given: dict[str, Any], idle: Iterable[str]) -> None:
-    if names := [name for name in idle if given.get(name)]:
+def _refuse_options(
+    source: object, kind: str, given: dict[str, Any], unusable: Iterable[str]
+) -> None:
+    """Refuse any of the `unusable` options that was given, so that none is silently ignored."""
+    if names := [name for name in unusable if given.get(name)]:
         raise WdesError(f"{source} is {kind}, which has no use for {names[0]}. Leave it out.")
 
 
-def _claimed(path: Path) -> Component | None:
+def _plugin_for(path: Path) -> Component | None:
     """The user's reader that detects a path, if there is one."""
     for reader in READERS.all().values():
         detect = reader.traits.detect
@@ -43,10 +46,16 @@ def _claimed(path: Path) -> Component | None:
 
 
 def _detect(source: Source, skip: tuple[str, ...] = ()) -> Component:
-    if plugin := _claimed(source.path):
+    if plugin := _plugin_for(source.path):
         return plugin
-    readers = [r for r in READERS.all().values() if r.builtin and r.name not in skip]
-    ranks = {r.name: r.traits.rank(source) for r in readers if r.traits.detect(source)}
+    readers = [
+        reader for reader in READERS.all().values() if reader.builtin and reader.name not in skip
+    ]
+    ranks = {
+        reader.name: reader.traits.rank(source)
+        for reader in readers
+        if reader.traits.detect(source)
+    }
     best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) == 1:
         return READERS.resolve(best[0])
@@ -62,7 +71,7 @@ def _detect(source: Source, skip: tuple[str, ...] = ()) -> Component:
 
 
 def _read_by_plugin(reader: Component, source: Source) -> Dataset:
-    note_read(source.files)  # there is no telling which of them it opens
+    note_read(source.files)  # we cannot know which files a plugin opens, so all count as inputs
     answer = reader.start()(source.path)
     try:
         data = answer if isinstance(answer, Dataset) else from_counts(answer)
@@ -72,33 +81,48 @@ def _read_by_plugin(reader: Component, source: Source) -> Dataset:
     return relabel(data, source.options)
 
 
-def _read(source: Source, given: dict[str, Any]) -> Dataset:
-    if documents := chosen_documents(source):
-        source, given = documents, {**given, "masks": None}
-    is_open = "format" not in given and not _claimed(source.path)
-    if is_open and (files := hugging_face.shards(source)):
-        beside = source.ending(".json", ".txt")
-        return _read_rows(
-            hugging_face.of_shards(files, source), source.path, source.options, given, beside
-        )
-    named = given.get("format", "masks" if given.get("masks") or given.get("layout") else None)
-    skip = ("masks", "per-class") if documents else ()
-    reader = _detect(source, skip) if named is None else READERS.resolve(named)
-    taken = (reader.traits.takes or ()) if reader.builtin else ("classes",)
-    idle = [name for name in PARTICULAR if name not in taken]
-    if source.options.counts_objects and (reader.name == "counts" or not reader.builtin):
-        idle.append("measure")
-    stated = {**given, "classes": source.options.classes is not None}
-    _refuse_idle(source.name, f"read as {reader.name}", stated, idle)
-    if not reader.builtin:
-        data = _read_by_plugin(reader, source)
+def _choose_reader(source: Source, given: dict[str, Any], skip: tuple[str, ...]) -> Component:
+    """The reader that the options name or imply, or else the one that detects the source."""
+    if "format" in given:
+        reader = READERS.resolve(given["format"])
+    elif given.get("masks") or given.get("layout"):
+        reader = READERS.resolve("masks")
     else:
-        try:
-            data = reader(source.read_as(reader.name))
-        except UnclearLayout as error:
-            has_masks = reader.name in ("masks", "per-class")
-            message = f"{error}\n{pair_guess.offer(source)}" if has_masks else str(error)
-            raise (UnclearLayout if has_masks else WdesError)(message) from None
+        reader = _detect(source, skip)
+    accepted = (reader.traits.takes or ()) if reader.builtin else ("classes",)
+    unusable = [name for name in PARTICULAR if name not in accepted]
+    if source.options.counts_objects and (reader.name == "counts" or not reader.builtin):
+        unusable.append("measure")
+    stated = {**given, "classes": source.options.classes is not None}
+    _refuse_options(source.name, f"read as {reader.name}", stated, unusable)
+    return reader
+
+
+def _read_by_builtin(reader: Component, source: Source) -> Dataset:
+    try:
+        data: Dataset = reader(source.read_as(reader.name))
+    except UnclearLayout as error:
+        # A table of pairs helps only where the labels are mask files.
+        if reader.name in ("masks", "per-class"):
+            raise UnclearLayout(f"{error}\n{pair_guess.offer(source)}") from None
+        raise WdesError(str(error)) from None
+    return data
+
+
+def _read(source: Source, given: dict[str, Any]) -> Dataset:
+    skip: tuple[str, ...] = ()
+    if documents := chosen_documents(source):
+        source = documents
+        given = {**given, "masks": None}
+        skip = ("masks", "per-class")
+    if "format" not in given and not _plugin_for(source.path):
+        shards = hugging_face.shards(source)
+        if shards:
+            beside = source.ending(".json", ".txt")
+            batches = hugging_face.of_shards(shards, source)
+            return _read_hugging_face(batches, source.path, source.options, given, beside)
+    reader = _choose_reader(source, given, skip)
+    data = _read_by_builtin(reader, source) if reader.builtin else _read_by_plugin(reader, source)
     if data.origin.ledger is None:
         fates = dict.fromkeys(map(str, source.files), (ANNOTATIONS, f"read as {reader.name}"))
         ledger = Ledger(source.folder, (), fates, source.path.is_dir())
@@ -125,10 +149,10 @@ def _read_zip(path: Path, options: ReadOptions, given: dict[str, Any]) -> Datase
     return _read_unpacked(archive, inner, options, given)
 
 
-def _read_rows(
+def _read_hugging_face(
     batches: Any, path: Path, options: ReadOptions, given: dict[str, Any], beside: list[Path]
 ) -> Dataset:
-    _refuse_idle(path, "a Hugging Face dataset", given, ("format", *PARTICULAR))
+    _refuse_options(path, "a Hugging Face dataset", given, ("format", *PARTICULAR))
     archive = Unpacked(path)
     notes: list[str] = []
     rows = hugging_face.unpack(batches, archive, options, beside, notes)
@@ -146,7 +170,9 @@ def guess_pairs(source: PathLike, table: PathLike, **options: Any) -> pd.DataFra
         with warnings.catch_warnings(action="ignore", category=WdesWarning):
             data = load(source, **options)
     except WdesError:
-        settings = ReadOptions(**{k: v for k, v in options.items() if v is not None})
+        settings = ReadOptions(
+            **{name: value for name, value in options.items() if value is not None}
+        )
         rows = pair_guess.rows_guessed(Source(Path(source).expanduser(), settings))
     else:
         rows = pair_guess.rows_as_read(data)
@@ -194,25 +220,35 @@ def load(
     if write_pairs is not None:
         guess_pairs(source, write_pairs, ignore=ignore, classes=classes, **options)
         source = write_pairs
-        options = {k: v for k, v in options.items() if k not in ("format", "masks", "layout")}
+        options = {
+            name: value
+            for name, value in options.items()
+            if name not in ("format", "masks", "layout")
+        }
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, str) and source.startswith("dataset:"):
         from wdes_research.data.published.tables import published
 
         data = published(source.removeprefix("dataset:"), load, given.get("progress"))
-        idle = [name for name in READ_OPTIONS if name not in ("remap", "cache", "scheduler")]
-        _refuse_idle(source, "a count table", dict.fromkeys(given, True), idle)
+        unusable = [name for name in READ_OPTIONS if name not in ("remap", "cache", "scheduler")]
+        _refuse_options(source, "a count table", dict.fromkeys(given, True), unusable)
         return relabel(data, ReadOptions(ignore=ignore, classes=classes, **given))
     settings = ReadOptions(ignore=ignore, classes=classes, **given)
     if hugging_face.is_in_memory(source):
-        return _read_rows(hugging_face.of_memory(source), Path("dataset"), settings, given, [])
+        return _read_hugging_face(
+            hugging_face.of_memory(source), Path("dataset"), settings, given, []
+        )
     path = Path(source).expanduser()
     try:
         if not path.exists():
             raise WdesError(f"{source} does not exist. Give a folder of labels or a count table.")
         with recording() as read:
             plugin = "format" in given and not READERS.resolve(given["format"]).builtin
-            if path.suffix.lower() == ".zip" and path.is_file() and not (plugin or _claimed(path)):
+            if (
+                path.suffix.lower() == ".zip"
+                and path.is_file()
+                and not (plugin or _plugin_for(path))
+            ):
                 data = _read_zip(path, settings, given)
             else:
                 data = _read(Source(path, settings), given)
@@ -235,12 +271,20 @@ def as_dataset(data: Any, **options: Any) -> Dataset:
 
 def photo_options(reading: Any, jobs: int | None, progress: bool | None) -> ReadOptions:
     """The options of `load` that also say how photos are read."""
-    cache, scheduler = reading.get("cache") is not False, reading.get("scheduler")
+    cache = reading.get("cache") is not False
+    scheduler = reading.get("scheduler")
     return ReadOptions(cache=cache, scheduler=scheduler, jobs=jobs, progress=progress)
 
 
 def loaded(data: Any, reading: Any, jobs: int | None, progress: bool | None) -> Any:
-    """The dataset. One that is already loaded may still have its photos read on a cluster."""
+    """The dataset, loaded if it is a path.
+
+    `cache` and `scheduler` are allowed with a loaded dataset too, since they also apply to photos.
+    """
     is_path = isinstance(data, str) or hasattr(data, "__fspath__")
-    applicable = {k: v for k, v in reading.items() if is_path or k not in ("cache", "scheduler")}
+    applicable = {
+        name: value
+        for name, value in reading.items()
+        if is_path or name not in ("cache", "scheduler")
+    }
     return as_dataset(data, jobs=jobs, progress=progress, **applicable)

@@ -92,7 +92,9 @@ def from_masks(
     if isinstance(masks, str):
         raise WdesError(f"from_masks takes masks, not a path. Use load({masks!r}).")
     if isinstance(masks, Mapping):
-        ids, masks = list(masks) if ids is None else ids, masks.values()
+        if ids is None:
+            ids = list(masks)
+        masks = masks.values()
     options = ReadOptions(ignore=ignore, remap=remap, channel=channel, snap=snap, measure=measure)
     readings = []
     for position, item in enumerate(_items(masks)):

@@ -16,12 +16,13 @@ def read_numbers(cells: list[str]) -> Array:
     """
     text = pd.Series(cells, dtype=object).str.normalize("NFKC").str.replace("\u2212", "-")
     text = text.str.replace(SPACED_THOUSANDS, "", regex=True)
-    point, comma = text.str.fullmatch(WITH_POINT), text.str.fullmatch(WITH_COMMA)
+    fits_point = text.str.fullmatch(WITH_POINT)
+    fits_comma = text.str.fullmatch(WITH_COMMA)
     filled = text != ""
-    if comma[filled].all() and not point[filled].all():
+    if fits_comma[filled].all() and not fits_point[filled].all():
         text = text.str.replace(".", "").str.replace(",", ".")
     else:
-        text = text.mask(point, text.str.replace(",", ""))
+        text = text.mask(fits_point, text.str.replace(",", ""))
     return pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=float("nan"))
 
 
@@ -30,6 +31,7 @@ def unclear_points(cells: pd.Series) -> pd.Series:
 
     There are none if another cell shows that the point marks decimals.
     """
-    point, comma = cells.str.fullmatch(WITH_POINT), cells.str.fullmatch(WITH_COMMA)
-    settled = cells.str.fullmatch(r"(0|\d{4,})\.\d+").any()
-    return cells[point & comma & cells.str.contains(".", regex=False) & (not settled)]
+    fits_both = cells.str.fullmatch(WITH_POINT) & cells.str.fullmatch(WITH_COMMA)
+    has_point = cells.str.contains(".", regex=False)
+    point_is_decimal = cells.str.fullmatch(r"(0|\d{4,})\.\d+").any()
+    return cells[fits_both & has_point & (not point_is_decimal)]

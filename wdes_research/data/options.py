@@ -1,4 +1,4 @@
-"""What a reader is told."""
+"""The options that the readers take."""
 
 import re
 from dataclasses import dataclass, fields
@@ -10,6 +10,20 @@ from wdes_research.errors import WdesError, positive, unknown
 INTERNAL = ("keep_pixels", "only_pixels")
 CHANNELS = ("r", "g", "b", "a", "colour", "index", "each", "slices")
 CHOICES = {"overlap": ("smaller", "later", "union"), "measure": ("pixels", "objects")}
+
+
+def _parse_channel(given: Any) -> int | str:
+    """A channel as its number, or as one of the words in CHANNELS that name no single channel."""
+    channel = str(given).lower().replace("color", "colour")
+    if channel in ("red", "green", "blue", "alpha"):
+        channel = channel[0]
+    if channel in ("r", "g", "b", "a"):
+        return "rgba".index(channel)
+    if channel.isdigit():
+        return int(channel)
+    if channel not in CHANNELS:
+        raise unknown("channel", given, [*CHANNELS, "a number"])
+    return channel
 
 
 @dataclass(frozen=True)
@@ -39,8 +53,9 @@ class ReadOptions:
     overlap: str | None = None
     measure: str = "pixels"
     max_archive_mb: float = 20_000
-    keep_pixels: bool = False  # set by a reader that goes on to use a mask, and never by a user
-    only_pixels: bool = False  # likewise, where the mask's own tally is not needed
+    # The last two are set by our own code, and never by a user.
+    keep_pixels: bool = False  # the caller needs the mask's pixels as well as its counts
+    only_pixels: bool = False  # the caller needs the pixels, and the counts may be skipped
 
     def __post_init__(self) -> None:
         cores(self.jobs)
@@ -52,12 +67,7 @@ class ReadOptions:
         if self.layout is not None and self.masks is not None:
             raise WdesError("layout and masks both say which files are labels. Give one of them.")
         if self.channel is not None:
-            channel = str(self.channel).lower().replace("color", "colour")
-            channel = channel[0] if channel in ("red", "green", "blue", "alpha") else channel
-            if channel not in CHANNELS and not channel.isdigit():
-                raise unknown("channel", self.channel, [*CHANNELS, "a number"])
-            number = "rgba".index(channel) if channel in CHANNELS[:4] else channel
-            object.__setattr__(self, "channel", int(number) if str(number).isdigit() else channel)
+            object.__setattr__(self, "channel", _parse_channel(self.channel))
         if self.image_size is not None:
             sides = re.fullmatch(r"\W*([1-9]\d*)[x, ]+([1-9]\d*)\W*", str(self.image_size))
             if not sides:
@@ -83,5 +93,6 @@ class ReadOptions:
 
 
 LOAD_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name not in INTERNAL)
-# Those that `split`, `audit`, `export` and `ablate` pass on; they have jobs of their own.
+# The options that `split`, `audit`, `export` and `ablate` pass on to `load`.
+# Those calls have `jobs` and `progress` as arguments of their own.
 READ_OPTIONS = tuple(name for name in LOAD_OPTIONS if name not in ("jobs", "progress"))

@@ -13,7 +13,7 @@ PART_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "test
 RASTER = re.compile(
     r"\.(png|jpe?g|tiff?|bmp|gif|webp|np[yz]|nii(\.gz)?|(seg\.)?nrrd|mat|mh[ad])$", re.I
 )
-# With the kinds that hold photos, but no masks.
+# RASTER's formats, and those that are used for photos but never for masks.
 PICTURE = re.compile(
     RASTER.pattern
     + r"|\.(avif|jp[2cefx]|j2[ck]|jfif|mpo|p[bgpnf]m|tga|pcx|qoi|sgi|psd|dds|dib|apng"
@@ -36,7 +36,7 @@ LABEL_FOLDER = re.compile(
 IMAGE_FOLDER = re.compile(
     r"(\w+[_-])?(images?|imgs?|photos?)([_-]\w+|T[rs]|Val)?|JPEGImages|leftImg8bit", re.I
 )
-MASK_SUFFIX = re.compile(  # or prefix
+MASK_SUFFIX = re.compile(  # the first alternative is a prefix, as in mask_001
     r"^(?:masks?|labels?|seg|segmentation|gt)[_.-](?=\d)|"
     r"(?:^|[_.-])(?:masks?|labels?|seg|segmentation|gt|anno?t?|annotation)$|_[LP]$|_manual\d$"
     r"|_gt(?:Fine|Coarse)_label(?:Train)?Ids$|_(?:Mask|Label|Segmentation|GT)$"
@@ -44,7 +44,7 @@ MASK_SUFFIX = re.compile(  # or prefix
 
 
 class UnclearLayout(WdesError):
-    """The names do not show which files are masks, or whose. A table of pairs always does."""
+    """The file names do not show which files are masks, or which photo each belongs to."""
 
 
 def bare(name: str) -> str:
@@ -66,11 +66,14 @@ def list_files(folder: Path) -> list[Path]:
     files: list[Path] = []
     seen = set()
     for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(root)) in seen:
+        real = os.path.realpath(root)
+        if real in seen:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(n for n in folders if not n.startswith(".") and n != "__MACOSX")
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name != "__MACOSX"
+        )
         here = Path(root)
         files += [here / name for name in sorted(names) if not name.startswith(".")]
     return files
@@ -87,7 +90,7 @@ def part_of(steps: Sequence[str]) -> str:
 
 
 def role_of(folders: Sequence[str]) -> tuple[str, str]:
-    """Whether the innermost telling folder holds "masks" or "photos", and its name."""
+    """The role of the innermost folder that has one, "masks" or "photos", and its name."""
     for step in reversed(folders):
         if LABEL_FOLDER.fullmatch(step):
             return "masks", step
@@ -101,7 +104,7 @@ def _is_role(step: str) -> bool:
 
 
 def below_role(paths: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Paths less the start that they share, up to a folder such as `masks` or `images`."""
+    """The paths without their common leading folders, up to one such as `masks` or `images`."""
     levels = map(set, zip(*{path[:-1] for path in paths}, strict=False))
     shared = [level.pop() for level in takewhile(lambda level: len(level) == 1, levels)]
     cut = max((n + 1 for n, step in enumerate(shared) if _is_role(step)), default=0)
@@ -109,26 +112,39 @@ def below_role(paths: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
 
 
 def make_ids(paths: Sequence[tuple[str, ...]], owners: Sequence[object]) -> list[str]:
-    """An id for each path, without the folders that only name a part or a role, if it can be."""
+    """The shortest distinct ids for some paths.
+
+    Folders that only name a part or a role are left out, unless ids would then be equal.
+    `owners` holds what an error message calls each path.
+    """
     folders = {path[:-1] for path in paths}
-    partless = {f: tuple(s for s in f if s.lower() not in PART_FOLDERS) for f in folders}
-    short = below_role([(*partless[path[:-1]], path[-1]) for path in paths])
     roles = {step for folder in folders for step in folder if _is_role(step)}
-    shortest = [(*(step for step in path[:-1] if step not in roles), path[-1]) for path in short]
-    parted = [(*(s for s in path[:-1] if s not in roles), path[-1]) for path in below_role(paths)]
-    for candidates in (shortest, parted, below_role(paths)):
+
+    def without_roles(path: tuple[str, ...]) -> tuple[str, ...]:
+        return (*(step for step in path[:-1] if step not in roles), path[-1])
+
+    without_parts = {
+        folder: tuple(step for step in folder if step.lower() not in PART_FOLDERS)
+        for folder in folders
+    }
+    short = below_role([(*without_parts[path[:-1]], path[-1]) for path in paths])
+    full = below_role(paths)
+    for candidates in (map(without_roles, short), map(without_roles, full), full):
         ids = ["/".join(path) for path in candidates]
         if len(set(ids)) == len(ids):
             return ids
-    first: dict[str, int] = {}
-    row = next(n for n, name in enumerate(ids) if first.setdefault(name, n) != n)
-    rivals = owners[first[ids[row]]], owners[row]
-    suffixes = {owner.suffix for owner in rivals if isinstance(owner, Path)}
+    first_row: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if name in first_row:
+            break
+        first_row[name] = row
+    clashing = owners[first_row[ids[row]]], owners[row]
+    suffixes = {owner.suffix for owner in clashing if isinstance(owner, Path)}
     remedy = "Rename one of them"
     if len(suffixes) > 1:
         likelier = ".png" if ".png" in suffixes else max(suffixes)
         remedy = f"Say which kind are the masks, as in --masks '*{likelier}'"
-    raise UnclearLayout(f"{rivals[0]} and {rivals[1]} share the id {ids[row]!r}. {remedy}.")
+    raise UnclearLayout(f"{clashing[0]} and {clashing[1]} share the id {ids[row]!r}. {remedy}.")
 
 
 def matches(file: Path, folder: Path, pattern: str) -> bool:

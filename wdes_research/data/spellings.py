@@ -25,20 +25,25 @@ def alike(names: Iterable[str], ignored: str = MARKS) -> list[str]:
 
 def warn_of_alike(names: Iterable[str], what: str, same: str) -> None:
     """Warn where a typing slip may have made two groups, or two categories, of one."""
-    if twins := alike(names):
+    if similar := alike(names):
         warn(
-            f"The {what} {listing(twins, 4)} differ only in case or spaces, and count as "
+            f"The {what} {listing(similar, 4)} differ only in case or spaces, and count as "
             f"different. If they are one {same}, spell them alike."
         )
 
 
 def unified(names: list[str], what: str) -> list[str]:
     """Names with one spelling for those that differ only in case, spaces or Unicode form."""
-    firsts: dict[str, str] = {}
-    meant = {name: firsts.setdefault(spelling(name), name) for name in sorted(set(names) - {""})}
-    if changed := [f"{name!r} as {first!r}" for name, first in meant.items() if name != first]:
+    first_by_spelling: dict[str, str] = {}
+    unified_names = {
+        name: first_by_spelling.setdefault(spelling(name), name)
+        for name in sorted(set(names) - {""})
+    }
+    if changed := [
+        f"{name!r} as {first!r}" for name, first in unified_names.items() if name != first
+    ]:
         warn(
             f"Some {what} differ only in case or spaces, and count as one: {listing(changed, 3)}. "
             "If they are different, rename them."
         )
-    return [meant.get(name, name) for name in names]
+    return [unified_names.get(name, name) for name in names]

@@ -28,32 +28,34 @@ def _header_row(rows: list[list[str]]) -> int | None:
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled), default=0)
     for start, (row, cells) in enumerate(zip(rows, filled, strict=True)):
-        # A header may have one unnamed column, or one name if the table has only one column.
-        named = len(cells) > 1 or (
-            len(cells) == 1 and (widest == 1 or (widest == 2 and not row[0]))
-        )
+        # A header names at least two columns. One name is enough if the table has only one
+        # column, or if it has two and the first is an unnamed index.
+        one_is_enough = widest == 1 or (widest == 2 and not row[0])
+        named = len(cells) > 1 or (len(cells) == 1 and one_is_enough)
         if named and not (row[0].startswith("#") and len(cells) < widest):
             return start
     return None
 
 
 def _find_header(text: str) -> tuple[str, str]:
-    """The separator, and the text from the header on: titles and comments above it are passed."""
-    text = re.sub(r"\A```\w*\n|\n```\s*\Z", "", text) if text.startswith("```") else text
-    if heading := re.match(r"id([,\t])", text):  # as we write it, whatever the ids below hold
+    """The separator, and the text from the header on, without titles and comments above it."""
+    if text.startswith("```"):
+        text = re.sub(r"\A```\w*\n|\n```\s*\Z", "", text)
+    # A header like ours gives the separator, even if the ids below it are full of other ones.
+    if heading := re.match(r"id([,\t])", text):
         return heading[1], text
-    given = re.match(r"sep=(.)\n", text)  # Excel's note to itself
-    lines = text[given.end() if given else 0 :].split("\n", PREAMBLE)
+    declared = re.match(r"sep=(.)\n", text)  # Excel may name the separator on the first line
+    if declared:
+        text = text[declared.end() :]
+    lines = text.split("\n", PREAMBLE)
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines[:PREAMBLE]]
     filled = [line for line in unquoted if line.strip() and not line.startswith("#")] or [""]
-    separator = (
-        given[1] if given else max(SEPARATORS, key=lambda s: median_low(n.count(s) for n in filled))
-    )
-    separator = (
-        separator
-        if any(separator in line for line in filled)
-        else max(SEPARATORS, key=filled[0].count)
-    )
+    if declared:
+        separator = declared[1]
+    else:
+        separator = max(SEPARATORS, key=lambda mark: median_low(row.count(mark) for row in filled))
+    if not any(separator in line for line in filled):
+        separator = max(SEPARATORS, key=filled[0].count)
     start = _header_row([line.split(separator) for line in lines[:PREAMBLE]])
     return separator, "" if start is None else "\n".join(lines[start:])
 
@@ -74,7 +76,9 @@ def _read_delimited(path: Path, text: str, is_text: IsText) -> pd.DataFrame:
                 header=0,
                 names=range(len(header)),
                 index_col=False,
-                dtype={n: str for n, name in enumerate(header) if is_text(n, name)},
+                dtype={
+                    position: str for position, name in enumerate(header) if is_text(position, name)
+                },
                 na_filter=False,
                 skipinitialspace=True,
             )
@@ -86,7 +90,7 @@ def _read_delimited(path: Path, text: str, is_text: IsText) -> pd.DataFrame:
     return frame.set_axis(header, axis=1)
 
 
-def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
+def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the blank rows and unnamed blank columns that spreadsheets leave."""
     if any(map(pd.api.types.is_numeric_dtype, frame.dtypes)) and "" not in frame.columns:
         return frame
@@ -94,7 +98,7 @@ def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.loc[~blank.all(axis=1), ~(blank.all() & (frame.columns == "")).to_numpy()]
 
 
-def _marked(frame: pd.DataFrame) -> pd.DataFrame:
+def _marked_exact(frame: pd.DataFrame) -> pd.DataFrame:
     frame.attrs = {"exact": True}
     return frame
 
@@ -108,8 +112,8 @@ def _read_workbook(path: Path, raw: bytes, is_text: IsText) -> pd.DataFrame:
     """The first visible sheet that holds something."""
     try:
         with pd.ExcelFile(io.BytesIO(raw), engine="openpyxl") as file:
-            book: Any = file.book
-            visible = [sheet.title for sheet in book if sheet.sheet_state == "visible"]
+            workbook: Any = file.book
+            visible = [sheet.title for sheet in workbook if sheet.sheet_state == "visible"]
             sheets = pd.read_excel(file, visible, header=None, dtype=object, na_filter=False)
     except Exception as error:  # a zip of XML fails in many ways
         raise WdesError(
@@ -119,19 +123,21 @@ def _read_workbook(path: Path, raw: bytes, is_text: IsText) -> pd.DataFrame:
     if len(sheets) > 1:
         warn(f"{path} has the sheets {listing(sheets)}. Only the first is read.")
     sheet = next(iter(sheets.values()), pd.DataFrame([[""]]))
-    if (exact_table := exact.exact_sheet(sheet, book)) is not None:
-        return _marked(exact_table)
+    exact_table = exact.exact_sheet(sheet, workbook)
+    if exact_table is not None:
+        return _marked_exact(exact_table)
     sheet = sheet.fillna("#N/A")  # a formula's error
     if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
-        return _tidy(_read_delimited(path, "\n".join(map(str, sheet[0])), is_text))
+        return _without_blanks(_read_delimited(path, "\n".join(map(str, sheet[0])), is_text))
     rows = [as_text(row) for _, row in sheet[:PREAMBLE].iterrows()]
-    if (start := _header_row(rows)) is None:
+    start = _header_row(rows)
+    if start is None:
         return pd.DataFrame()
     body = sheet[start + 1 :].infer_objects()
-    for n, name in enumerate(rows[start]):
-        if is_text(n, name) or body[n].dtype.kind not in "if":
-            body[n] = as_text(body[n])
-    return _tidy(body.set_axis(rows[start], axis=1))
+    for position, name in enumerate(rows[start]):
+        if is_text(position, name) or body[position].dtype.kind not in "if":
+            body[position] = as_text(body[position])
+    return _without_blanks(body.set_axis(rows[start], axis=1))
 
 
 def _read_parquet(path: Path, raw: bytes) -> pd.DataFrame:
@@ -141,7 +147,7 @@ def _read_parquet(path: Path, raw: bytes) -> pd.DataFrame:
     except (OSError, ValueError) as error:
         raise WdesError(f"Cannot read {path} as Parquet: {error}. Save it again.") from error
     if exact.is_own_parquet(frame):
-        return _marked(frame)
+        return _marked_exact(frame)
     frame.attrs = {}
     named = frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index)
     if named and frame.index.name not in frame.columns:
@@ -152,15 +158,16 @@ def _read_parquet(path: Path, raw: bytes) -> pd.DataFrame:
 def read_table(path: PathLike, is_text: IsText = lambda position, name: True) -> pd.DataFrame:
     """Read a table. Columns that `is_text` picks are never parsed, so `007` and `NA` survive."""
     path = Path(path)
-    raw, suffix = read_bytes(path), path.suffix.lower()
+    raw = read_bytes(path)
+    suffix = path.suffix.lower()
     if suffix == ".parquet":
         frame = _read_parquet(path, raw)
     elif suffix in (".xlsx", ".xlsm", ".xls") and not raw.startswith(b"id,"):
         frame = _read_workbook(path, raw, is_text)
     elif (exact_table := exact.exact_csv(raw)) is not None:
-        frame = _marked(exact_table)
+        frame = _marked_exact(exact_table)
     else:
-        frame = _tidy(_read_delimited(path, decoded(raw, path), is_text))
+        frame = _without_blanks(_read_delimited(path, decoded(raw, path), is_text))
     if frame.columns.empty:
         raise WdesError(f"{path} is empty. Give a table with a header and a row per image.")
     if frame.columns.has_duplicates:
@@ -182,10 +189,14 @@ def find_column(frame: pd.DataFrame, *names: str) -> str | None:
 
 def as_text(values: pd.Series | pd.Index, strip: bool = True) -> list[str]:
     """Cells as text: blank where missing, and `3` for the 3.0 of a column that once held NaN."""
-    texts = [
-        "" if gone else str(int(v)) if isinstance(v, float) and v.is_integer() else str(v)
-        for v, gone in zip(values.tolist(), pd.isna(values).tolist(), strict=True)
-    ]
+    texts = []
+    for value, is_missing in zip(values.tolist(), pd.isna(values).tolist(), strict=True):
+        if is_missing:
+            texts.append("")
+        elif isinstance(value, float) and value.is_integer():
+            texts.append(str(int(value)))
+        else:
+            texts.append(str(value))
     return list(map(str.strip, texts)) if strip else texts
 
 

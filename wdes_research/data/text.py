@@ -9,7 +9,8 @@ from bs4.dammit import UnicodeDammit
 from wdes_research._utils.inputs import PathLike, note_read
 from wdes_research.errors import WdesError, warn
 
-# Without a byte order mark. Latin-1 has the five bytes that Windows-1252 leaves undefined.
+# The encodings to try on a file without a byte order mark. Latin-1 comes last, for the five bytes
+# that Windows-1252 leaves undefined.
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
