@@ -24,18 +24,24 @@ from wdes_research.errors import WdesError, listing, warn
 
 TO_OBJECTS = "--remap 1-=object"
 NO_OBJECTS = ("background", "_background_", "0", "#000000", "null")
-MUCH_COVERED = 0.1
-ENOUGH_MASKS = 4  # to tell instance ids from classes
-MANY_MASKS = 20  # among fewer, it is nothing odd that one mask alone has a class
+MUCH_COVERED = 0.1  # a class that loses this share of its area to other shapes gets a note
+ENOUGH_MASKS = 4  # fewer masks cannot show whether labels are instance ids or classes
+MANY_MASKS = 20  # with fewer masks, a class that only one of them holds is not suspicious
 
 
 def _refuse_instances(tallies: Sequence[Tally], notes: list[str]) -> None:
-    """Many labels of like size in each mask, or labels that run from 1 to a varying number."""
+    """Refuse labels that look like instance ids.
+
+    There are two signs. A mask has many labels of which none is large. Or each mask's labels run
+    from 1 to n without a gap, and n varies from mask to mask.
+    """
     objects = [
         {label: n for label, n in tally.items() if isinstance(label, int) and label > 0}
         for tally in tallies[:500]
     ]
-    crowded = sum(len(o) >= 15 and max(o.values()) < 0.25 * sum(o.values()) for o in objects)
+    crowded = sum(
+        len(areas) >= 15 and max(areas.values()) < 0.25 * sum(areas.values()) for areas in objects
+    )
     runs = [len(labels) for labels in objects if max(labels, default=0) == len(labels)]
     varying = len(set(runs)) >= 4 and max(runs) >= 5
     if 2 * crowded > len(objects) or (varying and outvoted(len(objects) - len(runs), len(runs))):
@@ -48,7 +54,10 @@ def _refuse_instances(tallies: Sequence[Tally], notes: list[str]) -> None:
 
 
 def _check_objects(readings: list[Reading]) -> None:
-    """Refuse masks whose regions are unknown. Lossy ones give only those of what is bright."""
+    """Refuse masks whose objects cannot be counted.
+
+    A lossy mask is accepted if it is black and white. Its bright regions are then its objects.
+    """
     for reading in readings:
         if reading.lossy and not reading.tally.keys() <= {0, 255}:
             raise WdesError(
@@ -60,10 +69,10 @@ def _check_objects(readings: list[Reading]) -> None:
             reading.objects = {255: reading.bright}
 
 
-def _settled(
+def _resolved(
     readings: list[Reading], legend: Legend, options: ReadOptions, findings: Findings
 ) -> list[Reading]:
-    """Readings whose keys are labels or names."""
+    """The readings with channels, colours and strays resolved, so that keys are labels or names."""
     readings = one_kind(readings, legend, options.channel, findings)
     readings = snap(readings, legend, options.snap, named_by_user(legend, options), findings)
     if options.counts_objects:
@@ -71,26 +80,32 @@ def _settled(
     if not readings[0].colour:
         return readings
     findings.notes.append("a class per colour")
-    return [rekeyed(r, lambda key: legend.colours.get(key, hex_name(key)), False) for r in readings]
+    return [
+        rekeyed(reading, lambda key: legend.colours.get(key, hex_name(key)), False)
+        for reading in readings
+    ]
 
 
 def _note_rare(readings: list[Reading], names: dict[Any, str], findings: Findings) -> None:
-    """Name the masks that alone hold a class without a name: it may be a smudge."""
-    rare = [
-        findings.only_in(readings, label, rows, str(label))
-        for label, rows in holders(readings).items()
-        if len(rows) <= few(len(readings)) and names.get(label) == str(label) != VOID
-    ]
+    """Add a note on each unnamed class that very few masks hold, since it may be a mistake."""
+    rare = []
+    for label, rows in holders(readings).items():
+        is_unnamed = names.get(label) == str(label) and label != VOID
+        if is_unnamed and len(rows) <= few(len(readings)):
+            rare.append(findings.only_in(readings, label, rows, str(label)))
     if rare:
         findings.notes.append(f"kept as classes: {listing(rare, 2)} (--remap joins classes)")
 
 
-def _physical(readings: Sequence[Reading], wanted: bool | None, notes: list[str]) -> Any:
-    """What a voxel of each case counts as."""
+def _volume_factors(readings: Sequence[Reading], wanted: bool | None, notes: list[str]) -> Any:
+    """The factors that turn each case's voxel counts into volumes, or None to count voxels."""
     voxels = np.array([reading.voxel or np.nan for reading in readings])
     if wanted and np.isnan(voxels).any():
         raise WdesError("not every file gives its voxel spacing. Leave out --physical")
-    if not wanted and (wanted is False or not np.ptp(voxels) > 0.01 * voxels.min()):
+    if wanted is False:
+        return None
+    sizes_differ = np.ptp(voxels) > 0.01 * voxels.min()  # false if any size is unknown
+    if not wanted and not sizes_differ:
         return None
     unit = 1000.0 ** min(0, np.floor(np.log10(voxels.min() * 100) / 3))
     why = "" if wanted else "voxel sizes differ, so "
@@ -98,7 +113,7 @@ def _physical(readings: Sequence[Reading], wanted: bool | None, notes: list[str]
     return voxels[:, None] / unit
 
 
-def _table(
+def _count_table(
     tallies: Sequence[Tally], names: dict[Any, str], options: ReadOptions
 ) -> tuple[Any, list[str]]:
     """Counts with a last column for void, and the classes."""
@@ -108,25 +123,31 @@ def _table(
             f"it has {len(classes):,} distinct labels. If these are instance ids, pass "
             f"{TO_OBJECTS}; if they are classes, raise --max-labels"
         )
-    columns = {name: c for c, name in enumerate(classes)}
-    place = {label: columns.get(name, -1) for label, name in names.items()}
+    columns = {name: column for column, name in enumerate(classes)}
+    column_of = {label: columns.get(name, -1) for label, name in names.items()}
     table = np.zeros((len(tallies), len(classes) + 1), np.int64)
     for row, tally in zip(table, tallies, strict=True):
         for label, pixels in tally.items():
-            row[place[label]] += pixels
+            row[column_of[label]] += pixels
     return table, classes
 
 
 def _tallies(readings: Sequence[Reading], options: ReadOptions, notes: list[str]) -> list[Tally]:
-    """Pixels by label, with what each file itself marks as missing as void."""
+    """Each file's pixels by label. Pixels that the file itself marks as missing become void."""
     tallies = [reading.tally for reading in readings]
-    if any(r.nodata in r.tally for r in readings) and as_list(options.ignore) != ["none"]:
+    has_nodata = any(reading.nodata in reading.tally for reading in readings)
+    if has_nodata and as_list(options.ignore) != ["none"]:
         notes.append("the rasters' no-data value is void (--ignore none keeps it)")
-        tallies = [{VOID if k == r.nodata else k: n for k, n in r.tally.items()} for r in readings]
+        tallies = [
+            {VOID if label == reading.nodata else label: n for label, n in reading.tally.items()}
+            for reading in readings
+        ]
     if any(reading.masked for reading in readings):
         notes.append("pixels outside the rasters' own masks are void")
-        pairs = zip(tallies, readings, strict=True)
-        tallies = [tally | {VOID: tally.get(VOID, 0) + r.masked} for tally, r in pairs]
+        tallies = [
+            tally | {VOID: tally.get(VOID, 0) + reading.masked}
+            for tally, reading in zip(tallies, readings, strict=True)
+        ]
     return tallies
 
 
@@ -134,8 +155,10 @@ def _refuse_photos(readings: list[Reading], ids: Sequence[str], options: ReadOpt
     photos = {
         name: reading for name, reading in zip(ids, readings, strict=True) if reading.is_photo
     }
-    # Dense instance ids look like photos too, but then all do, and the user has said what they are.
-    if photos and options.snap is not False and not (options.remap and len(photos) == len(ids)):
+    # Masks with dense instance ids look like photos too. They are accepted if every file looks
+    # so, and the user has passed --remap.
+    are_instances = options.remap and len(photos) == len(ids)
+    if photos and options.snap is not False and not are_instances:
         raise UnclearLayout(
             f"{listing(photos)} look like photos, not masks. Give the folder of the masks, or say "
             "which files they are with a template such as --layout 'masks/{id}.png'"
@@ -144,56 +167,72 @@ def _refuse_photos(readings: list[Reading], ids: Sequence[str], options: ReadOpt
 
 def _note_covered(readings: Sequence[Reading], names: dict[Any, str], notes: list[str]) -> None:
     """Name the classes that lose much of their area to other classes' shapes."""
-    lost, left, hidden = Counter[str](), Counter[str](), Counter[str]()
+    lost = Counter[str]()  # by class, the pixels that other shapes cover
+    hidden = Counter[str]()  # by class, the images in which it is wholly covered
     for reading in readings:
         for label, pixels in reading.covered.items():
-            lost[names.get(label, str(label))] += pixels
-            hidden[names.get(label, str(label))] += label not in reading.tally
-    for reading in readings if lost else ():
+            name = names.get(label, str(label))
+            lost[name] += pixels
+            hidden[name] += label not in reading.tally
+    if not lost:
+        return
+    visible = Counter[str]()
+    for reading in readings:
         for label, pixels in reading.tally.items():
-            left[names.get(label, VOID)] += pixels
-    shares = {name: n / (n + left[name]) for name, n in lost.items() if name != VOID}
-    much = [
-        f"{name} {share:.0%}" + (f" (all of it in {hidden[name]:,} images)" if hidden[name] else "")
-        for name, share in sorted(shares.items(), key=lambda pair: -pair[1])
-        if share >= MUCH_COVERED or hidden[name]
-    ]
-    if much:
-        notes.append(f"lost to overlapping shapes: {listing(much)} (--overlap union keeps it)")
+            visible[names.get(label, VOID)] += pixels
+    shares = {name: n / (n + visible[name]) for name, n in lost.items() if name != VOID}
+    descriptions = []
+    for name, share in sorted(shares.items(), key=lambda pair: -pair[1]):
+        if hidden[name]:
+            descriptions.append(f"{name} {share:.0%} (all of it in {hidden[name]:,} images)")
+        elif share >= MUCH_COVERED:
+            descriptions.append(f"{name} {share:.0%}")
+    if descriptions:
+        notes.append(
+            f"lost to overlapping shapes: {listing(descriptions)} (--overlap union keeps it)"
+        )
 
 
-def _objects(readings: list[Reading], names: dict[Any, str], options: ReadOptions) -> Any:
+def _object_counts(readings: list[Reading], names: dict[Any, str], options: ReadOptions) -> Any:
     """Objects by image and class, if they are known. The background has none."""
     if not any(reading.objects for reading in readings):
         return None
     objects = [
-        {k: n for k, n in r.objects.items() if k in names and k != r.nodata} for r in readings
+        {
+            label: n
+            for label, n in reading.objects.items()
+            if label in names and label != reading.nodata
+        }
+        for reading in readings
     ]
-    table, classes = _table(objects, names, options)
+    table, classes = _count_table(objects, names, options)
     # In annotations, a class called 0 is a class like any other.
-    masks = any(r.solid or r.patches or BY_CHANNEL in r.remarks for r in readings)
-    blank = NO_OBJECTS if masks else NO_OBJECTS[:2]
-    return table[:, :-1] * np.array([name.lower() not in blank for name in classes], int)
+    are_rasters = any(
+        reading.solid or reading.patches or BY_CHANNEL in reading.remarks for reading in readings
+    )
+    backgrounds = NO_OBJECTS if are_rasters else NO_OBJECTS[:2]
+    return table[:, :-1] * np.array([name.lower() not in backgrounds for name in classes], int)
 
 
 def _masks(
     ids: Sequence[str],
     stored: list[Reading],
-    settled: list[Reading],
+    resolved: list[Reading],
     names: dict[Any, str],
     options: ReadOptions,
 ) -> Masks:
-    images, colours = {}, {}
-    for image, before, after in zip(ids, stored, settled, strict=True):
+    """What is needed to read the masks again, with the meanings that were decided here."""
+    images = {}
+    colours = {}
+    for image, before, after in zip(ids, stored, resolved, strict=True):
         if after.job is not None:
             images[image] = after.job, after.meanings
         shown = {v: v & RGB for v in before.solid} if before.colour else before.palette
         for value, colour in shown.items():
             colours[colour] = names.get(after.meanings.get(value, value), VOID)
-        for value in (
-            before.tally.keys() - shown.keys() if before.colour and not before.lossy else ()
-        ):
-            colours.setdefault(value & RGB, names.get(after.meanings.get(value), VOID))
+        if before.colour and not before.lossy:
+            for value in before.tally.keys() - shown.keys():
+                colours.setdefault(value & RGB, names.get(after.meanings.get(value), VOID))
     return Masks(images, names, replace(options, scheduler=None), colours)
 
 
@@ -227,34 +266,39 @@ def assemble(
         raise WdesError(f"{source} holds no image. Give a dataset with at least two.")
     notes = sorted({remark for reading in readings for remark in reading.remarks})
     findings = Findings(files or ids, notes)
-    masks = any(reading.solid or reading.patches for reading in readings)
+    are_rasters = any(reading.solid or reading.patches for reading in readings)
     try:
         _refuse_photos(readings, ids, options)
-        settled = _settled(readings, legend, options, findings)
-        tallies = _tallies(settled, options, notes)
+        resolved = _resolved(readings, legend, options, findings)
+        tallies = _tallies(resolved, options, notes)
         if options.counts_objects:  # an object that others cover has no pixel, but still counts
             tallies = [
-                {k: 0 for k in r.objects if k != r.nodata} | tally
-                for r, tally in zip(settled, tallies, strict=True)
+                {label: 0 for label in reading.objects if label != reading.nodata} | tally
+                for reading, tally in zip(resolved, tallies, strict=True)
             ]
-        if masks and not legend.names and options.remap is None and options.classes is None:
+        if are_rasters and not legend.names and options.remap is None and options.classes is None:
             _refuse_instances(tallies, notes)
         names = class_names(tallies, legend, options, void, findings)
-        if masks and len(readings) >= MANY_MASKS:
-            _note_rare(settled, names, findings)
-        table, classes = _table(tallies, names, options)
-        objects = _objects(settled, names, options)
+        if are_rasters and len(readings) >= MANY_MASKS:
+            _note_rare(resolved, names, findings)
+        table, classes = _count_table(tallies, names, options)
+        objects = _object_counts(resolved, names, options)
         if not options.counts_objects:
-            _note_covered(settled, names, notes)
-            if (scale := _physical(readings, options.physical, notes)) is not None:
+            _note_covered(resolved, names, notes)
+            scale = _volume_factors(readings, options.physical, notes)
+            if scale is not None:
                 table = np.maximum(np.rint(table * scale), table > 0).astype(np.int64)
     except WdesError as error:
         raise type(error)(f"{source}: {str(error).rstrip('.')}.") from None
-    places = pd.DataFrame([r.place for r in readings] if any(r.place for r in readings) else None)
+    places = pd.DataFrame(
+        [reading.place for reading in readings]
+        if any(reading.place for reading in readings)
+        else None
+    )
     ignored = table[:, -1].copy() if table[:, -1].any() else None
     origin = Origin(
         objects=objects,
-        masks=_masks(ids, readings, settled, names, options),
+        masks=_masks(ids, readings, resolved, names, options),
         odd={ids[row]: listing(why) for row, why in sorted(findings.odd.items())},
     )
     data = Dataset(

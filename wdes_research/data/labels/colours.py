@@ -29,13 +29,16 @@ def _level(colour: int, channel: int) -> int:
 
 
 def _as_labels(readings: list[Reading], label: Callable[[int], Any]) -> list[Reading]:
-    return [rekeyed(r, label, False) if r.colour else r for r in readings]
+    return [rekeyed(reading, label, False) if reading.colour else reading for reading in readings]
 
 
 def _channel_of(
     readings: list[Reading], channel: int, fits: Callable[[int], bool] = lambda colour: True
 ) -> list[Reading]:
-    """Colours as the labels in one channel, R to A. One that does not fit stays a colour."""
+    """Take each colour's level in one channel (0 to 3 for RGBA) as its label.
+
+    A colour for which `fits` is false keeps its hex name, unless it is only a speck.
+    """
     stray = specks(readings)
     return _as_labels(
         readings,
@@ -48,26 +51,36 @@ def _colours_by_file(readings: Sequence[Reading]) -> list[set[int]]:
     return [reading.tally.keys() - stray for reading in readings if reading.colour]
 
 
-def _differ(index: int, colours: list[int]) -> bool:
+def _colours_differ(index: int, colours: list[int]) -> bool:
     """Whether palettes show one index in colours that stand for different classes."""
     if all(colour % GREY == 0 and colour // GREY <= NEAR for colour in colours):
-        return len(colours) > 1  # such dark greys are labels, and no shades of one another
-    claims = [colour for colour in colours if colour != index * GREY]  # a plain ramp claims nothing
-    return bool(claims) and bool(np.ptp(channels(claims), axis=0).max() > NEAR)
+        return len(colours) > 1  # very dark greys are labels, so even close ones differ
+    # The default palette shows index i as the grey i, which says nothing about its class.
+    chosen = [colour for colour in colours if colour != index * GREY]
+    return bool(chosen) and bool(np.ptp(channels(chosen), axis=0).max() > NEAR)
 
 
 def _palettes_clash(readings: Sequence[Reading]) -> bool:
     """Whether files keep one colour under different indices, as optimised PNGs do."""
-    indexed = {pair for r in readings for pair in r.palette.items()}
+    indexed = {pair for reading in readings for pair in reading.palette.items()}
     if not indexed:
         return False
-    greys = {v for r in readings if not r.palette and not r.colour for v in r.tally}
-    greys |= {255 for r in readings if r.colour and any(key & RGB == RGB for key in r.tally)}
+    greys = {
+        value
+        for reading in readings
+        if not reading.palette and not reading.colour
+        for value in reading.tally
+    }
+    greys |= {
+        255
+        for reading in readings
+        if reading.colour and any(key & RGB == RGB for key in reading.tally)
+    }
     indices = {index for index, _ in indexed}
     colours = {colour for _, colour in indexed}
     if len(indexed) > max(len(indices), len(colours)):
         return True
-    # Files without a palette hold a grey, which the palettes show under another number.
+    # It is also a clash if files without a palette hold a grey that a palette has at another index.
     recoloured = {index for index, colour in indexed if colour != index * GREY}
     own_greys = {value * GREY for value in greys - recoloured if isinstance(value, int)}
     if any(colour in own_greys and index not in greys for index, colour in indexed):
@@ -75,16 +88,18 @@ def _palettes_clash(readings: Sequence[Reading]) -> bool:
     shown: dict[int, list[int]] = defaultdict(list)
     for index, colour in indexed:
         shown[index].append(colour)
-    return any(_differ(index, seen) for index, seen in shown.items())
+    return any(_colours_differ(index, seen) for index, seen in shown.items())
 
 
 def _named_by_colour(readings: Sequence[Reading], legend: Legend) -> bool:
     """Whether the class file names the colours that palettes or grey masks show."""
     if not legend.colours:
         return False
-    if any(r.palette for r in readings):
-        return agree([r.palette.values() for r in readings], legend.colours.__contains__)
-    greys = [r.tally for r in readings if not r.colour]
+    if any(reading.palette for reading in readings):
+        return agree(
+            [reading.palette.values() for reading in readings], legend.colours.__contains__
+        )
+    greys = [reading.tally for reading in readings if not reading.colour]
     named = agree(greys, lambda value: isinstance(value, int) and value * GREY in legend.colours)
     return named and not agree(greys, legend.names.__contains__)
 
@@ -92,12 +107,15 @@ def _named_by_colour(readings: Sequence[Reading], legend: Legend) -> bool:
 def _as_colours(reading: Reading) -> Reading:
     if reading.colour:
         return reading
-    if not all(isinstance(v, int) and 0 <= v <= 255 for v in reading.tally):
+    if not all(isinstance(value, int) and 0 <= value <= 255 for value in reading.tally):
         raise WdesError("it mixes colour masks with labels beyond 255. Convert them to one kind")
-    return rekeyed(reading, lambda v: reading.palette.get(v, v * GREY) | 255 << 24, True)
+    return rekeyed(
+        reading, lambda value: reading.palette.get(value, value * GREY) | 255 << 24, True
+    )
 
 
 def _without_alpha(readings: list[Reading], findings: Findings) -> list[Reading]:
+    """Use the alpha channel as the labels if it alone varies. Refuse if the colours vary too."""
     files = _colours_by_file(readings)
     colours = Counter(key & RGB for keys in files for key in keys)
     commonest = max(colours, key=colours.__getitem__, default=0)
@@ -117,7 +135,7 @@ def _without_alpha(readings: list[Reading], findings: Findings) -> list[Reading]
 def _one_channel(readings: list[Reading], findings: Findings) -> list[Reading]:
     """Grey stored as RGB, or labels in one channel, become plain labels."""
     files = [{key & RGB for key in keys} - {0} for keys in _colours_by_file(readings)]
-    slack = NEAR if any(r.lossy for r in readings) else 0
+    slack = NEAR if any(reading.lossy for reading in readings) else 0
 
     def is_grey(colour: int) -> bool:
         levels = [_level(colour, channel) for channel in range(3)]
@@ -132,42 +150,47 @@ def _one_channel(readings: list[Reading], findings: Findings) -> list[Reading]:
 
         levels = set(filter(is_alone, set().union(*files)))
         low = agree(files, lambda colour: max(colour.to_bytes(3, "little")) < 128)
-        if agree(files, is_alone) and (low or len(levels) > 2):  # else it is one or two colours
+        # One or two bright levels, such as pure red, are ordinary colours and not labels.
+        if agree(files, is_alone) and (low or len(levels) > 2):
             findings.notes.append(f"labels from the {name} channel")
             return _channel_of(readings, channel, is_alone)
     return readings
 
 
 def _by_channel(readings: list[Reading], channel: Any) -> list[Reading]:
+    """Apply a --channel that is a number, or "each" for a class in each channel."""
+
     def each(reading: Reading) -> Reading:
-        held = channels(list(reading.tally))[:, :3] > (127 if reading.lossy else 0)
-        pixels = (np.array(list(reading.tally.values())) @ held).tolist()
-        return Reading({c: n for c, n in enumerate(pixels) if n}, remarks=[BY_CHANNEL])
+        threshold = 127 if reading.lossy else 0
+        is_set = channels(list(reading.tally))[:, :3] > threshold
+        pixels = (np.array(list(reading.tally.values())) @ is_set).tolist()
+        return Reading({label: n for label, n in enumerate(pixels) if n}, remarks=[BY_CHANNEL])
 
     if channel == "each":
-        if any(r.colour and r.objects for r in readings):
+        if any(reading.colour and reading.objects for reading in readings):
             raise WdesError("objects are not counted in each channel of a colour image. Pick one")
-        return [each(r) if r.colour else r for r in readings]
-    if channel > ALPHA and any(r.colour for r in readings):
+        return [each(reading) if reading.colour else reading for reading in readings]
+    if channel > ALPHA and any(reading.colour for reading in readings):
         raise WdesError("a colour image has the channels 0 to 3. Choose another --channel")
     return _as_labels(readings, lambda key: _level(key, channel))
 
 
-def _like_the_rest(readings: list[Reading], findings: Findings) -> list[Reading]:
-    """A few colour files among masks of labels are read by those masks' palettes, or as grey."""
+def _convert_odd_files(readings: list[Reading], findings: Findings) -> list[Reading]:
+    """Convert a few colour files among label masks to labels, by the others' palettes or greys."""
     coloured = [row for row, reading in enumerate(readings) if reading.colour]
     if not coloured or not outvoted(len(coloured), len(readings) - len(coloured)):
         return readings
     labels = {level * GREY: level for level in range(256)}
-    labels |= {colour: index for r in readings for index, colour in r.palette.items()}
+    labels |= {colour: index for reading in readings for index, colour in reading.palette.items()}
     for row in coloured:
         findings.odd[row].append("not stored like the rest")
     return _as_labels(readings, lambda key: labels.get(key & RGB, hex_name(key & RGB)))
 
 
 def _shows_colours(readings: list[Reading], findings: Findings) -> bool:
-    """Whether the colours shown must stand for the labels, as their indices disagree."""
-    if len(set(inverted := [INVERTED in r.remarks for r in readings])) > 1:
+    """Whether the displayed colours must serve as labels, because the files' indices disagree."""
+    inverted = [INVERTED in reading.remarks for reading in readings]
+    if len(set(inverted)) > 1:
         raise WdesError(
             "some of its TIFFs show 0 as white, and other masks show it as black (see "
             f"{findings.minority(inverted)}). Pass --channel colour to count what is shown, or "
@@ -175,10 +198,10 @@ def _shows_colours(readings: list[Reading], findings: Findings) -> bool:
         )
     if not _palettes_clash(readings):
         return False
-    if any(colour % GREY for r in readings for colour in r.palette.values()):
-        pairs = Counter(pair for r in readings for pair in r.palette.items())
+    if any(colour % GREY for reading in readings for colour in reading.palette.values()):
+        pairs = Counter(pair for reading in readings for pair in reading.palette.items())
         usual = dict(reversed([pair for pair, _ in pairs.most_common()])).items()
-        odd = findings.minority([r.palette.items() <= usual for r in readings])
+        odd = findings.minority([reading.palette.items() <= usual for reading in readings])
         raise WdesError(
             f"its files have different palettes (see {odd or findings.files[0]}), so one index has "
             "several colours. Pass --channel colour if the colours are the classes, or --channel "
@@ -193,24 +216,36 @@ def one_kind(
     """All readings as labels, or all as colours without alpha."""
     if isinstance(channel, int) or channel == "each":
         return _by_channel(readings, channel)
-    painted = [reading for reading in readings if reading.palette]
-    few_unpainted = outvoted(len(readings) - len(painted), len(painted))
-    if channel is None and few_unpainted and _palettes_clash(readings) > _palettes_clash(painted):
+    with_palette = [reading for reading in readings if reading.palette]
+    few_lack_palette = outvoted(len(readings) - len(with_palette), len(with_palette))
+    # If only the few files without a palette cause a clash, read them by the others' palettes.
+    if (
+        channel is None
+        and few_lack_palette
+        and _palettes_clash(readings)
+        and not _palettes_clash(with_palette)
+    ):
         shown = [reading if reading.palette else _as_colours(reading) for reading in readings]
-        readings = _like_the_rest(shown, findings)
+        readings = _convert_odd_files(shown, findings)
     by_colour = channel != "index" and (
         channel == "colour"
         or _named_by_colour(readings, legend)
         or _shows_colours(readings, findings)
     )
-    if channel != "colour" and any(r.colour for r in readings):
+    if channel != "colour" and any(reading.colour for reading in readings):
         readings = _without_alpha(readings, findings)
-    readings = [_as_colours(r) for r in readings] if by_colour else readings
-    readings = _like_the_rest(readings, findings)
-    if any(r.colour for r in readings) and channel != "colour":
-        seen = {key & RGB for r in readings if r.colour for key in r.solid or r.tally}
+    if by_colour:
+        readings = [_as_colours(reading) for reading in readings]
+    readings = _convert_odd_files(readings, findings)
+    if any(reading.colour for reading in readings) and channel != "colour":
+        seen = {
+            key & RGB
+            for reading in readings
+            if reading.colour
+            for key in reading.solid or reading.tally
+        }
         if not (seen - {0}) & legend.colours.keys():
             readings = _one_channel(readings, findings)
-    if not any(r.colour for r in readings):
+    if not any(reading.colour for reading in readings):
         return readings
-    return [rekeyed(_as_colours(r), lambda key: key & RGB, True) for r in readings]
+    return [rekeyed(_as_colours(reading), lambda key: key & RGB, True) for reading in readings]

@@ -1,4 +1,4 @@
-"""The mass of the evidence: what most masks hold, and the few files and pixels that disagree."""
+"""Majority rules: what most masks hold, and the few files and pixels that disagree."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -17,7 +17,7 @@ def few(files: int) -> int:
 
 
 def outvoted(against: int, others: int) -> bool:
-    """Whether the files against a reading are too few to overturn it."""
+    """Whether the files `against` an interpretation are too few to overrule the `others`."""
     return against < others and against <= few(against + others)
 
 
@@ -40,7 +40,8 @@ def specks(readings: Sequence[Reading]) -> set[Any]:
         and all(readings[row].tally[value] < small[row] for row in rows)
     }
     rest = {value for reading in readings for value in reading.tally} - tiny
-    return tiny if len(rest) > 1 else set()  # else they are all the foreground that there is
+    # If only a background would remain, the tiny values are the foreground and no specks.
+    return tiny if len(rest) > 1 else set()
 
 
 def agree(files: Sequence[Collection[Any]], fits: Callable[[Any], bool]) -> bool:

@@ -23,7 +23,8 @@ class Masks:
     colours: Mapping[int, str] = field(default_factory=dict)  # the class that each colour shows
 
     def __reduce__(self) -> Any:
-        return Masks, ()  # a search's workers need no pixels, and annotations are large
+        # Pickle it empty. A search's workers need no pixels, and annotations can be large.
+        return Masks, ()
 
     def class_of(self, image: str, stored: Any) -> str:
         """The class of a value in an image; "void", or "" where no layer is set."""
@@ -32,15 +33,16 @@ class Masks:
 
     def by_class(self, image: str) -> dict[str, Array]:
         """Where each class is in an image."""
-        job, options = self.images[image][0], replace(self.options, max_pixels=MOST_SHOWN_PIXELS)
+        job, _ = self.images[image]
+        options = replace(self.options, max_pixels=MOST_SHOWN_PIXELS)
         reading = job.function(job.path, replace(options, keep_pixels=True), *job.arguments)
-        layers = [(name, held) for name, held in reading.kept or () if name is not None]
+        layers = [(name, region) for name, region in reading.kept or () if name is not None]
         if not layers:
             pixels, stored = painted(reading)
             values = np.unique(pixels).tolist()
             layers = [(stored.get(value, value), pixels == value) for value in values]
         masks: dict[str, Array] = {}
-        for value, held in layers:
+        for value, region in layers:
             name = self.class_of(image, value)
-            masks[name] = masks.get(name, False) | held
+            masks[name] = masks.get(name, False) | region
         return masks

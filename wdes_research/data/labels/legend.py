@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wdes_research.data.headings import plain_name
 from wdes_research.data.pixels.matlab import read_names
@@ -30,7 +30,15 @@ COLOUR_KEYS = ("color", "colour", "rgb", "hex", "rgb_values", "color_rgb", "hex_
 HEX = re.compile(r"(?:#|\b0x)([0-9a-f]{6})\b", re.I)
 TRIPLE = r"[(\[]?(\d{1,3})[\s,;]+(\d{1,3})[\s,;]+(\d{1,3})[)\]]?"
 TRIM = " \t,;:=|\"'"
-Entry = tuple[int | None, str, int | None]  # label, name, colour
+MAX_HEADER_LINES = 30
+
+
+class Entry(NamedTuple):
+    """One class in a legend."""
+
+    label: int | None
+    name: str
+    colour: int | None
 
 
 @dataclass(frozen=True)
@@ -77,38 +85,47 @@ def _from_record(record: Mapping[str, Any], name: str | None = None) -> Entry:
     colour = None
     if colours:
         spelt = f"#{colours[0]}" if re.fullmatch(r"[0-9a-fA-F]{6}", str(colours[0])) else colours[0]
-        if (colour := parse_colour(spelt)) is None:
+        colour = parse_colour(spelt)
+        if colour is None:
             raise ValueError(f"{colours[0]!r} is no colour")
     if name is None and not names:
         raise ValueError("no column holds the names")
-    return int(labels[0]) if labels else None, str(names[0] if names else name), colour
+    label = int(labels[0]) if labels else None
+    return Entry(label, str(names[0] if names else name), colour)
 
 
 def _from_pair(key: Any, value: Any) -> Entry:
     if isinstance(value, Mapping):
-        label, name, colour = _from_record(value, str(key))
-        return int(key) if is_label(key) else label, name, colour
+        entry = _from_record(value, str(key))
+        return entry._replace(label=int(key)) if is_label(key) else entry
     for first, second in ((key, value), (value, key)):
-        if (colour := parse_colour(first)) is not None:
-            return int(second) if is_label(second) else None, str(second), colour
-    if is_label(key) or is_label(value):
-        return (int(key), str(value), None) if is_label(key) else (int(value), str(key), None)
+        colour = parse_colour(first)
+        if colour is not None:
+            label = int(second) if is_label(second) else None
+            return Entry(label, str(second), colour)
+    if is_label(key):
+        return Entry(int(key), str(value), None)
+    if is_label(value):
+        return Entry(int(value), str(key), None)
     raise ValueError(f"{key!r} has neither a label nor a colour")
 
 
 def _from_line(line: str) -> Entry:
-    """A name, with a colour before or after it and a label first, or without."""
+    """Parse a line that holds a name, and perhaps a label and a colour before or after it."""
     colour = None
     match = HEX.search(line) or re.search(rf"(?<![\w.]){TRIPLE}(?=[^\w.]*$)", line)
     match = match or re.search(rf"(?<![\w.]){TRIPLE}(?=[\s,;:\"]+[^\d\s,;:])", line)
     if match:
-        colour, line = parse_colour(match[0]), f"{line[: match.start()]} {line[match.end() :]}"
+        colour = parse_colour(match[0])
+        line = f"{line[: match.start()]} {line[match.end() :]}"
     line = line.strip(TRIM)
     if pair := re.fullmatch(r"(-?\d+)[\s,;:=|]+(.+)", line):
-        return int(pair[1]), pair[2].strip(TRIM), colour
+        return Entry(int(pair[1]), pair[2].strip(TRIM), colour)
     if pair := re.fullmatch(r"(.+?)\s*[\t,;:=|]\s*(-?\d+)", line):
-        return int(pair[2]), pair[1].strip(TRIM), colour
-    return None, line or (hex_name(colour) if colour is not None else ""), colour
+        return Entry(int(pair[2]), pair[1].strip(TRIM), colour)
+    if not line and colour is not None:
+        return Entry(None, hex_name(colour), colour)
+    return Entry(None, line, colour)
 
 
 def _entries(content: Any) -> list[Entry]:
@@ -118,17 +135,15 @@ def _entries(content: Any) -> list[Entry]:
                 return _entries(content[key])
         return [_from_pair(key, value) for key, value in content.items()]
     return [
-        _from_record(e) if isinstance(e, Mapping) else (None, str(e), None)
-        for e in as_list(content)
+        _from_record(item) if isinstance(item, Mapping) else Entry(None, str(item), None)
+        for item in as_list(content)
     ]
 
 
 def _has_header(text: str) -> bool:
     known = {*NAME_KEYS, *LABEL_KEYS, *COLOUR_KEYS, "r", "g", "b", "red", "green", "blue"}
-    rows = [
-        [plain_name(c.strip(TRIM)) for c in re.split(r"[,;\t|]", n)]
-        for n in text.split("\n", 30)[:30]
-    ]
+    lines = text.split("\n", MAX_HEADER_LINES)[:MAX_HEADER_LINES]
+    rows = [[plain_name(cell.strip(TRIM)) for cell in re.split(r"[,;\t|]", line)] for line in lines]
     return any(len(known.intersection(row)) >= 2 and not row[0].startswith("#") for row in rows)
 
 
@@ -144,23 +159,33 @@ def _read(path: Path) -> list[Entry]:
         return [_from_record(dict(zip(table.columns, row, strict=True))) for row in rows]
     lines = [line.strip() for line in text.split("\n")]
     entries = [_from_line(line) for line in lines if not line.startswith("#") or HEX.match(line)]
-    filled = [entry for entry in entries if entry[1]]
-    if len(filled) < len(entries) and all(entry[::2] == (None, None) for entry in filled):
+    filled = [entry for entry in entries if entry.name]
+    only_names = all(entry.label is None and entry.colour is None for entry in filled)
+    if len(filled) < len(entries) and only_names:
         raise ValueError("a blank line would shift the labels after it")
     return filled
 
 
+def _check_column(names: list[str], values: list[int | None], what: str) -> None:
+    """Check that all classes or none have a label (or a colour), and that no two share one."""
+    given = [value for value in values if value is not None]
+    if not given:
+        return
+    if len(given) < len(values):
+        raise ValueError(f"{names[values.index(None)]!r} has no {what}")
+    if len(set(zip(given, names, strict=True))) > len(set(given)):
+        raise ValueError(f"two names have one {what}")
+
+
 def _legend(entries: list[Entry]) -> Legend:
-    if entries[:1] == [(None, "__ignore__", None)]:  # LabelMe's list starts at -1
-        entries = [(-1, "void", None), *((n, e[1], e[2]) for n, e in enumerate(entries[1:]))]
-    if not entries or not all(name for _, name, _ in entries):
+    if entries[:1] == [Entry(None, "__ignore__", None)]:  # LabelMe's list starts at -1
+        numbered = [entry._replace(label=label) for label, entry in enumerate(entries[1:])]
+        entries = [Entry(-1, "void", None), *numbered]
+    names = [entry.name for entry in entries]
+    if not names or not all(names):
         raise ValueError("a name is missing")
-    for column, what in ((0, "label"), (2, "colour")):
-        given = [entry[column] for entry in entries if entry[column] is not None]
-        if 0 < len(given) < len(entries):
-            raise ValueError(f"{next(e[1] for e in entries if e[column] is None)!r} has no {what}")
-        if len({(e[column], e[1]) for e in entries if e[column] is not None}) > len(set(given)):
-            raise ValueError(f"two names have one {what}")
+    _check_column(names, [entry.label for entry in entries], "label")
+    _check_column(names, [entry.colour for entry in entries], "colour")
     return Legend(
         {n if label is None else label: name for n, (label, name, _) in enumerate(entries)},
         {colour: name for _, name, colour in entries if colour is not None},

@@ -20,8 +20,16 @@ VOID = "void"
 
 
 def _is_255_void(tallies: Sequence[Tally], names: dict[int, str], findings: Findings) -> bool:
-    """Among greys, or with black alone, 255 is a class. Far above the other labels, it is not."""
-    others = [{k for k in tally if isinstance(k, int) and 0 < k != 255} for tally in tallies]
+    """Whether the label 255 means void.
+
+    It is a class in black-and-white masks, and among greys that spread over the whole range.
+    It is void where the other labels are all far below it.
+    """
+    others = [
+        {label for label in tally if isinstance(label, int) and label > 0 and label != 255}
+        for tally in tallies
+    ]
+    # Count the masks whose other labels are high, those where they are low, and those with none.
     limit = 2 * len(set().union({0}, *others)) + 40
     high = sum(max(labels, default=0) >= limit for labels in others)
     low = sum(map(bool, others)) - high
@@ -68,7 +76,7 @@ def selector(text: Any) -> Callable[[Any, str], bool]:
 
 
 def _rules(options: ReadOptions) -> list[tuple[Any, str]]:
-    """(what, its new name) in order of precedence."""
+    """The renamings of --ignore and --remap, as (selector, new name). The first to match wins."""
     rules = [(item, VOID) for item in as_list(options.ignore) if item != "none"]
     if isinstance(options.remap, Mapping):
         return rules + [
@@ -83,7 +91,7 @@ def _rules(options: ReadOptions) -> list[tuple[Any, str]]:
 
 
 def named_by_user(legend: Legend, options: ReadOptions) -> Callable[[Any], bool]:
-    """Whether a class file or an option speaks of a label, or of a colour."""
+    """A test of whether the class file, --ignore or --remap mentions a label or a colour."""
     selectors = [selector(old) for old, _ in _rules(options)]
 
     def is_named(label: int) -> bool:
@@ -94,19 +102,45 @@ def named_by_user(legend: Legend, options: ReadOptions) -> Callable[[Any], bool]
     return is_named
 
 
-def _renamed(called: dict[Any, str], options: ReadOptions, known: Iterable[str]) -> dict[Any, str]:
+def _renamed(
+    current_names: dict[Any, str], options: ReadOptions, known: Iterable[str]
+) -> dict[Any, str]:
     """The names that --ignore and --remap change."""
     changed: dict[Any, str] = {}
     for old, new in _rules(options):
         picks = selector(old)
-        picked = [label for label, name in called.items() if picks(label, name)]
+        picked = [label for label, name in current_names.items() if picks(label, name)]
         if not picked and old not in known:
-            if not re.fullmatch(r"-?\d+-?\d*", str(old)) or not any(map(is_label, called)):
-                raise unknown("class to ignore or remap:", old, called.values())
-            warn(f"No pixel has the label {old}. The labels are {listing(called, 20)}.")
-        new = called.get(int(new), new) if is_label(new) else new
+            if not re.fullmatch(r"-?\d+-?\d*", str(old)) or not any(map(is_label, current_names)):
+                raise unknown("class to ignore or remap:", old, current_names.values())
+            warn(f"No pixel has the label {old}. The labels are {listing(current_names, 20)}.")
+        if is_label(new):
+            new = current_names.get(int(new), new)
         changed = {**dict.fromkeys(picked, new), **changed}
     return changed
+
+
+def _in_column_order(labels: Iterable[Any], names: dict[int, str]) -> list[Any]:
+    """Sort labels: a named background, the numbers, the legend's names, and then other names."""
+    positions = {name: n for n, name in enumerate(("background", "_background_", *names.values()))}
+
+    def key(label: Any) -> tuple[int, float, str]:
+        if isinstance(label, int):
+            return 0, label, ""
+        position = positions.get(label, np.inf)
+        is_background = position < 2
+        return -1 if is_background else 1, position, label
+
+    return sorted(labels, key=key)
+
+
+def _column_name(name: str) -> str:
+    """A class's name in the count table, which keeps `id`, `group` and `void` for itself."""
+    if name.lower() == VOID:
+        return VOID
+    if name.lower() in ("id", "group"):
+        return f"{name}_"
+    return name
 
 
 def class_names(
@@ -121,39 +155,36 @@ def class_names(
     names = legend.names
     if set(names) == {0, 1} and 1 not in present and 255 in present:
         names = {0: names[0], 255: names[1]}
-    place = {name: n for n, name in enumerate(("background", "_background_", *names.values()))}
-    labels = sorted(
-        present,
-        key=lambda k: (
-            (0, k, "")
-            if isinstance(k, int)
-            else (-1 if place.get(k, 2) < 2 else 1, place.get(k, 1e9), k)
-        ),
-    )
-    called = {label: names.get(label, str(label)) for label in labels}
-    changed = _renamed(called, options, names.values())
+    labels = _in_column_order(present, names)
+    current_names = {label: names.get(label, str(label)) for label in labels}
+    changed = _renamed(current_names, options, names.values())
     if "none" not in as_list(options.ignore) and options.ignore not in ([], ()):
-        unsure = (
-            [{k: n for k, n in t.items() if k not in changed and k not in void} for t in tallies]
-            if changed or void
-            else tallies
-        )
-        changed = {**dict.fromkeys({*void, *_guess_void(unsure, names, findings)}, VOID), **changed}
+        undecided = tallies
+        if changed or void:
+            undecided = [
+                {
+                    label: n
+                    for label, n in tally.items()
+                    if label not in changed and label not in void
+                }
+                for tally in tallies
+            ]
+        void_labels = {*void, *_guess_void(undecided, names, findings)}
+        changed = {**dict.fromkeys(void_labels, VOID), **changed}
     unnamed = [
-        k for k in labels if names and isinstance(k, int) and k not in names and k not in changed
+        label
+        for label in labels
+        if names and isinstance(label, int) and label not in names and label not in changed
     ]
     if unnamed:
-        files = (file for file, t in zip(findings.files, tallies, strict=True) if unnamed[0] in t)
+        files = (
+            file for file, tally in zip(findings.files, tallies, strict=True) if unnamed[0] in tally
+        )
         raise WdesError(
             f"label {listing(unnamed)} has no class name (see {listing(files, 2)}). Name it in "
             f"--classes, pass --ignore {unnamed[0]}, or pass --classes none"
         )
-    final = {label: changed.get(label, name) for label, name in called.items()}
-    # A count table keeps these two names for its own columns.
-    return {
-        k: VOID if n.lower() == VOID else f"{n}_" if n.lower() in ("id", "group") else n
-        for k, n in final.items()
-    }
+    return {label: _column_name(changed.get(label, name)) for label, name in current_names.items()}
 
 
 def relabel(data: Dataset, options: ReadOptions) -> Dataset:
@@ -166,8 +197,10 @@ def relabel(data: Dataset, options: ReadOptions) -> Dataset:
         return data
     names = [changed.get(name, name) for name in data.classes]
     merged = pd.DataFrame(data.counts.T).groupby(np.array(names), sort=False).sum().T
-    void = merged.pop(VOID).to_numpy() if VOID in merged else None
-    void = data.void if void is None else void if data.void is None else void + data.void
+    void = data.void
+    if VOID in merged:
+        ignored = merged.pop(VOID).to_numpy()
+        void = ignored if void is None else void + ignored
     origin = replace(data.origin, objects=None, masks=None)
     return replace(
         data, counts=merged.to_numpy(), classes=tuple(merged.columns), void=void, origin=origin

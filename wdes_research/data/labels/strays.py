@@ -21,9 +21,9 @@ from wdes_research.data.pixels.reading import (
 )
 from wdes_research.errors import WdesError, listing, warn
 
-NEAR = 24  # levels within which compression moves a flat area
-MOST_CHANGED = 0.25  # of the pixels, by more than NEAR
-MANY_SHADES = 4
+NEAR = 24  # compression moves the value of a flat area by at most this many levels
+MOST_CHANGED = 0.25  # snapping may move at most this share of the pixels by more than NEAR
+MANY_SHADES = 4  # this many rare values are taken for shades, and not for rare classes
 BATCH = 4096
 
 
@@ -48,32 +48,45 @@ def _nearest(values: list[int], classes: list[int], colour: bool) -> tuple[Tally
         chosen = (gaps**2).sum(axis=2).argmin(axis=1)
         nearest |= {value: classes[n] for value, n in zip(batch, chosen.tolist(), strict=True)}
         apart = np.abs(gaps[np.arange(len(batch)), chosen]).max(axis=1) > NEAR
-        far |= {value for value, off in zip(batch, apart, strict=True) if off}
+        far |= {value for value, is_far in zip(batch, apart, strict=True) if is_far}
     return nearest, far
 
 
 def _peaks(solid: Tally, colour: bool) -> list[int]:
-    """The commonest solid values, less those that compression has shifted from a commoner one."""
+    """The values that fill patches, without those that lie near a more common one."""
     peaks: list[int] = []
-    for value in sorted(solid, key=lambda v: (-solid[v], v))[:BATCH]:
+    for value in sorted(solid, key=lambda value: (-solid[value], value))[:BATCH]:
         if not peaks or _nearest([value], peaks, colour)[1]:
             peaks.append(value)
     return peaks
 
 
-def _anchors(readings: list[Reading], legend: Legend, snap: bool | None) -> list[int] | None:
+def _black_or_white(level: int) -> int:
+    """Round a grey that is nearly black or nearly white, and leave any other as it is."""
+    if level <= NEAR:
+        return 0
+    if level >= 255 - NEAR:
+        return 255
+    return level
+
+
+def _class_values(readings: list[Reading], legend: Legend, snap: bool | None) -> list[int] | None:
     """The values that are classes, if the masks as a whole have shades between them."""
-    colour, lossy = readings[0].colour, any(r.lossy for r in readings)
-    total, solid = _total(r.tally for r in readings), _total(r.solid for r in readings)
+    colour = readings[0].colour
+    lossy = any(reading.lossy for reading in readings)
+    total = _total(reading.tally for reading in readings)
+    solid = _total(reading.solid for reading in readings)
     if colour and legend.colours:
         return list(legend.colours)
     if not total or not (colour or all(0 <= value <= 255 for value in total)):
         return None
     peaks = _peaks(solid, colour)
-    if not colour:  # thin or small objects fill no patch
+    if not colour:
         if lossy:
-            peaks = [0 if p <= NEAR else 255 if p >= 255 - NEAR else p for p in peaks]
-        if max(total) >= 255 - NEAR * lossy and max(peaks, default=0) < 255 - NEAR:
+            peaks = [_black_or_white(peak) for peak in peaks]
+        # Thin or small white objects fill no patch, so white may be missing from the peaks.
+        least_white = 255 - NEAR if lossy else 255
+        if max(total) >= least_white and max(peaks, default=0) < 255 - NEAR:
             peaks.append(255)
     if lossy and len(peaks) < 2 and len(total) > 1:
         raise WdesError(
@@ -90,9 +103,15 @@ def _anchors(readings: list[Reading], legend: Legend, snap: bool | None) -> list
     return peaks if spaced and spread else None
 
 
-def _changed(readings: list[Reading], new: dict[int, Any], binary: bool) -> list[Reading]:
-    changed = [rekeyed(r, lambda value: new.get(value, value), r.colour) for r in readings]
-    for before, after in zip(readings, changed, strict=True):  # such pixels are no objects
+def _with_values_replaced(
+    readings: list[Reading], new: dict[int, Any], binary: bool
+) -> list[Reading]:
+    """The readings with some values replaced. A replaced value's regions are no objects."""
+    changed = [
+        rekeyed(reading, lambda value: new.get(value, value), reading.colour)
+        for reading in readings
+    ]
+    for before, after in zip(readings, changed, strict=True):
         after.objects = {value: n for value, n in before.objects.items() if value not in new}
         if before.bright and binary:
             after.objects[255] = before.bright
@@ -100,11 +119,14 @@ def _changed(readings: list[Reading], new: dict[int, Any], binary: bool) -> list
 
 
 def _snapped(readings: list[Reading], anchors: list[int], notes: list[str]) -> list[Reading]:
-    colour, total = readings[0].colour, _total(r.tally for r in readings)
+    """The readings with every value moved to the nearest of the class values, `anchors`."""
+    colour = readings[0].colour
+    total = _total(reading.tally for reading in readings)
     nearest, far = _nearest(list(total.keys() - set(anchors)), anchors, colour)
     if not nearest:
         return readings
-    pixels, solid = sum(total.values()), _total(r.solid for r in readings)
+    pixels = sum(total.values())
+    solid = _total(reading.solid for reading in readings)
     unknown = [value for value in far if solid.get(value, 0) > 4]
     if unknown or sum(total[value] for value in far) > MOST_CHANGED * pixels:
         shown = sorted(unknown or far, key=lambda value: -total[value])
@@ -115,25 +137,30 @@ def _snapped(readings: list[Reading], anchors: list[int], notes: list[str]) -> l
     share = sum(total[value] for value in nearest) / pixels
     notes.append(f"{100 * share:.2g}% of the pixels snapped to the nearest class")
     warn(f"The masks are lossy or anti-aliased: {notes[-1]}. --no-snap counts them as they are.")
-    return _changed(readings, nearest, not colour and set(anchors) == {0, 255})
+    return _with_values_replaced(readings, nearest, not colour and set(anchors) == {0, 255})
 
 
-def _usual(rows: dict[int, list[int]], strays: set[int], files: int) -> list[int]:
-    """The values of more than a few masks; or, if there are no two such, all but the strays."""
+def _usual_values(rows: dict[int, list[int]], strays: set[int], files: int) -> list[int]:
+    """The values that more than a few masks hold.
+
+    If there are fewer than two of those, every value that is no stray counts as usual.
+    """
     common = {value for value in rows if len(rows[value]) > few(files)} - strays
     return sorted(common if len(common) > 1 else rows.keys() - strays)
 
 
 def _are_indices(rows: dict[int, list[int]], strays: set[int], readings: list[Reading]) -> bool:
-    """Whether the usual labels lie side by side, and so are no shades of one another."""
+    """Whether the labels are class numbers and not grey levels, so that nearness means nothing."""
     if readings[0].colour:
         return False
-    levels = _usual(rows, strays, len(readings))
+    levels = _usual_values(rows, strays, len(readings))
     bytes_apart = all(0 <= value <= 255 for value in levels) and (np.diff(levels) > NEAR).all()
-    return not bytes_apart or any(r.voxel or ROUNDED in r.remarks for r in readings)
+    return not bytes_apart or any(
+        reading.voxel or ROUNDED in reading.remarks for reading in readings
+    )
 
 
-def _hairlines(readings: list[Reading], rows: dict[int, list[int]], thin: set[int]) -> set[int]:
+def _thin_shades(readings: list[Reading], rows: dict[int, list[int]], thin: set[int]) -> set[int]:
     """Of the rare values that fill no patch, those that are a shade of a usual class."""
     measured = [value for value in thin if all(readings[row].patches for row in rows[value])]
     usual = sorted(rows.keys() - thin)
@@ -145,53 +172,72 @@ def _hairlines(readings: list[Reading], rows: dict[int, list[int]], thin: set[in
 def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
     """Specks, and the shades of a few soft or lossy masks among crisp ones."""
     strays = specks(readings) & rows.keys()
-    filled = {v: sum(readings[row].tally[v] >= PATCH for row in rows[v]) for v in rows}
+    filled = {
+        value: sum(readings[row].tally[value] >= PATCH for row in rows[value]) for value in rows
+    }
     rare = {value for value in rows if filled[value] <= few(len(readings))}
-    solid, lossy = _total(r.solid for r in readings), sum(r.lossy for r in readings)
+    solid = _total(reading.solid for reading in readings)
+    lossy = sum(reading.lossy for reading in readings)
     if outvoted(lossy, len(readings) - lossy):
         strays |= {value for value in rare if all(readings[row].lossy for row in rows[value])}
-    # Black and white masks have no greys for classes, if each grey is a few masks' own.
+    # If the common values are just black and white, every rare grey is a shade, even a solid one.
     shades = rare if rows.keys() - rare == {0, 255} else rare - solid.keys()
     spread = readings[0].colour or len({value // 32 for value in shades}) >= 3
     indices = _are_indices(rows, strays, readings)
     if len(shades) >= MANY_SHADES and spread and not indices:
         strays |= shades
     if not indices:
-        strays |= _hairlines(readings, rows, rare - solid.keys())
-    if indices:  # the next label in line is a class
+        strays |= _thin_shades(readings, rows, rare - solid.keys())
+    else:
+        # A rare label that directly follows the highest usual one is a class.
         top = max((rows.keys() - strays - {255}), default=0)
         while top + 1 in strays:
             top += 1
         strays = {value for value in strays if value > top and value != 255}
     touched = {row for value in strays for row in rows[value]}
-    return (
-        strays if 3 * len(touched) <= 2 * len(readings) and len(rows) - len(strays) > 1 else set()
-    )
+    # The values are no strays if over two thirds of the masks hold them, or if one class remains.
+    if 3 * len(touched) > 2 * len(readings) or len(rows) - len(strays) <= 1:
+        return set()
+    return strays
 
 
-def _mended(
+def _with_strays_replaced(
     readings: list[Reading], strays: set[int], rows: dict[int, list[int]], findings: Findings
 ) -> list[Reading]:
-    classes, colour = _usual(rows, strays, len(readings)), readings[0].colour
+    """The readings with each stray value moved to the nearest class, or made void."""
+    classes = _usual_values(rows, strays, len(readings))
+    colour = readings[0].colour
     new: dict[int, Any] = _nearest(sorted(strays), classes, colour)[0]
     rule = "snapped to the nearest class"
     if _are_indices(rows, strays, readings):
-        new, rule = dict.fromkeys(strays, VOID), "taken as void"
-    said = [
+        new = dict.fromkeys(strays, VOID)
+        rule = "taken as void"
+    descriptions = [
         findings.only_in(readings, value, rows[value], hex_name(value) if colour else str(value))
         for value in sorted(strays)
     ]
-    findings.notes.append(f"stray pixels {rule}: {listing(said, 2)}")
+    findings.notes.append(f"stray pixels {rule}: {listing(descriptions, 2)}")
     warn(f"Some {findings.notes[-1].replace('pixels', 'pixels are', 1)}. --no-snap keeps them.")
-    return _changed(readings, new, not colour and classes == [0, 255])
+    return _with_values_replaced(readings, new, not colour and classes == [0, 255])
 
 
 def _without(reading: Reading, strays: set[int], lossy: bool) -> Reading:
-    tally, solid = (
-        {value: n for value, n in counts.items() if value not in strays}
-        for counts in (reading.tally, reading.solid)
-    )
+    tally = {value: n for value, n in reading.tally.items() if value not in strays}
+    solid = {value: n for value, n in reading.solid.items() if value not in strays}
     return replace(reading, tally=tally, solid=solid, lossy=reading.lossy and lossy)
+
+
+def _may_have_shades(readings: list[Reading], values: Iterable[int], asked: bool | None) -> bool:
+    """Whether the masks are of a kind that can hold shades between their classes."""
+    lossy_or_colour = any(reading.lossy or reading.colour for reading in readings)
+    if not asked:
+        if any(reading.palette or reading.voxel for reading in readings):
+            return False
+        return lossy_or_colour or any(reading.patches for reading in readings)
+    if lossy_or_colour:
+        return True
+    has_greys = any(value >= 32 and value != 255 for value in values)
+    return has_greys and not any(ROUNDED in reading.remarks for reading in readings)
 
 
 def snap(
@@ -202,14 +248,18 @@ def snap(
     findings: Findings,
 ) -> list[Reading]:
     """The readings with only the values that are classes."""
-    if asked is False or not any(r.solid or r.patches for r in readings):  # shapes have no shades
+    if asked is False or not any(
+        reading.solid or reading.patches for reading in readings
+    ):  # shapes have no shades
         return readings
     labels = set().union(*(reading.tally for reading in readings)) - {0, 255}
     is_exact = not any(reading.lossy or reading.colour for reading in readings)
     if is_exact and len(labels) > 1 and labels == set(range(1, len(labels) + 1)):
-        return readings  # labels in an unbroken line have neither shades nor strays
+        return readings  # the labels 1 to n, without a gap, are all classes
     rows = {
-        value: holding for value, holding in holders(readings).items() if isinstance(value, int)
+        value: value_rows
+        for value, value_rows in holders(readings).items()
+        if isinstance(value, int)
     }
     strays = {value for value in _strays(readings, rows) if not is_named(value)}
     lossy = [reading.lossy for reading in readings]
@@ -219,14 +269,9 @@ def snap(
             f"lossy compression has mixed the labels of {findings.minority(lossy)}. Save it as "
             "PNG from its original, or count the values as they are with --no-snap"
         )
-    shaded = any(r.lossy or r.colour for r in readings)
-    if asked and not shaded:
-        shaded = any(32 <= value != 255 for value in rows)
-        shaded = shaded and not any(ROUNDED in r.remarks for r in readings)
-    elif not asked:
-        shaded = shaded or any(r.patches for r in readings)
-        shaded = shaded and not any(r.palette or r.voxel for r in readings)
-    usual = [_without(reading, strays, not few_lossy) for reading in readings] if shaded else []
-    if usual and (anchors := _anchors(usual, legend, asked)):
-        return _snapped(readings, anchors, findings.notes)
-    return _mended(readings, strays, rows, findings) if strays else readings
+    if _may_have_shades(readings, rows, asked):
+        usual = [_without(reading, strays, not few_lossy) for reading in readings]
+        anchors = _class_values(usual, legend, asked)
+        if anchors:
+            return _snapped(readings, anchors, findings.notes)
+    return _with_strays_replaced(readings, strays, rows, findings) if strays else readings

@@ -1,4 +1,4 @@
-"""Ties between images, each of which says who lies too near a held-out part to be trained on."""
+"""Relations between images that say which lie too near a held-out part to be trained on."""
 
 from dataclasses import dataclass, field
 
@@ -7,15 +7,19 @@ import numpy as np
 from wdes_research._utils.arrays import Array
 
 BLOCK = 512
-HAIR = 1e-6  # of a tile's side; tiles that only touch do not overlap
+TOLERANCE = 1e-6  # a share of a tile's side, so that tiles that only touch do not overlap
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """Images with one number in `sets` are all linked, and so are two sets in a row of `pairs`."""
+    """Images that are linked to each other.
+
+    Images with the same number in `sets` are all linked. Each row of `pairs` holds two such
+    numbers, and links every image of the one set to every image of the other.
+    """
 
     reason: str
-    sets: Array  # by image; each is below the number of images
+    sets: Array  # each image's set, as a number below the number of images
     pairs: Array = field(default_factory=lambda: np.zeros((0, 2), int))
 
     def __bool__(self) -> bool:
@@ -58,7 +62,8 @@ class Gap:
         """Whether each image is near one of `held`."""
         from scipy.spatial import KDTree
 
-        tree, reach = KDTree(self.points[held]), self.distance * (1 + 1e-9)
+        tree = KDTree(self.points[held])
+        reach = self.distance * (1 + 1e-9)
         return np.isfinite(tree.query(self.points, distance_upper_bound=reach)[0])
 
 
@@ -72,15 +77,21 @@ def overlaps(first: Array, second: Array) -> Array:
     centres = [(boxes[:, :2] + boxes[:, 2:]) / 2 for boxes in (first, second)]
     sides = [boxes[:, 2:] - boxes[:, :2] for boxes in (first, second)]
     pairs = [np.zeros((0, 2), int)]
-    # Of two boxes that overlap, the larger finds the other's centre within its own side.
-    for asking, asked in ((0, 1), (1, 0)) if len(first) and len(second) else ():
-        tree, every = KDTree(centres[asked]), np.arange(len(centres[asking]))
-        for rows in np.split(every, range(BLOCK, len(every), BLOCK)):
-            reach = sides[asking][rows].max(axis=1)
-            hits = tree.query_ball_point(centres[asking][rows], reach, p=np.inf)
+    if not len(first) or not len(second):
+        return pairs[0]
+    # If two boxes overlap, the smaller one's centre is within one side length of the larger one's.
+    # Either list may hold the larger box, so each list is looked up in the other.
+    for query, target in ((0, 1), (1, 0)):
+        tree = KDTree(centres[target])
+        all_rows = np.arange(len(centres[query]))
+        for rows in np.split(all_rows, range(BLOCK, len(all_rows), BLOCK)):
+            reach = sides[query][rows].max(axis=1)
+            hits = tree.query_ball_point(centres[query][rows], reach, p=np.inf)
             ends = np.repeat(rows, list(map(len, hits))), np.concatenate(hits).astype(int)
-            one, other = ends[asking], ends[asked]
-            apart = np.abs(centres[0][one] - centres[1][other])
-            meet = (apart < (sides[0][one] + sides[1][other]) / 2 * (1 - HAIR)).all(axis=1)
-            pairs.append(np.column_stack([one[meet], other[meet]]))
+            one, other = ends[query], ends[target]
+            distances = np.abs(centres[0][one] - centres[1][other])
+            overlap = (distances < (sides[0][one] + sides[1][other]) / 2 * (1 - TOLERANCE)).all(
+                axis=1
+            )
+            pairs.append(np.column_stack([one[overlap], other[overlap]]))
     return np.unique(np.vstack(pairs), axis=0)

@@ -10,8 +10,8 @@ from wdes_research.errors import WdesError, listing
 
 def part_names(cells: list[str], source: object) -> dict[str, str]:
     """The part that each spelling means. A spreadsheet writes fold 3 as 3.0."""
-    if twins := alike(cells, ignored=r"\.+$"):
-        raise WdesError(f"{source} spells one part in several ways ({listing(twins)}). Use one.")
+    if similar := alike(cells, ignored=r"\.+$"):
+        raise WdesError(f"{source} spells one part in several ways ({listing(similar)}). Use one.")
     return {
         cell: str(int(number)) if number.is_integer() and re.search("[.,]0+$", cell) else cell
         for cell, number in zip(cells, read_numbers(cells).tolist(), strict=True)

@@ -22,16 +22,20 @@ NO_PARTS = re.compile(
 
 
 def lines(file: Path) -> list[str]:
-    """The names in a list file. Of a line with an image and its mask, the first."""
+    """The names in a list file. If every line holds an image and its mask, the images' names."""
     names = [line.strip() for line in read_text(file).split("\n") if line.strip()]
-    paired = all(
-        len(words := line.split()) == 2 and all(map(RASTER.search, words)) for line in names
-    )
-    return [line.split()[0] for line in names] if paired else names
+    if all(map(_is_pair_of_files, names)):
+        return [line.split()[0] for line in names]
+    return names
+
+
+def _is_pair_of_files(line: str) -> bool:
+    words = line.split()
+    return len(words) == 2 and all(map(RASTER.search, words))
 
 
 class LeftOut(NamedTuple):
-    """The key of the images that a fold's round leaves out of training: its buffer."""
+    """The key under which `Lists` holds a part's buffer: the images left out of its training."""
 
     name: str
     is_fold: bool = True
@@ -59,8 +63,11 @@ def from_rounds(rounds: Mapping[str, Mapping[Any, list[str]]]) -> Lists:
 def _from_monai(content: Mapping[str, Any]) -> Lists:
     parts: Lists = {}
     for key, entries in content.items():
-        for entry in entries if isinstance(entries, list) else ():
-            entry = {"image": entry} if isinstance(entry, str) else entry
+        if not isinstance(entries, list):
+            continue
+        for entry in entries:
+            if isinstance(entry, str):
+                entry = {"image": entry}
             name = entry.get("label") or entry["image"]
             part = str(entry.get("fold", MONAI.get(key, key)))
             parts.setdefault(part, []).append(name if isinstance(name, str) else name[0])
@@ -69,15 +76,16 @@ def _from_monai(content: Mapping[str, Any]) -> Lists:
 
 def from_json(path: Path, content: Any = None) -> Mapping[Any, Any]:
     """Lists by part, or a fold by id: from nnU-Net, MONAI, one part's COCO file, or our result."""
-    content = read_json(path, ReadOptions()) if content is None else content
+    if content is None:
+        content = read_json(path, ReadOptions())
     try:
         if isinstance(content, list):
             test = path.with_name("test.txt")
             rounds = [lists for k, lists in enumerate(content) if lists not in content[:k]]
-            return {
-                **from_rounds({str(k): lists for k, lists in enumerate(rounds)}),
-                **({"test": lines(test)} if test.exists() else {}),
-            }
+            parts = from_rounds({str(k): lists for k, lists in enumerate(rounds)})
+            if test.exists():
+                parts["test"] = lines(test)
+            return parts
         if content.get("format") == "wdes-result":
             return dict(zip(content["ids"], content["folds"], strict=True))
         if "images" in content and "categories" in content:
@@ -98,32 +106,35 @@ def _names_in(folder: Path) -> list[str]:
     note_read(everything)
     files = [file for file in everything if RASTER.search(file.name)]
     photos = [file for file in files if file.relative_to(folder).parts[0] == "images"]
-    labels = [f for f in everything if f.relative_to(folder).parts[0] in ("masks", "labels")]
+    labels = [
+        file for file in everything if file.relative_to(folder).parts[0] in ("masks", "labels")
+    ]
     cases = [
         parent.parent
         for file in labels
         for parent in file.parents[:2]
         if parent.name == "segmentations"
     ]
-    listed = (
-        cases
-        or [*photos, *(f if RASTER.search(f.name) else f.with_suffix("") for f in labels)]
-        or files
-    )
-    return list(
-        dict.fromkeys(
-            re.sub("^(images|masks|labels)/", "", f.relative_to(folder).as_posix()) for f in listed
-        )
-    )
+    # A label file that is no image, such as YOLO's, is named without its suffix.
+    label_names = [file if RASTER.search(file.name) else file.with_suffix("") for file in labels]
+    listed = cases or [*photos, *label_names] or files
+    paths = [file.relative_to(folder).as_posix() for file in listed]
+    names = [re.sub("^(images|masks|labels)/", "", path) for path in paths]
+    return list(dict.fromkeys(names))
 
 
 def _yolo_part(entry: str, path: Path, root: str) -> list[str]:
-    """The photos of a folder or a list. Ultralytics looks under `path`, and Roboflow beside."""
-    homes = [path.parent / root, path.parent]
-    places = [home / spelling for spelling in (entry, entry.removeprefix("../")) for home in homes]
+    """The photos of one entry in a YOLO description: a folder, a list file or a photo.
+
+    Ultralytics gives entries relative to `root`, and Roboflow relative to the YAML file.
+    """
+    bases = [path.parent / root, path.parent]
+    places = [base / spelling for spelling in (entry, entry.removeprefix("../")) for base in bases]
     place = next(filter(Path.exists, places), path.parent / entry)
     if place.is_dir():
-        return [f.absolute().as_posix() for f in list_files(place) if YOLO_PHOTO.search(f.name)]
+        return [
+            file.absolute().as_posix() for file in list_files(place) if YOLO_PHOTO.search(file.name)
+        ]
     if YOLO_PHOTO.search(entry):
         return [entry]
     folder = place.parent.absolute()
@@ -137,13 +148,9 @@ def from_yaml(path: Path) -> Lists:
         raise WdesError(f"{path} has no part called 'train'. Give another split.")
     content = {key: value for key, value in content.items() if value not in NULL}
     lists = {key: value for key, value in content.items() if isinstance(value, list)}
-    if not all(
-        isinstance(name, str)
-        for key in lists.keys() - {"names"}
-        for name in lists[key][:1]
-        if part_of((key,))
-    ):
-        raise WdesError(f"In {path}, a part must be a path or a list of names. Correct it.")
+    for key, listed in lists.items():
+        if listed and not isinstance(listed[0], str) and part_of((key,)):
+            raise WdesError(f"In {path}, a part must be a path or a list of names. Correct it.")
     if "train" in lists and not content.keys() & {"names", "nc", "path"}:
         names = [str(name) for listed in lists.values() for name in listed]
         if not any((path.parent / name).is_dir() or name.endswith(".txt") for name in names[:99]):
@@ -152,8 +159,10 @@ def from_yaml(path: Path) -> Lists:
     parts: Lists = {}
     for part in ("train", "val", "test"):
         given = content.get(part, [])
-        for entry in map(str, [given] if isinstance(given, str) else given):
-            parts.setdefault(part, []).extend(_yolo_part(entry, path, str(content.get("path", ""))))
+        entries = [given] if isinstance(given, str) else given
+        for entry in entries:
+            photos = _yolo_part(str(entry), path, str(content.get("path", "")))
+            parts.setdefault(part, []).extend(photos)
     return parts
 
 
@@ -162,7 +171,8 @@ def _parts_in(folder: Path) -> Lists:
         if (folder / name).is_file():
             return dict(from_json(folder / name))
     for inner in ("ImageSets/Segmentation", "Segmentation", "ImageSets/Main"):
-        folder = folder / inner if (folder / inner).is_dir() else folder
+        if (folder / inner).is_dir():
+            folder = folder / inner
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     files = [path for path in entries if path.is_file() and not NO_PARTS.fullmatch(path.stem)]
     # Beside its parts, VOC's Main has a list for each class.
@@ -186,17 +196,17 @@ def _parts_in(folder: Path) -> Lists:
 
 def from_folder(folder: Path) -> Lists:
     """A list, COCO file or folder per part; or such a set in each of `fold0/`, `fold1/`, ..."""
-    parts, fold_folders = _parts_in(folder), [*folder.glob("fold[0-9]*/"), *folder.glob("fold_*/")]
+    parts = _parts_in(folder)
     folds = [
-        fold for fold in sorted(fold_folders, key=lambda p: (len(p.name), p.name)) if fold.is_dir()
+        path for path in (*folder.glob("fold[0-9]*/"), *folder.glob("fold_*/")) if path.is_dir()
     ]
+    folds.sort(key=lambda path: (len(path.name), path.name))
     names = [re.sub("^fold_?", "", fold.name) for fold in folds]
     rounds = list(map(_parts_in, folds))
-    if all("train" in lists and "val" in lists for lists in rounds):
-        numbered = map(str, range(len(names))) if all(map(str.isdecimal, names)) else names
-        parts = (
-            {**from_rounds(dict(zip(numbered, rounds, strict=True))), **parts} if rounds else parts
-        )
+    if rounds and all("train" in lists and "val" in lists for lists in rounds):
+        if all(map(str.isdecimal, names)):
+            names = [str(k) for k in range(len(names))]
+        parts = {**from_rounds(dict(zip(names, rounds, strict=True))), **parts}
     else:
         parts |= {name: _names_in(fold) for name, fold in zip(names, folds, strict=True)}
     if not any(parts.values()):

@@ -36,7 +36,7 @@ def named_numbers(what: str, spec: Any) -> dict[str, Any]:
 def guess_roles(names: Sequence[object], folds: Collection[object] = ()) -> tuple[str, ...]:
     """What each part is for, by its name. Numbered parts are folds, and so are those in `folds`."""
     plain = [str(name).lower() for name in names]
-    rotating = [
+    are_folds = [
         name in folds or lowered.isdecimal() for name, lowered in zip(names, plain, strict=True)
     ]
     has_train = any(lowered.startswith(TRAIN) for lowered in plain)
@@ -47,9 +47,10 @@ def guess_roles(names: Sequence[object], folds: Collection[object] = ()) -> tupl
         return TEST if name.startswith(TEST) else VAL
 
     # One numbered part among named ones, as in train and 2024, is no cross-validation.
-    rotating = rotating if sum(rotating) > 1 else [False] * len(names)
+    if sum(are_folds) == 1:
+        are_folds = [False] * len(names)
     return tuple(
-        FOLD if rotates else role(name) for name, rotates in zip(plain, rotating, strict=True)
+        FOLD if is_fold else role(name) for name, is_fold in zip(plain, are_folds, strict=True)
     )
 
 
@@ -70,7 +71,10 @@ class Parts:
             weights = named_numbers("ratios", ratios)
             if len(weights) < 2 or not all(name.strip() for name in weights):
                 raise WdesError("ratios needs at least two named parts, as in train=80,test=20.")
-            return cls.weighted({n: positive(f"The ratio of {n!r}", w) for n, w in weights.items()})
+            checked = {
+                name: positive(f"The ratio of {name!r}", weight) for name, weight in weights.items()
+            }
+            return cls.weighted(checked)
         folds = whole_number("folds", DEFAULT_FOLDS if folds is None else folds, 2)
         if folds > images:
             raise WdesError(f"{images:,} images cannot fill {folds:,} folds. Ask for fewer folds.")
@@ -96,12 +100,14 @@ class Parts:
     @classmethod
     def found(cls, sizes: Mapping[str, int], folds: Collection[str] = ()) -> "Parts":
         """The parts of a split that was read: numbered folds as equals, named parts as they are."""
-        numbered = [n for n in sizes if re.fullmatch("0|[1-9][0-9]{0,8}", n) and n not in folds]
+        numbered = [
+            name for name in sizes if re.fullmatch("0|[1-9][0-9]{0,8}", name) and name not in folds
+        ]
         named = sorted(set(sizes) - set(numbered))
         roles = dict(zip(named, guess_roles(named, folds), strict=True))
         named.sort(key=lambda name: ROLES.index(roles[name]))
-        each = sum(sizes[name] for name in numbered) / max(1, len(numbered))
-        equal = dict.fromkeys(sorted(map(int, numbered)), each)
+        mean_size = sum(sizes[name] for name in numbered) / max(1, len(numbered))
+        equal = dict.fromkeys(sorted(map(int, numbered)), mean_size)
         return cls.weighted({**equal, **{name: sizes[name] for name in named}}, folds)
 
     @property
@@ -111,7 +117,7 @@ class Parts:
 
     @property
     def trains(self) -> Array:
-        """Whether each part is trained on. Of held-out parts alone, the first kind is."""
+        """Whether each part is trained on. Without a training part, the highest priority is."""
         return self.priority == self.priority.max()
 
     @property
@@ -126,7 +132,7 @@ class Parts:
 
     @property
     def tested(self) -> list[int]:
-        """Every part that is ever held out, with a `test` beside folds."""
+        """Every part that is ever held out. This includes a `test` part beside the folds."""
         return sorted({*self.held_out, *np.flatnonzero(~self.trains).tolist()})
 
 
@@ -140,10 +146,12 @@ def apportion(total: int, ratios: Sequence[float] | Array) -> Array:
 
 def sizes_above(total: int, ratios: Sequence[float], least: Array) -> Array:
     """The sizes nearest to `ratios` that give each part at least its `least`."""
-    full = np.zeros(len(least), bool)
+    at_least_size = np.zeros(len(least), bool)
     sizes = apportion(total, ratios)
     while (sizes < least).any():
-        full |= sizes < least
-        sizes[full] = least[full]
-        sizes[~full] = apportion(total - least[full].sum(), np.asarray(ratios)[~full])
+        at_least_size |= sizes < least
+        sizes[at_least_size] = least[at_least_size]
+        sizes[~at_least_size] = apportion(
+            total - least[at_least_size].sum(), np.asarray(ratios)[~at_least_size]
+        )
     return sizes

@@ -23,6 +23,7 @@ def named_folds(table: pd.DataFrame) -> set[str]:
 
 
 def _buffer(cells: pd.Series, rows: Array, parts: Parts) -> dict[int, Array]:
+    """By part number, the rows of the images whose cell in a buffer column lists that part."""
     numbers = {str(name): k for k, name in enumerate(parts.names)}
     listed = {cell: names_in(cell) for cell in set(cells)}
     listed = {
@@ -33,23 +34,25 @@ def _buffer(cells: pd.Series, rows: Array, parts: Parts) -> dict[int, Array]:
     if named and named.isdisjoint(numbers):
         warn(f"The split's column {cells.name!r} names none of its parts, so it is passed over.")
         return {}
-    if strange := sorted(named - numbers.keys()):
+    if unknown := sorted(named - numbers.keys()):
         raise WdesError(
-            f"The split's column {cells.name!r} names {listing(map(repr, strange))}, but its parts "
+            f"The split's column {cells.name!r} names {listing(map(repr, unknown))}, but its parts "
             f"are {listing(numbers, 12)}. Correct these cells."
         )
-    holding = {
+    cells_by_part = {
         name: [cell for cell, members in listed.items() if name in members] for name in named
     }
     return {
-        numbers[name]: np.unique(rows[cells.isin(holders)]) for name, holders in holding.items()
+        numbers[name]: np.unique(rows[cells.isin(part_cells)])
+        for name, part_cells in cells_by_part.items()
     }
 
 
-def _placed(cells: pd.Series, rows: Array, size: int, folds: set[str]) -> Partition:
+def _partition_from(cells: pd.Series, rows: Array, size: int, folds: set[str]) -> Partition:
     placed = {row: cell for row, cell in zip(rows.tolist(), cells, strict=True) if cell}
     parts = Parts.found(Counter(placed.values()), folds)
-    numbers, assigned = {str(name): k for k, name in enumerate(parts.names)}, np.full(size, NOWHERE)
+    numbers = {str(name): k for k, name in enumerate(parts.names)}
+    assigned = np.full(size, NOWHERE)
     assigned[list(placed)] = [numbers[part] for part in placed.values()]
     return Partition(parts, assigned)
 
@@ -64,10 +67,11 @@ def with_buffer(
 
 
 def recorded_groups(table: pd.DataFrame, rows: Array, ids: Sequence[str] | Array) -> Array | None:
-    """Each image's group by a split's `group` column. One that it does not name is alone."""
+    """Each image's group, from a split's `group` column. An image without one is its own group."""
     if "group" not in table or not any(table["group"]):
         return None
-    groups, is_named = np.array(ids, object), (rows >= 0) & (table["group"] != "").to_numpy()
+    groups = np.array(ids, object)
+    is_named = (rows >= 0) & (table["group"] != "").to_numpy()
     taken = set(table["group"])
     groups[:] = [name + " alone" if name in taken else name for name in groups]
     groups[rows[is_named]] = table["group"].to_numpy(object)[is_named]
@@ -82,7 +86,7 @@ def with_records(outer: Partition, table: pd.DataFrame, rows: Array, data: Datas
 
 
 def stray_images(partition: Partition) -> Array:
-    """Those in the inner folds of a round that does not train on them."""
+    """The rows of images that are in the inner folds of a round that does not train on them."""
     placed = ((k, np.flatnonzero(inner.folds != NOWHERE)) for k, inner in partition.inner.items())
     strays = [np.setdiff1d(rows, partition.training(k)) for k, rows in placed]
     return np.unique(np.concatenate([np.empty(0, int), *strays]))
@@ -91,21 +95,23 @@ def stray_images(partition: Partition) -> Array:
 def _inner(outer: Partition, table: pd.DataFrame, rows: Array) -> dict[int, Partition]:
     inner = {}
     for k in outer.parts.held_out:
-        if (column := f"inner_{outer.parts.names[k]}") in table and any(table[column]):
-            placed = _placed(table[column], rows, len(outer.folds), set())
+        column = f"inner_{outer.parts.names[k]}"
+        if column in table and any(table[column]):
+            placed = _partition_from(table[column], rows, len(outer.folds), set())
             inner[k] = with_buffer(placed, table, rows, f"buffer_{column}")
     return inner
 
 
 def partition_of(data: Dataset, split: Any, use: str) -> Partition:
-    """A split that must fit the dataset. `use` words the warning."""
+    """Match a split to a dataset. `use` says what is done with its images, such as "scored"."""
     table = table_of(split, data)
     table = table[table["fold"] != ""]
     rows = np.array(find_rows(data, table["id"]), int)
-    if len(strangers := table["id"][rows < 0]):
+    unknown_ids = table["id"][rows < 0]
+    if len(unknown_ids):
         raise WdesError(
-            f"The split lists {listing(strangers, 3)}, which {data.name} lacks. Split the dataset "
-            "again, with --pin to keep the rest in place."
+            f"The split lists {listing(unknown_ids, 3)}, which {data.name} lacks. Split the "
+            "dataset again, with --pin to keep the rest in place."
         )
     placed: dict[int, str] = {}
     for name, part, row in zip(table["id"], table["fold"], rows.tolist(), strict=True):
@@ -113,11 +119,12 @@ def partition_of(data: Dataset, split: Any, use: str) -> Partition:
             raise WdesError(f"The split has {name!r} in both {placed[row]} and {part}. Keep one.")
     if not placed:
         raise WdesError("The split lists no image. Give one with the columns id and fold.")
-    if left := [name for row, name in enumerate(data.ids) if row not in placed]:
-        warn(f"{len(left):,} images are in no part, and are not {use}: {listing(left, 3)}.")
-    outer = _placed(table["fold"], rows, len(data), named_folds(table))
+    if unplaced := [name for row, name in enumerate(data.ids) if row not in placed]:
+        warn(f"{len(unplaced):,} images are in no part, and are not {use}: {listing(unplaced, 3)}.")
+    outer = _partition_from(table["fold"], rows, len(data), named_folds(table))
     partition = with_records(outer, table, rows, data)
-    if len(strays := stray_images(partition)):
+    strays = stray_images(partition)
+    if len(strays):
         raise WdesError(
             f"The split's inner folds hold {listing(data.ids[row] for row in strays)}, which that "
             "round does not train on. Split again, with --pin to keep the folds."

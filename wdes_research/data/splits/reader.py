@@ -36,31 +36,36 @@ def _table(pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
 
 
 def _from_frame(frame: pd.DataFrame, source: object) -> pd.DataFrame:
-    fold, name = find_column(frame, *FOLD_COLUMNS), find_column(frame, *ID_COLUMNS)
+    fold = find_column(frame, *FOLD_COLUMNS)
+    name = find_column(frame, *ID_COLUMNS)
     rest = [column for column in frame.columns if column not in (fold, name)]
     if len(frame.columns) == 2 and rest:
         # Of two columns, the one with more distinct values holds the ids.
         rest.sort(key=lambda column: -frame[column].nunique())
-        name, fold = rest[0] if name is None else name, rest[-1] if fold is None else fold
+        if name is None:
+            name = rest[0]
+        if fold is None:
+            fold = rest[-1]
     if fold is None or name is None:
         raise WdesError(
             f"Cannot tell which columns of {source} hold the image and its fold "
             f"({listing(frame.columns)}). Name them 'id' and 'fold'."
         )
     exact = is_exact(frame)
-    table = _table(
-        zip(as_text(frame[name], not exact), as_text(frame[fold], not exact), strict=True)
-    )
-    for column in rest if len(frame.columns) > 2 else ():
-        if match := EXTRA_COLUMN.fullmatch(str(column) if exact else str(column).strip()):
-            heading = match[1].lower() + match[0][len(match[1]) :]
-            table[heading] = pd.Series(as_text(frame[column], not exact), dtype=object)
+    strip = not exact
+    table = _table(zip(as_text(frame[name], strip), as_text(frame[fold], strip), strict=True))
+    if len(frame.columns) > 2:
+        for column in rest:
+            if match := EXTRA_COLUMN.fullmatch(str(column) if exact else str(column).strip()):
+                # Only the keyword is lowered. What follows `inner_` is a part's name.
+                heading = match[1].lower() + match[0][len(match[1]) :]
+                table[heading] = pd.Series(as_text(frame[column], strip), dtype=object)
     if exact:
         return table
-    if len(frame.columns) == len(rest) == 2 and (
-        fold in set(table["fold"]) or RASTER.search(str(name))
-    ):
-        table = pd.concat([_table([(str(name), str(fold))]), table], ignore_index=True)  # no header
+    has_unknown_headings = len(frame.columns) == 2 and len(rest) == 2
+    if has_unknown_headings and (fold in set(table["fold"]) or RASTER.search(str(name))):
+        # The file has no header, so what was read as one is its first row.
+        table = pd.concat([_table([(str(name), str(fold))]), table], ignore_index=True)
     for column in table.columns[1:].drop("group", errors="ignore"):
         meant = part_names(sorted(set(table[column])), source)
         table[column] = pd.Series([meant[cell] for cell in table[column]], dtype=object)
@@ -71,20 +76,20 @@ def _from_mapping(split: Mapping[Any, Any]) -> pd.DataFrame:
     if not all(pd.api.types.is_list_like(value) for value in split.values()):
         folds = pd.Series(split, dtype=object)
         return _table(zip(as_text(folds.index, False), as_text(folds, False), strict=True))
-    rounds = {
+    buffers = {
         key.name: set(members) for key, members in split.items() if isinstance(key, lists.LeftOut)
     }
     listed = {
         part: members for part, members in split.items() if not isinstance(part, lists.LeftOut)
     }
     table = _table((str(name), str(part)) for part, names in listed.items() for name in names)
-    named = {key.name for key in split if isinstance(key, lists.LeftOut) and key.is_fold}
-    if not all(map(str.isdecimal, named)):
-        table["role"] = [FOLD * (part in named) for part in table["fold"]]
-    rounds = {part: members for part, members in rounds.items() if listed.get(part)}
-    if any(rounds.values()):
+    fold_names = {key.name for key in split if isinstance(key, lists.LeftOut) and key.is_fold}
+    if not all(map(str.isdecimal, fold_names)):
+        table["role"] = [FOLD if part in fold_names else "" for part in table["fold"]]
+    buffers = {part: members for part, members in buffers.items() if listed.get(part)}
+    if any(buffers.values()):
         table["buffer"] = [
-            list_cell([k for k in rounds if image in rounds[k]]) for image in table["id"]
+            list_cell([part for part in buffers if image in buffers[part]]) for image in table["id"]
         ]
     return table
 
@@ -114,12 +119,14 @@ def _from_path(path: Path) -> pd.DataFrame:
 
 def settings_of(split: Any) -> dict[str, Any]:
     """The options that a split was made with, if it is a whole result."""
-    if isinstance(split, str | os.PathLike) and (path := Path(split).expanduser()).is_file():
-        if path.suffix.lower() == ".json" and is_own_split(path):
+    if isinstance(split, str | os.PathLike):
+        path = Path(split).expanduser()
+        if path.is_file() and path.suffix.lower() == ".json" and is_own_split(path):
             with reading_stored(path):
                 return dict(read_json(path, ReadOptions())["settings"])
-        return {}
-    return dict(split.settings) if isinstance(getattr(split, "partition", None), Partition) else {}
+    elif isinstance(getattr(split, "partition", None), Partition):
+        return dict(split.settings)
+    return {}
 
 
 def is_written_by_us(path: Path) -> bool:
@@ -127,7 +134,7 @@ def is_written_by_us(path: Path) -> bool:
     try:
         with recording() as read:
             columns = list(map(str, read_table(path).columns))
-            read.clear()
+            read.clear()  # looking at a file must not protect it as an input
     except WdesError:
         return False
     return columns[:2] == ["id", "fold"] and all(map(OWN_COLUMN.fullmatch, columns))
@@ -146,7 +153,8 @@ def is_own_split(path: Path) -> bool:
 def table_of(split: Any, data: Dataset) -> pd.DataFrame:
     """Any split as a table of text. A bare sequence of folds goes with the images by position."""
     ids = data.ids
-    if isinstance(partition := getattr(split, "partition", None), Partition):
+    partition = getattr(split, "partition", None)
+    if isinstance(partition, Partition):
         return split_table(as_text(split.assignment.index, False), partition)
     split = getattr(split, "assignment", split)
     if isinstance(split, str | os.PathLike):
@@ -157,8 +165,8 @@ def table_of(split: Any, data: Dataset) -> pd.DataFrame:
     if isinstance(split, pd.DataFrame):
         fold = split.columns[0] if split.shape[1] == 1 else find_column(split, *FOLD_COLUMNS)
         extras = [column for column in split.columns if EXTRA_COLUMN.fullmatch(str(column))]
-        unnamed = split.shape[1] - len(extras) != 2 or split.index.name is not None
-        if fold is None or find_column(split, *ID_COLUMNS) is not None or not unnamed:
+        index_holds_ids = split.shape[1] - len(extras) != 2 or split.index.name is not None
+        if fold is None or find_column(split, *ID_COLUMNS) is not None or not index_holds_ids:
             return _from_frame(split, "the split")
         if extras and fold not in extras:
             names = names_of(split.index, data, "the split", partial=True)

@@ -30,7 +30,7 @@ class Partition:
     buffer: Mapping[int, Array] = field(default_factory=dict)
     # By outer fold, the split of its training set into inner folds.
     inner: Mapping[int, "Partition"] = field(default_factory=dict)
-    groups: Array | None = None  # by image, the name of those that were kept together with it
+    groups: Array | None = None  # the name of each image's group
 
     def kept(self) -> list[float]:
         """The share of each round's training set that the buffer leaves."""
@@ -44,7 +44,10 @@ class Partition:
     def training(self, held: int | None = None) -> Array:
         """The positions to train on while the fold `held` and the fixed parts are held out."""
         trains = np.isin(self.folds, np.flatnonzero(self.parts.trains))
-        for part in np.flatnonzero(~self.parts.trains).tolist() + ([] if held is None else [held]):
+        excluded = np.flatnonzero(~self.parts.trains).tolist()
+        if held is not None:
+            excluded.append(held)
+        for part in excluded:
             trains[self.folds == part] = False
             trains[self.buffer.get(part, [])] = False
         return np.flatnonzero(trains)
@@ -54,15 +57,16 @@ class Partition:
         return [Round(k, self.training(k), self.members(k)) for k in self.parts.held_out]
 
     def contrasts(self) -> list[Round]:
-        """Each part that is ever held out, against all that a model scored on it has seen."""
+        """A round for every part that is ever held out, including a test part beside folds."""
         return [Round(k, self.training(k), self.members(k)) for k in self.parts.tested]
 
     def reordered(self, rows: Array) -> "Partition":
         """The same split for data whose n-th image is image `rows[n]` here."""
-        place = np.full(len(self.folds), NOWHERE)
-        place[rows] = np.arange(len(rows))
+        new_position = np.full(len(self.folds), NOWHERE)
+        new_position[rows] = np.arange(len(rows))
         buffer = {
-            k: np.sort(place[members][place[members] >= 0]) for k, members in self.buffer.items()
+            k: np.sort(new_position[members][new_position[members] >= 0])
+            for k, members in self.buffer.items()
         }
         inner = {k: inner.reordered(rows) for k, inner in self.inner.items()}
         groups = None if self.groups is None else self.groups[rows]

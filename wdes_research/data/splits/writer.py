@@ -15,17 +15,17 @@ from wdes_research.data.splits.parts import guess_roles
 from wdes_research.data.splits.rounds import Partition
 
 
-def _names(partition: Partition) -> Array:
+def _part_cells(partition: Partition) -> Array:
     """Each image's part by name; blank where it has none."""
     return np.array([*map(str, partition.parts.names), ""], dtype=object)[partition.folds]
 
 
-def _buffer(partition: Partition) -> list[str]:
-    beside: list[list[object]] = [[] for _ in partition.folds]
+def _buffer_cells(partition: Partition) -> list[str]:
+    parts_by_image: list[list[object]] = [[] for _ in partition.folds]
     for part, rows in sorted(partition.buffer.items()):
         for row in rows.tolist():
-            beside[row].append(partition.parts.names[part])
-    return list(map(list_cell, beside))
+            parts_by_image[row].append(partition.parts.names[part])
+    return list(map(list_cell, parts_by_image))
 
 
 def list_cell(names: Sequence[object]) -> str:
@@ -38,18 +38,18 @@ def list_cell(names: Sequence[object]) -> str:
 def split_table(ids: Sequence[str], partition: Partition) -> pd.DataFrame:
     """The table, as text."""
     parts = partition.parts
-    columns = {"id": list(ids), "fold": list(_names(partition))}
+    columns = {"id": list(ids), "fold": list(_part_cells(partition))}
     if parts.roles != guess_roles(parts.names):
         columns["role"] = list(np.array(parts.roles, dtype=object)[partition.folds])
     if partition.groups is not None:
         columns["group"] = list(partition.groups)
     if partition.buffer:
-        columns["buffer"] = _buffer(partition)
+        columns["buffer"] = _buffer_cells(partition)
     for k, inner in partition.inner.items():
-        columns[f"inner_{parts.names[k]}"] = list(_names(inner))
+        columns[f"inner_{parts.names[k]}"] = list(_part_cells(inner))
     for k, inner in partition.inner.items():
         if inner.buffer:
-            columns[f"buffer_inner_{parts.names[k]}"] = _buffer(inner)
+            columns[f"buffer_inner_{parts.names[k]}"] = _buffer_cells(inner)
     return pd.DataFrame(columns, dtype=object)
 
 
