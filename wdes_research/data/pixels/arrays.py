@@ -93,7 +93,10 @@ def read_array(array: Array, options: ReadOptions) -> Reading:
 
 
 def _has_channels(array: Array, axis: int) -> bool:
-    """A few 0/1 layers, one-hot layers, or three or four bytes last. Anything else is a volume."""
+    """Whether an axis holds channels, and not the slices of a volume.
+
+    Channels are a few layers of 0 and 1, any number of one-hot layers, or RGB(A) colours.
+    """
     layers = array.shape[axis]
     if array.max() <= 1:
         return layers <= FEW_CHANNELS or is_one_hot(np.moveaxis(array, axis, 0))

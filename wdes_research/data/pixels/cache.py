@@ -12,14 +12,17 @@ from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.reading import Reading
 
 TALLIES = ("tally", "solid", "palette", "objects", "covered")
-# A reading with this remark depends on a file that its job does not name, so it is not kept.
+# A reading with this remark depends on a file that its job does not name, so it is not cached.
 SIZED_BY_PHOTO = "sizes that the annotations lack are those of the photos"
 
 
 def key_of(job: Job, options: ReadOptions) -> bytes | None:
-    """Changes whenever the job's files, or the way they are read, do. None if it has no file."""
+    """A job's cache key, which changes with its files and options. None if it has no file."""
     paths = [path for path in (job.path, *job.arguments) if isinstance(path, Path)]
-    if not paths or not (stamp := file_stamp(*paths)):
+    if not paths:
+        return None
+    stamp = file_stamp(*paths)
+    if not stamp:
         return None
     how = options.channel, options.key, options.max_pixels, options.overlap, options.measure
     what = str(paths[0].absolute()), stamp, job.function.__name__, job.arguments, options.snap
@@ -27,7 +30,7 @@ def key_of(job: Job, options: ReadOptions) -> bytes | None:
 
 
 def packed(reading: Reading) -> bytes:
-    """Tallies become lists of pairs, since JSON would turn their numbers into text."""
+    """A reading as JSON. Tallies become lists of pairs, since JSON turns keys into text."""
     fields = {
         name: list(value.items()) if name in TALLIES else value
         for name, value in vars(reading).items()

@@ -1,4 +1,4 @@
-"""One image's shapes, and the rule that decides who has a pixel that several of them cover."""
+"""One image's shapes, and the rule that gives a pixel to one class where shapes overlap."""
 
 import warnings
 from collections import defaultdict
@@ -26,7 +26,10 @@ class Shape(NamedTuple):
 
 
 class Canvas:
-    """Shapes are added one by one. `rule` is the format's own, which `--overlap` replaces."""
+    """Collects an image's shapes one by one, and counts their pixels.
+
+    `rule` is the format's own rule for overlaps. `--overlap` replaces it.
+    """
 
     def __init__(
         self, size: Any, options: ReadOptions, rule: str, background: Any = BACKGROUND
@@ -37,7 +40,8 @@ class Canvas:
         if min(self.width, self.height) < 1:
             raise WdesError(f"its size is {self.width} x {self.height}. Give its true size")
         options.check_pixels(self.width * self.height)
-        self._rule, self._background = options.overlap or rule, background
+        self._rule = options.overlap or rule
+        self._background = background
         self._keeps_pixels = options.keep_pixels
         self._shapes: list[Shape] = []
 
@@ -50,7 +54,10 @@ class Canvas:
 
     def paste(self, name: Any, stamp: Array, left: int, top: int) -> None:
         """Add the shape that is set in a smaller mask."""
-        stamp, top, left = stamp[max(0, -top) :, max(0, -left) :], max(0, top), max(0, left)
+        # Cut off what lies outside the image.
+        stamp = stamp[max(0, -top) :, max(0, -left) :]
+        top = max(0, top)
+        left = max(0, left)
         stamp = stamp[: max(0, self.height - top), : max(0, self.width - left)]
         if area := int(np.count_nonzero(stamp)):
             window = slice(top, top + stamp.shape[0]), slice(left, left + stamp.shape[1])
@@ -63,10 +70,10 @@ class Canvas:
         high = np.clip(np.rint(points.max(axis=0)), low + 1, [self.width, self.height]).astype(int)
         self.paste(name, np.broadcast_to(True, (high - low)[::-1]), *low.tolist())
 
-    def ellipse(self, name: Any, centre: Any, radii: Any, turn: float = 0.0) -> None:
+    def ellipse(self, name: Any, centre: Any, radii: Any, rotation: float = 0.0) -> None:
         """Add an ellipse that is turned by an angle in radians."""
         angles = np.linspace(0, 2 * np.pi, 180)
-        ring = (radii[0] * np.cos(angles) + 1j * radii[1] * np.sin(angles)) * np.exp(1j * turn)
+        ring = (radii[0] * np.cos(angles) + 1j * radii[1] * np.sin(angles)) * np.exp(1j * rotation)
         self.coco(name, [np.column_stack([centre[0] + ring.real, centre[1] + ring.imag]).ravel()])
 
     def draw(self, name: Any, kind: str, points: Array, **style: Any) -> None:
@@ -84,7 +91,8 @@ class Canvas:
         from pycocotools import mask
 
         if not isinstance(shape, dict):
-            shape = [shape] if np.isscalar(shape[0]) else shape  # some tools leave a level out
+            if np.isscalar(shape[0]):  # some tools write one polygon without the list around it
+                shape = [shape]
             if rings := [self.points(ring) for ring in shape if len(ring) >= 6]:
                 self._polygons(name, rings)
         elif list(shape["size"]) != [self.height, self.width]:
@@ -100,16 +108,20 @@ class Canvas:
             self.paste(name, stamp[top : top + height, left : left + width], left, top)
 
     def _polygons(self, name: Any, rings: list[Array]) -> None:
-        """Draw them in their own box, so that they cost their area and not the image's."""
+        """Draw polygons in their bounding box, so that the time depends on their own area."""
         from pycocotools import mask
 
         points = np.concatenate(rings)
         low = np.maximum(np.floor(points.min(axis=0)) - 1, 0)
         high = np.minimum(np.ceil(points.max(axis=0)) + 1, [self.width, self.height])
         if (high > low).all():
-            # The API rounds to fifths of a pixel. Doing that first keeps the shift from mattering.
+            # COCO's API rounds to fifths of a pixel. Rounding before the shift to the box gives
+            # the same pixels as drawing on the whole image.
             fifths = [np.trunc(5 * ring + 0.5) - 5 * low for ring in rings]
-            shifted = [((f - 0.75 * (f < 0)) / 5).ravel().tolist() for f in fifths]
+            shifted = [
+                ((ring_fifths - 0.75 * (ring_fifths < 0)) / 5).ravel().tolist()
+                for ring_fifths in fifths
+            ]
             width, height = (high - low).astype(int).tolist()
             code = mask.merge(mask.frPyObjects(shifted, height, width))
             self.paste(name, _decoded(code), *low.astype(int).tolist())
@@ -120,8 +132,8 @@ class Canvas:
         pixels = np.zeros((self.height, self.width), np.uint16)
         for shape in shapes:
             window = pixels[shape.window]
-            held = np.unpackbits(shape.bits, axis=1, count=window.shape[1]).view(bool)
-            window[held] = numbers.setdefault(shape.name, len(numbers))
+            region = np.unpackbits(shape.bits, axis=1, count=window.shape[1]).view(bool)
+            window[region] = numbers.setdefault(shape.name, len(numbers))
         return pixels, list(numbers)
 
     def _painted(self, shapes: Iterable[Shape]) -> Tally:
@@ -144,23 +156,28 @@ class Canvas:
 
     def reading(self, objects: Iterable[Any], *remarks: str) -> Reading:
         """Pixels by class. `objects` holds the class of each annotation."""
-        reading, shapes = Reading(remarks=list(remarks)), self._shapes
+        reading = Reading(remarks=list(remarks))
+        shapes = self._shapes
         for name in objects:
             merge(reading.objects, {name: 1})
         if self._rule != "later":  # ties go by name, so that the order decides nothing
             shapes = sorted(shapes, key=lambda shape: (-shape.area, str(shape.name)))
         if self._keeps_pixels and self._rule == "union":
             reading.kept = [
-                (name, self._pixels(of)[0] > 0) for name, of in self._by_class().items()
+                (name, self._pixels(class_shapes)[0] > 0)
+                for name, class_shapes in self._by_class().items()
             ]
         elif self._keeps_pixels:
             pixels, names = self._pixels(shapes)
-            reading.kept, reading.meanings = [(None, pixels)], dict(enumerate(names))
+            reading.kept = [(None, pixels)]
+            reading.meanings = dict(enumerate(names))
         if self._rule == "union":
             reading.tally = self._unions()
             return reading
         area = self.width * self.height
-        tally = reading.tally = self._painted(shapes) if shapes else {self._background: area}
+        tally = self._painted(shapes) if shapes else {self._background: area}
+        reading.tally = tally
+        # Shapes overlap if their areas add up to more than the area that they cover together.
         if sum(shape.area for shape in shapes) > area - tally.get(self._background, 0):
             lost = {name: n - tally.get(name, 0) for name, n in self._unions().items()}
             reading.covered = {name: n for name, n in lost.items() if n}
@@ -171,7 +188,7 @@ def _decoded(code: Any) -> Array:
     from pycocotools import mask
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # its own, under NumPy 2
+        warnings.simplefilter("ignore", DeprecationWarning)  # pycocotools warns under NumPy 2
         stamp = mask.decode(code).view(bool)
     if np.count_nonzero(stamp) != mask.area(code):  # a short code leaves the rest undefined
         raise WdesError("a run-length code does not fill its mask. Export it again")

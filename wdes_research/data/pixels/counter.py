@@ -19,15 +19,19 @@ from wdes_research.data.pixels.jobs import Job, run_jobs
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.errors import WdesError
 
-PROCESS_START = 0.6  # seconds; on work below about three times this, threads finish sooner
-BATCH = 0.2  # seconds
-PROBES = 4
+PROCESS_START = 0.6  # the seconds that starting processes takes; short work uses threads instead
+BATCH_SECONDS = 0.2  # the seconds of work in a batch
+PROBES = 4  # the jobs that are timed to estimate the cost of the rest
+CLUSTER_BATCH = 16  # the jobs in one Dask task
 Outcomes = list[Reading | str]
 
 
 def _absolute(job: Job) -> Job:
-    """For a worker whose current folder is not ours."""
-    arguments = tuple(a.absolute() if isinstance(a, Path) else a for a in job.arguments)
+    """The job with absolute paths, since a worker may have another current folder."""
+    arguments = tuple(
+        argument.absolute() if isinstance(argument, Path) else argument
+        for argument in job.arguments
+    )
     return job._replace(path=job.path and job.path.absolute(), arguments=arguments)
 
 
@@ -41,56 +45,70 @@ def _in_parallel(
         raise WdesError("A worker died, most likely out of memory. Count with --jobs 1.") from error
 
 
-def _batches(jobs: list[Job], given: ReadOptions) -> Iterator[Outcomes]:
-    """The outcomes, in order."""
+def _in_batches(jobs: list[Job], size: int) -> list[list[Job]]:
+    return [jobs[start : start + size] for start in range(0, len(jobs), size)]
+
+
+def _run(jobs: list[Job], given: ReadOptions) -> Iterator[Outcomes]:
+    """Run the jobs, and yield their outcomes in order, a batch at a time."""
     options = replace(given, scheduler=None, classes=None, remap=None, ignore=None)
     if given.scheduler is not None:
         with connected(given.scheduler) as (_, client):
-            batches = [list(map(_absolute, jobs[n : n + 16])) for n in range(0, len(jobs), 16)]
+            batches = _in_batches(list(map(_absolute, jobs)), CLUSTER_BATCH)
             futures = [client.submit(run_jobs, batch, options, pure=False) for batch in batches]
             yield from (future.result() for future in futures)
         return
-    each, done = 1e-4, 0
-    # The first also loads a decoder, so it is the fastest of a few that tells their cost.
-    while done < min(PROBES, len(jobs)) and (done < 2 or each < 1):
+    # Time a few jobs and take the fastest, because the first one also loads a decoder.
+    seconds_per_job = 1e-4
+    done = 0
+    while done < min(PROBES, len(jobs)) and (done < 2 or seconds_per_job < 1):
         started = time.perf_counter()
         outcome = run_jobs(jobs[done : done + 1], options)
         seconds = max(time.perf_counter() - started, 1e-4)
-        each, done = min(each, seconds) if done else seconds, done + 1
+        seconds_per_job = min(seconds_per_job, seconds) if done else seconds
+        done += 1
         yield outcome
-    size, workers = max(1, int(BATCH / each)), cores(given.jobs)
-    batches = [jobs[n : n + size] for n in range(done, len(jobs), size)]
+    workers = cores(given.jobs)
+    batches = _in_batches(jobs[done:], max(1, int(BATCH_SECONDS / seconds_per_job)))
     if workers == 1 or len(batches) < 2:
         yield from (run_jobs(batch, options) for batch in batches)
     else:
         # A daemon, such as a data loader's worker, may have no child processes.
-        processes = each * len(jobs) > 3 * PROCESS_START and not current_process().daemon
+        processes = seconds_per_job * len(jobs) > 3 * PROCESS_START and not current_process().daemon
         yield from _in_parallel(batches, options, workers, processes)
 
 
+def _raise_failures(jobs: list[Job], results: list[Reading | str | None]) -> None:
+    """Raise one error that names every failed job. If all failed alike, three are enough."""
+    failures = [
+        f"\n  {job.name}: {result}."
+        for job, result in zip(jobs, results, strict=True)
+        if isinstance(result, str)
+    ]
+    if not failures:
+        return
+    causes = {result for result in results if isinstance(result, str)}
+    shown = failures[:3] if len(causes) == 1 and len(failures) == len(jobs) else failures
+    more = f"\n  and {len(failures) - len(shown):,} more" if len(shown) < len(failures) else ""
+    raise WdesError(f"{len(failures):,} of {len(jobs):,} cannot be read:{''.join(shown)}{more}")
+
+
 def count_all(jobs: list[Job], options: ReadOptions) -> list[Reading]:
-    """Every job's reading, or an error that names all that failed. The rest stay in the cache."""
+    """Every job's reading. If some jobs fail, the readings of the others are still cached."""
     with closing(Cache("counts", options.cache)) as cache:
         keys = [key_of(job, options) if options.cache else None for job in jobs]
         results: list[Reading | str | None] = [unpacked(key and cache.get(key)) for key in keys]
-        waiting = [n for n, result in enumerate(results) if result is None]
+        waiting = [row for row, result in enumerate(results) if result is None]
         rows = iter(waiting)
         with bar("Counting", len(waiting), options.progress if waiting else False) as progress:
-            for batch in _batches([jobs[n] for n in waiting], options):
+            for batch in _run([jobs[row] for row in waiting], options):
                 fresh = []
-                for result, n in zip(batch, rows, strict=False):
-                    results[n] = result
-                    key = keys[n]
+                for result, row in zip(batch, rows, strict=False):
+                    results[row] = result
+                    key = keys[row]
                     if key and isinstance(result, Reading) and SIZED_BY_PHOTO not in result.remarks:
                         fresh.append((key, packed(result)))
                 cache.put(fresh)
                 progress.update(len(batch))
-    faults = [
-        f"\n  {j.name}: {r}." for j, r in zip(jobs, results, strict=True) if isinstance(r, str)
-    ]
-    if faults:
-        causes = {result for result in results if isinstance(result, str)}
-        shown = faults[:3] if len(causes) == 1 and len(faults) == len(jobs) else faults
-        more = f"\n  and {len(faults) - len(shown):,} more" if len(shown) < len(faults) else ""
-        raise WdesError(f"{len(faults):,} of {len(jobs):,} cannot be read:{''.join(shown)}{more}")
+    _raise_failures(jobs, results)
     return [result for result in results if isinstance(result, Reading)]

@@ -13,7 +13,8 @@ from wdes_research.errors import WdesError
 
 def check_size(path: Path, options: ReadOptions) -> None:
     """Refuse a file that would take too much memory to parse."""
-    if path.exists() and (megabytes := path.stat().st_size / 1e6) > options.max_annotation_mb:
+    megabytes = path.stat().st_size / 1e6 if path.exists() else 0
+    if megabytes > options.max_annotation_mb:
         raise WdesError(
             f"{path} has {megabytes:,.0f} MB, over the limit. Raise --max-annotation-mb."
         )
@@ -33,11 +34,14 @@ def read_json(path: Path, options: ReadOptions) -> Any:
         raise _too_deep(path) from error
     except ValueError as error:
         raise WdesError(f"{path} is not valid JSON ({error}). Export it again.") from error
-    level, depth = [content], 0
-    while level := [item for item in level if type(item) in (list, dict)]:
-        if (depth := depth + 1) > options.max_depth:
+    level = [content]
+    depth = 0
+    while containers := [item for item in level if type(item) in (list, dict)]:
+        depth += 1
+        if depth > options.max_depth:
             raise _too_deep(path)
-        level = list(chain.from_iterable(i.values() if type(i) is dict else i for i in level))
+        children = (item.values() if type(item) is dict else item for item in containers)
+        level = list(chain.from_iterable(children))
     return content
 
 
@@ -53,7 +57,8 @@ def read_yaml(path: Path, options: ReadOptions) -> Any:
     import yaml
 
     check_size(path, options)
-    text, depth = read_text(path), 0
+    text = read_text(path)
+    depth = 0
     try:
         for event in yaml.parse(text, yaml.SafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
@@ -72,7 +77,8 @@ def read_xml(path: Path, options: ReadOptions) -> Any:
 
     check_size(path, options)
     note_read([path])
-    depth, element = 0, None
+    depth = 0
+    element = None
     try:
         with path.open("rb") as file:
             for event, element in ElementTree.iterparse(file, ("start", "end")):  # noqa: B007

@@ -9,7 +9,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array
 
-# Of a pixel. Below one half, each pixel of one grid is still nearest to its twin in the other.
+# A share of a pixel. Below one half, each pixel is still nearest to its match in the other grid.
 TOLERANCE = 0.25
 
 
@@ -79,7 +79,7 @@ class Grid:
 
     @property
     def is_sound(self) -> bool:
-        """Whether it places anything. Some programs fill a header with zeros."""
+        """Whether the grid is usable. Some programs fill a header with zeros."""
         is_finite = np.isfinite(self.steps).all() and np.isfinite(self.origin).all()
         return bool(is_finite and self.shape and self.spacing.all())
 

@@ -22,8 +22,8 @@ EXIF_ORIENTATION = 274
 TURNED = (5, 6, 7, 8)  # the EXIF orientations that exchange width and height
 
 
-class _OwnLimit:
-    """Lifts Pillow's global limit, which ordinary rasters exceed, while any thread reads."""
+class _LiftedPixelLimit:
+    """Lifts Pillow's global limit on pixels while any thread reads. Ordinary rasters exceed it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -45,13 +45,13 @@ class _OwnLimit:
                 Image.MAX_IMAGE_PIXELS = self._pillows_limit
 
 
-_OWN_LIMIT = _OwnLimit()
+_LIFTED_PIXEL_LIMIT = _LiftedPixelLimit()
 
 
 @contextmanager
 def opened(source: Any, options: ReadOptions, formats: Any = FORMATS) -> Iterator[Any]:
     """An image within our own limit on pixels."""
-    with _OWN_LIMIT, Image.open(source, formats=formats) as image:
+    with _LIFTED_PIXEL_LIMIT, Image.open(source, formats=formats) as image:
         options.check_pixels(image.width * image.height)
         yield image
 

@@ -26,7 +26,7 @@ BY_SUFFIX: dict[str, Callable[..., Reading]] = {
 
 
 class Job(NamedTuple):
-    """`function(path, options, *arguments)` counts what `name` calls."""
+    """The call `function(path, options, *arguments)`. Error messages refer to it by `name`."""
 
     name: str
     function: Callable[..., Reading]

@@ -20,17 +20,19 @@ FAINT = "some masks hold several values"  # instance ids, or a faint mask among 
 NEARLY_WHITE = 231
 
 
-def _plain(reading: Reading, array: Array, channel: Any) -> tuple[Array, bool]:
-    """Labels as numbers, in which white is 255; and whether they are packed colours."""
+def _labels(reading: Reading, array: Array, channel: Any) -> tuple[Array, bool]:
+    """A file's labels as one array in which white is 255, and whether they are packed colours."""
     if not reading.colour:
-        shown = set(reading.palette.values()) <= {0, 255 * GREY} and reading.palette.get(0, 0) == 0
-        if array.dtype == bool or (reading.palette and shown):
+        palette = reading.palette
+        is_black_and_white = set(palette.values()) <= {0, 255 * GREY} and palette.get(0, 0) == 0
+        if array.dtype == bool or (palette and is_black_and_white):
             return np.uint8(255) * (array != 0), False
         return (np.rint(array) if array.dtype.kind == "f" else array), False
     rgba = array[..., None].view(np.uint8)
     if isinstance(channel, int):
         return rgba[..., channel], False
-    if len({key & 0xFFFFFF for key in reading.tally}) == 1 < len(reading.tally):
+    colours = {key & 0xFFFFFF for key in reading.tally}
+    if len(colours) == 1 and len(reading.tally) > 1:  # only the alpha channel varies
         return rgba[..., 3], False
     if reading.lossy or not np.ptp(rgba[..., :3], axis=-1).any():
         return rgba[..., :3].max(axis=-1), False
@@ -46,15 +48,15 @@ def _shapes(
             if layer != 0:  # the first of several one-hot channels is the background
                 yield name or layer, array
             continue
-        mask, coloured = _plain(reading, array, options.channel)
+        mask, coloured = _labels(reading, array, options.channel)
         values = [int(value) for value in np.unique(mask) if value]
-        greys = not coloured and options.snap is not False and 0 < max(values, default=0) <= 255
-        blurred = values and len(values) > (1 if name else 6) and values[-1] >= NEARLY_WHITE
-        if greys and (reading.lossy or blurred or (soft and values != [255])):
+        has_greys = not coloured and options.snap is not False and 0 < max(values, default=0) <= 255
+        is_blurred = values and len(values) > (1 if name else 6) and values[-1] >= NEARLY_WHITE
+        if has_greys and (reading.lossy or is_blurred or (soft and values != [255])):
             remarks.add(SOFT)
             yield name or 255, mask > 127
             continue
-        if greys and values != [255]:
+        if has_greys and values != [255]:
             remarks.add(FAINT)
         if name or not values:
             yield name, mask != 0
@@ -71,7 +73,10 @@ def paint_masks(
     `soft` says that other masks of the dataset have soft edges, so that faint greys are no labels.
     `others` are the further masks, and then any files that hold their data, for the cache to watch.
     """
-    canvas, shape, voxel, remarks = None, None, None, set[str]()
+    canvas = None
+    shape = None
+    voxel = None
+    remarks: set[str] = set()
     objects: dict[Any, int] = {}
     for file, name in zip((path, *others), names, strict=False):
         try:
@@ -82,19 +87,20 @@ def paint_masks(
             ) from error
         if reading.is_photo and options.snap is not False:
             raise WdesError(f"{file.name} looks like a photo. Narrow --layout to the masks")
-        for label, held in _shapes(reading, name, options, soft, remarks):
-            shape, voxel = shape or held.shape, voxel or reading.voxel
-            if held.shape != shape:
+        for label, region in _shapes(reading, name, options, soft, remarks):
+            shape = shape or region.shape
+            voxel = voxel or reading.voxel
+            if region.shape != shape:
                 raise WdesError(
-                    f"its masks differ in size ({shape} and {held.shape} in {file.name}). If they "
-                    "are of different images, tell those apart in --layout"
+                    f"its masks differ in size ({shape} and {region.shape} in {file.name}). If "
+                    "they are of different images, tell those apart in --layout"
                 )
-            rows = held.reshape(-1, shape[-1])
+            rows = region.reshape(-1, shape[-1])
             background = BACKGROUND if name else 0
             canvas = canvas or Canvas(rows.shape[::-1], options, "smaller", background)
             canvas.paste(label, rows, 0, 0)
-            if options.counts_objects and held.any():
-                merge(objects, {label: count_regions(held)})
+            if options.counts_objects and region.any():
+                merge(objects, {label: count_regions(region)})
     painted = canvas.reading((), *sorted(remarks)) if canvas else Reading()
     if painted.kept:
         painted.kept = [(label, pixels.reshape(shape or -1)) for label, pixels in painted.kept]

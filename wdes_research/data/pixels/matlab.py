@@ -41,7 +41,8 @@ def _members(group: Any) -> dict[str, tuple[tuple[int, ...], str]]:
     for name in group:
         if name[0] == "#" or not isinstance(group.get(name, getlink=True), HardLink):
             continue
-        if hasattr(member := group[name], "shape"):
+        member = group[name]
+        if hasattr(member, "shape"):
             members[name] = member.shape[::-1], "number" if member.dtype.kind in "biuf" else "cell"
         else:
             members[name] = (1, 1), "struct"
@@ -62,8 +63,7 @@ def holds_no_matrix(path: Path) -> bool:
 
     with suppress(OSError, ValueError, TypeError, IndexError, MatReadError, zlib.error):
         return not any(
-            _may_be_mask(*variable) or variable[1] == "cell"
-            for variable in _variables(path).values()
+            _may_be_mask(shape, kind) or kind == "cell" for shape, kind in _variables(path).values()
         )
     return False
 
@@ -110,7 +110,7 @@ def read_names(path: Path) -> list[str]:
         variables = [
             variable
             for key, variable in loadmat(path, simplify_cells=True).items()
-            if key[:2] != "__"
+            if not key.startswith("__")
         ]
     except (OSError, MatReadError, NotImplementedError, IndexError, zlib.error) as error:
         raise ValueError(str(error)) from error

@@ -23,7 +23,7 @@ class Placement(NamedTuple):
     """How to turn a prediction onto its truth."""
 
     turn: Turn
-    is_stated: bool  # False where the files leave the turn open, so that it is only the usual one
+    is_stated: bool  # False if the files allow several turns, and this is only the usual one
 
 
 def grids_of(path: Path | None) -> list[Grid]:
@@ -51,7 +51,9 @@ def _turns(grids: list[Grid], targets: list[Grid]) -> list[Turn]:
 def lie_alike(first: Path, others: list[Path]) -> bool:
     """Whether the arrays of several files can be painted together as they are stored."""
     targets = grids_of(first)
-    for other in others if targets else ():
+    if not targets:
+        return True
+    for other in others:
         grids = grids_of(other)
         if grids and not any(turn.changes_nothing for turn in _turns(grids, targets)):
             return False

@@ -12,8 +12,8 @@ from wdes_research.errors import WdesError
 
 Tally = dict[Any, int]
 PIECE = 1 << 22  # pixels counted at a time, to bound the temporary arrays
-MANY_VALUES = 64
-MOST_COLOURS = 1024  # kept exactly; beyond it, those of edges are rounded
+MANY_VALUES = 64  # a file with more distinct values may be a photo
+MOST_COLOURS = 1024  # in a file with more colours, those that fill no patch are rounded
 MOST_VALUES = 1_000_000
 GREY = 0x010101
 NEARLY_WHOLE = 0.25  # how far from a whole number --snap takes a value for a label
@@ -28,12 +28,17 @@ class Fractions(WdesError):
 
 @dataclass
 class Reading:
-    """Pixels by stored value, by colour (R + 256 G + 256^2 B + 256^3 A), or by class name."""
+    """The counts of one file, before the dataset as a whole decides what its values mean.
+
+    The keys of `tally` are stored values, class names, or colours packed as
+    R + 256 G + 256^2 B + 256^3 A. A patch is a square of 4 x 4 pixels. True classes fill some
+    patches completely, while the shades along a soft edge fill none.
+    """
 
     tally: Tally = field(default_factory=dict)
     colour: bool = False
-    solid: Tally = field(default_factory=dict)  # patches that one value fills; edges fill none
-    patches: int = 0  # the squares of 4 x 4 pixels that were looked at for `solid`
+    solid: Tally = field(default_factory=dict)  # by value, the patches that it fills
+    patches: int = 0  # the patches that were examined for `solid`
     lossy: bool = False
     palette: Tally = field(default_factory=dict)  # the colour of each index in use
     nodata: int | None = None
@@ -49,26 +54,27 @@ class Reading:
     # The key in `tally` of each stored value, where the two differ.
     meanings: dict[Any, Any] = field(default_factory=dict)
     job: Any = None  # the job that reads it again
-    # Where a mask is needed whole: each array, with its class if it is one class's alone.
+    # The pixels themselves, if they are needed. Each array comes with the class whose binary layer
+    # it is, or with None if it holds labels.
     kept: list[tuple[Any, Array]] | None = None
-    outside: Array | None = None  # with `kept`: where the pixels lie that `masked` counts
+    outside: Array | None = None  # where the `masked` pixels lie, if pixels are kept
 
     @classmethod
     def begin(cls, options: ReadOptions, **known: Any) -> "Reading":
         """An empty reading, to which a file's pixels are added."""
         return cls(rounds=bool(options.snap), kept=[] if options.reads_whole else None, **known)
 
-    def add_class(self, name: Any, held: Array) -> None:
+    def add_class(self, name: Any, region: Array) -> None:
         """Count a layer that is set where one class is."""
-        if pixels := int(np.count_nonzero(held)):
+        if pixels := int(np.count_nonzero(region)):
             merge(self.tally, {name: pixels})
             if self.kept is not None:
-                self.kept.append((name, held != 0))
+                self.kept.append((name, region != 0))
 
     def add(self, piece: Array) -> None:
         """Count a piece of labels."""
         if self.rounds and piece.dtype.kind == "f" and (piece % 1).any():
-            piece = _whole(piece, NEARLY_WHOLE)
+            piece = _rounded_labels(piece, NEARLY_WHOLE)
             if ROUNDED not in self.remarks:
                 self.remarks.append(ROUNDED)
         if self.kept is not None:
@@ -83,7 +89,7 @@ class Reading:
             self._add_solid(tally, piece.size)
 
     def add_plain(self, tally: Tally, size: int) -> None:
-        """Add labels that were counted elsewhere, and of which `are_plain` holds."""
+        """Add labels that were counted elsewhere. They must pass `are_plain`."""
         merge(self.tally, tally)
         self._add_solid(tally, size)
 
@@ -120,7 +126,11 @@ class Reading:
 
     @property
     def is_photo(self) -> bool:
-        """Many values, few flat patches, and not mostly near black or white like a JPEG mask."""
+        """Whether the file looks like a photo.
+
+        A photo has many values and few flat patches. So may a JPEG mask, but that is mostly near
+        black or white.
+        """
         if len(self.tally) <= MANY_VALUES or sum(self.solid.values()) >= 0.65 * self.patches:
             return False
         values = np.array(list(self.tally))
@@ -131,7 +141,7 @@ class Reading:
 
 
 def are_plain(tally: Tally) -> bool:
-    """Low labels and 255 are the common case, and are never anti-aliasing alone."""
+    """Whether all labels are below 32, or 255. Such labels are not the shades of soft edges."""
     return max(tally.keys() - {255}, default=0) < 32
 
 
@@ -182,12 +192,12 @@ def channels(colours: Any) -> Array:
     return np.asarray(colours, np.int64).reshape(-1, 1) >> np.arange(0, 32, 8) & 255
 
 
-def _whole(values: Array, within: float = 1e-3) -> Array:
-    rounded = np.rint(values)  # a NIfTI's scale factor leaves labels a hair off
-    off = np.abs(values - rounded).max() if np.isfinite(values).all() else np.inf
-    if off >= within:
+def _rounded_labels(values: Array, within: float = 1e-3) -> Array:
+    rounded = np.rint(values)  # a NIfTI's scale factor can leave labels slightly off
+    error = np.abs(values - rounded).max() if np.isfinite(values).all() else np.inf
+    if error >= within:
         remedy = "Give class indices, not scaled or interpolated values"
-        if off < NEARLY_WHOLE:
+        if error < NEARLY_WHOLE:
             remedy = "They are nearly whole, so --snap rounds them"
         raise Fractions(f"it holds fractions, not labels. {remedy}")
     return rounded
@@ -213,7 +223,7 @@ def count_labels(mask: Array) -> Tally:
             labels = pixels.nonzero()[0]
             pixels = pixels[labels]
         else:
-            exact = _whole(values) if values.dtype.kind == "f" else values
+            exact = _rounded_labels(values) if values.dtype.kind == "f" else values
             labels, inverse = np.unique(exact, return_inverse=True)
             pixels = np.bincount(inverse, lengths)
         merge(tally, dict(zip(map(int, labels.tolist()), pixels.astype(int).tolist(), strict=True)))

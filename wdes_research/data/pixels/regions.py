@@ -5,18 +5,23 @@ import numpy as np
 from wdes_research._utils.arrays import Array
 from wdes_research.data.pixels.reading import MOST_COLOURS, Reading, Tally, merge
 
+# A file is a photo if the bounding boxes of its values cover it more than this many times.
 MOST_SPREAD = 20
 
 
-def count_regions(held: Array) -> int:
-    """Pixels that touch at a side or a corner belong to one region."""
+def count_regions(mask: Array) -> int:
+    """Count the connected regions. Pixels that touch at a side or a corner are connected."""
     from scipy import ndimage
 
-    return int(ndimage.label(held, np.ones((3,) * held.ndim))[1])
+    return int(ndimage.label(mask, np.ones((3,) * mask.ndim))[1])
 
 
-def _by_label(mask: Array, like_photo: bool) -> Tally:
-    """Nothing, for a photo. Its values lie all over it, while each of many instances is small."""
+def _regions_by_label(mask: Array, like_photo: bool) -> Tally:
+    """The number of regions of each label, or nothing if the file is a photo.
+
+    A mask with many instances can look like a photo. But each instance is small, while each value
+    of a photo is scattered all over it.
+    """
     from scipy import ndimage
 
     exact = np.rint(mask) if mask.dtype.kind == "f" else mask
@@ -32,8 +37,9 @@ def _by_label(mask: Array, like_photo: bool) -> Tally:
 
 
 def arrays_of(reading: Reading) -> list[tuple[object, Array]]:
-    """A reading's arrays, which it gives up. The pages of a stack become one volume."""
-    kept, reading.kept = reading.kept or [], None
+    """Take the kept arrays out of a reading. The pages of a stack become one volume."""
+    kept = reading.kept or []
+    reading.kept = None
     pages = [array for name, array in kept if name is None]
     if len(pages) > 1 and len({page.shape for page in pages}) == 1:
         return [(None, np.stack(pages))]
@@ -48,7 +54,7 @@ def with_regions(reading: Reading) -> Reading:
             continue
         # Compression scatters a region over many values, so those of one value mean nothing.
         if not reading.lossy and (not reading.colour or len(reading.tally) <= MOST_COLOURS):
-            merge(reading.objects, _by_label(array, reading.is_photo))
+            merge(reading.objects, _regions_by_label(array, reading.is_photo))
         if reading.lossy or reading.patches:
             grey = array >> 8 & 255 if reading.colour else array
             reading.bright += count_regions(grey > 127)

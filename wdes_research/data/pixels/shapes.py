@@ -39,7 +39,8 @@ def count_panoptic(path: Path, options: ReadOptions, names: dict[int, str]) -> R
         segments = np.asarray(image.convert("RGBA")).view("<u4") & 0xFFFFFF
     reading = Reading()
     if options.keep_pixels:
-        reading.kept, reading.meanings = [(None, segments[..., 0])], {0: "void", **names}
+        reading.kept = [(None, segments[..., 0])]
+        reading.meanings = {0: "void", **names}
     for segment, pixels in count_labels(segments).items():
         if segment and segment not in names:
             raise WdesError(f"its segment {segment} is not in the JSON. Use the matching files")
@@ -52,16 +53,16 @@ def paint_cvat(path: None, options: ReadOptions, size: Any, shapes: list[Any]) -
     """One image of a CVAT file: (tag, attributes) pairs, by z-order and then file order."""
     canvas = Canvas(size, options, "later")
     for tag, shape in sorted(shapes, key=lambda pair: int(pair[1].get("z_order", 0))):
-        turn = math.radians(float(shape.get("rotation", 0)))
+        rotation = math.radians(float(shape.get("rotation", 0)))
         if tag == "polygon":
             canvas.coco(shape["label"], [shape["points"].replace(";", ",").split(",")])
         elif tag == "ellipse":
-            x, y, wide, high = (float(shape[key]) for key in ("cx", "cy", "rx", "ry"))
-            canvas.ellipse(shape["label"], (x, y), (wide, high), turn)
+            x, y, radius_x, radius_y = (float(shape[key]) for key in ("cx", "cy", "rx", "ry"))
+            canvas.ellipse(shape["label"], (x, y), (radius_x, radius_y), rotation)
         elif tag == "box":
             left, top, right, bottom = (float(shape[key]) for key in ("xtl", "ytl", "xbr", "ybr"))
             corners = np.array([left, right, right, left]) + 1j * np.repeat([top, bottom], 2)
-            corners = (corners - corners.mean()) * np.exp(1j * turn) + corners.mean()
+            corners = (corners - corners.mean()) * np.exp(1j * rotation) + corners.mean()
             canvas.coco(shape["label"], [corners.view(float)])
         else:
             left, top, width, height = (
@@ -80,19 +81,24 @@ def _yolo_rows(label: Path, keypoints: int) -> list[tuple[int, tuple[float, ...]
         if not line.strip():
             continue
         try:
-            kind, *values = map(float, line.split())
+            class_number, *values = map(float, line.split())
         except ValueError:
-            kind, values = -1, []
-        row = kind, *values
+            class_number = -1
+            values = []
+        row = class_number, *values
         if keypoints and len(values) != 4 + keypoints:
             raise WdesError(
                 f"line {number} of {label} is not a box with the keypoints of kpt_shape"
             )
-        values = values[:4] if keypoints else values
-        shaped = len(values) >= 4 and len(values) % 2 == 0 and all(-0.1 <= v <= 1.1 for v in values)
-        if not (shaped and kind >= 0 and float(kind).is_integer()):
+        if keypoints:
+            values = values[:4]
+        has_pairs = len(values) >= 4 and len(values) % 2 == 0
+        is_in_range = all(-0.1 <= value <= 1.1 for value in values)
+        if not (
+            has_pairs and is_in_range and class_number >= 0 and float(class_number).is_integer()
+        ):
             raise WdesError(f"line {number} of {label} is not a class and x y pairs from 0 to 1")
-        rows[row] = int(kind), tuple(values)
+        rows[row] = int(class_number), tuple(values)
     return list(rows.values())
 
 
@@ -108,29 +114,30 @@ def paint_yolo(
         check_size(label, options)
     rows = _yolo_rows(label, keypoints) if label else []
     kinds = {BOXES if len(values) == 4 else POLYGONS for _, values in rows}
-    for kind, values in rows:
+    for class_number, values in rows:
         points = np.reshape(values, (-1, 2))
         if len(points) == 2:
             points = points[0] + points[1] / 2 * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
         points = points * [canvas.width, canvas.height]
         if outlined or POLYGONS in kinds:
-            canvas.draw(kind, "polygon", np.trunc(points))
+            canvas.draw(class_number, "polygon", np.trunc(points))
         else:
-            canvas.box(kind, points)
-    return canvas.reading((kind for kind, _ in rows), *sorted(kinds))
+            canvas.box(class_number, points)
+    return canvas.reading((class_number for class_number, _ in rows), *sorted(kinds))
 
 
 def paint_voc(path: Path, options: ReadOptions, photo: Path | None) -> Reading:
     """A Pascal VOC file's boxes. Both corners belong to a box, and pixels count from 1."""
     root = read_xml(path, options)
     size: Any = [float(root.findtext(f"size/{side}") or 0) for side in ("width", "height")]
-    canvas = Canvas(
-        size if all(size) or not photo else image_size(photo, options), options, "smaller"
-    )
+    if photo and not all(size):
+        size = image_size(photo, options)
+    canvas = Canvas(size, options, "smaller")
     names = []
     for shape in root.iterfind("object"):
         corners = [shape.findtext(f"bndbox/{key}") for key in ("xmin", "ymin", "xmax", "ymax")]
-        if None in corners or not (name := shape.findtext("name", "").strip()):
+        name = shape.findtext("name", "").strip()
+        if None in corners or not name:
             raise WdesError("an object has no name or no bndbox. Correct it")
         names.append(name)
         canvas.box(name, np.array(corners, float) - [1, 1, 0, 0])
@@ -158,10 +165,12 @@ def paint_via(path: Path | None, options: ReadOptions, size: Any, shapes: list[A
 
 
 def _paint_labelme_shape(canvas: Canvas, name: str, shape: Any, options: ReadOptions) -> None:
-    kind, points = shape.get("shape_type") or "polygon", canvas.points(shape["points"])
+    kind = shape.get("shape_type") or "polygon"
+    points = canvas.points(shape["points"])
     if kind in ("circle", "point", "points"):
         radius = math.dist(*points) if kind == "circle" else 5
-        for centre in points[:1] if kind == "circle" else points:
+        centres = points[:1] if kind == "circle" else points
+        for centre in centres:
             canvas.draw(name, "ellipse", np.array([centre - radius, centre + radius]))
     elif kind == "rectangle":
         canvas.draw(name, kind, np.array([points.min(axis=0), points.max(axis=0)]))
@@ -185,11 +194,13 @@ def paint_labelme(path: Path, options: ReadOptions) -> Reading:
     size = content.get("imageWidth"), content.get("imageHeight")
     remarks = []
     if not all(size):
-        held, name = content.get("imageData"), content["imagePath"].replace("\\", "/")
-        photo: Any = io.BytesIO(base64.b64decode(held)) if held else path.parent / name
+        embedded = content.get("imageData")
+        name = content["imagePath"].replace("\\", "/")
+        photo: Any = io.BytesIO(base64.b64decode(embedded)) if embedded else path.parent / name
         size = image_size(photo, options)
-        remarks = [] if held else [SIZED_BY_PHOTO]
-    canvas, objects = Canvas(size, options, "later", "_background_"), {}
+        remarks = [] if embedded else [SIZED_BY_PHOTO]
+    canvas = Canvas(size, options, "later", "_background_")
+    objects = {}
     for number, shape in enumerate(content["shapes"]):
         name = "void" if shape["label"] == "__ignore__" else str(shape["label"])
         _paint_labelme_shape(canvas, name, shape, options)

@@ -165,7 +165,9 @@ def _by_pillow(path: Path, page: Any, options: ReadOptions) -> Array:
     return array.astype(page.dtype)
 
 
-def _stored(path: Path, page: Any, options: ReadOptions, nodata: float | None) -> Iterator[Array]:
+def _stored_pieces(
+    path: Path, page: Any, options: ReadOptions, nodata: float | None
+) -> Iterator[Array]:
     options.check_pixels(page.size, in_pieces=True)
     options.check_pixels(0 if page.is_memmappable else math.prod(page.chunks))
     if page.is_memmappable or can_decode(page):
@@ -176,11 +178,11 @@ def _stored(path: Path, page: Any, options: ReadOptions, nodata: float | None) -
 
 def _whole_page(path: Path, page: Any, options: ReadOptions) -> Array:
     options.check_pixels(page.size)
-    return next(_stored(path, page, replace(options, keep_pixels=True), None))
+    return next(_stored_pieces(path, page, replace(options, keep_pixels=True), None))
 
 
 def _is_overview(page: Any, first: Any) -> bool:
-    """Marked as one, or a smaller page of the same proportions, as pyramids have unmarked."""
+    """Whether a page is a smaller copy of the first. Some pyramids do not mark their overviews."""
     scale = first.imagewidth / page.imagewidth
     has_its_proportions = abs(first.imagelength / scale - page.imagelength) <= 1
     return bool(page.subfiletype & OVERVIEW_PAGE or (scale >= 1.9 and has_its_proportions))
@@ -201,7 +203,7 @@ def _colours(page: Any, labels: Any) -> dict[int, int]:
 
 
 def _add_series(reading: Reading, array: Array, axes: str, channel: Any) -> None:
-    """Count pages of which the header says what they are."""
+    """Count a stack of pages whose axes the header names, as in "CYX"."""
     axis = axes.index("C") if "C" in axes else 0
     # ImageJ's files call any third axis that was given no name a channel.
     has_many = channel is None and array.shape[axis] > FEW_CHANNELS
@@ -216,7 +218,7 @@ def _add_series(reading: Reading, array: Array, axes: str, channel: Any) -> None
 
 
 def _is_cut_short(file: Any, pages: list[Any]) -> bool:
-    """tifffile passes over pages that are lost, so see that the last points to no other."""
+    """Whether the file is truncated. tifffile skips lost pages without raising an error."""
     file.filehandle.seek(file.pages.next_page_offset)
     points_onwards = any(file.filehandle.read(file.tiff.offsetsize))
     ends = (max(np.add(page.dataoffsets, page.databytecounts)) for page in pages)
@@ -237,12 +239,14 @@ def _add_valid(
 def read_tiff(path: Path, options: ReadOptions) -> Reading:
     """Count every page but the overviews. Pixels outside a page of the kind "mask" are void."""
     with tifffile.TiffFile(path) as file:
-        every: list[Any] = [page.aspage() for page in file.pages]
-        first = next(page for page in every if not page.subfiletype & (OVERVIEW_PAGE | MASK_PAGE))
-        every = [page for page in every if not _is_overview(page, first)]
-        pages = [page for page in every if not page.subfiletype & MASK_PAGE]
-        mask_pages = [page for page in every if page.subfiletype & MASK_PAGE]
-        if _is_cut_short(file, every):
+        all_pages: list[Any] = [page.aspage() for page in file.pages]
+        first = next(
+            page for page in all_pages if not page.subfiletype & (OVERVIEW_PAGE | MASK_PAGE)
+        )
+        all_pages = [page for page in all_pages if not _is_overview(page, first)]
+        pages = [page for page in all_pages if not page.subfiletype & MASK_PAGE]
+        mask_pages = [page for page in all_pages if page.subfiletype & MASK_PAGE]
+        if _is_cut_short(file, all_pages):
             raise WdesError("it is cut short. Copy it again")
         if first.photometric not in (WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, YCBCR):
             raise WdesError("its colours are CMYK, Lab or the like. Save it as grey or RGB")
@@ -275,7 +279,7 @@ def read_tiff(path: Path, options: ReadOptions) -> Reading:
                 reading.outside = ~is_valid
         else:
             for page in pages:
-                for piece in _stored(path, page, options, nodata):
+                for piece in _stored_pieces(path, page, options, nodata):
                     _add(reading, piece, nodata, channel)
 
         reading.palette = {} if reading.remarks else _colours(first, reading.tally)
