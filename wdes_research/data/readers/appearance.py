@@ -14,10 +14,15 @@ from wdes_research.data.pixels.images import image_size
 from wdes_research.data.pixels.jobs import mask_job, run_jobs
 from wdes_research.data.readers.partners import FREQUENT, pieces
 
-MASK, PHOTO, UNCLEAR = "mask", "photo", "unclear"
-MOST_LABELS = 32  # values in a file that plainly is a mask
-MOST_BYTES, MOST_PIXELS = 2e7, 1e8  # a larger file is not decoded only to be looked at
-VOTES, TRIES = 3, 6  # files of a kind that decide its look; blank ones have no say
+MASK = "mask"
+PHOTO = "photo"
+UNCLEAR = "unclear"
+MOST_LABELS = 32  # a file with at most this many values is plainly a mask
+# A file beyond these sizes is not decoded just to see what it looks like.
+MOST_BYTES = 2e7
+MOST_PIXELS = 1e8
+VOTES = 3  # the files that decide what a kind of file looks like
+TRIES = 6  # the files that are opened to find those, since blank ones cannot vote
 MOST_KINDS = 32
 SHAPE_SLACK = 0.03  # a mask may be a scaled photo's, whose sides were rounded
 T = TypeVar("T")
@@ -46,7 +51,7 @@ def kinds_of(files: Sequence[Path]) -> list[list[Path]]:
 
 
 def _look(file: Path, options: ReadOptions) -> str | None:
-    """None for a blank file, which may be either."""
+    """MASK, PHOTO or UNCLEAR for one file. None for a blank file, which may be either."""
     if not RASTER.search(file.name):
         return PHOTO
     if not file.is_file() or file.stat().st_size > MOST_BYTES:
@@ -67,7 +72,9 @@ def look_of(kind: Sequence[Path], options: ReadOptions) -> str:
     """MASK if each file that is tried looks like one, PHOTO if most do, and else UNCLEAR."""
     looks: list[str] = []
     for file in spread(kind, TRIES):
-        if len(looks) < VOTES and (look := _look(file, options)):
+        if len(looks) == VOTES:
+            break
+        if look := _look(file, options):
             looks.append(look)
     if 2 * looks.count(PHOTO) > len(looks):
         return PHOTO
@@ -76,7 +83,7 @@ def look_of(kind: Sequence[Path], options: ReadOptions) -> str:
 
 def size_of(file: Path, options: ReadOptions) -> tuple[int, int] | None:
     """A picture's width and height, if its header gives them."""
-    with suppress(Exception):  # whoever decodes the file says what is wrong with it
+    with suppress(Exception):  # a damaged file is reported later, when it is decoded
         return image_size(file, options)
     return None
 

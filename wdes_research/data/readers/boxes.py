@@ -13,7 +13,7 @@ from wdes_research.data.readers.roles import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, Source, sniff
 
 
-def _homes(source: Source) -> set[Path]:
+def _annotation_folders(source: Source) -> set[Path]:
     samples = {file: sniff(file) for file in source.samples(".xml")}
     if not any("<bndbox" in ends for ends in samples.values()):
         return set()
@@ -23,20 +23,21 @@ def _homes(source: Source) -> set[Path]:
 @READERS.builtin(
     "voc-boxes",
     takes=("overlap",),
-    detect=lambda source: bool(_homes(source)) and not has_masks(source),
+    detect=lambda source: bool(_annotation_folders(source)) and not has_masks(source),
     rank=lambda source: BOXED,
 )
 def _voc_boxes(source: Source) -> Dataset:
     """Pascal VOC's boxes: an XML file per image."""
-    homes, notes = _homes(source), ["Pascal VOC boxes, counted as rectangles"]
-    files = [file for file in source.ending(".xml") if file.parent in homes]
-    photos = [p for p in source.rasters if not p.parent.name.startswith("Segmentation")]
+    folders = _annotation_folders(source)
+    notes = ["Pascal VOC boxes, counted as rectangles"]
+    files = [file for file in source.ending(".xml") if file.parent in folders]
+    photos = [photo for photo in source.rasters if not photo.parent.name.startswith("Segmentation")]
     images = pair([file.with_suffix(".png") for file in files], photos)
     used = {photo for files in images for photo in files}
     source.report(
         notes,
         "images without an XML file, left out",
-        [p for p in photos if p not in used],
+        [photo for photo in photos if photo not in used],
         "Add any that is missing",
     )
     paths = [source.steps(file) for file in files]

@@ -15,19 +15,22 @@ WORD_END = re.compile(r"([_.-])")
 
 def chosen_documents(source: Source) -> Source | None:
     """If `--masks` picks annotation files, the source without the others of their kind."""
-    if not (pattern := source.options.masks):
+    pattern = source.options.masks
+    if not pattern:
         return None
     picked = {file for file in source.files if matches(file, source.folder, pattern)}
     if not picked or any(RASTER.search(file.name) for file in picked):
         return None
     suffixes = {file.suffix.lower() for file in picked}
-    others = {f for f in source.ending(*suffixes) if f.stem.lower() not in LEGENDS} - picked
+    others = {
+        file for file in source.ending(*suffixes) if file.stem.lower() not in LEGENDS
+    } - picked
     source.pass_over(others, "--masks chooses other files")
     return source.with_files(source.path, [file for file in source.files if file not in others])
 
 
-def _rivals(files: Iterable[Path]) -> list[Path]:
-    """Files of one folder, unless each is named for a part of its own."""
+def _competing_files(files: Iterable[Path]) -> list[Path]:
+    """The annotation files of a folder that has several, unless each is named for its own part."""
     by_folder = defaultdict(list)
     for file in files:
         by_folder[file.parent].append(file)
@@ -39,16 +42,22 @@ def _rivals(files: Iterable[Path]) -> list[Path]:
 
 
 def refuse_rivals(source: Source, files: Sequence[Path]) -> None:
-    """Files of one folder may be drafts or other tasks, so they are joined only if asked."""
-    if source.options.masks is not None or not (rivals := _rivals(files)):
+    """Refuse several annotation files in one folder, unless --masks chooses or joins them.
+
+    They may be drafts of one another, or belong to different tasks.
+    """
+    if source.options.masks is not None:
         return
-    first = min(rivals, key=lambda file: ("instances" not in file.name, len(file.name)))
+    competing = _competing_files(files)
+    if not competing:
+        return
+    first = min(competing, key=lambda file: ("instances" not in file.name, len(file.name)))
     pattern = "".join("*" if part_of((word,)) else word for word in WORD_END.split(first.name))
-    if _rivals(file for file in files if matches(file, source.folder, pattern)):
+    if _competing_files(file for file in files if matches(file, source.folder, pattern)):
         pattern = source.relative(first)
     raise WdesError(
         f"{source.name} has several annotation files in one folder: "
-        f"{listing(map(source.relative, rivals))}. Choose with --masks "
+        f"{listing(map(source.relative, competing))}. Choose with --masks "
         f"'{pattern.replace('[', '[[]')}', or join them with --masks '*{first.suffix}'."
     )
 
@@ -59,7 +68,7 @@ def _is_dicom(path: Path) -> bool:
 
 
 def refuse_dicom(source: Source, files: Iterable[Path]) -> None:
-    """Name DICOM where it is why no labels can be read. Its files often have no suffix."""
+    """Raise an error that explains DICOM if the files are DICOM, which often has no suffix."""
     if dicom := next(filter(_is_dicom, islice(files, 50)), None):
         raise WdesError(
             f"{source.name} holds DICOM files, such as {source.relative(dicom)}, which are not "

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -34,7 +34,7 @@ def _is_coco(path: Path) -> bool:
 
 
 def _rank(source: Source) -> int:
-    """Panoptic PNGs are no masks of their own, so they make nothing ambiguous."""
+    """Panoptic files outrank the masks reader, which would take their PNGs for masks."""
     panoptic = any('"segments_info"' in sniff(file) for file in source.samples(".json"))
     return SPECIFIC if panoptic else LABELLED
 
@@ -49,15 +49,29 @@ def _has_outlines(content: Any) -> bool:
 
 
 def _panoptic_png(file: Path, name: str) -> Path:
-    homes = [file.with_suffix(""), file.parent.parent / file.stem, file.parent]
-    return next((home / name for home in homes if (home / name).is_file()), homes[0] / name)
+    folders = [file.with_suffix(""), file.parent.parent / file.stem, file.parent]
+    return next(
+        (folder / name for folder in folders if (folder / name).is_file()), folders[0] / name
+    )
+
+
+def _check_ids(file: Path, images: list[Any], annotated: Iterable[Any]) -> None:
+    known = {image["id"] for image in images}
+    if len(known) < len(images):
+        raise WdesError(f"{file} gives two images one id. Export it again.")
+    if unlisted := set(annotated) - known:
+        raise WdesError(
+            f"{file} annotates the image ids {listing(unlisted)}, but does not list them."
+        )
 
 
 def _jobs(
-    file: Path, content: Any, boxes: list[Any], with_boxes: bool
+    file: Path, content: Any, skipped: list[Any], with_boxes: bool
 ) -> Iterator[tuple[Any, Job]]:
+    """Each image with its job. The ids of annotations that are not counted go into `skipped`."""
     names = {
-        c["id"]: str(c["name"]).replace("_background_", BACKGROUND) for c in content["categories"]
+        category["id"]: str(category["name"]).replace("_background_", BACKGROUND)
+        for category in content["categories"]
     }
     by_image = defaultdict(list)
     for annotation in content.get("annotations", ()):
@@ -67,60 +81,55 @@ def _jobs(
                 raise WdesError(
                     f"{file} uses the category {part['category_id']!r}, but does not list it."
                 )
-    known = {image["id"] for image in content["images"]}
-    if len(known) < len(content["images"]):
-        raise WdesError(f"{file} gives two images one id. Export it again.")
-    if lost := by_image.keys() - known:
-        raise WdesError(f"{file} annotates the image ids {listing(lost)}, but does not list them.")
+    _check_ids(file, content["images"], by_image)
     for image in content["images"]:
-        annotations, label = by_image[image["id"]], f"{file}, {coco_name(image)}"
+        annotations = by_image[image["id"]]
+        job_name = f"{file}, {coco_name(image)}"
         if annotations and "segments_info" in annotations[0]:
             segments = {
                 part["id"]: names[part["category_id"]] for part in annotations[0]["segments_info"]
             }
-            yield (
-                image,
-                Job(
-                    label,
-                    count_panoptic,
-                    _panoptic_png(file, annotations[0]["file_name"]),
-                    (segments,),
-                ),
-            )
+            png = _panoptic_png(file, annotations[0]["file_name"])
+            yield image, Job(job_name, count_panoptic, png, (segments,))
         else:
             shapes = []
-            for a in annotations:
-                if a.get("segmentation") or (with_boxes and a.get("bbox")):
-                    shapes.append((names[a["category_id"]], a.get("segmentation"), a.get("bbox")))
+            for annotation in annotations:
+                segmentation = annotation.get("segmentation")
+                box = annotation.get("bbox")
+                if segmentation or (with_boxes and box):
+                    shapes.append((names[annotation["category_id"]], segmentation, box))
                 else:
-                    boxes.append(a.get("id"))
-            yield image, Job(label, paint_coco, None, ((image["width"], image["height"]), shapes))
+                    skipped.append(annotation.get("id"))
+            size = image["width"], image["height"]
+            yield image, Job(job_name, paint_coco, None, (size, shapes))
 
 
-def _each_once(
+def _without_repeats(
     jobs: list[Job], paths: list[tuple[str, ...]], items: list[Item]
 ) -> tuple[list[Job], list[tuple[str, ...]], list[Item]]:
     """An image that the files of two parts list is read once, and belongs to both."""
-    firsts: dict[tuple[str, ...], int] = {}
+    first_rows: dict[tuple[str, ...], int] = {}
     for row, (path, item) in enumerate(zip(paths, items, strict=True)):
-        first = items[firsts.setdefault(path, row)]
+        first = items[first_rows.setdefault(path, row)]
         if first.record[0] == item.record[0]:
-            firsts.setdefault((*path, str(row)) if firsts[path] != row else path, row)
+            # One file lists the name twice. Both rows are kept, so that `make_ids` reports it.
+            if first_rows[path] != row:
+                first_rows.setdefault((*path, str(row)), row)
         elif not item.part or item.part in (first.part, *first.other_parts) or not first.part:
             files = listing([first.record[0], item.record[0]])
             raise WdesError(f"{files} describe the same images. Choose one with --masks.")
         elif item.images != first.images:  # each part numbers its own photos
             paths[row] = (item.part, *path)
-            firsts[paths[row]] = row
+            first_rows[paths[row]] = row
         else:
-            items[firsts[path]] = first._replace(other_parts=(*first.other_parts, item.part))
-    rows = sorted(firsts.values())
+            items[first_rows[path]] = first._replace(other_parts=(*first.other_parts, item.part))
+    rows = sorted(first_rows.values())
     if shared := [items[row].stem for row in rows if items[row].other_parts]:
         warn(
             f"{len(shared):,} images are in the files of several parts, which is a leak: "
             f"{listing(shared, 3)}. Each is counted once, as the first file has it."
         )
-    return [jobs[n] for n in rows], [paths[n] for n in rows], [items[n] for n in rows]
+    return [jobs[row] for row in rows], [paths[row] for row in rows], [items[row] for row in rows]
 
 
 @READERS.builtin(
@@ -131,46 +140,49 @@ def _each_once(
 )
 def _coco(source: Source) -> Dataset:
     """COCO JSON: polygons, both run-length codes, crowds, or panoptic PNGs."""
-    files = (
-        [source.path] if source.path.is_file() else list(filter(_is_coco, source.ending(".json")))
-    )
+    files = source.documents(".json", _is_coco)
     refuse_rivals(source, files)
-    jobs, paths, items, classes = [], [], [], []
-    boxes: list[Any] = []
+    jobs = []
+    paths = []
+    items = []
+    classes = []
+    skipped: list[Any] = []
     contents = {file: read_json(file, source.options) for file in files}
     outlined = any(map(_has_outlines, contents.values()))
+    with_boxes = source.options.counts_objects or not outlined
     for file, content in contents.items():
         try:
-            listed = list(
-                _jobs(file, content, boxes, source.options.counts_objects or not outlined)
-            )
+            listed = list(_jobs(file, content, skipped, with_boxes))
             classes += [str(category["name"]) for category in content["categories"]]
             names = [coco_name(image) for image, _ in listed]
         except (KeyError, TypeError, AttributeError) as error:
             raise WdesError(f"{file} is no COCO file ({error!r}). Export it again.") from error
-        word = file.stem.rpartition("_")[2]  # annotations/instances_val2017.json, and val2017/
-        homes = [file.parent.parent / word, file.parent.parent / "images" / word]
-        photos, folders = photos_by_name(file.parent, names, *homes), source.steps(file)[:-1]
+        # The photos of annotations/instances_val2017.json lie in val2017/ or images/val2017/.
+        subset = file.stem.rpartition("_")[2]
+        photo_folders = [file.parent.parent / subset, file.parent.parent / "images" / subset]
+        photos = photos_by_name(file.parent, names, *photo_folders)
+        folders = source.steps(file)[:-1]
         part = part_of((*folders, *re.split(r"[_.-]", file.stem)))
         for name, (image, job) in zip(names, listed, strict=True):
             steps = PurePosixPath(bare(name.replace("\\", "/"))).parts or (str(image["id"]),)
             jobs.append(job)
             paths.append((*filter(lambda step: part_of((step,)), folders), *steps))
             images = (photos[name],) if name in photos else ()
-            source.fates.update({str(job.path): (LABEL, steps[-1])} if job.path else {})
+            if job.path:
+                source.fates[str(job.path)] = LABEL, steps[-1]
             items.append(
                 Item("/".join(steps), part or part_of(steps[:-1]), (), images, (file, image["id"]))
             )
-    if boxes and not any(job.path or job.arguments[1] for job in jobs):
+    if skipped and not any(job.path or job.arguments[1] for job in jobs):
         raise WdesError(f"{source.name} has no segmentation and no box. Export them too.")
-    jobs, paths, items = _each_once(jobs, paths, items)
+    jobs, paths, items = _without_repeats(jobs, paths, items)
     notes = ["COCO panoptic" if any(job.path for job in jobs) else "COCO annotations"]
     if not outlined:
         notes.append(BOXES)
     source.report(
         notes,
         "annotations without a segmentation, left out",
-        boxes,
+        skipped,
         "To count them, give them polygons or masks",
     )
     ids = make_ids(paths, [job.name for job in jobs])

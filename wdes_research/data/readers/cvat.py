@@ -26,32 +26,33 @@ def _is_cvat(path: Path) -> bool:
 
 def _frames(file: Path, root: Any) -> list[tuple[dict[str, str], list[Any]]]:
     """A video's frames as images. An export gives a track's shape in every frame that has one."""
-    again = "Export each task as 'CVAT for images'."
+    remedy = "Export each task as 'CVAT for images'."
     tasks = root.findall("meta//task") or root.findall("meta/job")
     size = {side: root.findtext(f"meta//original_size/{side}") for side in ("width", "height")}
     if len(tasks) != 1 or None in size.values():
-        raise WdesError(f"{file} holds the tracks of several videos, or not their size. {again}")
+        raise WdesError(f"{file} holds the tracks of several videos, or not their size. {remedy}")
     shapes = defaultdict(list)
     try:
-        first, last = (int(tasks[0].findtext(f"{end}_frame")) for end in ("start", "stop"))
+        first = int(tasks[0].findtext("start_frame"))
+        last = int(tasks[0].findtext("stop_frame"))
         match = re.search(r"step=([1-9]\d*)", tasks[0].findtext("frame_filter") or "")
         frames = range(first, last + 1, int(match[1]) if match else 1)
         for track in root.iterfind("track"):
-            for shape, after in zip(track, [*track[1:], None], strict=False):
+            for shape, following in zip(track, [*track[1:], None], strict=False):
                 frame = int(shape.get("frame"))
                 if shape.get("outside") != "1":
-                    if after is not None and int(after.get("frame")) > frame + frames.step:
-                        raise WdesError(f"{file} has tracks with only their key frames. {again}")
+                    if following is not None and int(following.get("frame")) > frame + frames.step:
+                        raise WdesError(f"{file} has tracks with only their key frames. {remedy}")
                     shape.set("label", track.get("label"))
                     shapes[frame].append(shape)
     except (TypeError, ValueError) as error:
         if isinstance(error, WdesError):
             raise
-        raise WdesError(f"{file} does not number its frames. {again}") from error
+        raise WdesError(f"{file} does not number its frames. {remedy}") from error
     if len(frames) > MOST_FRAMES:
         raise WdesError(f"{file} has {len(frames):,} frames, over the limit of {MOST_FRAMES:,}.")
-    facts = size | {"subset": tasks[0].findtext("subset") or ""}
-    return [(facts | {"name": f"frame_{n:06}"}, shapes[n]) for n in sorted({*frames, *shapes})]
+    attributes = size | {"subset": tasks[0].findtext("subset") or ""}
+    return [(attributes | {"name": f"frame_{n:06}"}, shapes[n]) for n in sorted({*frames, *shapes})]
 
 
 def _photos(file: Path, images: list[Any]) -> dict[tuple[str, str], Path]:
@@ -61,13 +62,27 @@ def _photos(file: Path, images: list[Any]) -> dict[tuple[str, str], Path]:
         name = image.get("name", "")
         endings = ("",) if bare(name) != name else ("", ".PNG", ".png", ".jpg")
         names[image.get("subset", "")] += [name + ending for ending in endings]
-    return {
-        (subset, bare(name)): path
-        for subset, listed in names.items()
-        for name, path in photos_by_name(
-            file.parent, listed, file.parent / "images" / subset
-        ).items()
-    }
+    photos = {}
+    for subset, listed in names.items():
+        found = photos_by_name(file.parent, listed, file.parent / "images" / subset)
+        for name, path in found.items():
+            photos[subset, bare(name)] = path
+    return photos
+
+
+def _distinct_paths(
+    paths: list[tuple[str, ...]], prefixes: list[tuple[str, ...]]
+) -> list[tuple[str, ...]]:
+    """The paths, with prefixes if different tasks use the same image name.
+
+    A prefix's last step, such as the task's number, is added only if the rest is not enough.
+    """
+    if len(set(paths)) == len(paths):
+        return paths
+    longer = [(*prefix[:-1], *path) for prefix, path in zip(prefixes, paths, strict=True)]
+    if len(set(longer)) == len(longer):
+        return longer
+    return [(*prefix, *path) for prefix, path in zip(prefixes, paths, strict=True)]
 
 
 @READERS.builtin(
@@ -78,11 +93,10 @@ def _photos(file: Path, images: list[Any]) -> dict[tuple[str, str], Path]:
 )
 def _cvat(source: Source) -> Dataset:
     """CVAT for images or video 1.1: polygons, masks and ellipses; or else boxes."""
-    files = (
-        [source.path] if source.path.is_file() else list(filter(_is_cvat, source.ending(".xml")))
-    )
+    files = source.documents(".xml", _is_cvat)
     refuse_rivals(source, files)
-    images, classes = {}, []
+    images = {}
+    classes = []
     for file in files:
         root = read_xml(file, source.options)
         classes += [label.findtext("name", "") for label in root.iterfind("meta//label")]
@@ -91,31 +105,33 @@ def _cvat(source: Source) -> Dataset:
     tags = Counter(
         shape.tag for frames in images.values() for _, shapes in frames for shape in shapes
     )
-    boxed = source.options.counts_objects or not tags.keys() & AREAS
-    counted = (*AREAS, "box") if boxed else AREAS
+    counts_boxes = source.options.counts_objects or not tags.keys() & AREAS
+    counted = (*AREAS, "box") if counts_boxes else AREAS
     if not tags.keys() & counted:
         raise WdesError(f"{source.name} has no polygon, mask, ellipse or box. Export them too.")
-    jobs, paths, homes, items = [], [], [], []
+    jobs = []
+    paths = []
+    prefixes = []
+    items = []
     for file, frames in images.items():
         photos = _photos(file, frames)
         for image, shapes in frames:
-            name, subset = image.get("name", ""), image.get("subset", "")
+            name = image.get("name", "")
+            subset = image.get("subset", "")
             size = image.get("width", 0), image.get("height", 0)
             kept = [(shape.tag, dict(shape.attrib)) for shape in shapes if shape.tag in counted]
             jobs.append(Job(f"{file}, {name}", paint_cvat, None, (size, kept)))
             path = PurePosixPath(bare(name.replace("\\", "/"))).parts or (image.get("id", ""),)
             paths.append(path)
-            homes.append((*source.steps(file)[:-1], *filter(None, [subset, image.get("task_id")])))
+            prefixes.append(
+                (*source.steps(file)[:-1], *filter(None, [subset, image.get("task_id")]))
+            )
             photo = photos.get((subset, bare(name)))
             part = part_of((subset, *path[:-1]))
             items.append(Item("/".join(path), part, (), (photo,) if photo else ()))
-    for depth in (-1, None) if len(set(paths)) < len(paths) else ():  # tasks may repeat a name
-        longer = [(*home[:depth], *path) for home, path in zip(homes, paths, strict=True)]
-        if depth is None or len(set(longer)) == len(longer):
-            paths = longer
-            break
+    paths = _distinct_paths(paths, prefixes)
     notes = ["CVAT annotations"]
-    if boxed and "box" in tags:
+    if counts_boxes and "box" in tags:
         notes.append(BOXES)
     notes += [
         f"{n:,} of the kind {tag!r} not counted" for tag, n in tags.items() if tag not in counted

@@ -66,8 +66,12 @@ class Layer:
 def _files(source: Source) -> list[Path]:
     if named := source.ending(".geojson"):
         return named
-    homes = {file.parent for file in source.samples(".json") if FEATURE.search(sniff(file))}
-    return [f for f in source.ending(".json") if f.parent in homes and FEATURE.search(sniff(f))]
+    folders = {file.parent for file in source.samples(".json") if FEATURE.search(sniff(file))}
+    return [
+        file
+        for file in source.ending(".json")
+        if file.parent in folders and FEATURE.search(sniff(file))
+    ]
 
 
 def _photos(source: Source) -> list[Path]:
@@ -77,15 +81,19 @@ def _photos(source: Source) -> list[Path]:
 
 def _by_name(files: list[Path], photos: list[Path]) -> dict[Path, tuple[Path, ...]]:
     """The photos of each file that has any."""
-    plain = {(p.with_suffix(".tif") if p.suffix.lower() in SLIDES else p): p for p in photos}
+    plain = {
+        (photo.with_suffix(".tif") if photo.suffix.lower() in SLIDES else photo): photo
+        for photo in photos
+    }
     paired = pair(files, list(plain), [bare(file.stem) for file in files])
     pairs = zip(files, paired, strict=True)
     return {file: tuple(map(plain.__getitem__, images)) for file, images in pairs if images}
 
 
 def _is_geojson(source: Source) -> bool:
-    """Beside a plain folder of masks, such a file is only an index of the tiles."""
-    if not (files := _files(source)) or has_masks(source):
+    """Whether GeoJSON holds the labels. Beside masks, such a file is only an index of the tiles."""
+    files = _files(source)
+    if not files or has_masks(source):
         return False
     roles = {role_of(source.steps(file)[:-1])[0] for file in (*files, *source.rasters)}
     asked = source.options.masks or not source.rasters
@@ -96,7 +104,8 @@ def _is_geojson(source: Source) -> bool:
 
 def _layer(file: Path, source: Source) -> Layer:
     content = read_json(file, source.options)
-    content = {"features": content} if isinstance(content, list) else content
+    if isinstance(content, list):
+        content = {"features": content}
     try:
         crs = content["crs"]["properties"]["name"] if content.get("crs") else None
         layer = Layer(file, [], [], crs, 0)
@@ -105,7 +114,7 @@ def _layer(file: Path, source: Source) -> Layer:
             for part in geometry.get("geometries", [geometry]):
                 if part["type"].endswith("Polygon") and part["coordinates"]:
                     layer.properties.append(dict(feature.get("properties") or {}))
-                    # A `bbox` is left behind: rasterio would trust it, and it may hold heights.
+                    # `bbox` is dropped, because rasterio would trust it and it may hold heights.
                     layer.polygons.append({key: part[key] for key in ("type", "coordinates")})
                 else:
                     layer.others += 1
@@ -124,19 +133,23 @@ def _class_of(value: Any) -> str:
 
 def _name_classes(layers: list[Layer], asked: str | None) -> list[str]:
     """Give each polygon its class. Returns the properties used; each file may have its own."""
-    every = {key for layer in layers for facts in layer.properties for key in facts}
-    if asked is not None and asked not in every:
-        raise unknown("property", asked, sorted(every))
+    all_keys = {key for layer in layers for properties in layer.properties for key in properties}
+    if asked is not None and asked not in all_keys:
+        raise unknown("property", asked, sorted(all_keys))
     used = set()
     for layer in layers:
-        rows = [{key.lower(): value for key, value in facts.items()} for facts in layer.properties]
+        rows = [
+            {key.lower(): value for key, value in properties.items()}
+            for properties in layer.properties
+        ]
         wanted = CLASS_KEYS if asked is None else (asked.lower(),)
         key = next((key for key in wanted if any(key in row for row in rows)), "")
         layer.classes = [
-            _class_of(facts.get(asked or key, row.get(key)))
-            for facts, row in zip(layer.properties, rows, strict=True)
+            _class_of(properties.get(asked or key, row.get(key)))
+            for properties, row in zip(layer.properties, rows, strict=True)
         ]
-        used.add(key and (asked or key))
+        if key:
+            used.add(asked or key)
     return sorted(used - {""})
 
 
@@ -161,7 +174,8 @@ def _job(photo: Path, layers: list[Layer], by_name: bool) -> Job:
             "pixels. Name the files after their images, or give GeoTIFFs."
         )
     crs, transform, box = place or (None, (), (-np.inf, -np.inf, np.inf, np.inf))
-    low, high = np.minimum(box[:2], box[2:]), np.maximum(box[:2], box[2:])
+    low = np.minimum(box[:2], box[2:])
+    high = np.maximum(box[:2], box[2:])
     shapes = []
     for layer in layers:
         polygons, extents = layer.projected(crs)
@@ -172,42 +186,44 @@ def _job(photo: Path, layers: list[Layer], by_name: bool) -> Job:
     return Job(str(photo), paint_features, photo, (shapes, tuple(transform)[:6]))
 
 
-def _owners(
+def _files_by_photo(
     source: Source,
     files: list[Path],
     photos: list[Path],
     pairs: dict[Path, tuple[Path, ...]],
     notes: list[str],
 ) -> dict[Path, list[Path]]:
-    """The files that label each photo. Unless they pair by name, all are maps of all photos."""
+    """The files that label each photo. If none pairs by name, every file labels every photo."""
     if not pairs:
         return dict.fromkeys(photos, files)
-    owners = defaultdict(list)
+    files_by_photo = defaultdict(list)
     for file, its_photos in pairs.items():
-        owners[its_photos[0]].append(file)
+        files_by_photo[its_photos[0]].append(file)
     lone = [file for file in files if file not in pairs]
     source.report(notes, "files without an image", lone, "Add their images")
     used = {photo for its_photos in pairs.values() for photo in its_photos}
-    homes = {photo.parent for photo in owners}
+    folders = {photo.parent for photo in files_by_photo}
     unused = [photo for photo in photos if photo not in used]
-    blank = [photo for photo in unused if photo.parent in homes]
+    blank = [photo for photo in unused if photo.parent in folders]
     names = [photo.name for photo in blank]
     source.report(notes, "images without a file, kept as background", names, UNLABELLED)
-    elsewhere = [photo for photo in unused if photo.parent not in homes]
+    elsewhere = [photo for photo in unused if photo.parent not in folders]
     source.report(notes, "images in folders without labels, left out", elsewhere)
-    return {**owners, **{photo: [] for photo in blank}}
+    return {**files_by_photo, **{photo: [] for photo in blank}}
 
 
 @READERS.builtin("geojson", takes=("overlap",), detect=_is_geojson, rank=lambda source: BOXED)
 def _geojson(source: Source) -> Dataset:
     """GeoJSON beside the images: a file for each, or one for a whole map of GeoTIFFs."""
-    rasterio()
-    files, photos, notes = _files(source), _photos(source), ["GeoJSON polygons"]
+    rasterio()  # fail early if it is not installed
+    files = _files(source)
+    photos = _photos(source)
+    notes = ["GeoJSON polygons"]
     if not photos or not files:
         raise WdesError(f"{source.name} needs both GeoJSON and images. Give the folder of both.")
     pairs = _by_name(files, photos)
-    owners = _owners(source, files, photos, pairs, notes)
-    refuse_rivals(source, max(owners.values(), key=len))
+    files_by_photo = _files_by_photo(source, files, photos, pairs, notes)
+    refuse_rivals(source, max(files_by_photo.values(), key=len))
     layers = {file: _layer(file, source) for file in pairs or files}
     others = sum(layer.others for layer in layers.values())
     if others and not any(layer.polygons for layer in layers.values()):
@@ -219,22 +235,25 @@ def _geojson(source: Source) -> Dataset:
     notes.append(f"classes from {keys}" if keys else "one class (--key names a property to use)")
     if others:
         notes.append(f"{others:,} points and lines are not counted")
-    jobs = [_job(p, [layers[f] for f in members], bool(pairs)) for p, members in owners.items()]
+    jobs = [
+        _job(photo, [layers[file] for file in members], bool(pairs))
+        for photo, members in files_by_photo.items()
+    ]
     readings = source.count(jobs)
     is_blank = [reading.tally.keys() <= {"background"} for reading in readings]
     if all(is_blank):
         raise WdesError(f"No polygon of {listing(files, 2)} lies on an image. Check their crs.")
     missed = [
         file.name
-        for members in compress(owners.values(), is_blank)
+        for members in compress(files_by_photo.values(), is_blank)
         for file in members
         if pairs and layers[file].polygons
     ]
     remedy = "Check that their coordinates are those of the image"
     source.report(notes, "files whose polygons all miss their image", missed, remedy)
-    paths = [source.steps(photo) for photo in owners]
+    paths = [source.steps(photo) for photo in files_by_photo]
     items = [
         Item(path[-1], part_of(path[:-1]), tuple(members) if pairs else (), (photo,))
-        for path, (photo, members) in zip(paths, owners.items(), strict=True)
+        for path, (photo, members) in zip(paths, files_by_photo.items(), strict=True)
     ]
-    return source.dataset(notes, readings, make_ids(paths, list(owners)), items, Legend())
+    return source.dataset(notes, readings, make_ids(paths, list(files_by_photo)), items, Legend())

@@ -24,29 +24,33 @@ CITYSCAPES = (
 
 
 def specific(source: Source) -> int:
-    """The rank of a layout that its folders' names give away."""
+    """The rank of a layout that is recognised by its folder names. It beats all other ranks."""
     return SPECIFIC - 1
 
 
 def inside(source: Source, name: str) -> list[Path]:
     """The rasters below folders of this name, which must all be one folder."""
     depth = max(0, len(source.folder.parts) - 1)
-    folders = {
-        f: f.parts[: f.parts.index(name, depth)]
-        for f in source.by_folder
-        if name in f.parts[depth:]
+    roots = {
+        folder: folder.parts[: folder.parts.index(name, depth)]
+        for folder in source.by_folder
+        if name in folder.parts[depth:]
     }
-    if len(homes := set(folders.values())) > 1:
-        shown = listing(Path(*home) for home in sorted(homes))
+    distinct_roots = sorted(set(roots.values()))
+    if len(distinct_roots) > 1:
+        shown = listing(Path(*root) for root in distinct_roots)
         raise WdesError(f"{source.name} holds several datasets ({shown}). Give one.")
-    return [file for folder in folders for file in source.by_folder[folder]]
+    return [file for folder in roots for file in source.by_folder[folder]]
 
 
 def _voc_masks(source: Source) -> list[Path]:
     """The augmented set adds images. Where both have a mask, VOC's own is the finer."""
-    finer, added = (inside(source, f"SegmentationClass{ending}") for ending in ("", "Aug"))
+    finer = inside(source, "SegmentationClass")
+    added = inside(source, "SegmentationClassAug")
     names = {bare(mask.name) for mask in finer}
-    source.pass_over((m for m in added if bare(m.name) in names), "SegmentationClass has its mask")
+    source.pass_over(
+        (mask for mask in added if bare(mask.name) in names), "SegmentationClass has its mask"
+    )
     return finer + [mask for mask in added if bare(mask.name) not in names]
 
 
@@ -73,15 +77,15 @@ def _cityscapes_masks(source: Source) -> list[Path]:
 )
 def _cityscapes(source: Source) -> Dataset:
     """Cityscapes: *_gtFine_labelIds.png, with the city as the group."""
-    masks, listed = _cityscapes_masks(source), CITYSCAPES.split(",")
+    masks = _cityscapes_masks(source)
+    listed = CITYSCAPES.split(",")
     names = {
-        n: "void" if name[0] == "*" and source.options.train_ids else name.lstrip("*")
-        for n, name in enumerate(listed)
+        label: "void" if name.startswith("*") and source.options.train_ids else name.lstrip("*")
+        for label, name in enumerate(listed)
     }
-    notes = [
-        "the Cityscapes layout"
-        + (", with the 19 training classes" if source.options.train_ids else "")
-    ]
+    notes = ["the Cityscapes layout"]
+    if source.options.train_ids:
+        notes[0] += ", with the 19 training classes"
     if masks and "TrainIds" in masks[0].name:
         names = dict(enumerate(name for name in listed if name[0] != "*"))
     photos = [file for file in source.rasters if file.name.endswith("_leftImg8bit.png")]
@@ -90,9 +94,9 @@ def _cityscapes(source: Source) -> Dataset:
     cities = [mask.name.partition("_")[0] for mask in masks]
     data = replace(data, metadata=data.metadata.assign(group=cities))
     # The public test masks mark only the car and the borders: their labels are withheld.
-    real = data.counts[:, [f"*{name}" not in listed for name in data.classes]].any(axis=1)
+    has_labels = data.counts[:, [f"*{name}" not in listed for name in data.classes]].any(axis=1)
     assert data.origin.layout is not None
-    kept = real | np.array([item.part != "test" for item in data.origin.layout.items])
+    kept = has_labels | np.array([item.part != "test" for item in data.origin.layout.items])
     if kept.all() or not kept.any():
         return data
     note = f"{(~kept).sum():,} test masks without public labels are left out"
@@ -111,10 +115,13 @@ def _ade20k(source: Source) -> Dataset:
         listed = read_legend(info[0]).names
         short = [re.split(r"[;,]", name)[0].strip() for name in listed.values()]
         # Names are lists of synonyms, and two classes can start with the same one.
-        format_names = Legend(
-            {n: s if short.count(s) == 1 else listed[n] for n, s in zip(listed, short, strict=True)}
-        )
+        names = {
+            label: short_name if short.count(short_name) == 1 else listed[label]
+            for label, short_name in zip(listed, short, strict=True)
+        }
+        format_names = Legend(names)
     notes = ["the ADE20K layout, where 0 is void"]
-    masks, photos = inside(source, "annotations"), inside(source, "images")
+    masks = inside(source, "annotations")
+    photos = inside(source, "images")
     masks = masks or separate(source)[0]
     return read_masks(source, notes, masks, photos, source.legend(notes, format_names), void=[0])

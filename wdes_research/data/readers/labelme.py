@@ -25,36 +25,37 @@ def _is_labelme(path: Path) -> bool:
 )
 def _labelme(source: Source) -> Dataset:
     """LabelMe: a JSON file per image. A photo without one is all background."""
-    homes = {file.parent for file in source.samples(".json") if _is_labelme(file)}
+    folders = {file.parent for file in source.samples(".json") if _is_labelme(file)}
     names = {bare(photo.name) for photo in source.rasters}
     # A damaged file no longer looks like LabelMe's, and must not be passed over.
     files = [
         file
         for file in source.ending(".json")
-        if file.stem in names or (file.parent in homes and file.stem not in (*LEGENDS, "dataset"))
+        if file.stem in names or (file.parent in folders and file.stem not in (*LEGENDS, "dataset"))
     ]
     photos = [
-        p
-        for p in source.rasters
-        if role_of(source.steps(p)[:-1])[0] != "masks" or p.parent in homes
+        photo
+        for photo in source.rasters
+        if role_of(source.steps(photo)[:-1])[0] != "masks" or photo.parent in folders
     ]
     images = pair([file.with_suffix(".png") for file in files], photos)
     used = {photo for files in images for photo in files}
-    shown = {photo.parent for photo in used}
-    blank = [photo for photo in photos if photo not in used and photo.parent in shown]
+    photo_folders = {photo.parent for photo in used}
+    blank = [photo for photo in photos if photo not in used and photo.parent in photo_folders]
     paths = [source.steps(file) for file in (*files, *blank)]
-    owned = [((file,), its_photos) for file, its_photos in zip(files, images, strict=True)] + [
-        ((), (p,)) for p in blank
+    files_by_image: list[tuple[tuple[Path, ...], tuple[Path, ...]]] = [
+        ((file,), its_photos) for file, its_photos in zip(files, images, strict=True)
     ]
+    files_by_image += [((), (photo,)) for photo in blank]
     items = [
-        Item("/".join(path), part_of(path[:-1]), *files)
-        for path, files in zip(paths, owned, strict=True)
+        Item("/".join(path), part_of(path[:-1]), labels, its_photos)
+        for path, (labels, its_photos) in zip(paths, files_by_image, strict=True)
     ]
     notes = ["LabelMe annotations"]
     source.report(
         notes,
         "images without an annotation file, kept as background",
-        [p.name for p in blank],
+        [photo.name for photo in blank],
         UNLABELLED,
     )
     jobs = [Job(str(file), paint_labelme, file) for file in (*files, *blank)]

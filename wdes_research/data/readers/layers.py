@@ -28,17 +28,18 @@ from wdes_research.data.readers.roles import PHOTO_SUFFIX
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, warn
 
-FURTHER = re.compile(r"(?i)(.+[_.-](?:mask|label|seg|segmentation|gt))[_ -]?\(?\d{1,3}\)?")
+# A further mask of one image, such as `7_mask_1` or `7_mask (2)`. The group is the first's name.
+FURTHER_MASK = re.compile(r"(?i)(.+[_.-](?:mask|label|seg|segmentation|gt))[_ -]?\(?\d{1,3}\)?")
 # Label Studio names the annotator by number or by address, and then the labelling tag.
 LABEL_STUDIO = re.compile(
     r"(task-\d+)-annotation-(\d+)-by-(?:\d+|[^@]+@.+?\.[a-z]+)-[^-]+-(.+)-\d+\.(?:png|npy)"
 )
-Found = dict[Path, template.Fields]
+FieldsByMask = dict[Path, template.Fields]
 
 
 class _Image(NamedTuple):
     name: str
-    facts: tuple[tuple[str, str], ...]
+    facts: tuple[tuple[str, str], ...]  # the template's fields other than id and class
     photos: tuple[Path, ...]
 
 
@@ -51,15 +52,16 @@ def count_layers(source: Source, images: list[list[tuple[Path, str | None]]]) ->
         return Job(str(paths[0]), paint_masks, paths[0], (names, soft, *paths[1:], *beside))
 
     readings = source.count([job(files, False) for files in images])
+    # If any mask has soft edges, masks with only faint greys are soft too, and are counted again.
     if any(SOFT in reading.remarks for reading in readings):
         rows = [row for row, reading in enumerate(readings) if FAINT in reading.remarks]
-        again = replace(source, options=replace(source.options, cache=False))
-        for row, repainted in zip(
-            rows, again.count([job(images[n], True) for n in rows]), strict=True
-        ):
-            readings[row] = repainted
+        uncached = replace(source, options=replace(source.options, cache=False))
+        repainted = uncached.count([job(images[row], True) for row in rows])
+        for row, reading in zip(rows, repainted, strict=True):
+            readings[row] = reading
     return [
-        replace(r, remarks=[remark for remark in r.remarks if remark != FAINT]) for r in readings
+        replace(reading, remarks=[remark for remark in reading.remarks if remark != FAINT])
+        for reading in readings
     ]
 
 
@@ -85,10 +87,14 @@ def count_images(
 
 def further_masks(source: Source) -> dict[Path, list[Path]]:
     """By mask, the others of its image: `NAME_mask_1.png` beside `NAME_mask.png`."""
+    if source.options.masks is not None:
+        return {}
     others = defaultdict(list)
-    for files in source.by_folder.values() if source.options.masks is None else ():
+    for files in source.by_folder.values():
         names = [bare(file.name) for file in files]
-        fits = [(file, FURTHER.fullmatch(name)) for file, name in zip(files, names, strict=True)]
+        fits = [
+            (file, FURTHER_MASK.fullmatch(name)) for file, name in zip(files, names, strict=True)
+        ]
         by_name = dict(zip(names, files, strict=True))
         for file, fit in fits:
             if fit and fit[1] in by_name:
@@ -96,7 +102,7 @@ def further_masks(source: Source) -> dict[Path, list[Path]]:
     return others
 
 
-def _photos(source: Source, masks: Found) -> list[Path]:
+def _photos(source: Source, masks: FieldsByMask) -> list[Path]:
     return [
         file
         for file in source.rasters
@@ -107,37 +113,51 @@ def _photos(source: Source, masks: Found) -> list[Path]:
     ]
 
 
-def _by_case(masks: Found, photos: list[Path]) -> list[Photos]:
+def _by_case(masks: FieldsByMask, photos: list[Path]) -> list[Photos]:
     """For each mask, the photos in the folder above it that is named after its id."""
     by_case = defaultdict(list)
     for photo in photos:
         is_nested = role_of((photo.parent.name,))[0]
         by_case[photo.parent.parent if is_nested else photo.parent].append(photo)
-    return [
-        next((tuple(by_case.get(case, ())) for case in mask.parents if case.name == own["id"]), ())
-        for mask, own in masks.items()
-    ]
+
+    def photos_of(mask: Path, name: str) -> Photos:
+        for folder in mask.parents:
+            if folder.name == name:
+                return tuple(by_case.get(folder, ()))
+        return ()
+
+    return [photos_of(mask, fields["id"]) for mask, fields in masks.items()]
 
 
-def _paired(masks: Found, photos: list[Path]) -> list[Photos]:
+def _paired(masks: FieldsByMask, photos: list[Path]) -> list[Photos]:
     """Each mask's photos: those with its id, or else those in the folder that has it."""
     by_name = pair(list(masks), photos, [fields["id"] for fields in masks.values()])
     return [named or near for named, near in zip(by_name, _by_case(masks, photos), strict=True)]
 
 
-def _chosen(source: Source, readings: list[Found], photos: list[Path]) -> Found:
-    """Of two ways to cut the names, the one that finds more photos, or else has fewer pieces."""
+class _Cost(NamedTuple):
+    """How badly one way of cutting the names fits. Lower is better, and the first field decides."""
 
-    def doubt(masks: Found) -> tuple[int, int]:
-        rests = {source.relative(f).replace(fields["id"], "") for f, fields in masks.items()}
-        pieces = len({fields["id"] for fields in masks.values()}) + len(rests)
-        return sum(not its_photos for its_photos in _paired(masks, photos)), pieces
+    masks_without_photo: int
+    distinct_pieces: int  # the distinct ids, plus the distinct rests of the paths
 
-    if len(readings) == 1:
-        return readings[0]
-    doubts = list(map(doubt, readings))
-    best, other = readings if doubts[0] <= doubts[1] else readings[::-1]
-    if doubts[0][0] == doubts[1][0]:
+
+def _best_parse(source: Source, parses: list[FieldsByMask], photos: list[Path]) -> FieldsByMask:
+    """Choose between the two ways in which a template may cut the names into fields."""
+
+    def cost(masks: FieldsByMask) -> _Cost:
+        ids = {fields["id"] for fields in masks.values()}
+        rests = {source.relative(file).replace(fields["id"], "") for file, fields in masks.items()}
+        unpaired = sum(not its_photos for its_photos in _paired(masks, photos))
+        return _Cost(unpaired, len(ids) + len(rests))
+
+    if len(parses) == 1:
+        return parses[0]
+    best, other = parses
+    first_cost, second_cost = map(cost, parses)
+    if second_cost < first_cost:
+        best, other = other, best
+    if first_cost.masks_without_photo == second_cost.masks_without_photo:
         file = next(file for file in best if best[file] != other[file])
         warn(
             f"The layout fits {source.relative(file)} in two ways. Its id is taken to be "
@@ -161,18 +181,21 @@ def by_template(source: Source, layout: str) -> Dataset:
             f"No file in {source.name} fits the layout {layout!r}. It starts at the source, whose "
             f"files look like {shown or 'no masks'}. Begin it with **/ to fit any folders above."
         )
-    readings = [{files[n]: fields for n, fields in fits.items()} for fits in fitting]
-    photos = _photos(source, readings[0])
-    return _read(source, _chosen(source, readings, photos), photos, [f"masks laid out as {layout}"])
+    parses = [{files[position]: fields for position, fields in fits.items()} for fits in fitting]
+    photos = _photos(source, parses[0])
+    masks = _best_parse(source, parses, photos)
+    return _read(source, masks, photos, [f"masks laid out as {layout}"])
 
 
-def _by_image(source: Source, by_mask: Found, photos: list[Path]) -> dict[_Image, list[Path]]:
+def _by_image(
+    source: Source, by_mask: FieldsByMask, photos: list[Path]
+) -> dict[_Image, list[Path]]:
     images = defaultdict(list)
     for (mask, fields), its_photos in zip(by_mask.items(), _paired(by_mask, photos), strict=True):
         facts = tuple(pair for pair in fields.items() if pair[0] not in ("id", "class"))
         images[_Image(fields["id"], facts, its_photos)].append(mask)
-    claims = Counter((image.name, image.photos) for image in images)
-    if shared := [image for image in images if claims[image.name, image.photos] > 1]:
+    occurrences = Counter((image.name, image.photos) for image in images)
+    if shared := [image for image in images if occurrences[image.name, image.photos] > 1]:
         image = max(shared, key=lambda candidate: bool(candidate.photos))
         varying = listing(f"{{{name}}}" for name, _ in image.facts)
         message = f"{source.name}: the masks of {image.name!r} differ in {varying}"
@@ -190,19 +213,19 @@ def _by_image(source: Source, by_mask: Found, photos: list[Path]) -> dict[_Image
 
 
 def _ids(source: Source, images: dict[_Image, list[Path]]) -> list[str]:
-    """The ids of the template. Where those recur, what tells the images apart comes first."""
+    """The template's ids. If some recur, the other fields, or else the folders, go before them."""
     for paths in (
         [(image.name,) for image in images],
         [(*(value for _, value in image.facts), image.name) for image in images],
     ):
         if len(set(paths)) == len(paths):
             return ["/".join(path) for path in paths]
-    firsts = [(image.photos or masks)[0] for image, masks in images.items()]
-    pairs = zip(firsts, images, strict=True)
-    return make_ids([(*source.steps(file)[:-1], image.name) for file, image in pairs], firsts)
+    first_files = [(image.photos or masks)[0] for image, masks in images.items()]
+    pairs = zip(first_files, images, strict=True)
+    return make_ids([(*source.steps(file)[:-1], image.name) for file, image in pairs], first_files)
 
 
-def _read(source: Source, masks: Found, photos: list[Path], notes: list[str]) -> Dataset:
+def _read(source: Source, masks: FieldsByMask, photos: list[Path], notes: list[str]) -> Dataset:
     # Where the cases' folders do not show the photos, the names must.
     if not any(_by_case(masks, photos)):
         names = [fields["id"] for fields in masks.values()]
@@ -211,12 +234,17 @@ def _read(source: Source, masks: Found, photos: list[Path], notes: list[str]) ->
     classes = {mask: fields["class"] for mask, fields in masks.items() if "class" in fields}
     layers = [[(mask, classes.get(mask)) for mask in files] for files in images.values()]
     readings, legend, layered = count_images(source, layers, notes)
-    firsts, ids = [files[0] for files in images.values()], _ids(source, images)
+    first_files = [files[0] for files in images.values()]
+    ids = _ids(source, images)
     if any(image.photos for image in images):
-        report_unpaired(source, notes, firsts, [image.photos for image in images], photos)
+        report_unpaired(source, notes, first_files, [image.photos for image in images], photos)
     items = [
-        Item(name, part_of(source.steps(files[0])[:-1]), tuple(files), image.photos)._replace(
-            classes=tuple(classes[mask] for mask in files) if classes else ()
+        Item(
+            name,
+            part_of(source.steps(files[0])[:-1]),
+            labels=tuple(files),
+            images=image.photos,
+            classes=tuple(classes[mask] for mask in files) if classes else (),
         )
         for name, (image, files) in zip(ids, images.items(), strict=True)
     ]
@@ -231,17 +259,16 @@ def _label_studio(source: Source) -> Dataset | None:
     fits = {
         file: LABEL_STUDIO.fullmatch(file.name)
         for file in source.rasters
-        if file.name[:5] == "task-"
+        if file.name.startswith("task-")
     }
-    # Its exports hold either kind, and a user may have made both.
-    suffix = min((file.suffix for file, fit in fits.items() if fit), key=".png".__ne__, default="")
-    fitted = {file: fit for file, fit in fits.items() if fit and file.suffix == suffix}
-    if not fitted:
+    # Label Studio exports PNG or NumPy files. If a user has made both, only the PNGs are read.
+    suffixes = [file.suffix for file, fit in fits.items() if fit]
+    if not suffixes:
         return None
-    notes, annotations = (
-        ["Label Studio's brush masks"],
-        {fit.group(1, 2) for fit in fitted.values()},
-    )
+    suffix = ".png" if ".png" in suffixes else suffixes[0]
+    fitted = {file: fit for file, fit in fits.items() if fit and file.suffix == suffix}
+    notes = ["Label Studio's brush masks"]
+    annotations = {fit.group(1, 2) for fit in fitted.values()}
     several = [task for task, n in Counter(task for task, _ in annotations).items() if n > 1]
     source.report(
         notes,
@@ -254,8 +281,15 @@ def _label_studio(source: Source) -> Dataset | None:
 
 
 def _instances(source: Source) -> Dataset | None:
-    """`CASE/masks/*` beside one photo, with names that do not recur as classes would."""
-    folders = {f: files for f, files in source.by_folder.items() if LABEL_FOLDER.fullmatch(f.name)}
+    """Read `CASE/masks/*` as one file per instance, if each case has one photo.
+
+    Masks whose names recur from case to case might be classes instead, and are refused.
+    """
+    folders = {
+        folder: files
+        for folder, files in source.by_folder.items()
+        if LABEL_FOLDER.fullmatch(folder.name)
+    }
     cases = {folder.parent for folder in folders}
     if len(cases) < max(2, len(folders)) or all(len(files) == 1 for files in folders.values()):
         return None
@@ -263,17 +297,17 @@ def _instances(source: Source) -> Dataset | None:
         file: {"id": folder.parent.name} for folder, files in folders.items() for file in files
     }
     photos = _photos(source, masks)
-    # A case's name is no ground for a guess: `01_GT` would pair with the frame `t001`.
+    # Only a photo with exactly the case's name counts. A guess would pair `01_GT` with `t001`.
     paired = [
         near or tuple(photo for photo in named if is_namesake(fields["id"], photo))
         for fields, named, near in zip(
             masks.values(), _paired(masks, photos), _by_case(masks, photos), strict=True
         )
     ]
-    shown = [
+    photo_names = [
         {PHOTO_SUFFIX.sub("", bare(photo.name)) for photo in its_photos} for its_photos in paired
     ]
-    if source.folder in cases or not all(len(names) == 1 for names in shown):
+    if source.folder in cases or not all(len(names) == 1 for names in photo_names):
         return None
     names = Counter(bare(file.name) for file in masks)
     if 2 * sum(n for n in names.values() if n > 1) >= len(masks):

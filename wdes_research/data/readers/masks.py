@@ -50,8 +50,11 @@ KINDS = "PNG, TIFF, BMP, GIF, WebP, JPEG, NumPy, NIfTI, NRRD, MetaImage or MATLA
 
 
 def _without_suffix(path: tuple[str, ...]) -> tuple[str, ...]:
+    """The path without the mask's suffix. A file called just `mask` is named by its folder."""
     name = MASK_SUFFIX.sub("", path[-1])
-    return (*path[:-1], name) if name else path[:-1] or path
+    if name:
+        return (*path[:-1], name)
+    return path[:-1] or path
 
 
 def read_masks(
@@ -67,8 +70,9 @@ def read_masks(
     readings: list[Reading] | None = None,
     **about: Any,
 ) -> Dataset:
-    """Count these masks. If they are `suffixed` to tell them from other files, ids drop that.
+    """Count these masks, and make the dataset.
 
+    `suffixed` says that a suffix such as `_mask` tells them from other files. Ids then drop it.
     `further` holds, by mask, the other masks of its image. `readings` are given if they are known.
     """
     if not masks:
@@ -77,7 +81,8 @@ def read_masks(
     images, photos = confirmed_pairs(source, masks, photos + source.other_photos)
     if source.options.format == "masks":
         check_unshared(source, masks, images)
-    images = images if photos else nearby_pairs(source, masks, photos_nearby(source))
+    if not photos:
+        images = nearby_pairs(source, masks, photos_nearby(source))
     labels = [(mask, *further.get(mask, ())) if further else (mask,) for mask in masks]
     if further:
         notes.append(f"{len(further):,} images have several masks, which are counted together")
@@ -93,11 +98,11 @@ def read_masks(
     plain = list(map(_without_suffix, paths))
     ids = make_ids(plain if suffixed else paths, masks)
     # Where a photo has the mask's own name, the suffix is a part of that name.
-    same = any(
+    suffix_is_in_name = any(
         its_photos and bare(its_photos[0].name) == path[-1]
         for its_photos, path in zip(images, paths, strict=True)
     )
-    stems = below_role(paths if same or len(set(plain)) < len(plain) else plain)
+    stems = below_role(paths if suffix_is_in_name or len(set(plain)) < len(plain) else plain)
     parts = {folder: part_of(folder) for folder in {path[:-1] for path in paths}}
     items = [
         Item(
@@ -120,18 +125,25 @@ def _as_listed(stem: tuple[str, ...], photos: tuple[Path, ...]) -> tuple[str, ..
 def _illustrations(
     source: Source, masks: list[Path], readings: list[Reading], notes: list[str]
 ) -> list[int]:
-    """The rows of a few photos in the source's own folder: they are pictures of the dataset."""
-    top = len(source.by_folder.get(source.folder, ()))
-    if source.options.masks or not 0 < top <= min(4, len(masks) / 4):
+    """The rows of a few photos at the top of the source, which only illustrate the dataset."""
+    at_top = len(source.by_folder.get(source.folder, ()))
+    if source.options.masks or at_top == 0 or at_top > min(4, len(masks) / 4):
         return []
-    rows = [n for n in range(top) if masks[n].parent == source.folder and readings[n].is_photo]
-    source.report(notes, "pictures above the folders of masks, left out", [masks[n] for n in rows])
+    rows = [
+        row
+        for row in range(at_top)
+        if masks[row].parent == source.folder and readings[row].is_photo
+    ]
+    files = [masks[row] for row in rows]
+    source.report(notes, "pictures above the folders of masks, left out", files)
     return rows
 
 
 def _named_by_folder(source: Source, masks: list[Path]) -> list[Reading] | None:
     """Readings by class name, where each folder has a class file that numbers them anew."""
-    files = {f.parent: f for f in source.ending(".txt", ".csv") if f.stem.lower() in LEGENDS}
+    files = {
+        file.parent: file for file in source.ending(".txt", ".csv") if file.stem.lower() in LEGENDS
+    }
     folders = {mask.parent for mask in masks}
     if source.options.classes is not None or len(folders) < 2 or not folders <= files.keys():
         return None
@@ -152,7 +164,7 @@ def _named_by_folder(source: Source, masks: list[Path]) -> list[Reading] | None:
 
 def _has_label_folder(source: Source) -> bool:
     depth = len(source.folder.parts)
-    return any(role_of(f.parts[depth:])[0] == "masks" for f in source.by_folder)
+    return any(role_of(folder.parts[depth:])[0] == "masks" for folder in source.by_folder)
 
 
 @READERS.builtin(
@@ -165,26 +177,26 @@ def _masks(source: Source) -> Dataset:
     """A folder of masks or volumes, alone, beside images/, or among their photos with a suffix."""
     if source.options.layout is not None:
         return by_template(source, source.options.layout)
-    if source.options.masks is None and (dataset := common_layout(source)) is not None:
-        return dataset
+    if source.options.masks is None:
+        dataset = common_layout(source)
+        if dataset is not None:
+            return dataset
     further = further_masks(source)
     extra = {file for files in further.values() for file in files}
-    rest = (
-        source.with_files(source.path, [f for f in source.files if f not in extra])
-        if extra
-        else source
-    )
+    rest = source
+    if extra:
+        rest = source.with_files(source.path, [file for file in source.files if file not in extra])
     masks, photos, beside = separate(rest)
     check_readable(rest, masks, photos)
     check_one_each(source, masks, photos)
-    notes = [
-        "masks among their photos"
-        if beside
-        else "masks beside an image folder"
-        if photos
-        else "a folder of masks"
-    ]
-    if not further and (named := _named_by_folder(source, masks)):
+    if beside:
+        notes = ["masks among their photos"]
+    elif photos:
+        notes = ["masks beside an image folder"]
+    else:
+        notes = ["a folder of masks"]
+    named = None if further else _named_by_folder(source, masks)
+    if named:
         notes.append("class names from each mask's own folder")
         return read_masks(source, notes, masks, photos, Legend(), suffixed=beside, readings=named)
     return read_masks(
@@ -204,7 +216,7 @@ def _cases(source: Source, photos: Collection[Path] = ()) -> dict[Path, list[Pat
 
 
 def _photos_by_looks(source: Source) -> set[Path]:
-    """The files of the cases whose name, such as `scan`, is that of what look like photos."""
+    """The files that are photos although their name, such as `scan`, does not say so."""
     by_name = defaultdict(list)
     for files in _cases(source).values():
         for file in files:
@@ -217,17 +229,19 @@ def _photos_by_looks(source: Source) -> set[Path]:
 def _is_per_class(source: Source) -> bool:
     if not source.path.is_dir() or len(source.by_folder) < 2 or further_masks(source):
         return False
-    if not _name_classes(source, _cases(source)):
+    if not _are_named_for_classes(source, _cases(source)):
         return False
-    return _name_classes(source, _cases(source, _photos_by_looks(source)))
+    return _are_named_for_classes(source, _cases(source, _photos_by_looks(source)))
 
 
-def _name_classes(source: Source, cases: dict[Path, list[Path]]) -> bool:
-    """Whether several cases have files that share names which are words, not numbered frames."""
+def _are_named_for_classes(source: Source, cases: dict[Path, list[Path]]) -> bool:
+    """Whether the files are named for classes: words that recur in the cases, and no numbers."""
     if len(cases) < 2 or source.folder in cases or any(part_of((case.name,)) for case in cases):
         return False
     names = Counter(bare(file.name) for files in cases.values() for file in files)
-    photos = {bare(f.name) for f in source.rasters if role_of((f.parent.name,))[0] == "photos"}
+    photos = {
+        bare(file.name) for file in source.rasters if role_of((file.parent.name,))[0] == "photos"
+    }
     if names.keys() <= photos:  # then it is the folders that are classes
         return False
     words = {re.sub(r"\d+", "", name) for name in names if not MASK_SUFFIX.search(name)}
@@ -236,28 +250,35 @@ def _name_classes(source: Source, cases: dict[Path, list[Path]]) -> bool:
     return len(words) >= 2 and 2 * numbered < len(names) and 2 * shared >= names.total()
 
 
+def _case_reading(source: Source, files: list[Path], by_file: dict[Path, Reading]) -> Reading:
+    """One case's reading, from the readings of its binary files. Each file's name is its class."""
+    names = tuple(bare(file.name) for file in files)
+    job = Job(str(files[0]), paint_masks, files[0], (names, False, *files[1:]))
+    case = Reading(voxel=by_file[files[0]].voxel, job=job)
+    for file, name in zip(files, names, strict=True):
+        reading = by_file[file]
+        black = 255 << 24 if reading.colour else 0  # a packed colour has its alpha in the top byte
+        if len(reading.tally.keys() - {black}) > 1:
+            raise UnclearLayout(
+                f"{source.name} looks like one binary file per class, but {file} has several "
+                "labels. Pass --format masks, or choose files with --masks."
+            )
+        pixels = sum(reading.tally.values()) - reading.tally.get(black, 0)
+        regions = sum(n for value, n in reading.objects.items() if value != black)
+        if pixels:
+            case.tally[name] = pixels
+            if regions:
+                case.objects[name] = regions
+    return case
+
+
 @READERS.builtin("per-class", detect=_is_per_class, rank=lambda source: SPECIFIC)
 def _per_class(source: Source) -> Dataset:
     """A folder per case, with one binary file per class: CASE/segmentations/liver.nii.gz."""
     cases = _cases(source, _photos_by_looks(source))
     files = [file for members in cases.values() for file in members]
     by_file = dict(zip(files, source.count_masks(files), strict=True))
-    readings = []
-    for members in cases.values():
-        names = tuple(bare(file.name) for file in members)
-        job = Job(str(members[0]), paint_masks, members[0], (names, False, *members[1:]))
-        readings.append(Reading(voxel=by_file[members[0]].voxel, job=job))
-        for file in members:
-            tally, blank = by_file[file].tally, 255 << 24 if by_file[file].colour else 0
-            if len(tally.keys() - {blank}) > 1:
-                raise UnclearLayout(
-                    f"{source.name} looks like one binary file per class, but {file} has several "
-                    "labels. Pass --format masks, or choose files with --masks."
-                )
-            if pixels := sum(tally.values()) - tally.get(blank, 0):
-                readings[-1].tally[bare(file.name)] = pixels
-                if regions := sum(n for key, n in by_file[file].objects.items() if key != blank):
-                    readings[-1].objects[bare(file.name)] = regions
+    readings = [_case_reading(source, members, by_file) for members in cases.values()]
     photos = defaultdict(list)
     for file in source.rasters:
         if file not in by_file:

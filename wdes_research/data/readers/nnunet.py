@@ -40,7 +40,7 @@ def regions_of(layout: Layout | None) -> dict[str, list[int]]:
 
 
 def _names(labels: Any) -> tuple[Legend | None, list[int]]:
-    """The labels' names, and the void label where those cannot hold it."""
+    """The labels' names, and the void label if there are no names to mark it with."""
     if not isinstance(labels, dict):
         return None, []
     if _has_regions(labels):  # regions overlap, so they name no single label
@@ -50,14 +50,16 @@ def _names(labels: Any) -> tuple[Legend | None, list[int]]:
         names = {int(label): name for name, label in plain.items()}
     else:
         names = read_legend(plain).names
-    return Legend({n: "void" if name == "ignore" else name for n, name in names.items()}), []
+    return Legend(
+        {label: "void" if name == "ignore" else name for label, name in names.items()}
+    ), []
 
 
-def _cases(cases: Any, home: Path) -> list[Item]:
+def _cases(cases: Any, root: Path) -> list[Item]:
     """Those that `dataset.json` lists under "dataset", wherever their files lie."""
 
     def place(path: str) -> Path:
-        return Path(os.path.normpath(home / os.path.expandvars(path)))
+        return Path(os.path.normpath(root / os.path.expandvars(path)))
 
     try:
         return [
@@ -66,7 +68,7 @@ def _cases(cases: Any, home: Path) -> list[Item]:
         ]
     except (KeyError, TypeError, AttributeError) as error:
         raise WdesError(
-            f"In {home / 'dataset.json'}, each case under 'dataset' needs a label and a list of "
+            f"In {root / 'dataset.json'}, each case under 'dataset' needs a label and a list of "
             "images. Correct it."
         ) from error
 
@@ -90,12 +92,13 @@ def _count(source: Source, masks: list[Path], are_stacks: bool) -> list[Reading]
     return readings
 
 
-def _home(source: Source, masks: list[Path]) -> Path:
+def _root(source: Source, masks: list[Path]) -> Path:
     """The folder that holds labelsTr."""
     if not masks:
         return source.folder
     is_current_folder = masks[0].parent == Path()
-    return (masks[0].absolute() if is_current_folder else masks[0]).parent.parent
+    first = masks[0].absolute() if is_current_folder else masks[0]
+    return first.parent.parent
 
 
 def _is_nnunet(source: Source) -> bool:
@@ -110,8 +113,8 @@ def _nnunet(source: Source) -> Dataset:
     """nnU-Net and the Medical Segmentation Decathlon: labelsTr/ with dataset.json."""
     notes = ["the nnU-Net or Decathlon layout"]
     masks = inside(source, "labelsTr")
-    home = _home(source, masks)
-    path = home / "dataset.json"
+    root = _root(source, masks)
+    path = root / "dataset.json"
     content = read_json(path, source.options) if path.is_file() else None
     if not isinstance(content, dict):
         content = {}
@@ -128,7 +131,7 @@ def _nnunet(source: Source) -> Dataset:
         source = replace(source, options=replace(source.options, channel="slices"))
 
     if "dataset" in content:
-        items = _cases(content["dataset"], home)
+        items = _cases(content["dataset"], root)
         readings = _count(source, [item.labels[0] for item in items], are_stacks)
         ids = [item.stem for item in items]
         return source.dataset(notes, readings, ids, items, legend, void, description=description)

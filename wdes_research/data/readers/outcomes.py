@@ -1,4 +1,4 @@
-"""Checks on the outcome of pairing. A reading that cannot be right stops, and names a way out."""
+"""Checks on the result of pairing masks with photos. Each error says how to get past it."""
 
 import os
 import re
@@ -24,34 +24,43 @@ from wdes_research.data.template import suggest
 from wdes_research.errors import WdesError, listing
 
 LETTER = re.compile(r"[^\W\d_]")
-MOST_LONE = 1 / 3  # of the masks; more without a photo, beside unused photos, is no accident
-SIZES_TRIED, MOST_MISFITS = 40, 0.25
+MOST_LONE = 1 / 3  # if more of the masks lack a photo while photos are unused, pairing has failed
+SIZES_TRIED = 40  # the guessed pairs whose sizes are compared
+MOST_MISFITS = 0.25  # the share of those that may differ in shape
+
+
+def _common_suffix(texts: Sequence[str]) -> str:
+    return os.path.commonprefix([text[::-1] for text in texts])[::-1]
 
 
 def pattern_for(source: Source, files: Sequence[Path]) -> str | None:
     """A pattern for `--masks` that picks just these files, if a simple one does."""
-
-    def ending(texts: list[str]) -> str:
-        return os.path.commonprefix([text[::-1] for text in texts])[::-1]
-
     names = [file.name for file in files]
     folders = [source.relative(file).rpartition("/")[0] for file in files]
     start = os.path.commonprefix(names).rstrip("0123456789")
-    patterns = f"*{ending(names)}", f"*{ending(folders)}/*", f"{start}*{ending(names)}"
-    for pattern in (*patterns, f"{os.path.commonprefix(folders)}*/*{ending(names)}"):
-        if {f for f in source.rasters if matches(f, source.folder, pattern)} == set(files):
+    ending = _common_suffix(names)
+    patterns = (
+        f"*{ending}",
+        f"*{_common_suffix(folders)}/*",
+        f"{start}*{ending}",
+        f"{os.path.commonprefix(folders)}*/*{ending}",
+    )
+    for pattern in patterns:
+        if {file for file in source.rasters if matches(file, source.folder, pattern)} == set(files):
             return pattern
     return None
 
 
-def _shown(source: Source, files: Sequence[Path], most: int = 2) -> str:
+def _listed(source: Source, files: Sequence[Path], most: int = 2) -> str:
     return listing(map(source.relative, files), most)
 
 
 def _shared_ending(names: Sequence[str]) -> str:
     """What all names end in, from a separator on: `_1stHO`."""
-    ending = os.path.commonprefix([name[::-1] for name in names])[::-1] if names[1:] else ""
-    return match[0] if (match := re.search(r"[_. -].*", ending)) else ""
+    if len(names) < 2:
+        return ""
+    match = re.search(r"[_. -].*", _common_suffix(names))
+    return match[0] if match else ""
 
 
 def owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
@@ -61,6 +70,7 @@ def owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
     for mask in masks:
         name = bare(mask.name)
         starts = [name[: match.start()] for match in re.finditer(r"[_.-]", name)]
+        # Try the whole name, then ever shorter starts of it, and then the two folders above.
         for candidate in (name, *starts[::-1], *mask.parts[-2:-4:-1]):
             if candidate in names:
                 owners.setdefault(mask, candidate)
@@ -68,16 +78,23 @@ def owners_by_photo(masks: list[Path], photos: list[Path]) -> dict[Path, str]:
 
 
 def owners_by_tag(masks: list[Path]) -> dict[Path, str]:
-    """Folders that hold the same names, each with an ending of its own: `MA/1_MA`, `HE/1_HE`."""
+    """Each mask's image name, where folders hold the same names with an ending for each folder.
+
+    For example, `MA/case1_MA` and `HE/case1_HE` both belong to `case1`.
+    """
     folders = defaultdict(list)
     for mask in masks:
         folders[mask.parent].append(mask)
+    if len(folders) < 2:
+        return {}
     endings = {
         folder: _shared_ending([bare(mask.name) for mask in files])
-        for folder, files in (folders.items() if len(folders) > 1 else ())
+        for folder, files in folders.items()
         if len(files) > 1
     }
-    tagged = (LETTER.search(ending) and not part_of((f.name,)) for f, ending in endings.items())
+    tagged = (
+        LETTER.search(ending) and not part_of((folder.name,)) for folder, ending in endings.items()
+    )
     if len(set(endings.values())) < 2 or not all(tagged):
         return {}
     masks = [mask for mask in masks if mask.parent in endings]
@@ -89,7 +106,7 @@ def owners_by_tag(masks: list[Path]) -> dict[Path, str]:
 def _several_masks(
     source: Source, masks: list[Path], owners: dict[Path, str], images: int
 ) -> UnclearLayout:
-    """The error for masks of which each is to be counted with others of its owner."""
+    """The error for a folder with several masks per image. `owners` names each mask's image."""
     remedies = []
     paths = list(map(source.relative, owners))
     if all(owner in path for path, owner in zip(paths, owners.values(), strict=True)) and owners:
@@ -103,12 +120,12 @@ def _several_masks(
         remedies.append("To count only some files, each as an image, choose them with --masks.")
     return UnclearLayout(
         f"{source.name} has {len(masks):,} masks for {images:,} images "
-        f"({_shown(source, masks, 3)}). {' '.join(remedies)}"
+        f"({_listed(source, masks, 3)}). {' '.join(remedies)}"
     )
 
 
 def check_one_each(source: Source, masks: list[Path], photos: list[Path]) -> None:
-    """Refuse what looks like several masks per image: they would be parted like separate images."""
+    """Refuse what looks like several masks per image, which a split would treat as separate."""
     if source.options.masks is not None or (photos and len(masks) < 1.5 * len(photos)):
         return
     owners = owners_by_photo(masks, photos) if photos else owners_by_tag(masks)
@@ -131,13 +148,13 @@ def check_readable(source: Source, masks: list[Path], photos: list[Path]) -> Non
     """Refuse labels of a kind that we cannot read, where they would change the counts."""
     if source.options.masks is not None or len(source.rasters) == len(source.files):
         return
-    if not photos and not all(role_of(source.steps(m)[:-1])[0] == "photos" for m in masks):
+    if not photos and not all(role_of(source.steps(mask)[:-1])[0] == "photos" for mask in masks):
         return
     labelled = {bare(mask.name) for mask in masks}
     labelled |= {MASK_SUFFIX.sub("", name) for name in labelled}
     unlabelled = {bare(photo.name) for photo in photos} - labelled
     rasters = set(source.rasters)
-    strange = [
+    unreadable = [
         file
         for file in source.files
         if file not in rasters
@@ -146,15 +163,16 @@ def check_readable(source: Source, masks: list[Path], photos: list[Path]) -> Non
         and str(file) not in source.fates
         and (not photos or file.name.partition(".")[0] in unlabelled)
     ]
-    if strange:
-        refuse_dicom(source, strange)
+    if unreadable:
+        refuse_dicom(source, unreadable)
         kinds = listing(
-            kind or "no suffix" for kind, _ in Counter(f.suffix for f in strange).most_common()
+            kind or "no suffix"
+            for kind, _ in Counter(file.suffix for file in unreadable).most_common()
         )
         rest = f", or leave them out with --masks '*{masks[0].suffix}'" if photos and masks else ""
         raise WdesError(
             f"{source.name} holds labels of a kind that cannot be read: {kinds}, as in "
-            f"{source.relative(strange[0])}. Convert them to PNG masks, or add a reader with "
+            f"{source.relative(unreadable[0])}. Convert them to PNG masks, or add a reader with "
             f"--plugin{rest}."
         )
 
@@ -168,8 +186,8 @@ def masks_among(source: Source, photos: list[Path], images: list[Photos]) -> lis
     lossless = [photo for photo in photos if photo.suffix.lower() not in (".jpg", ".jpeg")]
     # A mask's only photo, in a folder such as images/, may well be a drawing.
     trusted = [photo for photo in lossless if photo in alone and photo.parts[:-1] in named]
-    doubted = [photo for photo in lossless if photo not in alone or photo.parts[:-1] not in named]
-    kinds = [kind for kind in kinds_of(doubted) if len(kind) > 1]
+    uncertain = [photo for photo in lossless if photo not in alone or photo.parts[:-1] not in named]
+    kinds = [kind for kind in kinds_of(uncertain) if len(kind) > 1]
     is_mask = [look_of(kind, source.options) == MASK for kind in kinds[:MOST_KINDS]]
     if not any(is_mask) or look_of(trusted, source.options) == MASK:
         return []
@@ -184,12 +202,14 @@ def _taken_for_photos(
 ) -> UnclearLayout:
     remedies = []
     are_further_images = set(others).isdisjoint(photo for files in images for photo in files)
-    if are_further_images and (pattern := pattern_for(source, masks + others)):
-        remedies.append(f"If they are the masks of further images, pass --masks {pattern!r}.")
+    if are_further_images:
+        pattern = pattern_for(source, masks + others)
+        if pattern:
+            remedies.append(f"If they are the masks of further images, pass --masks {pattern!r}.")
     if pattern := pattern_for(source, masks):
         remedies.append(f"To leave them out, pass --masks {pattern!r}.")
     return UnclearLayout(
-        f"{source.name}: {len(others):,} files look like masks ({_shown(source, others)}), but "
+        f"{source.name}: {len(others):,} files look like masks ({_listed(source, others)}), but "
         f"their names do not say so, as those of {source.relative(masks[0])} and the like do. "
         + (" ".join(remedies) or "Say which files are the masks with --masks.")
     )
@@ -207,9 +227,9 @@ def _check_sizes(
     tried = spread(guessed, SIZES_TRIED)
     misfits = []
     for files in tried:
-        ours, theirs = (size_of(file, source.options) for file in files)
-        if ours and theirs and not have_one_shape(ours, theirs):
-            sizes = zip(map(source.relative, files), (ours, theirs), strict=True)
+        mask_size, photo_size = (size_of(file, source.options) for file in files)
+        if mask_size and photo_size and not have_one_shape(mask_size, photo_size):
+            sizes = zip(map(source.relative, files), (mask_size, photo_size), strict=True)
             misfits.append([f"{name} ({width} x {height})" for name, (width, height) in sizes])
     if len(misfits) > MOST_MISFITS * len(tried):
         raise UnclearLayout(
@@ -235,8 +255,8 @@ def _check_most_pair(
         return
     message = (
         f"{source.name}: {len(lone_masks):,} of {len(masks):,} masks pair with no photo "
-        f"({_shown(source, lone_masks)}), and {len(lone_photos):,} photos with no mask "
-        f"({_shown(source, lone_photos)}). Their names do not show which belong together."
+        f"({_listed(source, lone_masks)}), and {len(lone_photos):,} photos with no mask "
+        f"({_listed(source, lone_photos)}). Their names do not show which belong together."
     )
     layout = ""
     starts = {re.split(r"[_.-]", mask.name)[0] for mask in masks}
@@ -245,9 +265,9 @@ def _check_most_pair(
         message += "seems to have several masks."
         marks = {re.findall(r"[_.-]", mask.name)[0] for mask in masks}
         layout = f" with --layout '**/{{id}}{min(marks)}*'" if len(marks) == 1 else ""
-    home = Path(os.path.commonpath(masks))
-    if not source.archive and not any(photo.is_relative_to(home) for photo in photos):
-        message += f" To go on without the photos, give {home} as the source{layout}."
+    mask_root = Path(os.path.commonpath(masks))
+    if not source.archive and not any(photo.is_relative_to(mask_root) for photo in photos):
+        message += f" To go on without the photos, give {mask_root} as the source{layout}."
     raise UnclearLayout(message)
 
 
@@ -271,7 +291,10 @@ def confirmed_pairs(
 
 
 def nearby_pairs(source: Source, masks: list[Path], photos: list[Path]) -> list[Photos]:
-    """The pairs with photos outside the source. Nobody gave those, so a misfit only drops them."""
+    """Pair masks with photos found beside the source.
+
+    The user did not ask for these photos, so if their sizes do not fit they are just dropped.
+    """
     images = pair(masks, photos)
     if not photos:
         return images
@@ -289,9 +312,9 @@ def report_unpaired(
     used = Counter(photo for files in images for photo in files)
     lone_photos = [photo for photo in photos if photo not in used]
     # Most of VOC's photos have no mask, and the masks of a test part are often withheld.
-    homes = {photo.parent for photo in used}
+    paired_folders = {photo.parent for photo in used}
     is_usual = source.options.format == "voc" or all(
-        folder not in homes and part_of(folder.parts[-2:]).lower().startswith("test")
+        folder not in paired_folders and part_of(folder.parts[-2:]).lower().startswith("test")
         for folder in {photo.parent for photo in lone_photos}
     )
     remedy = None if is_usual else "If they were labelled, add their masks"

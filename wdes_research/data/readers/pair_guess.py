@@ -24,7 +24,7 @@ Row = tuple[Path | None, Path | None, str, str]
 
 
 def offer(source: Source) -> str:
-    """The way out of any layout, as a sentence."""
+    """The advice that ends an error about a layout: list the pairs in a table."""
     folder = "FOLDER" if source.archive else source.path
     start = "unpack the archive, and " if source.archive else ""
     return (
@@ -49,10 +49,9 @@ def rows_as_read(data: Dataset) -> list[Row]:
     return rows
 
 
-def _sides(source: Source) -> tuple[list[Path], list[Path]]:
+def _masks_and_photos(source: Source) -> tuple[list[Path], list[Path]]:
     """The masks and the photos: by their looks, and by their names where the looks are unclear."""
-    if source.options.masks is not None:
-        chosen = separate(source)[0]
+    chosen = None if source.options.masks is None else separate(source)[0]
     masks: list[Path] = []
     photos = list(source.other_photos)
     for kind in kinds_of(source.rasters):
@@ -61,13 +60,16 @@ def _sides(source: Source) -> tuple[list[Path], list[Path]]:
             role = role_of(source.steps(file)[:-1])[0]
             is_named = role == "masks" or MASK_SUFFIX.search(bare(file.name))
             is_mask = look == MASK or (look != PHOTO and is_named)
-            (masks if is_mask else photos).append(file)
-    return sorted(masks) if source.options.masks is None else chosen, sorted(photos)
+            if is_mask:
+                masks.append(file)
+            else:
+                photos.append(file)
+    return sorted(masks) if chosen is None else chosen, sorted(photos)
 
 
 def rows_guessed(source: Source) -> list[Row]:
     """The likeliest pairs of a folder that could not be read, and the files that are left over."""
-    masks, photos = _sides(source)
+    masks, photos = _masks_and_photos(source)
     if not masks:
         raise WdesError(f"No file in {source.name} looks like a mask. Choose them with --masks.")
     chosen = set(masks)

@@ -19,7 +19,9 @@ from wdes_research.data.readers.source import READERS, SPECIFIC, Source, sniff
 from wdes_research.data.tables import as_text, find_column, read_table
 from wdes_research.errors import WdesError, listing
 
-IMAGE, MASK, MASK_CLASS = "image", "mask", "mask_class"
+IMAGE = "image"
+MASK = "mask"
+MASK_CLASS = "mask_class"
 Rows = dict[object, list[int]]  # the table's rows for each image
 
 
@@ -28,7 +30,7 @@ def _column(table: pd.DataFrame, name: str) -> str | None:
 
 
 def _is_pair_table(source: Source) -> bool:
-    """A count table may have a class called mask, but its cells are no file names."""
+    """Whether a table has a column `mask` of file names. In a count table it would hold numbers."""
     suffix = source.path.suffix.lower()
     if not source.path.is_file() or suffix not in tables.SUFFIXES:
         return False
@@ -46,17 +48,17 @@ def _paths(source: Source, cells: list[str], what: str) -> list[Path | None]:
         source.folder / os.path.expanduser(cell.replace("\\", "/")) if cell else None  # noqa: PTH111
         for cell in cells
     ]
-    if lost := [row for row, path in enumerate(paths) if path and not path.is_file()]:
+    if missing := [row for row, path in enumerate(paths) if path and not path.is_file()]:
         raise WdesError(
-            f"{source.name}: the {what} of {len(lost):,} of its rows is no file: "
-            f"{listing((f'{cells[row]} in row {row + 1}' for row in lost), 3)}. Give paths that "
+            f"{source.name}: the {what} of {len(missing):,} of its rows is no file: "
+            f"{listing((f'{cells[row]} in row {row + 1}' for row in missing), 3)}. Give paths that "
             f"start at the table's own folder, {source.folder.absolute()}."
         )
     return paths
 
 
-def _full(path: Path) -> Path:
-    """One spelling for a file. Links are kept, since their names are the user's."""
+def _absolute(path: Path) -> Path:
+    """An absolute path, so that a file has one spelling. Links keep the names the user gave."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -65,14 +67,17 @@ def _rows_by_image(photos: list[Path | None], masks: list[Path | None], ids: lis
     rows: Rows = defaultdict(list)
     for row, (photo, mask) in enumerate(zip(photos, masks, strict=True)):
         if mask is not None:
-            rows[_full(photo) if photo else ids[row] or _full(mask)].append(row)
+            image = _absolute(photo) if photo else (ids[row] or _absolute(mask))
+            rows[image].append(row)
     return rows
 
 
 def _shared_cells(cells: list[str], images: Rows) -> list[str] | None:
     """Each image's cell, unless the rows of an image disagree. Blank cells disagree with none."""
     values = [{cells[row] for row in rows} - {""} for rows in images.values()]
-    return None if max(map(len, values)) > 1 else [min(own, default="") for own in values]
+    if max(map(len, values)) > 1:
+        return None
+    return [min(image_values, default="") for image_values in values]
 
 
 def _metadata(source: Source, table: pd.DataFrame, images: Rows, notes: list[str]) -> pd.DataFrame:
@@ -87,11 +92,22 @@ def _metadata(source: Source, table: pd.DataFrame, images: Rows, notes: list[str
 
 def _class_files(root: Path, masks: list[Path], table: Path) -> list[Path]:
     """The files of class names in the dataset's folders, down to those of the masks."""
-    homes = {_full(mask).parent for mask in masks}
-    folders = {f for home in homes for f in (home, *home.parents) if f.is_relative_to(root)}
+    mask_folders = {_absolute(mask).parent for mask in masks}
+    folders = {
+        path
+        for mask_folder in mask_folders
+        for path in (mask_folder, *mask_folder.parents)
+        if path.is_relative_to(root)
+    }
     files = (file for folder in sorted(folders) for file in sorted(folder.iterdir()))
-    named = (f for f in files if f.stem.lower() in LEGENDS or f.suffix.lower() == ".names")
-    return [f for f in named if f.is_file() and not RASTER.search(f.name) and f != _full(table)]
+    named = (
+        path for path in files if path.stem.lower() in LEGENDS or path.suffix.lower() == ".names"
+    )
+    return [
+        path
+        for path in named
+        if path.is_file() and not RASTER.search(path.name) and path != _absolute(table)
+    ]
 
 
 def _check_paired(source: Source, photos: list[Path | None], masks: list[Path | None]) -> None:
@@ -105,6 +121,18 @@ def _check_paired(source: Source, photos: list[Path | None], masks: list[Path | 
             "without a mask. Put each photo in the row of its mask, and delete the rows of photos "
             "that have none."
         )
+
+
+def _layers(
+    rows: list[int], masks: list[Path | None], classes: list[str]
+) -> list[tuple[Path, str | None]]:
+    """The masks in one image's rows, each with its class. A row that is repeated counts once."""
+    layers = []
+    for row in rows:
+        mask = masks[row]
+        if mask:
+            layers.append((mask, classes[row] or None))
+    return list(dict.fromkeys(layers))
 
 
 @READERS.builtin(
@@ -126,30 +154,29 @@ def _pairs(source: Source) -> Dataset:
     given_ids = take("id")
     _check_paired(source, photos, masks)
     images = _rows_by_image(photos, masks, given_ids)
-    if any(classes) and (blank := [n for n, mask in enumerate(masks) if mask and not classes[n]]):
+    blank = [row for row, mask in enumerate(masks) if mask and not classes[row]]
+    if any(classes) and blank:
         raise WdesError(f"{source.name}, row {blank[0] + 1}: {MASK_CLASS} is blank. Fill it in.")
 
-    # A row that is repeated counts once.
-    layers = [
-        list(dict.fromkeys((mask, classes[n] or None) for n in rows if (mask := masks[n])))
-        for rows in images.values()
-    ]
-    its_photos: list[Photos] = [
-        (photo,) if (photo := photos[rows[0]]) else () for rows in images.values()
-    ]
+    layers = [_layers(rows, masks, classes) for rows in images.values()]
+    first_photos = [photos[rows[0]] for rows in images.values()]
+    photos_by_image: list[Photos] = [(photo,) if photo else () for photo in first_photos]
     mask_files = [mask for files in layers for mask, _ in files]
-    every = [_full(file) for file in (*mask_files, *filter(None, photos))]
-    root = Path(os.path.commonpath({file.parent for file in every}))
-    # Ids start at the table where they can, so that they last when the dataset gains a folder.
-    start = _full(source.folder) if root.is_relative_to(_full(source.folder)) else root
+    all_files = [_absolute(file) for file in (*mask_files, *filter(None, photos))]
+    root = Path(os.path.commonpath({file.parent for file in all_files}))
+    # Ids start at the table's folder if possible, so that adding a folder does not change them.
+    start = _absolute(source.folder) if root.is_relative_to(_absolute(source.folder)) else root
     owners = [
-        shown[0] if shown else files[0][0] for shown, files in zip(its_photos, layers, strict=True)
+        image_photos[0] if image_photos else files[0][0]
+        for image_photos, files in zip(photos_by_image, layers, strict=True)
     ]
     below = source.with_files(start, [])
-    paths = [below.steps(_full(file)) for file in owners]
+    paths = [below.steps(_absolute(file)) for file in owners]
     ids = _shared_cells(given_ids, images) or [""]
-    if not all(ids) or len(set(ids)) < len(ids):  # they number the rows, or name something else
-        table = table.assign(id=given_ids) if any(given_ids) else table
+    if not all(ids) or len(set(ids)) < len(ids):
+        # The column `id` does not identify images, so it is kept as metadata.
+        if any(given_ids):
+            table = table.assign(id=given_ids)
         ids = make_ids(paths, owners)
 
     notes = ["a table of pairs"]
@@ -159,16 +186,21 @@ def _pairs(source: Source) -> Dataset:
     )
     if any(photos):
         listed = list(dict.fromkeys(filter(None, photos)))
-        used = {_full(photo) for shown in its_photos for photo in shown}
-        lone = [photo for photo in listed if _full(photo) not in used]
-        report_unpaired(source, notes, [files[0][0] for files in layers], its_photos, lone)
+        used = {_absolute(photo) for image_photos in photos_by_image for photo in image_photos}
+        lone = [photo for photo in listed if _absolute(photo) not in used]
+        report_unpaired(source, notes, [files[0][0] for files in layers], photos_by_image, lone)
     readings, legend, layered = count_images(source, layers, notes)
     items = [
-        Item(name, part_of(path[:-1]), tuple(mask for mask, _ in files), shown)._replace(
-            classes=tuple(label for _, label in files if label)
+        Item(
+            name,
+            part_of(path[:-1]),
+            labels=tuple(mask for mask, _ in files),
+            images=image_photos,
+            classes=tuple(label for _, label in files if label),
         )
-        for name, path, files, shown in zip(ids, paths, layers, its_photos, strict=True)
+        for name, path, files, image_photos in zip(ids, paths, layers, photos_by_image, strict=True)
     ]
     data = source.dataset(notes, readings, ids, items, legend, layered=layered)
     kept = data.metadata.drop(columns=list(metadata.columns), errors="ignore")
-    return replace(data, metadata=kept.assign(**{str(k): v.tolist() for k, v in metadata.items()}))
+    columns = {str(name): column.tolist() for name, column in metadata.items()}
+    return replace(data, metadata=kept.assign(**columns))

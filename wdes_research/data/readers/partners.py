@@ -9,16 +9,20 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from wdes_research.data.paths import MASK_SUFFIX, bare, part_of, role_of
 
 SEPARATOR = re.compile(r"[\W_]+")
 PIECE = re.compile(r"\d+|[A-Z][a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Z]+")
-FREQUENT = 1 / 8  # of a side's names; a scan may have that many channels, each with its own word
-NEARLY_ALL, HARDLY_ANY = 0.9, 0.1
-MOST_VIEWS = 16  # folders that each hold a photo of one image
-MANY_FOLDERS = 32  # with a photo of one name; among more, an index finds the likely ones
+# A word is frequent if this share of the masks' or of the photos' names has it. The share is low
+# because a scan may have eight channels, each with a word of its own.
+FREQUENT = 1 / 8
+NEARLY_ALL = 0.9
+HARDLY_ANY = 0.1
+MOST_VIEWS = 16  # at most this many folders may each hold a photo of the same image
+MANY_FOLDERS = 32  # if more folders have a photo of one name, an index finds the likely ones
 Words = tuple[str, ...]
 Photos = tuple[Path, ...]
 
@@ -29,7 +33,10 @@ def pieces(text: str) -> Words:
 
 
 def _numbered(words: Words) -> list[tuple[str, int]]:
-    """Each word with its count so far, since `image_1_image` has one that `image_1_mask` lacks."""
+    """Each word with the number of times that it came before, so that repeats are told apart.
+
+    The second `image` in `image_1_image` is then a word that `image_1_mask` lacks.
+    """
     return [(word, words[:place].count(word)) for place, word in enumerate(words)]
 
 
@@ -61,8 +68,10 @@ def _cores(
     masks = list(map(_words, mask_names))
     photos = list(map(_words, photo_names))
     # Whole words go first, so that the 1 of `manual1` is not taken for an image's number.
-    sides = _unmarked(masks, photos, repeats_count), _unmarked(photos, masks, repeats_count)
-    masks, photos = ([pieces(" ".join(name)) for name in side] for side in sides)
+    mask_words = _unmarked(masks, photos, repeats_count)
+    photo_words = _unmarked(photos, masks, repeats_count)
+    masks = [pieces(" ".join(name)) for name in mask_words]
+    photos = [pieces(" ".join(name)) for name in photo_words]
     return _unmarked(masks, photos, repeats_count), _unmarked(photos, masks, repeats_count)
 
 
@@ -85,7 +94,7 @@ class _Folders:
     @staticmethod
     def _words_of(steps: Sequence[str]) -> set[object]:
         plain = [step for step in steps if not role_of((step,))[0]]
-        neighbours = zip(plain, plain[1:], strict=False)  # they tell 1/2/ from 2/1/  # noqa: RUF007
+        neighbours = pairwise(plain)  # these tell 1/2/ from 2/1/
         words = {*pieces(" ".join(steps)), *((step,) for step in steps), *neighbours}
         return words | {part_of(steps)} - {""}
 
@@ -129,20 +138,20 @@ def _index(keys: Iterable[object], photos: Iterable[Path]) -> dict[object, dict[
     return index
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     # macOS and Windows spell an accent in a file name differently.
     return unicodedata.normalize("NFC", name)
 
 
 def _name_of(photo: Path) -> str:
-    """nnU-Net numbers the files of a case's channels; elsewhere such digits count frames."""
-    name = _plain(bare(photo.name))
+    """A photo's name. In nnU-Net's `imagesTr` the number of the channel is dropped."""
+    name = _normalised(bare(photo.name))
     return re.sub(r"_\d{4}$", "", name) if photo.parts[-2:-1] == ("imagesTr",) else name
 
 
 def is_namesake(name: str, photo: Path) -> bool:
     """Whether a photo has the name of a mask, so that pairing them takes no guess."""
-    return _name_of(photo) in (_plain(name), MASK_SUFFIX.sub("", _plain(name)))
+    return _name_of(photo) in (_normalised(name), MASK_SUFFIX.sub("", _normalised(name)))
 
 
 def _by_cores(
@@ -153,7 +162,7 @@ def _by_cores(
     paired = []
     for mask, core in zip(masks, mask_cores, strict=True):
         chosen = folders.choose(mask, index.get(core, {}))
-        chosen = tuple(p for p in chosen if not folders.are_other_parts(mask, p.parent))
+        chosen = tuple(photo for photo in chosen if not folders.are_other_parts(mask, photo.parent))
         # Of `7` and `7_overlay` the first is the photo. `7_t1` and `7_t2` are channels of one.
         unmarked = tuple(photo for photo in chosen if pieces(_name_of(photo)) == core)
         paired.append(unmarked or chosen)
@@ -184,13 +193,14 @@ def pair(masks: list[Path], photos: list[Path], names: Sequence[str] | None = No
     if not photos:
         return [()] * len(masks)
     folders = _Folders(masks, photos)
-    plain = [_plain(name) for name in names or (bare(mask.name) for mask in masks)]
+    plain = [_normalised(name) for name in names or (bare(mask.name) for mask in masks)]
     index = _index(map(_name_of, photos), photos)
     paired = [
         folders.choose(mask, index.get(name) or index.get(MASK_SUFFIX.sub("", name), {}))
         for mask, name in zip(masks, plain, strict=True)
     ]
-    # In a folder whose masks mostly have their namesakes, the rest have simply lost their photos.
+    # If most masks of a folder have a photo of their own name, the others just have no photo.
+    # Guesses are made only in the other folders.
     balance = Counter[Path]()
     for mask, its_photos in zip(masks, paired, strict=True):
         balance[mask.parent] += 1 if its_photos else -1
@@ -199,15 +209,17 @@ def pair(masks: list[Path], photos: list[Path], names: Sequence[str] | None = No
     if len(rows) > 1 or (rows and len(masks) == len(photos) == 1):
         used = {photo for its_photos in paired for photo in its_photos}
         free = [photo for photo in photos if photo not in used]
-        rest = [masks[n] for n in rows], [plain[n] for n in rows], free, folders
-        found = _by_cores(*rest, repeats_count=False)
+        unpaired = [masks[row] for row in rows]
+        unpaired_names = [plain[row] for row in rows]
+        found = _by_cores(unpaired, unpaired_names, free, folders, repeats_count=False)
         if names is None and not all(found):
-            # A name that recurs in many folders is a frame's number, or else a channel such as t1.
-            other = _by_cores(*rest, repeats_count=True)
-            is_one_to_one = len(set(other) - {()}) == sum(map(bool, other))
-            found = (
-                other if is_one_to_one and sum(map(bool, other)) > sum(map(bool, found)) else found
-            )
+            # A name that recurs in many folders may be a frame's number, or a channel such as t1.
+            # Try it as a channel too, and keep that result if it pairs more masks one to one.
+            other = _by_cores(unpaired, unpaired_names, free, folders, repeats_count=True)
+            other_count = sum(map(bool, other))
+            is_one_to_one = len(set(other) - {()}) == other_count
+            if is_one_to_one and other_count > sum(map(bool, found)):
+                found = other
         for row, its_photos in zip(rows, found, strict=True):
             paired[row] = its_photos
     return paired if names else _best_claims(masks, paired, folders)

@@ -19,17 +19,16 @@ from wdes_research.data.readers.partners import pair
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing
 
-PHOTO_SUFFIX = re.compile(  # or prefix
+PHOTO_SUFFIX = re.compile(  # the first alternative is a prefix, as in img_001
     r"(?i)^(?:images?|img|volume)[_.-](?=\d)|(?:^|[_.-])(?:images?|img|imaging|sat|rgb|ct|mri?|"
     r"t[12](?:c|ce|gd|n|f|w)?|flair|adc|dwi|leftImg8bit|training|test)$"
 )
 PICK = "Say which files are the masks, one per image, with a pattern such as --masks"
 
 
-def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
+def _refuse_several_label_folders(source: Source, roles: dict[Path, tuple[str, str]]) -> None:
+    """Refuse label folders side by side, unless their names differ only by train, val or test."""
     depth = len(source.folder.parts)
-    roles = {folder: role_of(folder.parts[depth:]) for folder in source.by_folder}
-    kinds = {kind for kind, _ in roles.values()}
     beside = defaultdict(set)
     for folder, (kind, name) in roles.items():
         if kind == "masks":
@@ -43,6 +42,14 @@ def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
                 f"'*{min(siblings)[1]}/*'; or count them together with a --layout such as "
                 "'{class}_masks/{id}.png'."
             )
+
+
+def _by_folder(source: Source) -> tuple[list[Path], list[Path]]:
+    """The masks and the photos, by the names of their folders."""
+    depth = len(source.folder.parts)
+    roles = {folder: role_of(folder.parts[depth:]) for folder in source.by_folder}
+    _refuse_several_label_folders(source, roles)
+    kinds = {kind for kind, _ in roles.values()}
     wanted = "masks" if "masks" in kinds else ""
     if len(kinds) == 1:
         return source.rasters, []
@@ -77,7 +84,7 @@ def _by_name(files: list[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def _share_a_folder(masks: list[Path], photos: list[Path]) -> bool:
-    return bool(photos) and not {m.parent for m in masks}.isdisjoint(p.parent for p in photos)
+    return not {mask.parent for mask in masks}.isdisjoint(photo.parent for photo in photos)
 
 
 def _by_pattern(source: Source, pattern: str) -> tuple[list[Path], list[Path], bool]:
@@ -103,13 +110,15 @@ def _by_looks(source: Source, files: list[Path]) -> tuple[list[Path], list[Path]
     if PHOTO not in looks:
         return files, []
     looks += [look_of(kind, source.options) for kind in kinds[MOST_KINDS:]]
-    shown = {
+    look_like_photos = {
         file for kind, look in zip(kinds, looks, strict=True) if look == PHOTO for file in kind
     }
-    masks = [file for file in files if file not in shown]
-    photos = [file for file in files if file in shown]
+    masks = [file for file in files if file not in look_like_photos]
+    photos = [file for file in files if file in look_like_photos]
     # A few pictures beside many masks only illustrate the dataset.
-    return (masks, photos) if masks and len(photos) > max(4, len(masks) / 20) else (files, [])
+    if masks and len(photos) > max(4, len(masks) / 20):
+        return masks, photos
+    return files, []
 
 
 def has_masks(source: Source) -> bool:
@@ -134,5 +143,11 @@ def photos_nearby(source: Source) -> list[Path]:
     folder = source.folder.absolute()
     if not LABEL_FOLDER.fullmatch(folder.name):
         return []
-    homes = [folder.parent / name for name in ("images", "imgs", "JPEGImages", "imagesTr")]
-    return [f for home in homes if home.is_dir() for f in list_files(home) if is_photo(f)]
+    folders = [folder.parent / name for name in ("images", "imgs", "JPEGImages", "imagesTr")]
+    return [
+        file
+        for sibling in folders
+        if sibling.is_dir()
+        for file in list_files(sibling)
+        if is_photo(file)
+    ]

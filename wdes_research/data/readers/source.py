@@ -1,7 +1,7 @@
 """The path that a user gave, and the steps that all readers share."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,16 +27,20 @@ from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.text import decode
 from wdes_research.errors import WdesError, listing, warn
 
-# A built-in's traits: `detect(source)`, and a `rank`. Of those that detect a source the lowest
-# rank reads it, and two of one rank make it ambiguous. `takes` names its `PARTICULAR` options.
+# A built-in reader has three traits. `detect(source)` says whether it can read a source.
+# `rank(source)` chooses among the readers that can: the lowest wins, and a tie is an error.
+# `takes` lists the options of PARTICULAR that it accepts.
 READERS = Registry("format", "source")
-# Options that only some formats have. Elsewhere they are refused, not ignored.
+# Options that only some formats have. Other formats refuse them, so that none is silently ignored.
 PARTICULAR = ("classes", "image_size", "layout", "masks", "overlap", "train_ids")
-SPECIFIC, LABELLED, FALLBACK = 1, 2, 3
+# The ranks of readers.
+SPECIFIC = 1
+LABELLED = 2
 BOXED = 2.5  # boxes give way to masks or polygons in the same source
-# Files of these kinds are masks only where nothing else is: many datasets keep some on the side.
-ASIDE = (".mat", ".mha", ".mhd")
-SNIFFED = 1 << 16
+FALLBACK = 3
+# Many datasets keep extra files of these kinds. They count as masks only if no other files do.
+AUXILIARY_SUFFIXES = (".mat", ".mha", ".mhd")
+SNIFFED_BYTES = 1 << 16  # the bytes that are read from each end of a file to detect its format
 UNLABELLED = "If they were never labelled, move them out of the dataset"
 
 
@@ -44,8 +48,8 @@ def sniff(path: Path) -> str:
     """The two ends of a file, as text."""
     try:
         with path.open("rb") as file:
-            head = file.read(SNIFFED)
-            file.seek(max(len(head), path.stat().st_size - SNIFFED))
+            head = file.read(SNIFFED_BYTES)
+            file.seek(max(len(head), path.stat().st_size - SNIFFED_BYTES))
             return decode(head + file.read())[0]
     except OSError as error:
         raise WdesError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
@@ -79,25 +83,35 @@ class Source:
     def rasters(self) -> list[Path]:
         """The files that may be masks or photos."""
         pictures = [file for file in self.files if RASTER.search(file.name)]
-        aside = {file for file in pictures if file.name[-4:].lower() in ASIDE}
-        if not aside or self.path.is_file() or self.options.masks or self.options.layout:
+        auxiliary = {file for file in pictures if file.name[-4:].lower() in AUXILIARY_SUFFIXES}
+        if not auxiliary or self.path.is_file() or self.options.masks or self.options.layout:
             return pictures
         roles = {file: role_of(self.steps(file)[:-1])[0] for file in pictures}
-        rest = [f for f in pictures if f not in aside and f.suffix.lower() not in (".jpg", ".jpeg")]
-        labelled = {roles[file] for file in aside} & {"masks"}
-        if any(roles[f] == "masks" for f in pictures if f not in aside) or (rest and not labelled):
+        usual = [file for file in pictures if file not in auxiliary]
+        usual_in_label_folder = any(roles[file] == "masks" for file in usual)
+        auxiliary_in_label_folder = any(roles[file] == "masks" for file in auxiliary)
+        usual_may_be_masks = any(file.suffix.lower() not in (".jpg", ".jpeg") for file in usual)
+        if usual_in_label_folder or (usual_may_be_masks and not auxiliary_in_label_folder):
             return [
-                f
-                for f in pictures
-                if f not in aside or (roles[f] == "photos" and f.suffix != ".mat")
+                file
+                for file in pictures
+                if file not in auxiliary or (roles[file] == "photos" and file.suffix != ".mat")
             ]
-        firsts = {file.parent: file for file in reversed(pictures) if file.suffix.lower() == ".mat"}
-        lists = {f for f in aside if f.stem.lower() in LEGENDS and f.suffix.lower() == ".mat"}
-        empty = {folder for folder, file in firsts.items() if holds_no_matrix(file)}
-        empty_files = [f for f in aside - lists if f.parent in empty and holds_no_matrix(f)]
-        self.pass_over(empty_files, "it holds no matrix")
-        lists.update(empty_files)
-        return [file for file in pictures if file not in lists]
+        return self._without_matlab_lists(pictures, auxiliary)
+
+    def _without_matlab_lists(self, pictures: list[Path], auxiliary: set[Path]) -> list[Path]:
+        """The pictures without the MATLAB files that hold class names or other lists."""
+        matlab_files = [file for file in pictures if file.suffix.lower() == ".mat"]
+        legends = {file for file in matlab_files if file.stem.lower() in LEGENDS}
+        # Opening every file is slow, so a folder is searched only if its first has no matrix.
+        first_files = {file.parent: file for file in reversed(matlab_files)}
+        folders = {folder for folder, file in first_files.items() if holds_no_matrix(file)}
+        lists = [
+            file for file in auxiliary - legends if file.parent in folders and holds_no_matrix(file)
+        ]
+        self.pass_over(lists, "it holds no matrix")
+        left_out = legends.union(lists)
+        return [file for file in pictures if file not in left_out]
 
     @cached_property
     def by_folder(self) -> dict[Path, list[Path]]:
@@ -115,17 +129,17 @@ class Source:
     @cached_property
     def other_photos(self) -> list[Path]:
         """Photos of kinds that masks never have, such as AVIF."""
-        others = (f for f in self._others if is_photo(f) and not RASTER.search(f.name))
+        others = (file for file in self._others if is_photo(file) and not RASTER.search(file.name))
         return [file for file in others if role_of(self.steps(file)[:-1])[0] != "masks"]
 
     def read_as(self, format: str) -> "Source":
-        """The same source, files already listed, with its format settled."""
-        twin = replace(self, options=replace(self.options, format=format))
-        vars(twin).update({k: v for k, v in vars(self).items() if k != "options"})
-        return twin
+        """A copy with the format set. It shares the cached lists of files."""
+        copy = replace(self, options=replace(self.options, format=format))
+        vars(copy).update({name: value for name, value in vars(self).items() if name != "options"})
+        return copy
 
     def with_files(self, folder: Path, files: list[Path]) -> "Source":
-        """A source of these files alone, where the folder that holds them all may be vast."""
+        """A source of only these files, which saves listing a folder that may be very large."""
         source = replace(self, path=folder)
         vars(source).update(files=files)
         return source
@@ -137,12 +151,18 @@ class Source:
         return "/".join(file.parts[len(self.folder.parts) :])
 
     def pass_over(self, files: Iterable[Path], why: str) -> None:
-        """Enter in the ledger why these files are not used."""
+        """Record why these files are not used."""
         self.fates.update(dict.fromkeys(map(str, files), (ledger.PASSED_OVER, why)))
 
     def ending(self, *suffixes: str) -> list[Path]:
         """The files with one of these suffixes, none of them a raster's."""
         return [file for file in self._others if file.suffix.lower() in suffixes]
+
+    def documents(self, suffix: str, is_of_format: Callable[[Path], bool]) -> list[Path]:
+        """The source itself if it is a file, or else its annotation files of one format."""
+        if self.path.is_file():
+            return [self.path]
+        return [file for file in self.ending(suffix) if is_of_format(file)]
 
     def samples(self, suffix: str) -> Iterable[Path]:
         """A few such files of each folder: enough to detect a format."""
@@ -158,25 +178,27 @@ class Source:
         return (*file.parts[len(self.folder.parts) : -1], file.stem if name == file.name else name)
 
     def legend(self, notes: list[str], format_names: Legend | None = None) -> Legend:
-        """--classes, or the format's `own` names, or those of a class file in the source."""
-        if self.options.classes is not None or format_names is not None:
-            return (
-                format_names
-                if self.options.classes is None and format_names
-                else read_legend(self.options.classes)
-            )
+        """The class names: from --classes, else the format's own, else from a class file."""
+        if self.options.classes is not None:
+            return read_legend(self.options.classes)
+        if format_names is not None:
+            return format_names
         kinds = ".txt", ".csv", ".json", ".mat"
-        every = [file for file in self.ending(*kinds) if file.stem.lower() in LEGENDS]
-        every = every or self.ending(".names")
-        every = [file for file in every if file.suffix != ".mat" or file.stem == "label_list"]
-        files = [f for f in every if len(f.parts) == min(len(other.parts) for other in every)]
+        candidates = [file for file in self.ending(*kinds) if file.stem.lower() in LEGENDS]
+        candidates = candidates or self.ending(".names")
+        candidates = [
+            file for file in candidates if file.suffix != ".mat" or file.stem == "label_list"
+        ]
+        # The files nearest the top decide. Deeper ones only must not contradict them.
+        least_depth = min((len(file.parts) for file in candidates), default=0)
+        files = [file for file in candidates if len(file.parts) == least_depth]
         try:
             legends = {file: read_legend(file) for file in files}
         except WdesError as error:
             raise WdesError(f"{error} Or pass --classes none to leave it out.") from error
         first = next(iter(legends.values()), Legend())
         differing = [file for file, other in legends.items() if other != first]
-        for file in set(every) - legends.keys():
+        for file in set(candidates) - legends.keys():
             with suppress(WdesError):  # deeper down, such a name may hold something else
                 legends[file] = read_legend(file)
                 if first.contradicts(legends[file]):
@@ -187,7 +209,8 @@ class Source:
                 f"with --classes {files[0]}."
             )
         self.fates.update(dict.fromkeys(map(str, legends), (ledger.NAMES, "")))
-        notes += [f"class names from {file.name}" for file in files[:1]]
+        if files:
+            notes.append(f"class names from {files[0].name}")
         return first
 
     def count(self, jobs: list[Job]) -> list[Reading]:
@@ -228,13 +251,14 @@ class Source:
         ]
         kind = str(self.options.format)
         layout = Layout(kind, self.path, tuple(items), legend.names, archive=self.archive, **about)
-        account = self._account(ids, items, notes)
-        origin = replace(data.origin, layout=layout, ledger=account)
+        inventory = self._inventory(ids, items, notes)
+        origin = replace(data.origin, layout=layout, ledger=inventory)
         return replace(data, notes=(*notes, *data.notes), origin=origin)
 
-    def _account(self, ids: Sequence[str], items: Sequence[Item], notes: list[str]) -> Ledger:
-        """Close the ledger, and report what looks like labels and was not used."""
-        fates, read = self.fates, read_so_far()
+    def _inventory(self, ids: Sequence[str], items: Sequence[Item], notes: list[str]) -> Ledger:
+        """Record what each file was used for, and report unused ones that look like labels."""
+        fates = self.fates
+        read = read_so_far()
         for name, item in zip(ids, items, strict=True):
             fates.update({str(path): (ledger.PHOTO, name) for path in item.images})
             fates.update({str(path): (ledger.LABEL, name) for path in item.labels})
@@ -246,21 +270,21 @@ class Source:
                 named = named or file.name == "dataset.json" or file == self.options.classes
                 fates[str(file)] = ledger.NAMES if named else ledger.ANNOTATIONS, ""
         note_read(file for file in rest if RASTER.search(file.name))
-        account = Ledger(self.folder, rest, fates, self.path.is_dir())
+        inventory = Ledger(self.folder, rest, fates, self.path.is_dir())
         unused = {
             why: [f"{name} ({n:,})" if "*" in name else name for name, n in kinds.items()]
-            for why, kinds in account.unused().items()
+            for why, kinds in inventory.unused().items()
         }
-        telling = unused[ledger.LIKE_NAMES] + unused[ledger.LIKE_LABELS]
-        if every := telling + unused[ledger.UNKNOWN]:
-            notes.append(f"not used: {listing(every)}")
+        suspicious = unused[ledger.LIKE_NAMES] + unused[ledger.LIKE_LABELS]
+        if all_unused := suspicious + unused[ledger.UNKNOWN]:
+            notes.append(f"not used: {listing(all_unused)}")
         chosen = self.options.masks or self.options.layout or self.options.classes is not None
-        if telling and not chosen and self.options.format not in ("voc", "cityscapes"):
+        if suspicious and not chosen and self.options.format not in ("voc", "cityscapes"):
             warn(
                 f"{self.name}: these look like labels or class names, and were not used: "
-                f"{listing(telling)}. wdes count --explain shows every file."
+                f"{listing(suspicious)}. wdes count --explain shows every file."
             )
-        return account
+        return inventory
 
     def report(
         self, notes: list[str], what: str, names: Sequence[object], remedy: str | None = None
@@ -278,17 +302,19 @@ class Source:
 
 def photos_by_name(folder: Path, names: Iterable[str], *others: Path) -> dict[str, Path]:
     """The photo for each name that an annotation file in `folder` gives, where it can be found."""
-    homes = [
+    folders = [
         *others,
         folder,
-        *(folder / n for n in ("images", "JPEGImages", "train", "train_images")),
+        *(folder / name for name in ("images", "JPEGImages", "train", "train_images")),
+        folder.parent / "images",
+        folder.parent,
     ]
-    homes += [folder.parent / "images", folder.parent]
-    homes = [home for home in homes if home.is_dir()]
+    folders = [candidate for candidate in folders if candidate.is_dir()]
     photos = {}
     for name in names:
-        for home in homes:
-            if (path := home / name.replace("\\", "/")).is_file():
+        for candidate in folders:
+            path = candidate / name.replace("\\", "/")
+            if path.is_file():
                 photos[name] = path
                 break
     return photos

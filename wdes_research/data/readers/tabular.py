@@ -58,23 +58,31 @@ def _run_tables(source: Source) -> list[Path]:
         return bool("encodedpixels" in named or (named and re.search(r"\d+ \d+", body)))
 
     files = source.ending(".csv", ".tsv")
-    return [f for f in files if (f == source.path or "submission" not in f.name) and has_runs(f)]
+    return [
+        path
+        for path in files
+        if (path == source.path or "submission" not in path.name) and has_runs(path)
+    ]
 
 
 def _rows(table: pd.DataFrame, file: Path) -> tuple[list[str], list[Any], list[str]]:
     """Each row's image, class and runs."""
-    runs, joined = find_column(table, *RUN_COLUMNS), find_column(table, *JOINED_COLUMNS)
-    column, kind = find_column(table, *ID_COLUMNS, "img"), find_column(table, *CLASS_COLUMNS)
-    if runs is None or (joined or column) is None:
+    runs_column = find_column(table, *RUN_COLUMNS)
+    joined_column = find_column(table, *JOINED_COLUMNS)  # holds IMAGE_CLASS in one cell
+    id_column = joined_column or find_column(table, *ID_COLUMNS, "img")
+    class_column = find_column(table, *CLASS_COLUMNS)
+    if runs_column is None or id_column is None:
         raise WdesError(f"{file} needs the columns ImageId and EncodedPixels. Rename its columns.")
-    names = as_text(table[joined or column])
-    classes = as_text(table[kind]) if kind else ["1"] * len(table)
-    if joined:
-        classes, names = (
-            [n.rpartition("_")[2] for n in names],
-            [n.rpartition("_")[0] for n in names],
-        )
-    return names, [int(c) if is_label(c) else c for c in classes], as_text(table[runs])
+    names = as_text(table[id_column])
+    if joined_column:
+        classes = [name.rpartition("_")[2] for name in names]
+        names = [name.rpartition("_")[0] for name in names]
+    elif class_column:
+        classes = as_text(table[class_column])
+    else:
+        classes = ["1"] * len(table)
+    labels = [int(name) if is_label(name) else name for name in classes]
+    return names, labels, as_text(table[runs_column])
 
 
 def _holds_photos(path: Path) -> bool:
@@ -83,12 +91,18 @@ def _holds_photos(path: Path) -> bool:
 
 def _photos(folder: Path, names: set[str]) -> dict[str, Path]:
     """The photos of the folder near the table that has most of its images."""
-    homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir())]
-    homes += [f for home in homes[1:] for f in sorted(home.glob("*")) if _holds_photos(f)]
-    by_home = [
-        {bare(f.name): f for f in sorted(home.glob("[!.]*")) if is_photo(f)} for home in homes
+    folders = [folder, *sorted(path for path in folder.iterdir() if path.is_dir())]
+    folders += [
+        path
+        for candidate in folders[1:]
+        for path in sorted(candidate.glob("*"))
+        if _holds_photos(path)
     ]
-    best = max(by_home, key=lambda photos: len(names & photos.keys()))
+    by_folder = [
+        {bare(path.name): path for path in sorted(candidate.glob("[!.]*")) if is_photo(path)}
+        for candidate in folders
+    ]
+    best = max(by_folder, key=lambda photos: len(names & photos.keys()))
     return best if names & best.keys() else {}
 
 
@@ -112,21 +126,22 @@ def _rle(source: Source) -> Dataset:
     names, classes, runs = _rows(table, files[0])
     names = list(map(bare, names))
     for name, label, text in zip(names, classes, runs, strict=True):
-        shapes[name] += [] if text.lower() in ("", "-1", "nan") else [(label, text)]
+        image_shapes = shapes[name]  # an image whose rows are all empty is still an image
+        if text.lower() not in ("", "-1", "nan"):
+            image_shapes.append((label, text))
     sides = [
         find_column(table, side, f"img_{side}", f"image_{side}") for side in ("width", "height")
     ]
     sizes = dict(zip(names, table[sides].to_numpy().tolist(), strict=True)) if all(sides) else {}
-    photos, notes = _photos(files[0].parent, set(shapes)), ["a table of run-length codes"]
-    source.report(
-        notes,
-        "images without a row, kept as background",
-        [n for n in photos if n not in shapes],
-        UNLABELLED,
-    )
-    jobs, items = [], []
+    photos = _photos(files[0].parent, set(shapes))
+    notes = ["a table of run-length codes"]
+    unlisted = [name for name in photos if name not in shapes]
+    source.report(notes, "images without a row, kept as background", unlisted, UNLABELLED)
+    jobs = []
+    items = []
     for name in dict.fromkeys([*shapes, *photos]):
-        size, photo = sizes.get(name, source.options.image_size), photos.get(name)
+        size = sizes.get(name, source.options.image_size)
+        photo = photos.get(name)
         if size is None and photo is None:
             raise WdesError(
                 f"{files[0]} does not give the size of {name}, which the background needs. Pass "

@@ -30,24 +30,42 @@ def _value(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
+def _attributes(region: Any) -> dict[str, str]:
+    return {name: _value(value) for name, value in region.get("region_attributes", {}).items()}
+
+
 def _images(file: Path, source: Source) -> list[tuple[str, Any, list[tuple[dict[str, str], Any]]]]:
     """Each image's name, its size if that is given, and its regions' attributes and shapes."""
-    content, images = read_json(file, source.options), []
+    content = read_json(file, source.options)
+    images = []
     try:
         for image in content.get("_via_img_metadata", content).values():
-            regions, facts = image["regions"], image.get("file_attributes") or {}
-            size = facts.get("width"), facts.get("height")
-            shapes = [
-                (
-                    {k: _value(v) for k, v in region.get("region_attributes", {}).items()},
-                    region["shape_attributes"],
-                )
-                for region in (regions.values() if isinstance(regions, dict) else regions)
-            ]
+            regions = image["regions"]
+            if isinstance(regions, dict):  # version 1 numbers them
+                regions = regions.values()
+            file_attributes = image.get("file_attributes") or {}
+            size = file_attributes.get("width"), file_attributes.get("height")
+            shapes = [(_attributes(region), region["shape_attributes"]) for region in regions]
             images.append((str(image["filename"]), size if all(size) else None, shapes))
     except (KeyError, TypeError, AttributeError) as error:
         raise WdesError(f"{file} is no VIA file ({error!r}). Export it again.") from error
     return images
+
+
+def _class_attribute(source: Source, regions: list[dict[str, str]]) -> str:
+    """The attribute that holds the class: --key, or the only one in use. Blank if there is none."""
+    keys = sorted({name for attributes in regions for name, value in attributes.items() if value})
+    key = source.options.key
+    if key is not None:
+        if key not in keys:
+            raise unknown("region attribute", key, keys)
+        return key
+    if len(keys) > 1:
+        raise WdesError(
+            f"The regions of {source.name} have the attributes {listing(keys)}. Name the one that "
+            f"holds the class, as in --key {keys[0]}."
+        )
+    return keys[0] if keys else ""
 
 
 @READERS.builtin(
@@ -58,37 +76,25 @@ def _images(file: Path, source: Source) -> list[tuple[str, Any, list[tuple[dict[
 )
 def _via(source: Source) -> Dataset:
     """VGG Image Annotator: polygons, rectangles, circles and ellipses."""
-    files = (
-        [source.path] if source.path.is_file() else list(filter(_is_via, source.ending(".json")))
-    )
+    files = source.documents(".json", _is_via)
     refuse_rivals(source, files)
     images = {file: _images(file, source) for file in files}
-    facts = [
+    regions = [
         attributes
         for listed in images.values()
         for _, _, shapes in listed
         for attributes, _ in shapes
     ]
-    keys, key = (
-        sorted({name for attributes in facts for name in attributes if attributes[name]}),
-        source.options.key,
-    )
-    if key is not None and key not in keys:
-        raise unknown("region attribute", key, keys)
-    if key is None and len(keys) > 1:
-        raise WdesError(
-            f"The regions of {source.name} have the attributes {listing(keys)}. Name the one that "
-            f"holds the class, as in --key {keys[0]}."
-        )
-    key = key or "".join(keys)
-    jobs, paths, items = [], [], []
+    key = _class_attribute(source, regions)
+    jobs = []
+    paths = []
+    items = []
     for file, listed in images.items():
-        photos, folders = (
-            photos_by_name(file.parent, [image[0] for image in listed]),
-            source.steps(file)[:-1],
-        )
-        for name, size, shapes in listed:
-            size, photo = size or source.options.image_size, photos.get(name)
+        photos = photos_by_name(file.parent, [name for name, _, _ in listed])
+        folders = source.steps(file)[:-1]
+        for name, stated_size, shapes in listed:
+            size = stated_size or source.options.image_size
+            photo = photos.get(name)
             if size is None and photo is None:
                 raise WdesError(
                     f"{file} does not give the size of {name}, which the background needs. Put the "
