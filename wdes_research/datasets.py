@@ -44,9 +44,15 @@ def describe() -> Table:
     7
     """
     rows = [
-        {"name": name, "dataset": entry.title, "groups": entry.groups[0] if entry.groups else ""}
-        | {"approximate": is_approximate(entry), "makers": entry.makers, "terms": entry.terms}
-        | {"citation": entry.citation}
+        {
+            "name": name,
+            "dataset": entry.title,
+            "groups": entry.groups.kind if entry.groups else "",
+            "approximate": is_approximate(entry),
+            "makers": entry.makers,
+            "terms": entry.terms,
+            "citation": entry.citation,
+        }
         for name, entry in CATALOGUE.items()
     ]
     return Table(rows).set_index("name")

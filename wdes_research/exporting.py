@@ -22,7 +22,9 @@ from wdes_research.options import ReadKeywords
 
 def _check_groups(partition: Partition) -> None:
     """A split that was edited must still keep the groups that it records."""
-    if partition.groups is not None and (leaks := leaks_of(Account(), partition)):
+    if partition.groups is None:
+        return
+    if leaks := leaks_of(Account(), partition):
         names = listing(partition.groups[rows[0]] for rows in leaks[0].sets)
         raise WdesError(
             f"The split parts groups of its own column 'group' ({names}), so it would leak. Put "

@@ -13,7 +13,7 @@ from wdes_research.errors import WdesError, warn
 
 
 def read_again(file: Path) -> Any:
-    """An annotation file that has passed the user's limits once."""
+    """Read an annotation file again, without limits, since it passed the user's limits before."""
     return read_json(file, ReadOptions(max_annotation_mb=1e9, max_depth=500))
 
 

@@ -1,4 +1,4 @@
-"""Writing an export: all of it or none, inside its folder, and over nothing of the user's."""
+"""Writing an export completely or not at all, inside its folder, and never over a user's file."""
 
 import filecmp
 import hashlib
@@ -45,8 +45,11 @@ def _signature(path: Path) -> str:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
-def _earlier(out: Path) -> Written:
-    """The files of the last export here. They must go, or an old part would leak into a new."""
+def _earlier_export(out: Path) -> Written:
+    """The files of the last export to this folder.
+
+    They must be removed, or an old part's list could leak images into the new split.
+    """
     if not (out / MANIFEST).is_file():
         return {}
     with reading_stored(out / MANIFEST):
@@ -59,7 +62,7 @@ def _earlier(out: Path) -> Written:
     return {path: signature for path, signature in written.items() if os.path.lexists(path)}
 
 
-def _changed(out: Path, earlier: Written, guard: Guard) -> list[Path]:
+def _changed_files(out: Path, earlier: Written, guard: Guard) -> list[Path]:
     """The files of the earlier export that may hold someone's work."""
     # A manifest of version 1 has no signatures. There a copy is unchanged if it equals a source.
     by_size = defaultdict(list)
@@ -78,7 +81,9 @@ def _changed(out: Path, earlier: Written, guard: Guard) -> list[Path]:
     return [path for path, signatures in earlier.items() if not is_as_written(path, signatures)]
 
 
-def _check(out: Path, targets: list[Path], earlier: Written, guard: Guard, force: bool) -> None:
+def _check_targets(
+    out: Path, targets: list[Path], earlier: Written, guard: Guard, force: bool
+) -> None:
     taken = sorted({*filter(os.path.lexists, targets), *earlier})
     for path in taken:
         folders = () if path in earlier else (path.parent.resolve() / path.name).parents
@@ -88,7 +93,7 @@ def _check(out: Path, targets: list[Path], earlier: Written, guard: Guard, force
     guard.check(out / MANIFEST)
     if taken and not force:
         raise WdesError(f"{listing(taken, 3)} would be replaced. Pass --force, or another --out.")
-    if changed := _changed(out, earlier, guard):
+    if changed := _changed_files(out, earlier, guard):
         raise WdesError(
             f"{listing(changed, 3)} changed after the last export, and would be lost. Move or "
             "delete it, or choose another --out."
@@ -115,9 +120,9 @@ def _write_manifest(out: Path, signatures: dict[Path, list[str]]) -> None:
 def write_files(files: Files, out: Path, guard: Guard, force: bool, copy: bool) -> list[Path]:
     """Make every file in a hidden folder first, and only then move them into place."""
     targets = [_target(out, name) for name in files]
-    earlier = _earlier(out)
+    earlier = _earlier_export(out)
     try:
-        _check(out, targets, earlier, guard, force)
+        _check_targets(out, targets, earlier, guard, force)
         with tempfile.TemporaryDirectory(prefix=".", dir=make_folder(out)) as stage:
             staged = {path: Path(stage, str(number)) for number, path in enumerate(targets)}
             for path, content in zip(targets, files.values(), strict=True):
@@ -126,7 +131,9 @@ def write_files(files: Files, out: Path, guard: Guard, force: bool, copy: bool) 
             new = {path: [_signature(temporary)] for path, temporary in staged.items()}
             # The manifest lists both exports until the old one is gone, in case we are killed.
             old = {path: signature or [_signature(path)] for path, signature in earlier.items()}
-            _write_manifest(out, {p: old.get(p, []) + new.get(p, []) for p in new | old})
+            _write_manifest(
+                out, {path: old.get(path, []) + new.get(path, []) for path in new | old}
+            )
             # The old files go first. If we were killed, an old list beside a new one would leak
             # images between parts unnoticed, while a trainer does notice a missing list.
             for path in earlier.keys() - targets[:1]:

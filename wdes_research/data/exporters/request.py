@@ -113,7 +113,7 @@ class ExportRequest:
 
 
 def file_name(fold: int | str) -> str:
-    """A fold's name without the signs that a file's may not hold. Groups can be called anything."""
+    """A fold's name, safe for a file name. Folds named after groups can hold any character."""
     return re.sub(r"[^\w .+-]|[ .+-]$|^[ .+-]", "_", str(fold))
 
 
@@ -123,7 +123,7 @@ def fold_folder(name: int | str) -> str:
 
 
 def full_path(path: Path) -> str:
-    """Absolute, with links kept: trainers find a label from its image's own path."""
+    """An absolute path with links unresolved, since trainers find a label from the image's path."""
     return os.path.abspath(path)  # noqa: PTH100
 
 

@@ -28,8 +28,9 @@ def _stems(request: ExportRequest, rows: list[int]) -> str:
     return as_lines([request.items[row].stem for row in rows])
 
 
-def _warn_if_lists_will_not_do(request: ExportRequest) -> None:
-    if (layout := request.data.origin.layout) and layout.layered:
+def _warn_if_lists_are_not_enough(request: ExportRequest) -> None:
+    layout = request.data.origin.layout
+    if layout and layout.layered:
         warn("This trainer reads one mask per image, and the source has several. Merge them too.")
     steps = {step for item in request.items for step in item.stem.split("/")[:-1]}
     if any(LABEL_FOLDER.fullmatch(step) or IMAGE_FOLDER.fullmatch(step) for step in steps):
@@ -94,14 +95,14 @@ def nnunet(request: ExportRequest) -> Files:
 @EXPORTERS.builtin("mmseg")
 def mmseg(request: ExportRequest) -> Files:
     """A list per part, for MMSegmentation's ann_file."""
-    _warn_if_lists_will_not_do(request)
+    _warn_if_lists_are_not_enough(request)
     return {f"{place}.txt": _stems(request, rows) for place, rows in request.places()}
 
 
 @EXPORTERS.builtin("voc")
 def voc(request: ExportRequest) -> Files:
     """ImageSets/Segmentation/{train,val,trainval,test}.txt."""
-    _warn_if_lists_will_not_do(request)
+    _warn_if_lists_are_not_enough(request)
     layout = request.data.origin.layout
     task = "Main" if layout and layout.format == "voc-boxes" else "Segmentation"
     is_augmented = [

@@ -26,7 +26,7 @@ CONVERT = (
 MOST_CATEGORIES = 100_000
 
 
-def _need_images(request: ExportRequest) -> None:
+def _check_has_images(request: ExportRequest) -> None:
     request.layout("the paths of the images")
     rows = [row for members in request.parts.values() for row in members]
     if lacking := [request.data.ids[row] for row in rows if not request.items[row].images]:
@@ -52,7 +52,7 @@ def _other_keys(layout: Layout) -> dict[str, Any]:
     return keys
 
 
-def _of_coco(request: ExportRequest) -> dict[str, Any]:
+def _keys_for_coco(request: ExportRequest) -> dict[str, Any]:
     """Ultralytics' converter numbers a class by its category's id, less one."""
     names: dict[int, str] = {}
     for file in {item.record[0] for item in request.items}:
@@ -87,8 +87,8 @@ def _masks_dir(item: Item) -> str | None:
     return "/".join(steps[last_images : -len(after)])
 
 
-def _of_masks(request: ExportRequest) -> dict[str, Any]:
-    """The keys by which Ultralytics reads PNG masks as they lie, with our classes and our void."""
+def _keys_for_masks(request: ExportRequest) -> dict[str, Any]:
+    """The YAML keys that let Ultralytics read the PNG masks in place, with our classes and void."""
     data = request.data
     masks = data.origin.masks
     stores_its_labels = all(
@@ -112,14 +112,14 @@ def _of_masks(request: ExportRequest) -> dict[str, Any]:
 @EXPORTERS.builtin("yolo")
 def yolo(request: ExportRequest) -> Files:
     """data.yaml with lists of image paths, for Ultralytics."""
-    _need_images(request)
+    _check_has_images(request)
     layout = request.layout("images")
     if layout.format == "yolo":
         classes = {"names": layout.names, **_other_keys(layout)}
     elif layout.format == "coco":
-        classes = _of_coco(request)
+        classes = _keys_for_coco(request)
     else:
-        classes = _of_masks(request)
+        classes = _keys_for_masks(request)
     files: Files = {}
     for folder, parts in request.rounds():
         roles = request.roles(parts)

@@ -1,6 +1,7 @@
 """What is known of each public dataset. The addresses are pinned to a commit."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 GITHUB = "https://raw.githubusercontent.com/"
 STATISTICS = "classes_per_image.json"
@@ -8,6 +9,14 @@ NON_COMMERCIAL = "CC BY-NC-SA 4.0"
 CLASS_PIXELS = "sample_class_stats.json"
 # SHA-256 of CamVid's 701 masks, one after the other in the order of their names.
 CAMVID_MASKS = "4907ea93228eb48395826b18ca44f0ddf3b3ba5f6b0b32aefcdd129a277acc93"
+
+
+class Grouping(NamedTuple):
+    """How a dataset's groups follow from its ids."""
+
+    kind: str  # what a group is, such as "video"
+    pattern: str  # matches the part of an id that its group shares
+    name_format: str = "{}"  # makes the group's name from that part
 
 
 @dataclass(frozen=True)
@@ -24,8 +33,8 @@ class Entry:
     parts: tuple[str, ...] = ()  # those that have public labels
     classes: tuple[str, ...] = ()  # their order, where it is not that of the file
     unlabelled: str = "void"  # what the unlabelled area is
-    groups: tuple[str, str, str] | None = None  # what they are, a pattern on the id, and their name
-    sequence: str | None = None  # where its groups are a few long videos
+    groups: Grouping | None = None
+    sequence: str | None = None  # captures the video and the frame, for a few long videos
 
 
 CATALOGUE = {
@@ -60,7 +69,7 @@ CATALOGUE = {
             *("sky", "building", "pole", "road", "pavement", "tree", "sign_symbol", "fence"),
             *("car", "pedestrian", "bicyclist"),
         ),
-        groups=("video", r"^[^_]+", "{}"),
+        groups=Grouping("video", r"^[^_]+"),
         sequence=r"^([^_]+)_f?(\d+)$",
     ),
     "cityscapes": Entry(
@@ -76,7 +85,7 @@ CATALOGUE = {
             *("traffic_sign", "vegetation", "terrain", "sky", "person", "rider", "car", "truck"),
             *("bus", "train", "motorcycle", "bicycle"),
         ),
-        groups=("city", r"^[^_]+", "{}"),
+        groups=Grouping("city", r"^[^_]+"),
     ),
     "loveda": Entry(
         "LoveDA, training and validation",
@@ -104,7 +113,7 @@ CATALOGUE = {
             STATISTICS: "89d608493fd4d748f86635645263127e3ebe52345b41c9004195ab274706f7e7",
         },
         parts=("train", "val"),
-        groups=("video", r"^[^_]+", "seq{}"),
+        groups=Grouping("video", r"^[^_]+", "seq{}"),
     ),
     "cholecseg8k": Entry(
         "CholecSeg8k",
@@ -118,7 +127,7 @@ CATALOGUE = {
             STATISTICS: "b0965abfa40932a422d294e035de426abce7e7cb324bb3b9caeed069ba29dc15",
         },
         parts=("ds",),
-        groups=("video", r"^[^_]+", "{}"),
+        groups=Grouping("video", r"^[^_]+"),
     ),
     "magnetic_tile": Entry(
         "Magnetic tile surface defects",

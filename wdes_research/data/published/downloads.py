@@ -25,11 +25,13 @@ def fetch(dataset: str, name: str) -> Path:
     """A file of a dataset, from the cache or else from its address, checked if it has a hash."""
     import pooch
 
-    entry, mirror = CATALOGUE[dataset], os.environ.get("WDES_DOWNLOADS")
+    entry = CATALOGUE[dataset]
+    mirror = os.environ.get("WDES_DOWNLOADS")
     url = f"{mirror.rstrip('/')}/{dataset}/{name}" if mirror else f"{entry.address}/{name}"
-    path, logger = cache_folder() / "datasets" / dataset / name, pooch.get_logger()
+    path = cache_folder() / "datasets" / dataset / name
+    logger = pooch.get_logger()
     level = logger.level
-    logger.setLevel("WARNING")  # or it prints three lines for each file
+    logger.setLevel("WARNING")  # otherwise pooch prints three lines for each file
     try:
         return Path(
             pooch.retrieve(url, entry.files.get(name), path.name, path.parent, None, _download)

@@ -35,10 +35,12 @@ def _from_percentages(path: Path, entry: Entry) -> pd.DataFrame:
     content = json.loads(path.read_bytes())
     rows = [row for row in content["data"] if row[1] in entry.parts]
     numbers = np.array([row[2:] for row in rows], float)
-    pixels = np.rint(numbers[:, 2::2] / 100 * numbers[:, :1] * numbers[:, 1:2]).astype(np.int64)
-    pixels[:, 1:] = np.maximum(
-        pixels[:, 1:], numbers[:, 3::2] > 0
-    )  # too small to show is not absent
+    # The columns are the image's two sides, its unlabelled share, and two for each class.
+    percentages = numbers[:, 2::2]
+    objects = numbers[:, 3::2]
+    pixels = np.rint(percentages / 100 * numbers[:, :1] * numbers[:, 1:2]).astype(np.int64)
+    # A class whose share was rounded to zero is still present, so it gets one pixel.
+    pixels[:, 1:] = np.maximum(pixels[:, 1:], objects > 0)
     names = [entry.unlabelled, *(re.sub(r"\W", "_", name) for name in content["columns"][5::2])]
     names = ["void" if name == "neutral" else name for name in names]
     ids = [re.sub(r"(_leftImg8bit)?\.\w+$", "", row[0]) for row in rows]
@@ -60,19 +62,20 @@ def _from_camvid(entry: Entry, progress: bool | None) -> pd.DataFrame:
     lines = [
         line for name in entry.files for line in fetch("camvid11", name).read_text().splitlines()
     ]
-    names = sorted((line.rpartition("CamVid/")[2] for line in lines), key=lambda n: Path(n).name)
-    paths, pool = [], ThreadPoolExecutor(CONNECTIONS)
+    names = sorted(
+        (line.rpartition("CamVid/")[2] for line in lines), key=lambda name: Path(name).name
+    )
+    paths = []
+    pool = ThreadPoolExecutor(CONNECTIONS)
     try:
-        with bar("CamVid's masks", len(names), progress) as shown:
+        with bar("CamVid's masks", len(names), progress) as progress_bar:
             for path in pool.map(lambda name: fetch("camvid11", name), names):
                 paths.append(path)
-                shown.update()
+                progress_bar.update()
     finally:
         pool.shutdown(cancel_futures=True)
-    if (
-        hashlib.sha256(b"".join(p.read_bytes() for p in paths)).hexdigest()
-        != catalogue.CAMVID_MASKS
-    ):
+    checksum = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    if checksum != catalogue.CAMVID_MASKS:
         for path in paths:
             path.unlink()
         raise changed("CamVid's masks")
@@ -83,14 +86,30 @@ def _from_camvid(entry: Entry, progress: bool | None) -> pd.DataFrame:
 def local_table(entry: Entry) -> Path | None:
     """The dataset's count table under `WDES_DATA`, if there is one."""
     folder = os.environ.get("WDES_DATA")
-    return (
-        path if folder and (path := Path(folder, "counts", f"{entry.table}.csv")).exists() else None
-    )
+    if not folder:
+        return None
+    path = Path(folder, "counts", f"{entry.table}.csv")
+    return path if path.exists() else None
 
 
 def is_approximate(entry: Entry) -> bool:
     """Whether the counts that `published` gives come from rounded percentages."""
     return entry.table.endswith("_approx") if local_table(entry) else STATISTICS in entry.files
+
+
+def _downloaded(name: str, progress: bool | None) -> Dataset:
+    entry = CATALOGUE[name]
+    if STATISTICS in entry.files:
+        frame = _from_percentages(fetch(name, STATISTICS), entry)
+    elif CLASS_PIXELS in entry.files:
+        frame = _from_cityscapes(fetch(name, CLASS_PIXELS), entry)
+    else:
+        frame = _from_camvid(entry, progress)
+    frame = frame.iloc[id_order(list(frame.index))]
+    if entry.groups:
+        groups = frame.index.str.extract(f"({entry.groups.pattern})", expand=False)
+        frame.insert(0, "group", groups.map(entry.groups.name_format.format))
+    return from_counts(frame)
 
 
 def published(name: str, read: Callable[[Path], Dataset], progress: bool | None = None) -> Dataset:
@@ -99,22 +118,10 @@ def published(name: str, read: Callable[[Path], Dataset], progress: bool | None 
     if name not in CATALOGUE:
         raise unknown("dataset", name, CATALOGUE)
     entry = CATALOGUE[name]
-    if path := local_table(entry):
-        data = read(path)
-    else:
-        if STATISTICS in entry.files:
-            frame = _from_percentages(fetch(name, STATISTICS), entry)
-        elif CLASS_PIXELS in entry.files:
-            frame = _from_cityscapes(fetch(name, CLASS_PIXELS), entry)
-        else:
-            frame = _from_camvid(entry, progress)
-        frame = frame.iloc[id_order(list(frame.index))]
-        if entry.groups:
-            groups = frame.index.str.extract(f"({entry.groups[1]})", expand=False)
-            frame.insert(0, "group", groups.map(entry.groups[2].format))
-        data = from_counts(frame)
-    kind = (
-        "approximate counts, from rounded percentages" if is_approximate(entry) else "exact counts"
-    )
+    path = local_table(entry)
+    data = read(path) if path else _downloaded(name, progress)
+    kind = "exact counts"
+    if is_approximate(entry):
+        kind = "approximate counts, from rounded percentages"
     origin = replace(data.origin, sequence=entry.sequence)
     return replace(data, name=name, notes=(kind, f"made by {entry.makers}"), origin=origin)
