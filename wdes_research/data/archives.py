@@ -82,6 +82,6 @@ class Unpacked:
         ]
         return entries[0] if len(entries) == 1 else self.folder
 
-    def worded(self, text: str) -> str:
+    def with_archive_name(self, text: str) -> str:
         """A message with the archive in place of the temporary folder."""
         return text.replace(str(self.folder), str(self.archive))

@@ -11,7 +11,7 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research.data import headings
 from wdes_research.data.dataset import Dataset, Origin
-from wdes_research.data.headings import ID_COLUMNS, names_no_class, plain_name
+from wdes_research.data.headings import ID_COLUMNS, is_metadata_heading, plain_name
 from wdes_research.data.numbers import read_numbers, unclear_points
 from wdes_research.data.tables import as_text, find_column, is_exact, read_table
 from wdes_research.errors import WdesError, warn
@@ -60,7 +60,7 @@ def _pop_metadata(frame: pd.DataFrame, source: str, by_name: bool) -> pd.DataFra
     """Take out the columns that are plainly no class, and return them as metadata."""
     aside = {}
     for column in list(frame.columns):
-        if (by_name and names_no_class(column)) or _holds_words(frame[column]):
+        if (by_name and is_metadata_heading(column)) or _holds_words(frame[column]):
             warn(
                 f"{source}: the column {column!r} is taken as metadata. Rename it if it is a class."
             )
@@ -138,7 +138,7 @@ def _is_text_column(position: int, name: str) -> bool:
     """Whether a column may hold ids or metadata, which must not be parsed as numbers."""
     if position == 0 or plain_name(name) in (*ID_COLUMNS, "group"):
         return True
-    return bool(name) and names_no_class(name)
+    return bool(name) and is_metadata_heading(name)
 
 
 def read_counts(path: Path) -> Dataset:

@@ -29,12 +29,12 @@ def is_unnamed(name: object) -> bool:
     return name == "" or str(name).startswith("Unnamed: ")
 
 
-def names_no_class(name: object) -> bool:
+def is_metadata_heading(name: object) -> bool:
     """Whether a heading is a usual one for something other than a class."""
     return is_unnamed(name) or bool(NO_CLASS.fullmatch(plain_name(name)))
 
 
-def names_runs(header: str) -> set[str]:
+def run_length_headings(header: str) -> set[str]:
     """The words of a header that may name a column of run-length codes."""
     return set(re.split(r"[^a-z_]+", header.lower())).intersection(RUN_COLUMNS)
 
@@ -63,5 +63,7 @@ def would_be_misread(
 ) -> bool:
     """Whether these rules would take a true class or image for something else."""
     reserved = any(plain_name(name) in ("id", "group", "void") for name in classes)
-    named = reserved or any(map(names_no_class, classes)) or names_runs(" ".join(classes))
+    named = (
+        reserved or any(map(is_metadata_heading, classes)) or run_length_headings(" ".join(classes))
+    )
     return bool(named) or ends_in_totals(ids, counts) or column_of_totals(counts, void) is not None

@@ -98,7 +98,7 @@ def _check_no_shard_missing(files: list[Path]) -> None:
             )
 
 
-def of_shards(files: list[Path], source: Source) -> Batches:
+def batches_of_shards(files: list[Path], source: Source) -> Batches:
     """The rows of Parquet files. Their folders, or else their names, give the parts."""
     places = {file: _part_of(file, source) for file in files}
     named = {part for _, part in places.values()} - {""}
@@ -114,7 +114,7 @@ def of_shards(files: list[Path], source: Source) -> Batches:
             yield from ((part, _spelt_part(file), batch) for batch in shard.iter_batches(BATCH))
 
 
-def of_memory(source: Any) -> Batches:
+def batches_in_memory(source: Any) -> Batches:
     """The rows of a dataset, or of each in a `DatasetDict`, with their images not decoded."""
     parts = source.items() if isinstance(source, Mapping) else [("", source)]
     for part, rows in parts:
@@ -207,7 +207,7 @@ def unpack(
     return pd.DataFrame(list(rows.values()), index)
 
 
-def by_row(data: Dataset, rows: pd.DataFrame, notes: list[str]) -> Dataset:
+def in_row_order(data: Dataset, rows: pd.DataFrame, notes: list[str]) -> Dataset:
     """The dataset of the unpacked files in the order of the rows, with their ids and columns."""
     files = pd.Index([f"{mask.parent.name}/{mask.stem}" for mask in data.paths["mask"]])
     data = data.subset(files.get_indexer(rows.index.get_level_values("file")))

@@ -27,22 +27,22 @@ NO_DATA = re.compile(
 NAMES_FILE = re.compile(r"(?i).*(label|class|categor|palette|colou?r).*\.(txt|csv|json|ya?ml)")
 # Kinds of file that are made for labels, or for arrays.
 LABELS_FILE = re.compile(r"(?i).*\.((geo)?json|jsonl|xml|shp|gpkg|kml|h5|hdf5?|pkl|roi|xcf|svg)")
-Fate = tuple[str, str]  # a role, and a note: the image's id, or why the file was passed over
+FileUse = tuple[str, str]  # a role, and a note: the image's id, or why the file was passed over
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ledger:
+class Inventory:
     """The files of a source, and what its reader used each of them for."""
 
     root: Path
     files: Sequence[Path]
-    fates: Mapping[str, Fate]
+    uses: Mapping[str, FileUse]
     whole: bool  # whether the source is the folder `root`, and not a file in it
 
     def _name(self, path: Path | str) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
-    def _guess(self, file: Path) -> Fate:
+    def _guess(self, file: Path) -> FileUse:
         """The role and the note of a file that no reader used, judged by its path."""
         folders = file.parts[len(self.root.parts) : -1]
         name = file.name
@@ -68,7 +68,7 @@ class Ledger:
         """Count the unused files that may hold labels or class names, by note and by folder."""
         unused = {note: Counter[str]() for note in (LIKE_NAMES, LIKE_LABELS, UNKNOWN)}
         for file in self.files:
-            if str(file) in self.fates:
+            if str(file) in self.uses:
                 continue
             _, note = self._guess(file)
             if note not in unused:
@@ -94,10 +94,10 @@ class Ledger:
 
     def rows(self) -> list[tuple[str, str, str]]:
         """Each file's path below the source, its role and a note."""
-        rows = {self._name(path): fate for path, fate in self.fates.items()}
+        rows = {self._name(path): use for path, use in self.uses.items()}
         rows |= {self._name(f): self._guess(f) for f in self.files if self._name(f) not in rows}
         rows |= dict.fromkeys(self._hidden(), (PASSED_OVER, "it is hidden"))
-        return [(name, *fate) for name, fate in sorted(rows.items())]
+        return [(name, *use) for name, use in sorted(rows.items())]
 
     def text(self) -> str:
         """A line for each file, and the number of files in each role."""

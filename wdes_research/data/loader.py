@@ -18,12 +18,12 @@ from wdes_research.data.archives import Unpacked
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, with_inputs
 from wdes_research.data.labels.names import relabel
-from wdes_research.data.ledger import ANNOTATIONS, Ledger
+from wdes_research.data.ledger import ANNOTATIONS, Inventory
 from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.paths import UnclearLayout
 from wdes_research.data.readers import READERS, Source, pair_guess
 from wdes_research.data.readers.choice import chosen_documents, refuse_dicom
-from wdes_research.data.readers.source import PARTICULAR
+from wdes_research.data.readers.source import FORMAT_OPTIONS
 from wdes_research.errors import WdesError, WdesWarning, refuse_unknown
 from wdes_research.options import ReadKeywords
 
@@ -90,7 +90,7 @@ def _choose_reader(source: Source, given: dict[str, Any], skip: tuple[str, ...])
     else:
         reader = _detect(source, skip)
     accepted = (reader.traits.takes or ()) if reader.builtin else ("classes",)
-    unusable = [name for name in PARTICULAR if name not in accepted]
+    unusable = [name for name in FORMAT_OPTIONS if name not in accepted]
     if source.options.counts_objects and (reader.name == "counts" or not reader.builtin):
         unusable.append("measure")
     stated = {**given, "classes": source.options.classes is not None}
@@ -104,7 +104,7 @@ def _read_by_builtin(reader: Component, source: Source) -> Dataset:
     except UnclearLayout as error:
         # A table of pairs helps only where the labels are mask files.
         if reader.name in ("masks", "per-class"):
-            raise UnclearLayout(f"{error}\n{pair_guess.offer(source)}") from None
+            raise UnclearLayout(f"{error}\n{pair_guess.table_advice(source)}") from None
         raise WdesError(str(error)) from None
     return data
 
@@ -119,14 +119,14 @@ def _read(source: Source, given: dict[str, Any]) -> Dataset:
         shards = hugging_face.shards(source)
         if shards:
             beside = source.ending(".json", ".txt")
-            batches = hugging_face.of_shards(shards, source)
+            batches = hugging_face.batches_of_shards(shards, source)
             return _read_hugging_face(batches, source.path, source.options, given, beside)
     reader = _choose_reader(source, given, skip)
     data = _read_by_builtin(reader, source) if reader.builtin else _read_by_plugin(reader, source)
     if data.origin.ledger is None:
-        fates = dict.fromkeys(map(str, source.files), (ANNOTATIONS, f"read as {reader.name}"))
-        ledger = Ledger(source.folder, (), fates, source.path.is_dir())
-        data = replace(data, origin=replace(data.origin, ledger=ledger))
+        uses = dict.fromkeys(map(str, source.files), (ANNOTATIONS, f"read as {reader.name}"))
+        inventory = Inventory(source.folder, (), uses, source.path.is_dir())
+        data = replace(data, origin=replace(data.origin, ledger=inventory))
     return data
 
 
@@ -136,7 +136,7 @@ def _read_unpacked(
     try:
         data = _read(Source(inner, replace(options, cache=False), archive), given)
     except WdesError as error:
-        raise type(error)(archive.worded(str(error))) from None
+        raise type(error)(archive.with_archive_name(str(error))) from None
     return replace(data, name=str(archive.archive))
 
 
@@ -152,13 +152,13 @@ def _read_zip(path: Path, options: ReadOptions, given: dict[str, Any]) -> Datase
 def _read_hugging_face(
     batches: Any, path: Path, options: ReadOptions, given: dict[str, Any], beside: list[Path]
 ) -> Dataset:
-    _refuse_options(path, "a Hugging Face dataset", given, ("format", *PARTICULAR))
+    _refuse_options(path, "a Hugging Face dataset", given, ("format", *FORMAT_OPTIONS))
     archive = Unpacked(path)
     notes: list[str] = []
     rows = hugging_face.unpack(batches, archive, options, beside, notes)
     options = replace(options, key=None, masks=None)
     data = _read_unpacked(archive, archive.folder, options, {"format": "masks"})
-    return hugging_face.by_row(data, rows, notes)
+    return hugging_face.in_row_order(data, rows, notes)
 
 
 def guess_pairs(source: PathLike, table: PathLike, **options: Any) -> pd.DataFrame:
@@ -236,7 +236,7 @@ def load(
     settings = ReadOptions(ignore=ignore, classes=classes, **given)
     if hugging_face.is_in_memory(source):
         return _read_hugging_face(
-            hugging_face.of_memory(source), Path("dataset"), settings, given, []
+            hugging_face.batches_in_memory(source), Path("dataset"), settings, given, []
         )
     path = Path(source).expanduser()
     try:

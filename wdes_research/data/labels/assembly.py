@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from wdes_research.data.dataset import OBJECTS_NOTE, Dataset, Origin
-from wdes_research.data.labels.colours import RGB, one_kind
-from wdes_research.data.labels.evidence import Findings, few, holders, outvoted
+from wdes_research.data.labels.colours import RGB, unify_channels
+from wdes_research.data.labels.evidence import Findings, max_exceptions, outvoted, rows_by_value
 from wdes_research.data.labels.examples import Masks
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.names import VOID, class_names, named_by_user
@@ -73,7 +73,7 @@ def _resolved(
     readings: list[Reading], legend: Legend, options: ReadOptions, findings: Findings
 ) -> list[Reading]:
     """The readings with channels, colours and strays resolved, so that keys are labels or names."""
-    readings = one_kind(readings, legend, options.channel, findings)
+    readings = unify_channels(readings, legend, options.channel, findings)
     readings = snap(readings, legend, options.snap, named_by_user(legend, options), findings)
     if options.counts_objects:
         _check_objects(readings)
@@ -89,10 +89,10 @@ def _resolved(
 def _note_rare(readings: list[Reading], names: dict[Any, str], findings: Findings) -> None:
     """Add a note on each unnamed class that very few masks hold, since it may be a mistake."""
     rare = []
-    for label, rows in holders(readings).items():
+    for label, rows in rows_by_value(readings).items():
         is_unnamed = names.get(label) == str(label) and label != VOID
-        if is_unnamed and len(rows) <= few(len(readings)):
-            rare.append(findings.only_in(readings, label, rows, str(label)))
+        if is_unnamed and len(rows) <= max_exceptions(len(readings)):
+            rare.append(findings.describe_rare_value(readings, label, rows, str(label)))
     if rare:
         findings.notes.append(f"kept as classes: {listing(rare, 2)} (--remap joins classes)")
 

@@ -210,7 +210,7 @@ def _shows_colours(readings: list[Reading], findings: Findings) -> bool:
     return True
 
 
-def one_kind(
+def unify_channels(
     readings: list[Reading], legend: Legend, channel: Any, findings: Findings
 ) -> list[Reading]:
     """All readings as labels, or all as colours without alpha."""

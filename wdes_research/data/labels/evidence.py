@@ -11,17 +11,17 @@ from wdes_research.errors import listing
 PATCH = 16  # pixels; a class that is truly rare fills at least one such patch
 
 
-def few(files: int) -> int:
+def max_exceptions(files: int) -> int:
     """How many of so many files may disagree with the rest without changing how those are read."""
     return max(1, files // 50)
 
 
 def outvoted(against: int, others: int) -> bool:
     """Whether the files `against` an interpretation are too few to overrule the `others`."""
-    return against < others and against <= few(against + others)
+    return against < others and against <= max_exceptions(against + others)
 
 
-def holders(readings: Sequence[Reading]) -> dict[Any, list[int]]:
+def rows_by_value(readings: Sequence[Reading]) -> dict[Any, list[int]]:
     """The rows in which each value occurs."""
     rows = defaultdict(list)
     for row, reading in enumerate(readings):
@@ -35,7 +35,7 @@ def specks(readings: Sequence[Reading]) -> set[Any]:
     small = [min(PATCH, sum(reading.tally.values()) / 100) for reading in readings]
     tiny = {
         value
-        for value, rows in holders(readings).items()
+        for value, rows in rows_by_value(readings).items()
         if len(rows) <= max(1, len(readings) / 10)
         and all(readings[row].tally[value] < small[row] for row in rows)
     }
@@ -65,7 +65,9 @@ class Findings:
         pairs = zip(self.files, traits, strict=True)
         return listing((file for file, trait in pairs if trait != commonest), 3)
 
-    def only_in(self, readings: Sequence[Reading], value: Any, rows: list[int], name: str) -> str:
+    def describe_rare_value(
+        self, readings: Sequence[Reading], value: Any, rows: list[int], name: str
+    ) -> str:
         """Mark the files that hold a value as odd, and say which they are."""
         for row in rows:
             self.odd[row].append(f"{name} ({readings[row].tally[value]:,} pixels)")

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from wdes_research._utils.arrays import Array
-from wdes_research.data.labels.evidence import PATCH, Findings, few, holders, outvoted, specks
+from wdes_research.data.labels.evidence import (
+    PATCH,
+    Findings,
+    max_exceptions,
+    outvoted,
+    rows_by_value,
+    specks,
+)
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.labels.names import VOID
 from wdes_research.data.pixels.reading import (
@@ -145,7 +152,7 @@ def _usual_values(rows: dict[int, list[int]], strays: set[int], files: int) -> l
 
     If there are fewer than two of those, every value that is no stray counts as usual.
     """
-    common = {value for value in rows if len(rows[value]) > few(files)} - strays
+    common = {value for value in rows if len(rows[value]) > max_exceptions(files)} - strays
     return sorted(common if len(common) > 1 else rows.keys() - strays)
 
 
@@ -175,7 +182,7 @@ def _strays(readings: list[Reading], rows: dict[int, list[int]]) -> set[int]:
     filled = {
         value: sum(readings[row].tally[value] >= PATCH for row in rows[value]) for value in rows
     }
-    rare = {value for value in rows if filled[value] <= few(len(readings))}
+    rare = {value for value in rows if filled[value] <= max_exceptions(len(readings))}
     solid = _total(reading.solid for reading in readings)
     lossy = sum(reading.lossy for reading in readings)
     if outvoted(lossy, len(readings) - lossy):
@@ -213,7 +220,9 @@ def _with_strays_replaced(
         new = dict.fromkeys(strays, VOID)
         rule = "taken as void"
     descriptions = [
-        findings.only_in(readings, value, rows[value], hex_name(value) if colour else str(value))
+        findings.describe_rare_value(
+            readings, value, rows[value], hex_name(value) if colour else str(value)
+        )
         for value in sorted(strays)
     ]
     findings.notes.append(f"stray pixels {rule}: {listing(descriptions, 2)}")
@@ -258,7 +267,7 @@ def snap(
         return readings  # the labels 1 to n, without a gap, are all classes
     rows = {
         value: value_rows
-        for value, value_rows in holders(readings).items()
+        for value, value_rows in rows_by_value(readings).items()
         if isinstance(value, int)
     }
     strays = {value for value in _strays(readings, rows) if not is_named(value)}

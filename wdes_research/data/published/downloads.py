@@ -42,12 +42,12 @@ def fetch(dataset: str, name: str) -> Path:
             "or set WDES_DOWNLOADS to a copy of the files, or WDES_DATA to the count tables."
         ) from error
     except ValueError as error:
-        raise changed(url) from error
+        raise checksum_error(url) from error
     finally:
         logger.setLevel(level)
 
 
-def changed(what: str) -> WdesError:
+def checksum_error(what: str) -> WdesError:
     """The error for a download that is not the published file."""
     return WdesError(
         f"The SHA-256 checksum of {what} is not the published one, so it was not kept. It has "

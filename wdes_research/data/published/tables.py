@@ -24,7 +24,7 @@ from wdes_research.data.published.catalogue import (
     STATISTICS,
     Entry,
 )
-from wdes_research.data.published.downloads import changed, fetch
+from wdes_research.data.published.downloads import checksum_error, fetch
 from wdes_research.errors import unknown
 
 CONNECTIONS = 8
@@ -78,7 +78,7 @@ def _from_camvid(entry: Entry, progress: bool | None) -> pd.DataFrame:
     if checksum != catalogue.CAMVID_MASKS:
         for path in paths:
             path.unlink()
-        raise changed("CamVid's masks")
+        raise checksum_error("CamVid's masks")
     counts = [np.bincount(np.asarray(Image.open(path)).ravel(), minlength=12) for path in paths]
     return pd.DataFrame(counts, [path.stem for path in paths], [*entry.classes, "void"])
 

@@ -41,7 +41,7 @@ def _competing_files(files: Iterable[Path]) -> list[Path]:
     return []
 
 
-def refuse_rivals(source: Source, files: Sequence[Path]) -> None:
+def refuse_competing_files(source: Source, files: Sequence[Path]) -> None:
     """Refuse several annotation files in one folder, unless --masks chooses or joins them.
 
     They may be drafts of one another, or belong to different tasks.

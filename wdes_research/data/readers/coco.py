@@ -15,7 +15,7 @@ from wdes_research.data.pixels.canvas import BACKGROUND
 from wdes_research.data.pixels.documents import coco_name, read_json
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import BOXES, count_panoptic, paint_coco
-from wdes_research.data.readers.choice import refuse_rivals
+from wdes_research.data.readers.choice import refuse_competing_files
 from wdes_research.data.readers.source import (
     LABELLED,
     READERS,
@@ -141,7 +141,7 @@ def _without_repeats(
 def _coco(source: Source) -> Dataset:
     """COCO JSON: polygons, both run-length codes, crowds, or panoptic PNGs."""
     files = source.documents(".json", _is_coco)
-    refuse_rivals(source, files)
+    refuse_competing_files(source, files)
     jobs = []
     paths = []
     items = []
@@ -169,7 +169,7 @@ def _coco(source: Source) -> Dataset:
             paths.append((*filter(lambda step: part_of((step,)), folders), *steps))
             images = (photos[name],) if name in photos else ()
             if job.path:
-                source.fates[str(job.path)] = LABEL, steps[-1]
+                source.uses[str(job.path)] = LABEL, steps[-1]
             items.append(
                 Item("/".join(steps), part or part_of(steps[:-1]), (), images, (file, image["id"]))
             )

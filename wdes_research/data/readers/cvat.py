@@ -12,7 +12,7 @@ from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_xml
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import BOXES, paint_cvat
-from wdes_research.data.readers.choice import refuse_rivals
+from wdes_research.data.readers.choice import refuse_competing_files
 from wdes_research.data.readers.source import LABELLED, READERS, Source, photos_by_name, sniff
 from wdes_research.errors import WdesError
 
@@ -94,7 +94,7 @@ def _distinct_paths(
 def _cvat(source: Source) -> Dataset:
     """CVAT for images or video 1.1: polygons, masks and ellipses; or else boxes."""
     files = source.documents(".xml", _is_cvat)
-    refuse_rivals(source, files)
+    refuse_competing_files(source, files)
     images = {}
     classes = []
     for file in files:

@@ -19,7 +19,7 @@ from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.features import paint_features, rasterio
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.readers.appearance import PHOTO, kinds_of, look_of
-from wdes_research.data.readers.choice import refuse_rivals
+from wdes_research.data.readers.choice import refuse_competing_files
 from wdes_research.data.readers.partners import pair
 from wdes_research.data.readers.roles import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, UNLABELLED, Source, sniff
@@ -223,7 +223,7 @@ def _geojson(source: Source) -> Dataset:
         raise WdesError(f"{source.name} needs both GeoJSON and images. Give the folder of both.")
     pairs = _by_name(files, photos)
     files_by_photo = _files_by_photo(source, files, photos, pairs, notes)
-    refuse_rivals(source, max(files_by_photo.values(), key=len))
+    refuse_competing_files(source, max(files_by_photo.values(), key=len))
     layers = {file: _layer(file, source) for file in pairs or files}
     others = sum(layer.others for layer in layers.values())
     if others and not any(layer.polygons for layer in layers.values()):

@@ -23,12 +23,12 @@ CITYSCAPES = (
 )
 
 
-def specific(source: Source) -> int:
+def known_layout_rank(source: Source) -> int:
     """The rank of a layout that is recognised by its folder names. It beats all other ranks."""
     return SPECIFIC - 1
 
 
-def inside(source: Source, name: str) -> list[Path]:
+def rasters_in(source: Source, name: str) -> list[Path]:
     """The rasters below folders of this name, which must all be one folder."""
     depth = max(0, len(source.folder.parts) - 1)
     roots = {
@@ -45,8 +45,8 @@ def inside(source: Source, name: str) -> list[Path]:
 
 def _voc_masks(source: Source) -> list[Path]:
     """The augmented set adds images. Where both have a mask, VOC's own is the finer."""
-    finer = inside(source, "SegmentationClass")
-    added = inside(source, "SegmentationClassAug")
+    finer = rasters_in(source, "SegmentationClass")
+    added = rasters_in(source, "SegmentationClassAug")
     names = {bare(mask.name) for mask in finer}
     source.pass_over(
         (mask for mask in added if bare(mask.name) in names), "SegmentationClass has its mask"
@@ -54,12 +54,12 @@ def _voc_masks(source: Source) -> list[Path]:
     return finer + [mask for mask in added if bare(mask.name) not in names]
 
 
-@READERS.builtin("voc", takes=("classes",), detect=_voc_masks, rank=specific)
+@READERS.builtin("voc", takes=("classes",), detect=_voc_masks, rank=known_layout_rank)
 def _voc(source: Source) -> Dataset:
     """Pascal VOC: SegmentationClass/ beside JPEGImages/; 255 is void."""
     notes = ["the VOC layout, where 255 is void"]
-    photos = inside(source, "JPEGImages")
-    if inside(source, "SegmentationClassAug"):
+    photos = rasters_in(source, "JPEGImages")
+    if rasters_in(source, "SegmentationClassAug"):
         notes.append("with SegmentationClassAug")
     return read_masks(source, notes, _voc_masks(source), photos, source.legend(notes), void=[255])
 
@@ -73,7 +73,7 @@ def _cityscapes_masks(source: Source) -> list[Path]:
 
 
 @READERS.builtin(
-    "cityscapes", takes=("classes", "train_ids"), detect=_cityscapes_masks, rank=specific
+    "cityscapes", takes=("classes", "train_ids"), detect=_cityscapes_masks, rank=known_layout_rank
 )
 def _cityscapes(source: Source) -> Dataset:
     """Cityscapes: *_gtFine_labelIds.png, with the city as the group."""
@@ -107,7 +107,7 @@ def _ade_info(source: Source) -> list[Path]:
     return [file for file in source.ending(".csv", ".txt") if file.stem == "objectInfo150"]
 
 
-@READERS.builtin("ade20k", detect=_ade_info, rank=specific)
+@READERS.builtin("ade20k", detect=_ade_info, rank=known_layout_rank)
 def _ade20k(source: Source) -> Dataset:
     """ADE20K scene parsing: annotations/ with objectInfo150; 0 is void."""
     format_names = None
@@ -121,7 +121,7 @@ def _ade20k(source: Source) -> Dataset:
         }
         format_names = Legend(names)
     notes = ["the ADE20K layout, where 0 is void"]
-    masks = inside(source, "annotations")
-    photos = inside(source, "images")
+    masks = rasters_in(source, "annotations")
+    photos = rasters_in(source, "images")
     masks = masks or separate(source)[0]
     return read_masks(source, notes, masks, photos, source.legend(notes, format_names), void=[0])

@@ -23,7 +23,7 @@ from wdes_research.data.pixels.jobs import Job, files_beside
 from wdes_research.data.pixels.layers import FAINT, SOFT, paint_masks
 from wdes_research.data.pixels.reading import Reading
 from wdes_research.data.readers.outcomes import confirmed_pairs, report_unpaired
-from wdes_research.data.readers.partners import Photos, is_namesake, pair
+from wdes_research.data.readers.partners import Photos, has_same_name, pair
 from wdes_research.data.readers.roles import PHOTO_SUFFIX
 from wdes_research.data.readers.source import Source
 from wdes_research.errors import WdesError, listing, warn
@@ -299,7 +299,7 @@ def _instances(source: Source) -> Dataset | None:
     photos = _photos(source, masks)
     # Only a photo with exactly the case's name counts. A guess would pair `01_GT` with `t001`.
     paired = [
-        near or tuple(photo for photo in named if is_namesake(fields["id"], photo))
+        near or tuple(photo for photo in named if has_same_name(fields["id"], photo))
         for fields, named, near in zip(
             masks.values(), _paired(masks, photos), _by_case(masks, photos), strict=True
         )

@@ -12,7 +12,7 @@ from wdes_research.data.layout import Item, Layout
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.reading import Reading
-from wdes_research.data.readers.known import inside, specific
+from wdes_research.data.readers.known import known_layout_rank, rasters_in
 from wdes_research.data.readers.masks import read_masks
 from wdes_research.data.readers.source import READERS, Source, sniff
 from wdes_research.data.text import as_list
@@ -105,14 +105,14 @@ def _is_nnunet(source: Source) -> bool:
     description = source.path / "dataset.json"
     keys = '"dataset"', '"file_ending"'
     lists_cases = description.is_file() and all(key in sniff(description) for key in keys)
-    return lists_cases or bool(inside(source, "labelsTr"))
+    return lists_cases or bool(rasters_in(source, "labelsTr"))
 
 
-@READERS.builtin("nnunet", takes=("classes",), detect=_is_nnunet, rank=specific)
+@READERS.builtin("nnunet", takes=("classes",), detect=_is_nnunet, rank=known_layout_rank)
 def _nnunet(source: Source) -> Dataset:
     """nnU-Net and the Medical Segmentation Decathlon: labelsTr/ with dataset.json."""
     notes = ["the nnU-Net or Decathlon layout"]
-    masks = inside(source, "labelsTr")
+    masks = rasters_in(source, "labelsTr")
     root = _root(source, masks)
     path = root / "dataset.json"
     content = read_json(path, source.options) if path.is_file() else None
@@ -122,7 +122,7 @@ def _nnunet(source: Source) -> Dataset:
 
     format_names, void = _names(content.get("labels"))
     legend = source.legend(notes, format_names)
-    if test_masks := inside(source, "labelsTs"):
+    if test_masks := rasters_in(source, "labelsTs"):
         source.pass_over(test_masks, "nnU-Net does not train on labelsTs")
         notes.append("labelsTs is left out")
     ending = str(content.get("file_ending", ""))
@@ -135,7 +135,7 @@ def _nnunet(source: Source) -> Dataset:
         readings = _count(source, [item.labels[0] for item in items], are_stacks)
         ids = [item.stem for item in items]
         return source.dataset(notes, readings, ids, items, legend, void, description=description)
-    photos = inside(source, "imagesTr")
+    photos = rasters_in(source, "imagesTr")
     if any(mask.name.endswith(ending) for mask in masks):
         masks = [mask for mask in masks if mask.name.endswith(ending)]
         photos = [photo for photo in photos if photo.name.endswith(ending)]

@@ -18,7 +18,7 @@ from wdes_research.data.readers.appearance import (
     spread,
 )
 from wdes_research.data.readers.choice import refuse_dicom
-from wdes_research.data.readers.partners import Photos, is_namesake, pair
+from wdes_research.data.readers.partners import Photos, has_same_name, pair
 from wdes_research.data.readers.source import Source
 from wdes_research.data.template import suggest
 from wdes_research.errors import WdesError, listing
@@ -160,7 +160,7 @@ def check_readable(source: Source, masks: list[Path], photos: list[Path]) -> Non
         if file not in rasters
         and role_of(source.steps(file)[:-1])[0] == "masks"
         and not NO_DATA.fullmatch(file.name)
-        and str(file) not in source.fates
+        and str(file) not in source.uses
         and (not photos or file.name.partition(".")[0] in unlabelled)
     ]
     if unreadable:
@@ -222,7 +222,7 @@ def _check_sizes(
     guessed = [
         (mask, photos[0])
         for mask, name, photos in zip(masks, names, images, strict=True)
-        if photos and not is_namesake(name, photos[0])
+        if photos and not has_same_name(name, photos[0])
     ]
     tried = spread(guessed, SIZES_TRIED)
     misfits = []
@@ -239,7 +239,7 @@ def _check_sizes(
         )
 
 
-def hardly_any_pair(masks: int, lone_masks: int, lone_photos: int) -> bool:
+def too_few_pairs(masks: int, lone_masks: int, lone_photos: int) -> bool:
     """Whether so many masks and photos are left over that they must belong together."""
     are_many = lone_photos >= max(2, lone_masks / 20)
     return are_many and lone_masks >= 2 and lone_masks > MOST_LONE * masks
@@ -251,7 +251,7 @@ def _check_most_pair(
     lone_masks = [mask for mask, files in zip(masks, images, strict=True) if not files]
     used = {photo for files in images for photo in files}
     lone_photos = [photo for photo in photos if photo not in used]
-    if not hardly_any_pair(len(masks), len(lone_masks), len(lone_photos)):
+    if not too_few_pairs(len(masks), len(lone_masks), len(lone_photos)):
         return
     message = (
         f"{source.name}: {len(lone_masks):,} of {len(masks):,} masks pair with no photo "

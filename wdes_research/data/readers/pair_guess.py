@@ -23,7 +23,7 @@ COLUMNS = ["image", "mask", MASK_CLASS, "id"]
 Row = tuple[Path | None, Path | None, str, str]
 
 
-def offer(source: Source) -> str:
+def table_advice(source: Source) -> str:
     """The advice that ends an error about a layout: list the pairs in a table."""
     folder = "FOLDER" if source.archive else source.path
     start = "unpack the archive, and " if source.archive else ""

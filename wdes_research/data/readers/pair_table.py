@@ -13,7 +13,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.layout import Item
 from wdes_research.data.paths import LEGENDS, RASTER, make_ids, part_of
 from wdes_research.data.readers.layers import count_images
-from wdes_research.data.readers.outcomes import hardly_any_pair, report_unpaired
+from wdes_research.data.readers.outcomes import report_unpaired, too_few_pairs
 from wdes_research.data.readers.partners import Photos
 from wdes_research.data.readers.source import READERS, SPECIFIC, Source, sniff
 from wdes_research.data.tables import as_text, find_column, read_table
@@ -115,7 +115,7 @@ def _check_paired(source: Source, photos: list[Path | None], masks: list[Path | 
     lone_photos = sum(bool(photo and not mask) for photo, mask in zip(photos, masks, strict=True))
     if not any(masks):
         raise WdesError(f"{source.name} names no mask. Fill in its column {MASK}.")
-    if hardly_any_pair(sum(map(bool, masks)), lone_masks, lone_photos):
+    if too_few_pairs(sum(map(bool, masks)), lone_masks, lone_photos):
         raise WdesError(
             f"{source.name} has {lone_masks:,} masks without a photo, and {lone_photos:,} photos "
             "without a mask. Put each photo in the row of its mask, and delete the rows of photos "

@@ -149,7 +149,7 @@ def _name_of(photo: Path) -> str:
     return re.sub(r"_\d{4}$", "", name) if photo.parts[-2:-1] == ("imagesTr",) else name
 
 
-def is_namesake(name: str, photo: Path) -> bool:
+def has_same_name(name: str, photo: Path) -> bool:
     """Whether a photo has the name of a mask, so that pairing them takes no guess."""
     return _name_of(photo) in (_normalised(name), MASK_SUFFIX.sub("", _normalised(name)))
 

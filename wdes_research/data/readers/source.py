@@ -17,7 +17,7 @@ from wdes_research.data.dataset import Dataset
 from wdes_research.data.labels.assembly import assemble
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.layout import Item, Layout
-from wdes_research.data.ledger import Fate, Ledger
+from wdes_research.data.ledger import FileUse, Inventory
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import LEGENDS, RASTER, bare, is_photo, list_files, role_of
 from wdes_research.data.pixels.counter import count_all
@@ -29,10 +29,10 @@ from wdes_research.errors import WdesError, listing, warn
 
 # A built-in reader has three traits. `detect(source)` says whether it can read a source.
 # `rank(source)` chooses among the readers that can: the lowest wins, and a tie is an error.
-# `takes` lists the options of PARTICULAR that it accepts.
+# `takes` lists the options of FORMAT_OPTIONS that it accepts.
 READERS = Registry("format", "source")
 # Options that only some formats have. Other formats refuse them, so that none is silently ignored.
-PARTICULAR = ("classes", "image_size", "layout", "masks", "overlap", "train_ids")
+FORMAT_OPTIONS = ("classes", "image_size", "layout", "masks", "overlap", "train_ids")
 # The ranks of readers.
 SPECIFIC = 1
 LABELLED = 2
@@ -62,7 +62,7 @@ class Source:
     path: Path
     options: ReadOptions
     archive: Unpacked | None = None
-    fates: dict[str, Fate] = field(default_factory=dict)  # by path, as the reader decides them
+    uses: dict[str, FileUse] = field(default_factory=dict)  # by path, as the reader decides them
 
     @property
     def name(self) -> str:
@@ -152,7 +152,7 @@ class Source:
 
     def pass_over(self, files: Iterable[Path], why: str) -> None:
         """Record why these files are not used."""
-        self.fates.update(dict.fromkeys(map(str, files), (ledger.PASSED_OVER, why)))
+        self.uses.update(dict.fromkeys(map(str, files), (ledger.PASSED_OVER, why)))
 
     def ending(self, *suffixes: str) -> list[Path]:
         """The files with one of these suffixes, none of them a raster's."""
@@ -208,7 +208,7 @@ class Source:
                 f"{listing([files[0], *sorted(differing)])} name the classes differently. Pick one "
                 f"with --classes {files[0]}."
             )
-        self.fates.update(dict.fromkeys(map(str, legends), (ledger.NAMES, "")))
+        self.uses.update(dict.fromkeys(map(str, legends), (ledger.NAMES, "")))
         if files:
             notes.append(f"class names from {files[0].name}")
         return first
@@ -255,22 +255,22 @@ class Source:
         origin = replace(data.origin, layout=layout, ledger=inventory)
         return replace(data, notes=(*notes, *data.notes), origin=origin)
 
-    def _inventory(self, ids: Sequence[str], items: Sequence[Item], notes: list[str]) -> Ledger:
+    def _inventory(self, ids: Sequence[str], items: Sequence[Item], notes: list[str]) -> Inventory:
         """Record what each file was used for, and report unused ones that look like labels."""
-        fates = self.fates
+        uses = self.uses
         read = read_so_far()
         for name, item in zip(ids, items, strict=True):
-            fates.update({str(path): (ledger.PHOTO, name) for path in item.images})
-            fates.update({str(path): (ledger.LABEL, name) for path in item.labels})
-        note_read(fates)
-        rest = [file for file in self.files if str(file) not in fates]
+            uses.update({str(path): (ledger.PHOTO, name) for path in item.images})
+            uses.update({str(path): (ledger.LABEL, name) for path in item.labels})
+        note_read(uses)
+        rest = [file for file in self.files if str(file) not in uses]
         for file in rest:
             if str(file.absolute()) in read:
                 named = file.stem.lower() in LEGENDS or file.suffix.lower() in (".yaml", ".yml")
                 named = named or file.name == "dataset.json" or file == self.options.classes
-                fates[str(file)] = ledger.NAMES if named else ledger.ANNOTATIONS, ""
+                uses[str(file)] = ledger.NAMES if named else ledger.ANNOTATIONS, ""
         note_read(file for file in rest if RASTER.search(file.name))
-        inventory = Ledger(self.folder, rest, fates, self.path.is_dir())
+        inventory = Inventory(self.folder, rest, uses, self.path.is_dir())
         unused = {
             why: [f"{name} ({n:,})" if "*" in name else name for name, n in kinds.items()]
             for why, kinds in inventory.unused().items()

@@ -12,7 +12,7 @@ from wdes_research.data import tables
 from wdes_research.data.counts import read_counts
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.exact import QUOTED_HEADER
-from wdes_research.data.headings import ID_COLUMNS, RUN_COLUMNS, names_runs
+from wdes_research.data.headings import ID_COLUMNS, RUN_COLUMNS, run_length_headings
 from wdes_research.data.labels.legend import is_label, read_legend
 from wdes_research.data.labels.names import relabel
 from wdes_research.data.layout import Item
@@ -54,7 +54,7 @@ def _run_tables(source: Source) -> list[Path]:
     def has_runs(path: Path) -> bool:
         ends = sniff(path)
         header, _, body = ends.partition("\n")
-        named = set() if QUOTED_HEADER.match(ends.encode()) else names_runs(header)
+        named = set() if QUOTED_HEADER.match(ends.encode()) else run_length_headings(header)
         return bool("encodedpixels" in named or (named and re.search(r"\d+ \d+", body)))
 
     files = source.ending(".csv", ".tsv")

@@ -10,7 +10,7 @@ from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.documents import read_json
 from wdes_research.data.pixels.jobs import Job
 from wdes_research.data.pixels.shapes import paint_via
-from wdes_research.data.readers.choice import refuse_rivals
+from wdes_research.data.readers.choice import refuse_competing_files
 from wdes_research.data.readers.roles import has_masks
 from wdes_research.data.readers.source import BOXED, READERS, Source, photos_by_name, sniff
 from wdes_research.errors import WdesError, listing, unknown
@@ -77,7 +77,7 @@ def _class_attribute(source: Source, regions: list[dict[str, str]]) -> str:
 def _via(source: Source) -> Dataset:
     """VGG Image Annotator: polygons, rectangles, circles and ellipses."""
     files = source.documents(".json", _is_via)
-    refuse_rivals(source, files)
+    refuse_competing_files(source, files)
     images = {file: _images(file, source) for file in files}
     regions = [
         attributes
