@@ -1,4 +1,4 @@
-"""What became of every file under a source."""
+"""The inventory of a source: what each of its files was used for, or why it was not used."""
 
 import os
 import re

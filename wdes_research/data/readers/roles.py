@@ -88,7 +88,8 @@ def _share_a_folder(masks: list[Path], photos: list[Path]) -> bool:
 
 
 def _by_pattern(source: Source, pattern: str) -> tuple[list[Path], list[Path], bool]:
-    masks, photos = [], []
+    masks = []
+    photos = []
     for file in source.rasters:
         path = file.relative_to(source.folder)
         if matches(file, source.folder, pattern):

@@ -11,7 +11,11 @@ from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, positive, whole_number
 
 DEFAULT_FOLDS = 5
-FOLD, TRAIN, VAL, TEST = ROLES = "fold", "train", "val", "test"
+FOLD = "fold"
+TRAIN = "train"
+VAL = "val"
+TEST = "test"
+ROLES = (FOLD, TRAIN, VAL, TEST)
 HELD_OUT = re.compile(r"val|dev|test|eval|hold|held|calib", re.I)
 
 
