@@ -1,4 +1,4 @@
-"""What a table's headings and sums tell: which columns and rows are no counts."""
+"""Recognising the columns and rows of a table that hold no counts, by their headings and sums."""
 
 import re
 from collections.abc import Sequence
@@ -29,12 +29,12 @@ def is_unnamed(name: object) -> bool:
     return name == "" or str(name).startswith("Unnamed: ")
 
 
-def names_no_class(name: object) -> bool:
+def is_metadata_heading(name: object) -> bool:
     """Whether a heading is a usual one for something other than a class."""
     return is_unnamed(name) or bool(NO_CLASS.fullmatch(plain_name(name)))
 
 
-def names_runs(header: str) -> set[str]:
+def run_length_headings(header: str) -> set[str]:
     """The words of a header that may name a column of run-length codes."""
     return set(re.split(r"[^a-z_]+", header.lower())).intersection(RUN_COLUMNS)
 
@@ -50,10 +50,11 @@ def column_of_totals(counts: Array, void: Array | None) -> int | None:
     if counts.any(axis=0).sum() <= 2 or len(np.unique(counts[:100], axis=0)) <= 3:
         return None
     sums = counts.sum(axis=1)
-    for c in np.flatnonzero(2 * counts[0] >= sums[0]).tolist():
-        extra = 2 * counts[:, c] - sums
-        if not extra.any() or (void is not None and (extra == void).all()):
-            return c
+    for column in np.flatnonzero(2 * counts[0] >= sums[0]).tolist():
+        # A total may include the void pixels, and then exceeds the other columns by just those.
+        excess = 2 * counts[:, column] - sums
+        if not excess.any() or (void is not None and (excess == void).all()):
+            return column
     return None
 
 
@@ -62,5 +63,7 @@ def would_be_misread(
 ) -> bool:
     """Whether these rules would take a true class or image for something else."""
     reserved = any(plain_name(name) in ("id", "group", "void") for name in classes)
-    named = reserved or any(map(names_no_class, classes)) or names_runs(" ".join(classes))
+    named = (
+        reserved or any(map(is_metadata_heading, classes)) or run_length_headings(" ".join(classes))
+    )
     return bool(named) or ends_in_totals(ids, counts) or column_of_totals(counts, void) is not None
