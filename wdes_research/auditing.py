@@ -1,4 +1,4 @@
-"""`audit`."""
+"""The public function `audit`, which judges a split that someone already has."""
 
 import inspect
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from wdes_research.leakage import account as reasons
 from wdes_research.leakage.account import Account
 from wdes_research.leakage.advice import ungrouped_advice
 from wdes_research.leakage.assembly import gather_for_split
-from wdes_research.leakage.audited_split import Placed, place
+from wdes_research.leakage.audited_split import AuditedSplit, read_audited_split
 from wdes_research.leakage.groups import declines_groups
 from wdes_research.leakage.leaks import Leak, exposed_share, leakage_sentence, leaks_of
 from wdes_research.leakage.metadata import check_metadata_is_used, with_metadata
@@ -33,42 +33,56 @@ from wdes_research.results.wording import rounds_lines
 
 
 def _account(
-    data: Dataset, placed: Placed, options: Mapping[str, Any], reading: ReadOptions
+    data: Dataset, audited: AuditedSplit, options: Mapping[str, Any], reading: ReadOptions
 ) -> Account:
-    account = gather_for_split(data, options, placed.partition.parts, reading)
-    if "stretch" in options and placed.partition.groups is None:  # else its own record counts
+    account = gather_for_split(data, options, audited.partition.parts, reading)
+    # Stretches that the user asked for count as groups, unless the split records its own.
+    if "stretch" in options and audited.partition.groups is None:
         account = replace(account, groups=account.atoms)
-    if placed.strangers:
-        doubt = (
-            f"{len(placed.strangers):,} listed names match no image: {listing(placed.strangers)}. "
+    if unknown := audited.unknown:
+        warning = (
+            f"{len(unknown):,} listed names match no image: {listing(unknown)}. "
             "Give the source that holds them, or take them off the list."
         )
-        gap = f"{len(placed.strangers):,} listed names that match no image"
-        account = replace(account, unchecked=(*account.unchecked, doubt), gaps=(*account.gaps, gap))
+        in_brief = f"{len(unknown):,} listed names that match no image"
+        account = replace(
+            account,
+            unchecked=(*account.unchecked, warning),
+            unchecked_in_brief=(*account.unchecked_in_brief, in_brief),
+        )
     return account
 
 
-def _untrained(data: Dataset, placed: Placed, balance: Balance) -> list[str]:
+def _untrained(data: Dataset, audited: AuditedSplit, balance: Balance) -> list[str]:
     """The classes that no round trains on."""
-    if placed.samples:
+    if audited.samples:
         return []
-    partition = placed.partition
-    trained = np.flatnonzero(np.isin(partition.folds, np.flatnonzero(partition.parts.trains)))
-    totals = data.counts[trained if partition.parts.folds else partition.training()].sum(axis=0)
+    partition = audited.partition
+    if partition.parts.folds:
+        trained = np.flatnonzero(np.isin(partition.folds, np.flatnonzero(partition.parts.trains)))
+    else:
+        trained = partition.training()
+    totals = data.counts[trained].sum(axis=0)
     unseen = set(np.array(data.classes, object)[totals == 0])
     return [name for name in balance.data.classes if name in unseen]
 
 
-def _findings(data: Dataset, placed: Placed, account: Account, leaks: list[Leak]) -> dict[str, Any]:
-    """The leaks, by name."""
-    ids, partition = np.array(data.ids, dtype=object), placed.partition
+def _findings(
+    data: Dataset, audited: AuditedSplit, account: Account, leaks: list[Leak]
+) -> dict[str, Any]:
+    """The fields of an `Audit` that describe leaks."""
+    ids = np.array(data.ids, dtype=object)
+    partition = audited.partition
     by_reason = {leak.reason: leak for leak in leaks}
 
     def sets(reason: str) -> list[list[str]]:
         return [sorted(ids[rows]) for rows in by_reason[reason].sets] if reason in by_reason else []
 
-    groupings = {reasons.GROUPS: account.groups, reasons.RECORDED: partition.groups}
-    groupings[reasons.SOURCE_GROUPS] = ids
+    groupings = {
+        reasons.GROUPS: account.groups,
+        reasons.RECORDED: partition.groups,
+        reasons.SOURCE_GROUPS: ids,
+    }
     cut = [
         str(names[rows[0]])
         for reason, names in groupings.items()
@@ -77,10 +91,10 @@ def _findings(data: Dataset, placed: Placed, account: Account, leaks: list[Leak]
     ]
     near = [leak.training for leak in leaks if leak.reason in (reasons.GROUND, reasons.NEIGHBOURS)]
     if reasons.GROUND in by_reason and not len(by_reason[reasons.GROUND].training):
-        near += by_reason[reasons.GROUND].sets  # between validation and test
+        near += by_reason[reasons.GROUND].sets  # the tiles overlap between validation and test
     is_compared = account.look_alikes is not None or reasons.NAMES in account.looked_at
     alike = [leak for leak in leaks if leak.reason == reasons.LOOK_ALIKES]
-    repeated = ids[np.union1d(placed.repeated, stray_images(partition)).astype(int)].tolist()
+    repeated = ids[np.union1d(audited.repeated, stray_images(partition)).astype(int)].tolist()
     sentence = leakage_sentence(account, leaks, partition)
     if repeated and not leaks:
         sentence = f"This split leaks: {listing(repeated, 3)} lie in more than one part."
@@ -96,27 +110,29 @@ def _findings(data: Dataset, placed: Placed, account: Account, leaks: list[Leak]
     }
 
 
-def _audited(
+def _make_audit(
     data: Dataset,
-    placed: Placed,
+    audited: AuditedSplit,
     account: Account,
     options: Mapping[str, Any],
     metrics: Any,
     settings: dict[str, Any],
 ) -> Audit:
-    partition, rows = placed.partition, placed.assignment.index.to_numpy()
+    partition = audited.partition
+    rows = audited.assignment.index.to_numpy()
     leaks = leaks_of(account, partition)
-    balance = balance_of(data, placed, account, leaks, options, metrics)
+    balance = balance_of(data, audited, account, leaks, options, metrics)
     advice = ungrouped_advice(data, partition, account, options.get("balance"))
     only_reported = [leak for leak in leaks if not leak.is_failure]
     warnings = [balance.why_undefined, advice and advice.text]
-    warnings.append(leakage_sentence(account, only_reported, partition) if only_reported else None)
+    if only_reported:
+        warnings.append(leakage_sentence(account, only_reported, partition))
     return Audit(
-        assignment=placed.assignment.set_axis(data.index[rows]).rename("fold"),
+        assignment=audited.assignment.set_axis(data.index[rows]).rename("fold"),
         percentiles=balance.percentiles,
         unassigned=np.delete(np.array(data.ids, dtype=object), rows).tolist(),
-        unknown=placed.strangers,
-        untrained=_untrained(data, placed, balance),
+        unknown=audited.unknown,
+        untrained=_untrained(data, audited, balance),
         warnings=[text for text in warnings if text],
         settings=settings,
         data=balance.data,
@@ -124,8 +140,8 @@ def _audited(
         _copies_fail=options.get("duplicates") != "warn",
         _groups_known=account.is_settled or partition.groups is not None,
         _notes=rounds_lines(partition, {}),
-        _random_loses=balance.random_loses,
-        **_findings(data, placed, account, leaks),
+        _random_missing_share=balance.random_missing_share,
+        **_findings(data, audited, account, leaks),
     )
 
 
@@ -177,29 +193,32 @@ def audit(
     >>> audit.ok, audit.cut_groups
     (False, ['0', '1'])
     """
-    refuse_unknown(
-        "option", reading, [*list(inspect.signature(audit).parameters)[2:-1], *READ_OPTIONS]
-    )
-    options, settings = given(reading, PROBLEM_OPTIONS), describe({"split": split, **reading})
+    keywords = list(inspect.signature(audit).parameters)[2:-1]  # without data, split and **reading
+    refuse_unknown("option", reading, [*keywords, *READ_OPTIONS])
+    options = given(reading, PROBLEM_OPTIONS)
+    settings = describe({"split": split, **reading})
     check_outputs([(report, PAGE)], data, split, options.get("metadata"))
     source = loaded(data, given(reading, READ_OPTIONS), jobs, progress)
     source = with_metadata(source, options.get("metadata"), options.get("group_pattern"))
     with recording() as read:
-        placed = place(source, split, options)
+        audited = read_audited_split(source, split, options)
         if declines_groups(options.get("groups")):
-            placed = placed._replace(partition=replace(placed.partition, groups=None))
-        account = _account(source, placed, options, photo_options(reading, jobs, progress))
+            audited = audited._replace(partition=replace(audited.partition, groups=None))
+        account = _account(source, audited, options, photo_options(reading, jobs, progress))
     source = with_inputs(source, read)
     check_metadata_is_used(options, source)
     check_outputs([(report, PAGE)], *source.origin.inputs)
-    if search := CURRENT_RUN.get():  # a method that audits a split has evaluated it
+    # If a plug-in method audits a split during its search, that counts as an evaluation.
+    if search := CURRENT_RUN.get():
         search.charge()
-    findings = _audited(source, placed, account, options, metrics, settings)
+    findings = _make_audit(source, audited, account, options, metrics, settings)
     if report is not None:
         from wdes_research.plot.report.page import write_report
         from wdes_research.plot.report.photos import leaking_pairs
 
-        write_report(findings, report, leaking_pairs(source, account.look_alikes, placed.partition))
+        write_report(
+            findings, report, leaking_pairs(source, account.look_alikes, audited.partition)
+        )
     for text in (*findings.warnings, *findings.unchecked):
         warn(text)
     if strict and not findings.ok:

@@ -15,7 +15,7 @@ from wdes_research.data.text import as_list
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import metric_specs
 from wdes_research.leakage.account import GROUPS, RECORDED, Account
-from wdes_research.leakage.audited_split import Placed
+from wdes_research.leakage.audited_split import AuditedSplit
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.leaks import Leak
 from wdes_research.leakage.metadata import covariates
@@ -27,7 +27,10 @@ from wdes_research.request.options import tolerance_of, without_empty_classes
 from wdes_research.request.problem import problem_of
 from wdes_research.results.scorecard import Scorecard
 
-MOST_SPLITS, LEAST_SPLITS, MOST_ENTRIES = 200, 40, 2e8  # a huge table gets fewer
+# How many random splits are drawn. A huge table gets fewer, to stay within MOST_ENTRIES in all.
+MOST_SPLITS = 200
+LEAST_SPLITS = 40
+MOST_ENTRIES = 2e8
 
 
 class Balance(NamedTuple):
@@ -36,28 +39,37 @@ class Balance(NamedTuple):
     data: Dataset  # the images that it lists, in id order
     scorecard: Scorecard
     percentiles: dict[str, float | None]
-    random_loses: float  # the share of random splits that avoidably lack a class
+    random_missing_share: float  # the share of random splits that avoidably lack a class
     why_undefined: str | None
 
 
-def _units(account: Account, leaks: list[Leak], placed: Placed, rows: Array) -> Array | None:
-    """What the split keeps together, of each kind that does not leak in it."""
-    partition, leaking = placed.partition, {leak.reason for leak in leaks}
+def _units(account: Account, leaks: list[Leak], audited: AuditedSplit, rows: Array) -> Array | None:
+    """Each image's unit for the random splits, or None if every image is its own.
+
+    A kind of tie counts only if the audited split respects it, so that the comparison is fair.
+    """
+    partition = audited.partition
+    leaking = {leak.reason for leak in leaks}
     groupings = {GROUPS: account.groups, RECORDED: partition.groups}
     ties = [
-        Links(why, pd.factorize(names)[0]) for why, names in groupings.items() if names is not None
+        Links(reason, pd.factorize(names)[0])
+        for reason, names in groupings.items()
+        if names is not None
     ]
     if account.stretches is not None and partition.groups is None:
         ties.append(Links(GROUPS, pd.factorize(account.stretches)[0]))
-        leaking |= {GROUPS} if account.gap is not None and account.gap.reason in leaking else set()
-    # A chain that was cut falls into the same pieces.
+        if account.gap is not None and account.gap.reason in leaking:
+            leaking.add(GROUPS)
     edges = [tie.take(rows).edges() for tie in (*ties, *account.links) if tie.reason not in leaking]
+    # Only links within a fold are kept, so a chain that the split cut falls into the same pieces.
     folds = partition.folds[rows]
-    units = components(len(rows), [pairs[np.equal(*folds[pairs].T)] for pairs in edges])
-    return None if placed.samples or units.max() == len(rows) - 1 else units
+    within_folds = [pairs[folds[pairs[:, 0]] == folds[pairs[:, 1]]] for pairs in edges]
+    units = components(len(rows), within_folds)
+    return None if audited.samples or units.max() == len(rows) - 1 else units
 
 
 def _random_samples(space: Space, like: list[Array]) -> list[Profile]:
+    """Random splits whose folds may overlap, with folds of the same sizes as those in `like`."""
     rng = np.random.default_rng(0)
     draws = (
         [rng.choice(space.n_images, len(rows), replace=False) for rows in like]
@@ -67,7 +79,9 @@ def _random_samples(space: Space, like: list[Array]) -> list[Profile]:
 
 
 def _percentile(name: str, profile: Profile, randoms: list[Profile]) -> float | None:
-    value, theirs = profile.metric(name), np.array([other.metric(name) for other in randoms])
+    """The percentage of random splits that do better. A tie counts as half."""
+    value = profile.metric(name)
+    theirs = np.array([other.metric(name) for other in randoms])
     if name == "sd" or np.isnan(value):  # the random splits have the same sizes
         return None
     is_tied = np.isclose(theirs, value, rtol=1e-9, atol=0)
@@ -76,21 +90,22 @@ def _percentile(name: str, profile: Profile, randoms: list[Profile]) -> float | 
 
 def balance_of(
     data: Dataset,
-    placed: Placed,
+    audited: AuditedSplit,
     account: Account,
     leaks: list[Leak],
     options: Mapping[str, Any],
     metrics: Any,
 ) -> Balance:
     """Measure the split, and random ones of its own sizes."""
-    parts, order = placed.partition.parts, id_order(data.ids)
-    rows = order[np.isin(order, placed.assignment.index)]
-    is_in_order = (
-        len(rows) == len(data) and (np.diff(rows) > 0).all()
-    )  # spares a large table's copy
+    parts = audited.partition.parts
+    order = id_order(data.ids)
+    rows = order[np.isin(order, audited.assignment.index)]
+    # Where all rows are listed and already in order, a large table need not be copied.
+    is_in_order = len(rows) == len(data) and (np.diff(rows) > 0).all()
     listed = without_empty_classes(data if is_in_order else data.subset(rows))
-    folds, units = placed.partition.folds[rows], _units(account, leaks, placed, rows)
-    sizes = np.ones(len(parts.names)) if placed.samples else np.bincount(folds)
+    folds = audited.partition.folds[rows]
+    units = _units(account, leaks, audited, rows)
+    sizes = np.ones(len(parts.names)) if audited.samples else np.bincount(folds)
     space = make_space(
         listed,
         Parts(parts.names, tuple(sizes / sizes.sum()), parts.roles),
@@ -100,20 +115,21 @@ def balance_of(
         np.ones(len(listed.classes)),
         covariates(listed, list(map(str, as_list(options.get("balance"))))),
     )
-    space, more = replace(space, parts=parts), []
-    if (
-        placed.samples
-    ):  # each fold is judged as it is, and what no fold holds is still in the dataset
-        members = [np.flatnonzero(np.isin(rows, sample)) for sample in placed.samples]
-        profile, randoms = Profile.of_samples(space, members), _random_samples(space, members)
+    space = replace(space, parts=parts)
+    extra_metrics = []
+    if audited.samples:
+        # The folds overlap, so each is compared with the dataset on its own.
+        members = [np.flatnonzero(np.isin(rows, sample)) for sample in audited.samples]
+        profile = Profile.of_samples(space, members)
+        randoms = _random_samples(space, members)
     else:
         count = np.clip(MOST_ENTRIES / (len(space.columns.value) + 1), LEAST_SPLITS, MOST_SPLITS)
         profile = Profile.of(space, space.encode(folds).astype(GENE))
         randoms = random_profiles(space, int(count))
-        more = as_metrics(problem_of(space), metric_specs(metrics))
+        extra_metrics = as_metrics(problem_of(space), metric_specs(metrics))
     return Balance(
         listed,
-        Scorecard.of(profile, randoms, more),
+        Scorecard.of(profile, randoms, extra_metrics),
         {name: _percentile(name, profile, randoms) for name in LABELS},
         float(np.mean([other.metric("missing") > 0 for other in randoms])),
         profile.why_undefined(),

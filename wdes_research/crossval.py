@@ -19,7 +19,7 @@ from wdes_research.splitting import split
 
 try:
     from sklearn.model_selection import BaseCrossValidator
-except ImportError:  # so that listing the package's names works; using them names the extra
+except ImportError:  # The package's names can still be listed. Using one asks for the extra.
     BaseCrossValidator = object
 
 
@@ -55,15 +55,16 @@ def _seed(random_state: Any) -> int | None:
         return int(random_state.randint(2**31 - 1))
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
-    return (
-        None if random_state is None else whole_number("random_state", random_state, 0, most=None)
-    )
+    if random_state is None:
+        return None
+    return whole_number("random_state", random_state, 0, most=None)
 
 
 def _by_position(groups: Any, data: Dataset) -> Any:
     """scikit-learn lines its arrays up by position, so an index that says otherwise is refused."""
     if isinstance(groups, pd.Series):
-        names, ids = as_text(groups.index), list(data.ids)
+        names = as_text(groups.index)
+        ids = list(data.ids)
         holds_ids = groups.index.name is not None or groups.index.dtype.kind not in "iu"
         if holds_ids and names != ids and set(names) == set(ids):
             raise WdesError(
@@ -77,15 +78,20 @@ def _part_sizes(images: int, train_size: Any, test_size: Any) -> dict[str, int]:
     """The sizes as scikit-learn rounds them. Images in neither part form a third, `rest`."""
 
     def size(name: str, value: Any, rounding: Callable[[float], int], nudge: float) -> int:
-        whole_number = isinstance(value, numbers.Integral)
-        return int(value) if whole_number else rounding(number(name, value, 0, 1) * images + nudge)
+        if isinstance(value, numbers.Integral):
+            return int(value)
+        # The nudge keeps a product such as 0.07 * 100 from being rounded to the wrong side.
+        return rounding(number(name, value, 0, 1) * images + nudge)
 
-    test_size = 0.25 if test_size is None and train_size is None else test_size
+    if test_size is None and train_size is None:
+        test_size = 0.25
     train = None if train_size is None else size("train_size", train_size, math.floor, 1e-9)
-    test = images - (train or 0)
-    if test_size is not None:
+    if test_size is None:
+        test = images - (train or 0)
+    else:
         test = size("test_size", test_size, math.ceil, -1e-9)
-    train = images - test if train is None else train
+    if train is None:
+        train = images - test
     if min(train, test) < 1 or train + test > images:
         raise WdesError(
             f"train_size={train_size!r} and test_size={test_size!r} leave a part of the "
@@ -143,9 +149,14 @@ class SegmentationKFold(BaseCrossValidator):
         require("sklearn", "sklearn", "SegmentationKFold")
         whole_number("n_splits", n_splits, 2)
         whole_number("n_repeats", n_repeats, 1)
-        self.n_splits, self.counts, self.n_repeats = n_splits, counts, n_repeats
-        self.random_state, self.method, self.fitness = random_state, method, fitness
-        self.effort, self.options = effort, options
+        self.n_splits = n_splits
+        self.counts = counts
+        self.n_repeats = n_repeats
+        self.random_state = random_state
+        self.method = method
+        self.fitness = fitness
+        self.effort = effort
+        self.options = options
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Count the rounds.
@@ -183,10 +194,16 @@ class SegmentationKFold(BaseCrossValidator):
         (array, array)
             The training and test positions.
         """
-        labels = self.counts if self.counts is not None else X if y is None else y
+        if self.counts is not None:
+            labels = self.counts
+        elif y is not None:
+            labels = y
+        else:
+            labels = X
         if labels is X and not isinstance(X, Dataset):
             labels = None  # features that happen to be whole numbers are no pixel counts
-        data, options = _dataset(labels, X), dict(self.options or {})
+        data = _dataset(labels, X)
+        options = dict(self.options or {})
         if groups is not None:
             options["groups"] = _by_position(groups, data)
         result = split(
@@ -257,9 +274,11 @@ def train_test_split(
     data = _dataset(counts, arrays[0])
     if not shuffle:
         raise WdesError("A stratified split cannot keep the order. Leave out shuffle=False.")
-    ratios, seed = _part_sizes(len(data), train_size, test_size), _seed(random_state)
+    ratios = _part_sizes(len(data), train_size, test_size)
+    seed = _seed(random_state)
     result = split(data, ratios=ratios, groups=_by_position(groups, data), seed=seed, **options)
     if result.stopped == "interrupted":
         raise KeyboardInterrupt
-    train = np.intersect1d(result.indices("train"), result.partition.training())  # less the buffer
+    # The images in the buffer are left out of training.
+    train = np.intersect1d(result.indices("train"), result.partition.training())
     return [take(array, rows) for array in arrays for rows in (train, result.indices("test"))]

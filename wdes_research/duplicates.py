@@ -1,4 +1,4 @@
-"""`find_duplicates`."""
+"""The public function `find_duplicates`, which groups images by their photos."""
 
 from typing import Any, Unpack
 
@@ -64,7 +64,8 @@ def find_duplicates(
     ['a', 'b', 'a']
     """
     refuse_unknown("option", reading, ["threshold", "out", "report", *READ_OPTIONS])
-    check_outputs(outputs := [(out, TABLE), (report, PAGE)], data)
+    outputs = [(out, TABLE), (report, PAGE)]
+    check_outputs(outputs, data)
     dataset = loaded(data, reading, jobs, progress)
     with recording() as read:
         look_alikes = find(
@@ -73,15 +74,17 @@ def find_duplicates(
     if look_alikes is None:
         raise no_photos(dataset)
     check_outputs(outputs, *dataset.origin.inputs, *read)
-    if lone := look_alikes.without_photo:
+    if without_photo := look_alikes.without_photo:
         warn(
-            f"{len(lone):,} images have no photo, so copies may go unseen: {listing(lone, 3)}. "
-            "Supply their photos."
+            f"{len(without_photo):,} images have no photo, so copies may go unseen: "
+            f"{listing(without_photo, 3)}. Supply their photos."
         )
     links = look_alike_links(dataset, look_alikes)
     assert links is not None
-    sets, order = components(len(dataset), [links.edges()]), id_order(dataset.ids)
-    leaders = order[np.unique(sets[order], return_index=True)[1]][sets]
+    sets = components(len(dataset), [links.edges()])
+    order = id_order(dataset.ids)
+    first_of_each_set = order[np.unique(sets[order], return_index=True)[1]]
+    leaders = first_of_each_set[sets]
     with together():
         if out is not None:
             ids = np.array(dataset.ids, object)

@@ -67,7 +67,8 @@ def warn(message: str) -> None:
     frame: FrameType | None = inspect.currentframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("wdes_research."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, WdesWarning, stacklevel=level)
 
 
@@ -100,7 +101,8 @@ def refuse_unknown(kind: str, given: Iterable[object], valid: Iterable[object]) 
 
 def whole_number(name: str, value: object, least: int, most: int | None = 2**40) -> int:
     """`value` as an int, if it is a whole number of at least `least`, and of a sane size."""
-    if type(value) is int and least <= value <= (most or value):  # operators ask on every call
+    # Operators check their settings on every call, so the usual case comes first.
+    if type(value) is int and least <= value <= (most or value):
         return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise WdesError(f"{name} must be a whole number of at least {least}, not {value!r}.")
@@ -111,7 +113,8 @@ def whole_number(name: str, value: object, least: int, most: int | None = 2**40)
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a float, if it is finite and lies from `low` to `high`."""
-    if type(value) is float and low < value < high:  # operators ask on every call
+    # Operators check their settings on every call, so the usual case comes first.
+    if type(value) is float and low < value < high:
         return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
         raise WdesError(f"{name} must be a finite number, not {value!r}.")

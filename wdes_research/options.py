@@ -1,4 +1,8 @@
-"""The options, each declared once. Keywords, docstrings, flags and studies follow."""
+"""The options, each declared once.
+
+The keywords of the public functions, their docstrings, the command's flags and the keys of a study
+are all derived from these classes. The docstring of a class is its heading in `wdes --help`.
+"""
 
 from typing import Annotated, Any, TypedDict
 

@@ -1,4 +1,4 @@
-"""From a problem and a plan to a `Result`."""
+"""Run the searches that a split needs, with their repeats and inner folds, and build a `Result`."""
 
 import functools
 import platform
@@ -39,7 +39,7 @@ from wdes_research.search.execution import execute
 from wdes_research.search.run import Run
 from wdes_research.version import __version__
 
-IPS_LIMIT = 50_000  # units; beyond it a reference line is not worth the wait
+IPS_LIMIT = 50_000  # with more units, IPS is too slow to run only for a line in a plot
 
 
 @functools.cache
@@ -50,7 +50,7 @@ def versions() -> dict[str, str]:
 
 
 def with_room_for_sizes(plan: Config, options: dict[str, Any]) -> dict[str, Any]:
-    """A problem's options. With `sd` among several objectives, sizes must be free to trade."""
+    """Loosen the size tolerance if `sd` is one of several objectives, so that sizes can vary."""
     trades_sizes = len(plan.fitness) > 1 and any(spec.uses("sd") for spec in plan.fitness)
     if trades_sizes and options.get("size_tolerance") is None:
         return {**options, "size_tolerance": GROUP_TOLERANCE}
@@ -69,6 +69,7 @@ def _ips(space: Space) -> Profile:
 
 
 def _references(space: Space, goals: Sequence[Objective], bounds: dict[str, float]) -> References:
+    """The objectives' values for random splits and for IPS, and their lower bound if known."""
     randoms = random_profiles(space)
     baselines = {"random": [float(np.median(list(map(goal.value, randoms)))) for goal in goals]}
     if space.n_units <= IPS_LIMIT:
@@ -96,14 +97,12 @@ def _size_warning(profile: Profile) -> str | None:
 
 
 def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
-    unbuffered, lost = (
-        Partition(partition.parts, partition.folds),
-        np.zeros(len(problem.classes), bool),
-    )
-    for k, train, _ in partition.rounds():
-        lost |= problem.counts[unbuffered.training(k)].any(axis=0) & ~problem.counts[train].any(
-            axis=0
-        )
+    unbuffered = Partition(partition.parts, partition.folds)
+    lost = np.zeros(len(problem.classes), bool)
+    for fold, train, _ in partition.rounds():
+        present_without_buffer = problem.counts[unbuffered.training(fold)].any(axis=0)
+        present = problem.counts[train].any(axis=0)
+        lost |= present_without_buffer & ~present
     if lost.any():
         names = listing(np.array(problem.classes)[lost])
         return f"The buffer takes every training image of {names} in a round. Use a smaller one."
@@ -115,7 +114,8 @@ def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
 
 
 def _warnings(problem: Problem, result: Result) -> list[str]:
-    profile, partition = Profile.of(problem.space, genes_in(result, problem)), result.partition
+    profile = Profile.of(problem.space, genes_in(result, problem))
+    partition = result.partition
     texts = [profile.why_undefined(), _size_warning(profile)]
     if partition.buffer:
         check_training(partition)
@@ -124,7 +124,7 @@ def _warnings(problem: Problem, result: Result) -> list[str]:
 
 
 def _slow_fitness_warnings(run: Run) -> list[str]:
-    """What it has cost that Numba could not compile a function of totals."""
+    """Warn of each plug-in fitness that Numba could not compile, and say what that has cost."""
     annealers = run.tools.local_search.annealers.values()
     pricers = [pricer for annealer in annealers for pricer in annealer.plugins]
     texts = {}
@@ -161,6 +161,15 @@ def _reported(problem: Problem, plan: Config, asked: Sequence[FitnessSpec]) -> l
     return as_metrics(problem, list({str(spec): spec for spec in specs}.values()))
 
 
+def _settings(run: Run, problem: Problem, plan: Config) -> dict[str, Any]:
+    settings = {**plan.describe(), "size_tolerance": problem.space.tolerance}
+    if stretch := problem.separation.account.stretch:
+        settings["stretch"] = int(stretch)
+    if "coverage" in settings:
+        settings["coverage"] = run.scorer.coverage
+    return settings
+
+
 def result_of(
     run: Run,
     problem: Problem,
@@ -168,31 +177,31 @@ def result_of(
     seed: int,
     metrics: Sequence[FitnessSpec] = (),
 ) -> Result:
-    """`problem` is the one that was asked for; the run's may have its test part closed."""
+    """Build the result of a finished run.
+
+    `problem` is the one that the user posed. A later repeat searched a copy with the test part
+    fixed, and is still scored on the original.
+    """
     space = problem.space
     seconds = run.meter.seconds
-    more = _reported(problem, plan, metrics)
+    extra_metrics = _reported(problem, plan, metrics)
 
     def solution(genes: Array, values: Sequence[float]) -> Solution:
-        return solution_of(problem, genes, values, more, run.scorer)
+        return solution_of(problem, genes, values, extra_metrics, run.scorer)
 
     assert run.best_genes is not None
-    points = (
-        [] if run.front is None else zip(run.front.values.tolist(), run.front.genes, strict=True)
-    )
-    front = [solution(genes, values) for values, genes in sorted(points, key=lambda p: p[0])]
+    front = []
+    if run.front is not None:
+        points = zip(run.front.values.tolist(), run.front.genes, strict=True)
+        by_values = sorted(points, key=lambda point: point[0])
+        front = [solution(genes, values) for values, genes in by_values]
     best = None if front else solution(run.best_genes, run.best_score[VALUES:])
-    settings = {**plan.describe(), "size_tolerance": space.tolerance}
-    if stretch := problem.separation.account.stretch:
-        settings["stretch"] = int(stretch)
-    if "coverage" in settings:
-        settings["coverage"] = run.scorer.coverage
     records = pd.DataFrame(run.trace.table(), columns=trace.COLUMNS)
-    how = {
+    search = {
         "method": str(plan.method),
         "objectives": run.objectives,
         "seed": seed,
-        "settings": settings,
+        "settings": _settings(run, problem, plan),
         "versions": dict(versions()),
         "seconds": seconds,
         "stopped": run.stopped or "done",
@@ -203,9 +212,13 @@ def result_of(
     bounds = best.scorecard.bounds if best else {}
     references = functools.partial(_references, space, run.scorer.objectives, bounds)
     history = pd.DataFrame(run.history.rows)
-    result = Result(how, history, problem.data, problem.data.index, best, front, references)
+    result = Result(search, history, problem.data, problem.data.index, best, front, references)
     result.warnings = [*_warnings(problem, result), *_slow_fitness_warnings(run)]
     return result
+
+
+def _derived_seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(list(numbers)).generate_state(1)[0])
 
 
 def solve(
@@ -218,16 +231,16 @@ def solve(
     metrics: Sequence[FitnessSpec] = (),
 ) -> Result:
     """Search `repeats` times. Later repeats keep the first's test part and avoid earlier splits."""
-    searched, parts = problem, problem.space.parts
+    searched = problem
+    parts = problem.space.parts
     starts = ordered_starts(plan.initial, problem)
     results: list[Result] = []
     seen: list[bytes] = []
     for repeat in range(repeats):
-        repeat_seed = (
-            int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
-        )
+        repeat_seed = _derived_seed(seed, repeat) if repeat else seed
         run = execute(searched, plan, starts, repeat_seed, jobs, progress, frozenset(seen))
-        results.append(result := result_of(run, problem, plan, seed, metrics))
+        result = result_of(run, problem, plan, seed, metrics)
+        results.append(result)
         genes = genes_in(result, problem)
         seen.append(partition_key(genes))
         if run.meter.interrupted:
@@ -245,30 +258,34 @@ def solve(
     return first
 
 
+def _in_outer_rows(inner: Partition, train: Array, images: int) -> Partition:
+    """Renumber a split of the rows `train`, so that it uses the rows of the whole dataset."""
+    folds = np.full(images, NOWHERE, GENE)
+    folds[train] = inner.folds
+    buffer = {part: train[rows] for part, rows in inner.buffer.items()}
+    return Partition(inner.parts, folds, buffer)
+
+
 def nested(
     result: Result, problem: Problem, plan: Config, jobs: int = 1, progress: bool | None = False
 ) -> Result:
     """The result with each fold's training set divided again, if the problem asks for that."""
     if problem.separation.inner is None:
         return result
-    if not isinstance(plan.initial, Component):  # a split to start from is an outer one
+    if not isinstance(plan.initial, Component):  # a given starting split fits only the outer folds
         plan = replace(plan, initial="random")
-    if result.stopped == "interrupted":  # valid inner folds, without a further wait
+    if result.stopped == "interrupted":  # random inner folds are valid, and need no further wait
         plan = configure("random", None, {})
     done: list[Result] = []
     for repeat in result.repeats:
         inner = {}
-        for k, train, _ in repeat.partition.rounds():
-            seed = int(np.random.SeedSequence([result.seed, len(done), k]).generate_state(1)[0])
-            within = solve(inner_problem(problem, k, train), plan, seed, 1, jobs, progress)
+        for fold, train, _ in repeat.partition.rounds():
+            seed = _derived_seed(result.seed, len(done), fold)
+            within = solve(inner_problem(problem, fold, train), plan, seed, 1, jobs, progress)
             if within.stopped == "interrupted":
                 raise KeyboardInterrupt
-            folds, placed = np.full(len(problem.ids), NOWHERE, GENE), within.partition
-            folds[train] = placed.folds
-            inner[k] = Partition(
-                placed.parts, folds, {n: train[b] for n, b in placed.buffer.items()}
-            )
-            name = problem.fold_names[k]
+            inner[fold] = _in_outer_rows(within.partition, train, len(problem.ids))
+            name = problem.fold_names[fold]
             result.warnings += [f"Inside fold {name}: {text}" for text in within.warnings]
         done.append(repeat.with_inner(inner))
     return done[0].with_repeats(done[1:])
@@ -276,9 +293,8 @@ def nested(
 
 @functools.cache
 def warm_up() -> None:
-    """Compile or load the usual kernels now. A search does that for those that it needs."""
+    """Compile or load the usual kernels ahead of time. Otherwise the first search waits for it."""
     data = synthetic(12, 2, groups=6)
     for groups, fitness in (("group", "lwd"), ("none", "lwd=1,pld=1")):
-        execute(
-            Problem(data, 2, groups=groups), configure("anneal", fitness, {"effort": 1e-3}), [], 0
-        )
+        problem = Problem(data, 2, groups=groups)
+        execute(problem, configure("anneal", fitness, {"effort": 1e-3}), [], 0)

@@ -1,4 +1,4 @@
-"""`split`."""
+"""The public function `split`, which reads a dataset, searches, checks for leaks and saves."""
 
 import inspect
 import secrets
@@ -27,9 +27,10 @@ from wdes_research.search.config import NAMES
 from wdes_research.solution import nested, solve, with_room_for_sizes
 
 
-def _say_what_leaks(result: Result, problem: Problem) -> Result:
-    """Check every repeat as an audit would, and put the outcome first in its summary."""
-    account, repeats = problem.separation.account, result.repeats
+def _with_leakage_checked(result: Result, problem: Problem) -> Result:
+    """Check every repeat as an audit would, and add the verdicts and the warnings."""
+    account = problem.separation.account
+    repeats = result.repeats
     for repeat in repeats:
         leaks = leaks_of(account, repeat.partition)
         repeat.leakage = leakage_sentence(account, leaks, repeat.partition)
@@ -43,7 +44,9 @@ def _say_what_leaks(result: Result, problem: Problem) -> Result:
     advice = ungrouped_advice(
         problem.data, first.partition, account, problem.space.covariates.names
     )
-    first.warnings += [*account.unchecked, *([advice.text] if advice else [])]
+    first.warnings += account.unchecked
+    if advice:
+        first.warnings.append(advice.text)
     if SOURCE_GROUPS in account.left_out and account.is_declared:
         first.warnings.append("The groups that were given take the place of the source's own.")
     return first
@@ -58,9 +61,8 @@ def _write(result: Result, problem: Problem, out: Any, save: Any, report: Any) -
             from wdes_research.plot.report.photos import look_alike_sets
 
             look_alikes = problem.separation.account.look_alikes
-            write_report(
-                result, report, look_alike_sets(problem.data, look_alikes, result.partition)
-            )
+            gallery = look_alike_sets(problem.data, look_alikes, result.partition)
+            write_report(result, report, gallery)
 
 
 @takes(PartKeywords, ProblemKeywords, SearchKeywords, others=True)
@@ -135,13 +137,11 @@ def split(
     >>> result.sizes.to_dict()
     {'train': 30, 'val': 10}
     """
-    known = [*list(inspect.signature(split).parameters)[1:-1], *NAMES, *READ_OPTIONS]
-    refuse_unknown("option", settings, known)
+    keywords = list(inspect.signature(split).parameters)[1:-1]  # without data and **settings
+    refuse_unknown("option", settings, [*keywords, *NAMES, *READ_OPTIONS])
     options = given({"folds": folds, **settings}, PROBLEM_OPTIONS)
-    reading, search = (
-        given(settings, READ_OPTIONS),
-        {k: v for k, v in settings.items() if k in NAMES},
-    )
+    reading = given(settings, READ_OPTIONS)
+    search = {name: value for name, value in settings.items() if name in NAMES}
     plan = configure(method, fitness, {**search, "effort": effort, "time_limit": time_limit})
     refuse_idle(plan, search)
     has_plugins = bool(plan.plugins) or metrics is not None
@@ -156,7 +156,8 @@ def split(
     if pick is not None and (repeats > 1 or len(plan.fitness) < 2):
         raise WdesError("pick chooses a point of one Pareto front. Use it with one run of nsga2.")
     splits = [(path, (*TABLE, ".json")) for path in repeat_paths(out, repeats)] if out else []
-    outputs, reported = [*splits, (save, (".json",)), (report, PAGE)], metric_specs(metrics)
+    outputs = [*splits, (save, (".json",)), (report, PAGE)]
+    reported = metric_specs(metrics)
     check_outputs(outputs, data, options.get("metadata"), *reading.values())
     if out:
         check_repeat_paths(out, repeats)
@@ -166,12 +167,11 @@ def split(
             raise WdesError("A Problem already has its parts and constraints. Leave them out here.")
         problem = data
     else:
-        source, comparing = (
-            loaded(data, reading, jobs, progress),
-            photo_options(reading, jobs, progress),
-        )
-        posed = pose(source, with_room_for_sizes(plan, options), comparing, uses_all=True)
-        problem, options = problem_of(posed.space, posed.data, posed.separation), posed.options
+        source = loaded(data, reading, jobs, progress)
+        photo_reading = photo_options(reading, jobs, progress)
+        posed = pose(source, with_room_for_sizes(plan, options), photo_reading, uses_all=True)
+        problem = problem_of(posed.space, posed.data, posed.separation)
+        options = posed.options
         if not plan.plugins:
             check_metadata_is_used(options, problem.data)
     check_outputs(outputs, *problem.data.origin.inputs)
@@ -179,10 +179,12 @@ def split(
     if pick is not None:
         result = result.pick(pick)
         check_training(result.partition)
-    result = _say_what_leaks(nested(result, problem, plan, jobs, progress), problem)
+    result = nested(result, problem, plan, jobs, progress)
+    result = _with_leakage_checked(result, problem)
     for repeat in result.repeats:
         repeat.settings.update(describe({**reading, **options, "pick": pick}))
-        repeat.settings.update({"repeats": repeats} if repeats > 1 else {})
+        if repeats > 1:
+            repeat.settings["repeats"] = repeats
     _write(result, problem, out, save, report)
     for text in filter(None, (result.unmet, *result.warnings)):
         warn(text)

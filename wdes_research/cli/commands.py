@@ -7,11 +7,11 @@ from typing import Any
 import wdes_research as wdes
 from wdes_research._utils.inputs import Guard
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
-from wdes_research.cli.statuses import FAILED, INTERRUPTED
+from wdes_research.cli import FAILED, INTERRUPTED
 from wdes_research.errors import listing
 from wdes_research.leakage.groups import find_groups
 
-OF_LABELS = ("ignore", "remap", "classes", "train_ids")  # options that change what a label means
+LABEL_OPTIONS = ("ignore", "remap", "classes", "train_ids")  # these change what a label means
 
 
 def _show(outcome: Any, json: bool, verbose: bool = False) -> None:
@@ -45,9 +45,11 @@ def _count(
     pairs = reading.get("write_pairs")
     check_outputs([(out, TABLE), (report, PAGE), (pairs, TABLE)], data, reading.get("classes"))
     if pairs and not (out or report or group_pattern or reading["explain"]):
-        return _write_pairs(data, **{k: v for k, v in reading.items() if k != "explain"})
+        del reading["explain"]
+        return _write_pairs(data, **reading)
     dataset = wdes.load(data, **reading)
-    if (groups := find_groups(dataset, None, group_pattern, None, None)) is not None:
+    groups = find_groups(dataset, None, group_pattern, None, None)
+    if groups is not None:
         dataset = replace(dataset, metadata=dataset.metadata.assign(group=groups))
     if out is not None:
         dataset.save(out)
@@ -59,7 +61,8 @@ def _count(
     print(f"{data}: {len(dataset):,} images, {len(dataset.classes)} classes.")
     for note in dataset.notes:
         print(f"  {note}")
-    if written := [path for path in (pairs, out, report) if path is not None]:
+    written = [path for path in (pairs, out, report) if path is not None]
+    if written:
         print(f"Wrote {', '.join(written)}")
     return 0
 
@@ -73,10 +76,9 @@ def _split(json: bool, verbose: bool, **options: Any) -> int:
         others = [options[name] for name in ("save", "report") if name in options]
         written = [*repeat_paths(options["out"], len(result.repeats)), *others]
         print(f"\nWrote {', '.join(map(str, written))}")
-        if reading := [f"--{name.replace('_', '-')}" for name in OF_LABELS if options.get(name)]:
-            print(
-                f"Give export and score the same {', '.join(reading)}. The split does not hold it."
-            )
+        flags = [f"--{name.replace('_', '-')}" for name in LABEL_OPTIONS if options.get(name)]
+        if flags:
+            print(f"Give export and score the same {', '.join(flags)}. The split does not hold it.")
     if result.stopped == "interrupted":
         return INTERRUPTED
     return FAILED if result.unmet else 0
@@ -100,9 +102,10 @@ def _score(json: bool, predictions: list[str], **options: Any) -> int:
     if numberings := options.get("numbering"):
         if len(numberings) not in (1, len(predictions)):
             raise wdes.WdesError("Give --numbering once for all models, or once for each.")
-        is_shared = len(numberings) == 1
-        by_model = dict(zip(predictions, numberings, strict=False))
-        options["numbering"] = numberings[0] if is_shared else by_model
+        if len(numberings) == 1:
+            options["numbering"] = numberings[0]
+        else:
+            options["numbering"] = dict(zip(predictions, numberings, strict=True))
     try:
         scores, comparison = score_models(models={name: name for name in predictions}, **options)
     except wdes.WdesError as error:
@@ -120,7 +123,8 @@ def _score(json: bool, predictions: list[str], **options: Any) -> int:
     else:
         print("Differences in mean IoU, with intervals that hold together at 95%:")
         print(comparison.to_string(index=False, float_format=decimals, na_rep=""))
-        print(*(f"\n{name}\n{model}" for name, model in scores.items()), sep="\n")
+        for name, model in scores.items():
+            print(f"\n{name}\n{model}")
     if "report" in options and not json:
         print(f"\nWrote {options['report']}")
     return 0
@@ -133,7 +137,8 @@ def _duplicates(**options: Any) -> int:
     print(
         f"{sets.sum():,} of {sizes.sum():,} images form {len(sets):,} sets of look-alikes{largest}."
     )
-    if written := [options[name] for name in ("out", "report") if name in options]:
+    written = [options[name] for name in ("out", "report") if name in options]
+    if written:
         print(f"Wrote {', '.join(written)}")
     return 0
 
@@ -198,7 +203,7 @@ def _demo(out: str, progress: bool) -> int:
 
 def run(options: dict[str, Any]) -> int:
     """Load the plug-ins, and run the command."""
-    if options["command"] == "rerun":  # it needs what the files define, too
+    if options["command"] == "rerun":  # it loads the files itself, to find what they define
         options["plugins"] = options.pop("plugin", ())
     for path in options.pop("plugin", ()):
         from wdes_research.plugins import load_plugins

@@ -13,8 +13,9 @@ from wdes_research.problem.profile import LABELS
 from wdes_research.results.table import format_number
 from wdes_research.results.wording import as_text
 
-SIDE, FOLDS = 96, 5
-MARKER = "synthetic-classes.txt"
+SIDE = 96  # of a mask, in pixels
+FOLDS = 5
+MARKER = "synthetic-classes.txt"  # a folder with this file is the demo's own, and may be reused
 METHODS = {
     "random": "a random split",
     "ips": "the paper's baseline",
@@ -50,7 +51,10 @@ def demo(out: str, progress: bool) -> None:
     write_text(folder / MARKER, "\n".join(drawn.classes) + "\n")
     write_masks(drawn, folder / "synthetic-masks", SIDE)
     data = wdes.load(folder / "synthetic-masks", classes=folder / MARKER, progress=progress)
-    results = {m: wdes.split(data, FOLDS, method=m, seed=0, progress=progress) for m in METHODS}
+    results = {
+        method: wdes.split(data, FOLDS, method=method, seed=0, progress=progress)
+        for method in METHODS
+    }
     results["memetic"].save(folder / "split.csv")
     _plots(results, folder)
 
@@ -58,7 +62,7 @@ def demo(out: str, progress: bool) -> None:
     rows = [
         {
             "Method": name,
-            **{LABELS[m]: format_number(result.metrics[m]) for m in shown},
+            **{LABELS[metric]: format_number(result.metrics[metric]) for metric in shown},
             "": METHODS[name],
         }
         for name, result in results.items()

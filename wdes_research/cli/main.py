@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from wdes_research.cli import BAD_INPUT, FAILED, INTERRUPTED
 from wdes_research.cli.parser import parse
-from wdes_research.cli.statuses import BAD_INPUT, FAILED, INTERRUPTED
 from wdes_research.errors import WdesError, WdesWarning
 
 
@@ -20,7 +20,7 @@ def _show_warning(message: Warning | str, *where: Any) -> None:
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a console may lack a class name's letters
+        if isinstance(stream, io.TextIOWrapper):  # a console may be unable to encode a class's name
             stream.reconfigure(errors="backslashreplace")
     options = parse(words)
     options["progress"] = not options.pop("quiet")
@@ -42,7 +42,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.ENOSPC):
             raise
-        # Python would try the rest of the summary again as it exits.
+        # Python flushes stdout again as it exits, which would fail a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if error.errno == errno.ENOSPC:
             print("error: The disk is full, so the output is cut short.", file=sys.stderr)

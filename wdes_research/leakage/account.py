@@ -1,6 +1,8 @@
-"""The one account of what belongs together, which splits, audits and their rounds all share.
+"""The record of which images belong together. Splits, audits and scores all use this one.
 
-Its promise: in no round is a group on both sides, or a tie between a training and a held-out image.
+A tie is a reason to keep two images on one side: a link between them, or a short distance.
+A split is free of leaks if, in every round, no group is on both sides and no training image is
+tied to a held-out one.
 """
 
 from dataclasses import dataclass, replace
@@ -16,48 +18,57 @@ from wdes_research.data.splits.rounds import Partition
 from wdes_research.leakage.groups import components, joined
 from wdes_research.leakage.lookalikes.finder import LookAlikes
 
-# The reasons for ties, as sentences name them.
-GROUPS, SOURCE_GROUPS, RECORDED = "groups", "the source's groups", "the split's own groups"
-LOOK_ALIKES, IDENTICAL = "look-alikes", "identical label files"
-GROUND, NEIGHBOURS = "overlapping tiles", "neighbours within the buffer"
-NAMES, LABELS = "Roboflow's names", "the label files"  # among what is looked at
+# The reasons for ties. Messages show these words as they are.
+GROUPS = "groups"
+SOURCE_GROUPS = "the source's groups"
+RECORDED = "the split's own groups"
+LOOK_ALIKES = "look-alikes"
+IDENTICAL = "identical label files"
+GROUND = "overlapping tiles"
+NEIGHBOURS = "neighbours within the buffer"
+# Two entries of `Account.looked_at`.
+NAMES = "Roboflow's names"
+LABELS = "the label files"
 
 
 @dataclass(frozen=True, eq=False)
 class Account:
-    """Its arrays have a row for each image."""
+    """What belongs together in a dataset, and what was checked. Arrays have a row per image."""
 
     groups: Array | None = None  # declared, or the source's own; these are never cut
-    stretches: Array | None = None  # of sequences; they give way to pins
-    links: tuple[Links, ...] = ()  # their images share a part wherever the sizes allow
-    gap: Gap | None = None
+    stretches: Array | None = None  # runs of frames in a sequence; pins may cut them
+    links: tuple[Links, ...] = ()  # linked images share a part wherever the sizes allow
+    gap: Gap | None = None  # the least distance between a training and a held-out image
     has_buffer: bool = True
-    only_reported: tuple[Links, ...] = ()  # under duplicates="warn"
+    only_reported: tuple[Links, ...] = ()  # links that duplicates="warn" does not enforce
     is_declared: bool = False  # whether the user has named groups or a sequence
-    is_settled: bool = False  # whether groups are known or were declined, so that advice is idle
-    stretch: int | None = None
+    is_settled: bool = False  # whether groups are known or were declined, so no advice is needed
+    stretch: int | None = None  # the length of a stretch
     look_alikes: LookAlikes | None = None
-    looked_at: tuple[str, ...] = ()
-    unchecked: tuple[str, ...] = ()  # sentences on what should have been looked at, and was not
-    gaps: tuple[str, ...] = ()  # the same in a few words each, for the verdict
-    left_out: tuple[str, ...] = ()  # what is known and was not used
+    looked_at: tuple[str, ...] = ()  # the evidence that was checked
+    unchecked: tuple[str, ...] = ()  # sentences on what should have been checked, and was not
+    unchecked_in_brief: tuple[str, ...] = ()  # the same in a few words each, for the verdict
+    left_out: tuple[str, ...] = ()  # evidence that exists and was not used
 
     def __fingerprint__(self) -> Any:
         return [vars(tie) for tie in self.ties]
 
     @property
     def ties(self) -> tuple[Links | Gap, ...]:
-        """All that the buffer keeps out of training."""
-        every: tuple[Links | Gap, ...] = self.links if self.gap is None else (*self.links, self.gap)
-        return every if self.has_buffer else ()
+        """The ties that the buffer enforces, by leaving images out of training."""
+        if not self.has_buffer:
+            return ()
+        if self.gap is None:
+            return self.links
+        return (*self.links, self.gap)
 
     @cached_property
     def atoms(self) -> Array | None:
-        """The groups and stretches as one grouping."""
+        """The groups and stretches as one grouping. An atom is a set that links never divide."""
         return joined(self.groups, self.stretches)
 
     def chains(self, size: int) -> Array:
-        """A number for each image, shared by all that groups and links connect."""
+        """Each image's chain, by number. A chain is all that groups and links connect."""
         grouped = [] if self.atoms is None else [Links(GROUPS, pd.factorize(self.atoms)[0])]
         return components(size, [links.edges() for links in (*grouped, *self.links)])
 
@@ -81,6 +92,7 @@ class Account:
         buffer = {}
         for part in partition.parts.tested:
             is_near = np.any([tie.near(partition.members(part)) for tie in self.ties], axis=0)
-            if len(rows := np.flatnonzero(is_near & trains & (partition.folds != part))):
+            rows = np.flatnonzero(is_near & trains & (partition.folds != part))
+            if len(rows):
                 buffer[part] = rows
         return replace(partition, buffer=buffer)

@@ -20,7 +20,7 @@ from wdes_research.leakage.groups import groups_cut
 from wdes_research.problem.limits import FREE, pack
 
 FOLDER = r"^(.+)/"
-# From the most telling to the most general: the first that fits is suggested.
+# Patterns of ids, from the most specific to the most general. The first that fits is suggested.
 PATTERNS = (
     (r"(?i)^(.+?)(?:[_-](?:aug|[hv]?flip|rot|crop|copy)\w*)*$", "augmented copies"),
     (r"(?i)^((?:pat|patient|sub|subject|case)[_-]?\d+)\D", "scans"),
@@ -29,41 +29,56 @@ PATTERNS = (
     (r"^([^_]+)_\D{0,3}\d", "frames or slices"),
     (r"^(.+)[_-]\D{0,3}\d+$", "frames or slices"),
 )
-# Frames among stills: it captures a frame's video, and the whole id of any other image.
+# For frames among still photos. It captures a frame's video, and the whole id of any other image.
 SOME_FRAMES = r"(?i)^(.*?(?:frame|slice|[_.](?:mp4|mov|avi))(?=[_-]?\d)|.*)"
 SEQUENCES = (r"^([^_]+)_\D*(\d+)\D*$", r"^(.+)/\D*(\d+)\D*$", r"^(.+)[_-]\D*(\d+)\D*$")
-# A year, as in VOC, or a part.
+# Captures that name no video or patient: a year, as in Pascal VOC, or a part of a split.
 NO_SOURCE = r"(?i)(19|20)\d\d|(.*[_/-])?(train|val|valid|test)(ing|ation)?[_-]?(set|data|\d{4})?"
 WHY = "Near-identical images on both sides of a split inflate scores."
-MOST_IDS, MOST_PHOTOS, PROBES = 50_000, 4000, 300
+MOST_IDS = 50_000
+MOST_PHOTOS = 4000
+PROBES = 300  # the photos whose most similar photo is looked up
 LEAST_FRAMES = 4
-SMOOTH = 0.6  # the steps between neighbours, divided by those between any two; less shows a video
-OFF_SIZE = 0.25  # groups that move a part this far off its size are too few
+# In a video, consecutive images differ by less than this share of what any two differ by.
+VIDEO_STEP_RATIO = 0.6
+OFF_SIZE = 0.25  # groups are too few if they move a part this far off its size
 
 
 class Advice(NamedTuple):
-    """A warning. One about leakage holds `WHY`."""
+    """The text of a warning. If it is about leakage, it contains `WHY`."""
 
     text: str
 
 
-def _go_with_classes(data: Dataset, rows: Array, labels: Array) -> bool:
-    """Whether the groups are kinds of image, as diagnoses are: they tell which classes occur."""
-    present = pd.DataFrame(data.counts[rows] > 0, dtype=np.float32)
-    names, total = pd.unique(labels), float(present.var().sum())
+class _Cost(NamedTuple):
+    """What keeping some groups whole would do to a split."""
+
+    text: str
+    sizes_fit: bool  # whether the parts would stay near their sizes
+    is_possible: bool = True  # False if there are fewer groups than parts
+
+
+def _predict_classes(data: Dataset, rows: Array, labels: Array) -> bool:
+    """Whether the groups tell which classes occur, as diagnoses do and patients do not."""
+    names = pd.unique(labels)
     if np.mean([name.lower() in map(str.lower, data.classes) for name in names]) >= 0.5:
         return True
-    left = np.square(present - present.groupby(labels).transform("mean")).to_numpy().sum()
-    told = 1 - left / (len(rows) - len(names)) / total if total else 0
+    present = pd.DataFrame(data.counts[rows] > 0, dtype=np.float32)
+    variance = float(present.var().sum())
+    residual = np.square(present - present.groupby(labels).transform("mean")).to_numpy().sum()
+    # This is the adjusted R squared of the classes' presence, given the group.
+    explained = 1 - residual / (len(rows) - len(names)) / variance if variance else 0
     if np.mean([bool(re.search(r"\d", name)) for name in names]) < 0.5:
-        return told >= 0.4
-    return told >= 0.9 and 2 < len(names) <= len(data.classes) + 1
+        return explained >= 0.4
+    # Names with digits are likely to be patients or videos, so they need stronger evidence.
+    return explained >= 0.9 and 2 < len(names) <= len(data.classes) + 1
 
 
 def _look_alike(vectors: Array, rows: Array, labels: Array) -> bool:
     """Whether a photo's most similar photo is mostly in its own group, and truly similar."""
     inside = np.flatnonzero(vectors[rows].any(axis=1))[:MOST_PHOTOS]
-    rows, codes = rows[inside], pd.factorize(labels[inside])[0]
+    rows = rows[inside]
+    codes = pd.factorize(labels[inside])[0]
     if len(rows) < 4 or not codes.any():  # volumes are not compared, so the names must do
         return True
     probes = np.unique(np.linspace(0, len(rows) - 1, PROBES).astype(int))
@@ -71,21 +86,25 @@ def _look_alike(vectors: Array, rows: Array, labels: Array) -> bool:
     similar[np.arange(len(probes)), probes] = -1
     same = codes[probes, None] == codes
     chance = (same.sum(axis=1) - 1).mean() / (len(rows) - 1)
-    within, beyond = (np.where(side, similar, -1).max(axis=1) for side in (same, ~same))
-    clearly = np.mean(within > beyond + 0.05 * (1 - beyond))
-    return bool(clearly >= (1 + chance) / 2 * 0.8 and clearly > chance * 1.2)
+    best_within = np.where(same, similar, -1).max(axis=1)
+    best_outside = np.where(~same, similar, -1).max(axis=1)
+    share_within = np.mean(best_within > best_outside + 0.05 * (1 - best_outside))
+    return bool(share_within >= (1 + chance) / 2 * 0.8 and share_within > chance * 1.2)
 
 
-def _drift(values: Array, ids: list[str], labels: Array) -> bool:
+def _change_gradually(values: Array, ids: list[str], labels: Array) -> bool:
     """Whether images with neighbouring numbers are far more alike than others of their group."""
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in ids]
     codes = pd.factorize(labels)[0]
-    steps = []
-    for keys in (np.array(padded), np.random.default_rng(0).permutation(len(ids))):
+
+    def total_change(keys: Array) -> Any:
         order = np.lexsort((keys, codes))
         is_within = np.diff(codes[order]) == 0
-        steps.append(np.abs(np.diff(values[order], axis=0)).sum(axis=1)[is_within].sum())
-    return bool(steps[0] < SMOOTH * steps[1])
+        return np.abs(np.diff(values[order], axis=0)).sum(axis=1)[is_within].sum()
+
+    in_order = total_change(np.array(padded))
+    shuffled = total_change(np.random.default_rng(0).permutation(len(ids)))
+    return bool(in_order < VIDEO_STEP_RATIO * shuffled)
 
 
 def _are_videos(data: Dataset, rows: Array, labels: Array, account: Account) -> bool:
@@ -94,24 +113,27 @@ def _are_videos(data: Dataset, rows: Array, labels: Array, account: Account) -> 
     names = [name.rpartition("/")[2] for name in ids]
     if np.mean([bool(re.search(r"(?i)frame|slice", name)) for name in names]) > 0.5:
         return True
-    if _drift(data.counts[rows], ids, labels):
+    if _change_gradually(data.counts[rows], ids, labels):
         return True
     if account.look_alikes is None:
         return False
     vectors = account.look_alikes.vectors[rows]
     centres = pd.DataFrame(vectors).groupby(labels).transform("mean").to_numpy()
     has_one_view = np.median((vectors * centres).sum(axis=1)) > 0.8
-    return bool(has_one_view) or _drift(vectors, ids, labels)
+    return bool(has_one_view) or _change_gradually(vectors, ids, labels)
 
 
-def _cost(data: Dataset, rows: Array, labels: Array, parts: Parts) -> tuple[str, bool]:
-    """What keeping the groups whole would do, and whether the parts could bear it."""
+def _cost(data: Dataset, rows: Array, labels: Array, parts: Parts) -> _Cost:
+    """Estimate the parts' sizes and classes if each group were kept whole."""
     codes, names = pd.factorize(labels)
     count = len(parts.names)
     if len(names) < count:
-        return f"They are too few to keep whole in {count} parts.", False
-    wanted, units = apportion(len(rows), parts.ratios), np.bincount(codes)
-    sizes = np.bincount(pack(units, np.full(len(names), FREE, GENE), wanted), units).astype(int)
+        text = f"They are too few to keep whole in {count} parts."
+        return _Cost(text, sizes_fit=False, is_possible=False)
+    wanted = apportion(len(rows), parts.ratios)
+    group_sizes = np.bincount(codes)
+    genes = pack(group_sizes, np.full(len(names), FREE, GENE), wanted)
+    sizes = np.bincount(genes, group_sizes).astype(int)
     present = pd.DataFrame(data.counts[rows] > 0)
     lost = (present.groupby(codes).any().sum() < count) & (present.sum() >= count)
     classes = "every class could still reach as many parts"
@@ -119,21 +141,25 @@ def _cost(data: Dataset, rows: Array, labels: Array, parts: Parts) -> tuple[str,
         classes = f"{listing(np.array(data.classes)[lost], 3)} could no longer reach every part"
     shares = listing((f"{size / len(rows):.0%}" for size in sizes), 12)
     fits = bool((np.abs(sizes - wanted) <= OFF_SIZE * wanted + 1).all())
-    return f"Kept whole, they give parts of about {shares}, and {classes}.", fits
+    return _Cost(f"Kept whole, they give parts of about {shares}, and {classes}.", fits)
 
 
-def _remedy(ids: list[str], labels: Array, option: str, cost: tuple[str, bool]) -> str:
+def _remedy(ids: list[str], labels: Array, option: str, cost: _Cost) -> str:
+    """Advise whole groups if the parts can hold them, and else stretches first."""
     advice = f"To keep each whole, pass {option}."
-    if cost[1]:
-        return f"{cost[0]} {advice}"
-    codes, how = pd.factorize(labels)[0], "--sequence"
+    if cost.sizes_fit:
+        return f"{cost.text} {advice}"
+    codes = pd.factorize(labels)[0]
+    how = "--sequence"
     for pattern in reversed(SEQUENCES):
         matches = [re.search(pattern, name) for name in ids]
         sources = np.array([match[1] for match in matches if match], dtype=object)
         if np.array_equal(pd.factorize(sources)[0], codes):
             how = f'--sequence "{pattern}"'
     stretches = f"If they are videos or stacks of slices, keep stretches together with {how}."
-    return f"{cost[0]} {stretches}" + ("" if "too few" in cost[0] else f" {advice}")
+    if cost.is_possible:
+        return f"{cost.text} {stretches} {advice}"
+    return f"{cost.text} {stretches}"
 
 
 def _numbered_copies(ids: list[str]) -> Array:
@@ -146,18 +172,22 @@ def _numbered_copies(ids: list[str]) -> Array:
 
 def _candidates(ids: list[str], linked: Array) -> Iterator[tuple[str, str, Array]]:
     """The patterns that fit the ids, and keep every known pair together."""
-    copies, patterns = _numbered_copies(ids), list(PATTERNS)
+    copies = _numbered_copies(ids)
+    patterns = list(PATTERNS)
     if len(copies):
         fields = min(len(re.findall("[_-]", ids[row])) for row in copies[:, 0])
         patterns.insert(0, (f"^([^_-]*(?:[_-][^_-]*){{{fields}}})", "augmented copies"))
     pairs = np.vstack([linked, copies])
     for pattern, kind in patterns:
-        if not re.search(pattern, ids[0]):  # most fail at once
+        if not re.search(pattern, ids[0]):  # Trying one id first rules most patterns out cheaply.
             continue
         sources = pd.Series(matched(ids, pattern), dtype=object)
-        fits = sources.all() and 2 <= sources.nunique() <= len(ids) / 1.5
+        if not sources.all() or not 2 <= sources.nunique() <= len(ids) / 1.5:
+            continue
+        if sources.str.fullmatch(NO_SOURCE).all():
+            continue
         labels = sources.to_numpy()
-        if fits and not sources.str.fullmatch(NO_SOURCE).all() and np.equal(*labels[pairs].T).all():
+        if (labels[pairs[:, 0]] == labels[pairs[:, 1]]).all():
             yield pattern, kind, labels
 
 
@@ -187,10 +217,12 @@ def _by_table(data: Dataset, rows: Array, partition: Partition) -> Advice | None
     """Advice on a column of patients or videos, in the metadata or in a table beside the data."""
     for table, column, groups in group_columns(data):
         known = rows[groups[rows] != ""]
-        if not (cut := groups_cut(groups[known], partition.folds[known])):
+        cut = groups_cut(groups[known], partition.folds[known])
+        if not cut:
             continue
         option = f'--groups "{column}"'
-        option = option if table is None else f'--metadata "{table}" {option}'
+        if table is not None:
+            option = f'--metadata "{table}" {option}'
         if blank := int((groups == "").sum()):
             option += f", once the {blank:,} images that it lacks are filled in"
         return Advice(
@@ -204,23 +236,25 @@ def _by_table(data: Dataset, rows: Array, partition: Partition) -> Advice | None
 def _by_ids(
     data: Dataset, rows: Array, partition: Partition, account: Account, balance: Any
 ) -> Advice | None:
+    """Advice on the first pattern of ids that the labels or the photos support."""
     parts = partition.parts
     ids = [data.ids[row] for row in rows]
-    kinds = None
+    folder_advice = None
     vectors = None if account.look_alikes is None else account.look_alikes.vectors
-    # Other links hold whatever the pattern is.
+    # A pattern must keep the reported links together. The split enforces the other links itself.
     linked = [links.take(rows).edges() for links in account.only_reported]
     for pattern, kind, labels in _candidates(ids, np.vstack([np.zeros((0, 2), int), *linked])):
         names = pd.unique(labels)
-        is_telling = kind in ("augmented copies", "scans")
-        if not is_telling and _go_with_classes(data, rows, labels):
+        names_suffice = kind in ("augmented copies", "scans")
+        if not names_suffice and _predict_classes(data, rows, labels):
             if not _are_videos(data, rows, labels, account):
                 if pattern == FOLDER and "folder" not in as_list(balance):
-                    kinds = _balance_folders(names)
+                    folder_advice = _balance_folders(names)
                 continue
-        elif not is_telling and vectors is not None and not _look_alike(vectors, rows, labels):
+        elif not names_suffice and vectors is not None and not _look_alike(vectors, rows, labels):
             continue
-        if not (cut := groups_cut(labels, partition.folds[rows])):
+        cut = groups_cut(labels, partition.folds[rows])
+        if not cut:
             return None
         option = f'--group-pattern "{pattern}"'
         return Advice(
@@ -228,7 +262,7 @@ def _by_ids(
             f"which {len(cut):,} are cut across folds. {WHY} "
             + _remedy(ids, labels, option, _cost(data, rows, labels, parts))
         )
-    return _frames_among_stills(data, rows, partition) or kinds
+    return _frames_among_stills(data, rows, partition) or folder_advice
 
 
 def ungrouped_advice(
@@ -236,9 +270,10 @@ def ungrouped_advice(
 ) -> Advice | None:
     """A warning for a split without groups, if a table or the ids seem to name some."""
     parts = partition.parts
-    is_named = any(isinstance(parts.names[k], str) for k in parts.folds)
-    is_buffered = bool(partition.buffer) and not account.links  # made with options that we lack
-    if account.is_settled or is_named or is_buffered or SOURCE_GROUPS in account.left_out:
+    folds_are_groups = any(isinstance(parts.names[k], str) for k in parts.folds)
+    # A buffer that no link explains shows that the split was made with a sequence or blocks.
+    is_buffered = bool(partition.buffer) and not account.links
+    if account.is_settled or folds_are_groups or is_buffered or SOURCE_GROUPS in account.left_out:
         return None
     order = id_order(data.ids)
     rows = order[partition.folds[order] != NOWHERE]

@@ -1,4 +1,4 @@
-"""Drawing up the account, from the source and the options."""
+"""Build the `Account` of what belongs together, from the source and the options."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,11 +16,11 @@ from wdes_research.leakage import maps
 from wdes_research.leakage.account import GROUND, LABELS, NAMES, NEIGHBOURS, SOURCE_GROUPS, Account
 from wdes_research.leakage.copies import has_roboflow_names, identical_labels, look_alike_links
 from wdes_research.leakage.groups import declines_groups, find_groups, joined, source_groups
-from wdes_research.leakage.lookalikes.finder import find, no_photos
+from wdes_research.leakage.lookalikes.finder import LookAlikes, find, no_photos
 from wdes_research.leakage.sequences import default_stretch, find_sequences, stretches
 
 MODES = ("group", "warn", "off")
-FRAMES = 1  # the buffer of a sequence, unless one is given
+DEFAULT_BUFFER = 1  # in images of a sequence
 Options = Mapping[str, Any]
 
 
@@ -30,10 +30,11 @@ def _adding(account: Account, **items: Any) -> Account:
     return replace(account, **longer)
 
 
-def _check_enough(account: Account, parts: Parts, data: Dataset) -> None:
+def _check_enough_groups(account: Account, parts: Parts, data: Dataset) -> None:
     if account.groups is None or SOURCE_GROUPS not in account.looked_at:
         return
-    if (count := len(set(account.groups))) >= len(parts.names):
+    count = len(set(account.groups))
+    if count >= len(parts.names):
         return
     raise WdesError(
         f"{data.name} has {count:,} group{'s' if count > 1 else ''} of its own, too few for "
@@ -57,7 +58,9 @@ def _with_groups(data: Dataset, options: Options, parts: Parts | None, uses_all:
     account = Account(declared, is_declared=declared is not None, is_settled=declined)
     if declared is not None:
         account = replace(account, is_settled=True, looked_at=("the groups",))
-    source = None if declined or options.get("sequence") is not None else source_groups(data)
+    if declined or options.get("sequence") is not None:
+        return account
+    source = source_groups(data)
     if source is None:
         return account
     both = joined(declared, source)
@@ -66,11 +69,16 @@ def _with_groups(data: Dataset, options: Options, parts: Parts | None, uses_all:
     if declared is not None and count == len(set(declared)):
         return account
     is_too_few = parts is not None and count < len(parts.names)
-    is_overruled = groups is not None and (is_too_few or count == len(set(source)))
+    # If the declared groups only subdivide the source's own, joining the two would undo them.
+    is_subdivision = count == len(set(source))
+    is_overruled = groups is not None and (is_too_few or is_subdivision)
     if is_overruled or not uses_all:
-        return _adding(account, left_out=[SOURCE_GROUPS] if groups is None or uses_all else [])
+        if groups is None or uses_all:
+            return _adding(account, left_out=[SOURCE_GROUPS])
+        return account
     account = _adding(replace(account, is_settled=True), looked_at=[SOURCE_GROUPS])
-    if parts is None and declared is not None:  # the folds are fixed, so only a buffer can help
+    if parts is None and declared is not None:
+        # Each declared group is a fold, so only a buffer can keep a source's group on one side.
         return _adding(account, links=[Links(SOURCE_GROUPS, pd.factorize(source)[0])])
     return replace(account, groups=both)
 
@@ -78,7 +86,8 @@ def _with_groups(data: Dataset, options: Options, parts: Parts | None, uses_all:
 def _with_sequences(
     account: Account, data: Dataset, options: Options, parts: Parts | None
 ) -> Account:
-    stretch, buffer = options.get("stretch"), options.get("buffer")
+    stretch = options.get("stretch")
+    buffer = options.get("buffer")
     sequences = find_sequences(data, options.get("sequence"))
     if sequences is not None and stretch is None and account.groups is None and parts is not None:
         stretch = default_stretch(sequences, parts)
@@ -87,9 +96,14 @@ def _with_sequences(
         return account
     if buffer and options.get("block") is not None:
         raise WdesError("With both --sequence and --block a buffer has no one unit. Give one.")
-    length = FRAMES if buffer is None else int(buffer) if buffer % 1 == 0 else buffer
-    if length := min(whole_number("buffer (images in a sequence)", length, 0), len(data)):
+    if buffer is None:
+        buffer = DEFAULT_BUFFER
+    elif buffer % 1 == 0:
+        buffer = int(buffer)
+    length = min(whole_number("buffer (images in a sequence)", buffer, 0), len(data))
+    if length:
         sources = pd.factorize(sequences.sources, sort=True)[0]
+        # Sources are set two buffers apart, so that frames of two sources are never neighbours.
         points = np.column_stack([sources * 2.0 * length, sequences.places])
         account = replace(account, gap=Gap(NEIGHBOURS, points, length))
         account = _adding(account, looked_at=[f"neighbouring frames (within {length})"])
@@ -97,32 +111,47 @@ def _with_sequences(
 
 
 def _with_maps(account: Account, data: Dataset, options: Options, uses_all: bool) -> Account:
-    block, buffer = options.get("block"), options.get("buffer")
+    block = options.get("block")
+    buffer = options.get("buffer")
     if buffer and block is not None:
         gap = Gap(NEIGHBOURS, maps.points(data, options.get("coordinates"), buffer), float(buffer))
         account = _adding(replace(account, gap=gap), looked_at=["distances on the map"])
-    if buffer == 0 or (tiles := maps.tiles_of(data)) is None:
+    tiles = None if buffer == 0 else maps.tiles_of(data)
+    if tiles is None:
         return account
     if block is None and not uses_all:
         return _adding(account, left_out=["where its tiles overlap"])
     links = Links(GROUND, *maps.shared_ground(tiles))
+    account = _adding(account, links=[links] if links else [], looked_at=["the tiles' extents"])
     unplaced = [data.ids[row] for row in np.flatnonzero(~tiles.is_placed)]
-    doubt = (
+    if not unplaced:
+        return account
+    warning = (
         f"Where {len(unplaced):,} images lie on the others' map is unknown: {listing(unplaced, 3)}."
     )
-    return _adding(
-        account,
-        links=[links] if links else [],
-        looked_at=["the tiles' extents"],
-        unchecked=[doubt] if unplaced else [],
-        gaps=[f"{len(unplaced):,} images without a place on the map"] if unplaced else [],
-    )
+    in_brief = f"{len(unplaced):,} images without a place on the map"
+    return _adding(account, unchecked=[warning], unchecked_in_brief=[in_brief])
+
+
+def _with_compared_photos(account: Account, look_alikes: LookAlikes) -> Account:
+    account = replace(account, look_alikes=look_alikes)
+    if look_alikes.looked_at:
+        account = _adding(account, looked_at=[look_alikes.looked_at])
+    if names := look_alikes.without_photo:
+        warning = (
+            f"The photos of {len(names):,} images are missing, so copies of them go unseen "
+            f"({listing(names, 2)}). Supply them, or pass --duplicates off."
+        )
+        account = _adding(account, unchecked=[warning])
+    return account
 
 
 def _with_copies(
     account: Account, data: Dataset, options: Options, reading: ReadOptions, uses_all: bool
 ) -> Account:
-    mode, images, embeddings = map(options.get, ("duplicates", "images", "embeddings"))
+    mode = options.get("duplicates")
+    images = options.get("images")
+    embeddings = options.get("embeddings")
     refuse_unknown("choice for duplicates:", [] if mode is None else [mode], MODES)
     is_given = images is not None or embeddings is not None
     if mode == "off" and is_given:
@@ -137,30 +166,26 @@ def _with_copies(
         return account
     if mode is None and not is_given and not uses_all:
         has_photos = data.origin.layout is not None and data.origin.layout.has_photos
-        return _adding(
-            account, left_out=["look-alikes"] if has_photos or has_roboflow_names(data) else []
-        )
-    look_alikes, looked_at, unchecked = find(data, images, embeddings, reading), [], []
+        if has_photos or has_roboflow_names(data):
+            return _adding(account, left_out=["look-alikes"])
+        return account
+    look_alikes = find(data, images, embeddings, reading)
     if look_alikes is None and mode == "group" and not has_roboflow_names(data):
         raise no_photos(data)
     if look_alikes is not None:
-        looked_at += [look_alikes.looked_at] if look_alikes.looked_at else []
-        if names := look_alikes.without_photo:
-            unchecked.append(
-                f"The photos of {len(names):,} images are missing, so copies of them go unseen "
-                f"({listing(names, 2)}). Supply them, or pass --duplicates off."
-            )
-    looked_at += [NAMES] if has_roboflow_names(data) else []
+        account = _with_compared_photos(account, look_alikes)
+    if has_roboflow_names(data):
+        account = _adding(account, looked_at=[NAMES])
     identical = identical_labels(data, photos_compared=look_alikes is not None)
-    looked_at += [LABELS] if identical.links is not None else []
+    if identical.links is not None:
+        account = _adding(account, looked_at=[LABELS])
+    if identical.unchecked:
+        in_brief = "label files that can no longer be read"
+        account = _adding(account, unchecked=identical.unchecked, unchecked_in_brief=[in_brief])
     copies = [links for links in (look_alike_links(data, look_alikes), identical.links) if links]
-    return _adding(
-        replace(account, look_alikes=look_alikes),
-        **{"only_reported" if mode == "warn" else "links": copies},
-        looked_at=looked_at,
-        unchecked=unchecked + identical.unchecked,
-        gaps=["label files that can no longer be read"] if identical.unchecked else [],
-    )
+    if mode == "warn":
+        return _adding(account, only_reported=copies)
+    return _adding(account, links=copies)
 
 
 def gather(
@@ -172,21 +197,22 @@ def gather(
     uses_all: bool,
     must_fill: bool = True,
 ) -> Account:
-    """What belongs together: all that is known, or without `uses_all` only what is declared.
+    """Find what belongs together.
 
+    With `uses_all`, all evidence counts. Without it, only what the options declare does.
     `parts` is None where each group is a fold. With `must_fill`, too few groups are an error.
     """
     buffer = options.get("buffer")
-    is_placed = options.get("sequence") is not None or options.get("block") is not None
-    is_declared = is_placed or options.get("group_pattern") is not None
+    has_positions = options.get("sequence") is not None or options.get("block") is not None
+    is_declared = has_positions or options.get("group_pattern") is not None
     if uses_all and parts is not None and not is_declared and options.get("groups") is None:
         options = {**options, "sequence": data.origin.sequence}
-        is_placed = data.origin.sequence is not None
-    if buffer is not None and number("buffer", buffer, 0, 1e15) and not is_placed:
+        has_positions = data.origin.sequence is not None
+    if buffer is not None and number("buffer", buffer, 0, 1e15) and not has_positions:
         raise WdesError("A buffer needs to know where images lie. Add --sequence or --block.")
     account = _with_groups(data, options, parts, uses_all)
     if must_fill and parts is not None:
-        _check_enough(account, parts, data)
+        _check_enough_groups(account, parts, data)
     account = replace(
         account, has_buffer=buffer != 0, is_declared=is_declared or account.is_declared
     )
@@ -199,6 +225,6 @@ def gather_for_split(
     data: Dataset, options: Mapping[str, Any], parts: Parts, reading: ReadOptions
 ) -> Account:
     """All that belongs together, for judging a split that is already made."""
-    is_by_group = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
-    sized = None if is_by_group else parts
-    return gather(data, options, sized, reading, uses_all=True, must_fill=False)
+    folds_are_groups = bool(parts.folds) and isinstance(parts.names[parts.folds[0]], str)
+    sized_parts = None if folds_are_groups else parts
+    return gather(data, options, sized_parts, reading, uses_all=True, must_fill=False)

@@ -1,4 +1,4 @@
-"""A split that is to be audited, set against the dataset. It may be faulty in any way."""
+"""Read a split that is to be audited, and match it to the dataset. It may be faulty in any way."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -16,17 +16,18 @@ from wdes_research.errors import WdesError, listing
 from wdes_research.leakage.separation import BY_GROUP
 
 
-class Placed(NamedTuple):
-    """An image that is listed twice counts for its first part."""
+class AuditedSplit(NamedTuple):
+    """A split as it was listed. An image that is listed twice counts for its first part."""
 
     partition: Partition
     assignment: pd.Series  # by row, the name of each listed image's part
-    samples: list[Array]  # each part's rows, if numbered folds share images; and else none
+    samples: list[Array]  # each part's rows if numbered folds share images, and else empty
     repeated: Array  # the rows in several parts
-    strangers: list[str]  # the names that match no image
+    unknown: list[str]  # the listed names that match no image
 
 
 def _listed(data: Dataset, split: Any) -> pd.DataFrame:
+    """The split's lines that name a part. Without a split, the source's own is taken."""
     layout = data.origin.layout
     if split is None and layout:
         split = layout.lists
@@ -47,13 +48,17 @@ def _listed(data: Dataset, split: Any) -> pd.DataFrame:
 
 def _parts(sizes: pd.Series, named: set[str], options: Mapping[str, Any]) -> Parts:
     """The sizes to judge by: those asked for, else equal folds and named parts as they are."""
-    folds, ratios, test = map(options.get, ("folds", "ratios", "test"))
+    folds = options.get("folds")
+    ratios = options.get("ratios")
+    test = options.get("test")
     if isinstance(folds, str) and folds == BY_GROUP:
         return Parts.found(sizes.to_dict(), set(sizes.index))
     if folds is None and ratios is None and test is None:
         return Parts.found(sizes.to_dict(), named)
-    numbered = sum(name.isdigit() for name in sizes.index)
-    asked = Parts.asked(sizes.sum(), folds or (numbered if test else None), ratios, test)
+    fold_count = folds or None
+    if fold_count is None and test:
+        fold_count = sum(name.isdigit() for name in sizes.index)
+    asked = Parts.asked(sizes.sum(), fold_count, ratios, test)
     if set(map(str, asked.names)) == set(sizes.index):
         return asked
     if ratios is None and test is None and len(sizes) == folds:
@@ -73,11 +78,11 @@ def _overlapping(listed: pd.DataFrame) -> dict[str, Array]:
     return {str(name): lines["row"].to_numpy() for name, lines in judged.groupby("fold")}
 
 
-def place(data: Dataset, split: Any, options: Mapping[str, Any]) -> Placed:
+def read_audited_split(data: Dataset, split: Any, options: Mapping[str, Any]) -> AuditedSplit:
     """Read any split, or else the source's own."""
     listed = _listed(data, split)
     listed["row"] = find_rows(data, listed["id"])
-    strangers = unmatched(data, listed["id"].tolist(), listed["row"], "split")
+    unknown = unmatched(data, listed["id"].tolist(), listed["row"], "split")
     listed = listed[listed["row"] >= 0].drop_duplicates(["row", "fold"])
     firsts = listed.drop_duplicates("row")
     assignment = firsts.set_index("row")["fold"].sort_index()
@@ -86,20 +91,19 @@ def place(data: Dataset, split: Any, options: Mapping[str, Any]) -> Placed:
         cause = "lists the same images in all its parts" if twice else "has fewer than two parts"
         raise WdesError(f"The split {cause}, so nothing is held out. Make one with wdes split.")
     samples = _overlapping(listed)
-    sizes = (
-        pd.Series({k: len(rows) for k, rows in samples.items()})
-        if samples
-        else assignment.value_counts()
-    )
+    if samples:
+        sizes = pd.Series({name: len(rows) for name, rows in samples.items()})
+    else:
+        sizes = assignment.value_counts()
     parts = _parts(sizes, named_folds(listed), options)
     names = list(map(str, parts.names))
     folds = np.full(len(data), NOWHERE)
     folds[assignment.index] = pd.Index(names, dtype=object).get_indexer(assignment)
-    named = dict(zip(names, parts.names, strict=True))
-    return Placed(
-        with_records(Partition(parts, folds), firsts, firsts["row"].to_numpy(), data),
-        pd.Series([named.get(name, name) for name in assignment], assignment.index),
-        [samples[name] for name in names] if samples else [],
-        listed.loc[listed["row"].duplicated(), "row"].unique(),
-        strangers,
+    by_text = dict(zip(names, parts.names, strict=True))  # a numbered fold's name is an int
+    return AuditedSplit(
+        partition=with_records(Partition(parts, folds), firsts, firsts["row"].to_numpy(), data),
+        assignment=pd.Series([by_text.get(name, name) for name in assignment], assignment.index),
+        samples=[samples[name] for name in names] if samples else [],
+        repeated=listed.loc[listed["row"].duplicated(), "row"].unique(),
+        unknown=unknown,
     )

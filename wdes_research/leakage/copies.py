@@ -17,7 +17,8 @@ from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.finder import LookAlikes
 
 ROBOFLOW = re.compile(r"([^/]+)\.rf\.[^/]+$")
-TEMPLATE = 20  # unlike photos that share one label file; more show that it is a template
+# A label file that more different photos share is a template, and no sign of copies.
+MOST_SHARING = 20
 
 
 def has_roboflow_names(data: Dataset) -> bool:
@@ -25,19 +26,30 @@ def has_roboflow_names(data: Dataset) -> bool:
     return any(".rf." in name and ROBOFLOW.search(name) for name in data.ids)
 
 
+def _roboflow_original(name: str) -> str:
+    """What all of Roboflow's copies of one image have in common. Other ids stay as they are."""
+    match = ROBOFLOW.search(name)
+    return match[1] + ".rf." if match else name
+
+
 def look_alike_links(data: Dataset, look_alikes: LookAlikes | None) -> Links | None:
-    """What the photos show, and what Roboflow's names say. It is None if neither is there."""
-    links = None if look_alikes is None else Links(LOOK_ALIKES, look_alikes.linked.sets)
-    pairs = np.zeros((0, 2), int) if look_alikes is None else look_alikes.linked.pairs
+    """The links that the photos and Roboflow's names give, or None if there are neither."""
+    links = None
+    pairs = np.zeros((0, 2), int)
+    if look_alikes is not None:
+        links = Links(LOOK_ALIKES, look_alikes.linked.sets)
+        pairs = look_alikes.linked.pairs
     if has_roboflow_names(data):
-        originals = [m[1] + ".rf." if (m := ROBOFLOW.search(name)) else name for name in data.ids]
-        named = Links(LOOK_ALIKES, pd.factorize(np.array(originals, object))[0])
-        edges = [named.edges()] if links is None else [named.edges(), links.edges()]
+        originals = [_roboflow_original(name) for name in data.ids]
+        by_name = Links(LOOK_ALIKES, pd.factorize(np.array(originals, object))[0])
+        edges = [by_name.edges()]
+        if links is not None:
+            edges.append(links.edges())
         links = Links(LOOK_ALIKES, components(len(data), edges))
     if links is None:
         return None
-    between = np.unique(links.sets[pairs], axis=0)
-    return Links(LOOK_ALIKES, links.sets, between[between[:, 0] != between[:, 1]])
+    set_pairs = np.unique(links.sets[pairs], axis=0)
+    return Links(LOOK_ALIKES, links.sets, set_pairs[set_pairs[:, 0] != set_pairs[:, 1]])
 
 
 class Identical(NamedTuple):
@@ -52,27 +64,46 @@ def _checksum(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
+def _rows_with_equal_counts(data: Dataset, is_per_class: bool) -> list[int]:
+    """The images whose label files may be copies, which are the only ones worth reading.
+
+    Masks that hold a single label are left out, since unrelated images often share those.
+    """
+    if is_per_class:  # this format has no background label
+        is_distinctive = data.counts.any(axis=1)
+    else:
+        void = np.zeros(len(data), int) if data.void is None else data.void
+        is_distinctive = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
+    by_counts = defaultdict(list)
+    for row in np.flatnonzero(is_distinctive).tolist():
+        by_counts[data.counts[row].tobytes()].append(row)
+    return [row for rows in by_counts.values() if len(rows) > 1 for row in rows]
+
+
 def identical_labels(data: Dataset, photos_compared: bool) -> Identical:
-    """Only files with equal counts are read. Masks of one label, and templates, say nothing."""
+    """Link the images whose label files have the same bytes, unless very many share them."""
     layout = data.origin.layout
     if layout is None or not any(item.labels for item in layout.items):
         return Identical(None, [])
-    void = np.zeros(len(data), int) if data.void is None else data.void
-    is_telling = np.count_nonzero(data.counts, axis=1) + (void > 0) > 1
-    if layout.format == "per-class":  # it has no background
-        is_telling = data.counts.any(axis=1)
-    by_counts, by_content, gone = defaultdict(list), defaultdict(list), []
-    for row in np.flatnonzero(is_telling).tolist():
-        by_counts[data.counts[row].tobytes()].append(row)
-    for row in (row for rows in by_counts.values() if len(rows) > 1 for row in rows):
+    by_content = defaultdict(list)
+    unreadable = []
+    for row in _rows_with_equal_counts(data, layout.format == "per-class"):
         try:
             if labels := layout.items[row].labels:
                 by_content[b"".join(map(_checksum, labels))].append(row)
         except OSError:
-            gone.append(data.ids[row])
-    sets, most = np.arange(len(data)), max(2, len(data) // 2)
+            unreadable.append(data.ids[row])
+    most = max(2, len(data) // 2)
+    if photos_compared:
+        most = min(most, MOST_SHARING)
+    sets = np.arange(len(data))
     for rows in by_content.values():
-        if len(rows) <= (min(most, TEMPLATE) if photos_compared else most):
+        if len(rows) <= most:
             sets[rows] = rows[0]
-    doubt = f"The label files of {listing(gone, 3)} can no longer be read. Load the dataset again."
-    return Identical(Links(IDENTICAL, sets), [doubt] if gone else [])
+    unchecked = []
+    if unreadable:
+        names = listing(unreadable, 3)
+        unchecked.append(
+            f"The label files of {names} can no longer be read. Load the dataset again."
+        )
+    return Identical(Links(IDENTICAL, sets), unchecked)

@@ -23,7 +23,8 @@ GROUP_COLUMN = re.compile(
     r"(_?(id|uid|no|nr|num|number|name|code))?|pid"
 )
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
-MOST_TABLES, MOST_BYTES = 20, 5e7
+MOST_TABLES = 20
+MOST_BYTES = 5e7
 
 
 def _named_like_groups(table: pd.DataFrame) -> list[str]:
@@ -46,14 +47,15 @@ def _tables(data: Dataset) -> Iterator[Path]:
 
 
 def _columns_of(path: Path, data: Dataset) -> list[tuple[str, Array]]:
-    """A table's columns of groups, by image, if its rows are matched as `--metadata` would."""
+    """A table's columns of groups, each with a cell per image. Rows match as with `--metadata`."""
     if path.stat().st_size > MOST_BYTES:
         return []
     table = read_table(path)
     if not _named_like_groups(table):
         return []
     key = id_column(table, data)
-    if not (names := [name for name in _named_like_groups(table) if name != key]):
+    names = [name for name in _named_like_groups(table) if name != key]
+    if not names:
         return []
     rows = np.array(find_rows(data, as_text(table[key])), int)
     columns = []
@@ -65,7 +67,10 @@ def _columns_of(path: Path, data: Dataset) -> list[tuple[str, Array]]:
 
 
 def group_columns(data: Dataset) -> Iterator[tuple[str | None, str, Array]]:
-    """Each such column's table (None for the metadata), its name, and each image's cell."""
+    """Yield each column that looks like groups, as (table, column name, each image's cell).
+
+    The table is None for the dataset's own metadata.
+    """
     for name in _named_like_groups(data.metadata):
         yield None, name, np.array(as_text(data.metadata[name]), object)
     archive = data.origin.layout and data.origin.layout.archive

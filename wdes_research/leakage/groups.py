@@ -23,6 +23,7 @@ from wdes_research.leakage.pins import LINKED
 
 
 def _given(data: Dataset, groups: Any) -> list[str]:
+    """Each image's group as text, from a column name, a mapping by id, or an array."""
     if isinstance(groups, str):
         return as_text(column_of(data, groups))
     if isinstance(groups, Mapping):
@@ -73,13 +74,14 @@ def find_groups(
         labels = unified(_given(data, groups), "groups")
     else:
         return None
-    if lost := [name for name, label in zip(data.ids, labels, strict=True) if not label]:
+    ungrouped = [name for name, label in zip(data.ids, labels, strict=True) if not label]
+    if ungrouped:
         if pattern is not None:
             raise WdesError(
-                f"The group pattern '{pattern}' does not match {listing(lost)}. Widen it to "
+                f"The group pattern '{pattern}' does not match {listing(ungrouped)}. Widen it to "
                 "match every id."
             )
-        raise WdesError(f"There is no group for {listing(lost)}. Give every image a group.")
+        raise WdesError(f"There is no group for {listing(ungrouped)}. Give every image a group.")
     return np.array(labels, dtype=object)
 
 
@@ -115,11 +117,16 @@ def components(size: int, edges: list[Array]) -> Array:
 
 
 def joined(first: Array | None, second: Array | None) -> Array | None:
-    """The groups that keep both groupings whole, each named after its first member by name."""
+    """The finest groups that keep both groupings whole.
+
+    Each takes the first name, in sorted order, among its groups of `first`.
+    """
     if first is None or second is None:
         return second if first is None else first
-    (ours, names), theirs = pd.factorize(first, sort=True), pd.factorize(second)[0]
-    edges = np.column_stack([ours, len(names) + theirs])
-    sets = components(len(names) + theirs.max() + 1, [edges])[: len(names)]
+    first_codes, names = pd.factorize(first, sort=True)
+    second_codes = pd.factorize(second)[0]
+    # Each group of either grouping is a node, and each image joins its two groups.
+    edges = np.column_stack([first_codes, len(names) + second_codes])
+    sets = components(len(names) + second_codes.max() + 1, [edges])[: len(names)]
     _, leaders, inverse = np.unique(sets, return_index=True, return_inverse=True)
-    return np.asarray(names, dtype=object)[leaders[inverse]][ours]
+    return np.asarray(names, dtype=object)[leaders[inverse]][first_codes]

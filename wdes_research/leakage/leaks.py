@@ -1,4 +1,4 @@
-"""Holding a split to the account's promise, in every round."""
+"""Find the leaks of a split, in every round, and say in a sentence what was found."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,7 +19,7 @@ NOT_LOOKED_FOR = "Leakage was not looked for"
 
 
 class Leak(NamedTuple):
-    """What one kind of tie lets through."""
+    """The images that one kind of tie connects across the two sides of a round."""
 
     reason: str
     exposed: Array  # the held-out rows that are tied to a training image
@@ -33,60 +33,80 @@ def _union(arrays: list[Array]) -> Array:
 
 
 def _levels(partition: Partition) -> list[Partition]:
+    """The split itself, and the inner split of each fold."""
     return [partition, *partition.inner.values()]
 
 
-def _is_long(chains: Array, partition: Partition) -> Array:
-    """Whether each image's chain is more than the smallest part can hold."""
+def _is_in_long_chain(chains: Array, partition: Partition) -> Array:
+    """Whether each image's chain is larger than the smallest part."""
     is_placed = partition.folds != NOWHERE
     parts = np.bincount(partition.folds[is_placed], minlength=len(partition.parts.names))
     smallest = min(parts.min(), min(partition.parts.ratios) * is_placed.sum())
     return np.bincount(chains, is_placed)[chains] > smallest
 
 
-def _leak(tie: Links | Gap, partition: Partition, chains: Array | None, has_buffer: bool) -> Leak:
-    """`chains` is given for links that a split may have to cut."""
-    size, exposed, training, parted = len(partition.folds), [], [], []
+def _leak(
+    tie: Links | Gap, partition: Partition, chains: Array | None = None, has_buffer: bool = True
+) -> Leak:
+    """Find what one tie connects across the sides of any round. The result may be empty.
+
+    `chains` is given for links. A chain that is too long for a part has to be cut. That is no
+    leak if the user has turned the buffer off.
+    """
+    size = len(partition.folds)
+    exposed = []
+    training = []
+    across_held_out = []
     for level in _levels(partition):
-        is_long = np.zeros(size, bool) if chains is None else _is_long(chains, level)
-        counts = ~is_long | has_buffer
+        is_long = np.zeros(size, bool) if chains is None else _is_in_long_chain(chains, level)
+        can_leak = ~is_long | has_buffer
         is_never_trained = np.isin(level.folds, np.flatnonzero(~level.parts.trains))
         for part, train, held in level.contrasts():
             if not len(train) or not len(held):
                 continue
             is_near = tie.near(held)
-            exposed.append(held[(tie.near(train) & counts)[held]])
-            training.append(train[(is_near & counts)[train]])
-            if not level.parts.trains[part]:  # validation against test, which no buffer parts
+            exposed.append(held[(tie.near(train) & can_leak)[held]])
+            training.append(train[(is_near & can_leak)[train]])
+            if not level.parts.trains[part]:
+                # No buffer lies between validation and test, so a long chain may span them.
                 is_other = is_never_trained & (level.folds != part)
-                parted.append(np.flatnonzero(is_near & is_other & ~is_long))
+                across_held_out.append(np.flatnonzero(is_near & is_other & ~is_long))
     members = []
     if isinstance(tie, Links):
         sets = components(size, [tie.edges()])
-        is_leaking = np.isin(sets, sets[_union([*parted, *exposed])])
+        is_leaking = np.isin(sets, sets[_union([*across_held_out, *exposed])])
         rows = np.flatnonzero(is_leaking & (partition.folds != NOWHERE))
         members = [rows[places] for places in pd.Series(rows).groupby(sets[rows]).indices.values()]
     return Leak(tie.reason, _union(exposed), _union(training), members)
 
 
+def _leak_of_recorded(groups: Array, partition: Partition) -> Leak:
+    """Check the groups that the split itself records."""
+    recorded = pd.factorize(groups)[0]
+    outer = _leak(Links(RECORDED, recorded), replace(partition, inner={}))
+    if outer.sets:
+        return outer
+    # Inner folds are smaller, and may have to cut a chain of links that the outer ones hold.
+    # So within them, each image of such a chain counts as a group of its own.
+    is_linked = np.array([name.startswith(LINKED) for name in groups])
+    named = pd.factorize(np.where(is_linked, -1 - np.arange(len(groups)), recorded))[0]
+    return _leak(Links(RECORDED, named), partition)
+
+
 def leaks_of(account: Account, partition: Partition) -> list[Leak]:
     """Every kind of leak that a split has. Its own record of groups is checked too."""
-    leaks, size = [], len(partition.folds)
+    leaks = []
     if account.groups is not None:
-        leaks.append(_leak(Links(GROUPS, pd.factorize(account.groups)[0]), partition, None, True))
+        leaks.append(_leak(Links(GROUPS, pd.factorize(account.groups)[0]), partition))
     if partition.groups is not None:
-        # Inner folds are smaller, and may have to cut a chain of links that the outer ones hold.
-        recorded = pd.factorize(partition.groups)[0]
-        is_linked = np.array([name.startswith(LINKED) for name in partition.groups])
-        named = pd.factorize(np.where(is_linked, -1 - np.arange(size), recorded))[0]
-        outer = _leak(Links(RECORDED, recorded), replace(partition, inner={}), None, True)
-        leaks.append(outer if outer.sets else _leak(Links(RECORDED, named), partition, None, True))
-    chains = account.chains(size) if account.links else None
-    leaks += [_leak(links, partition, chains, account.has_buffer) for links in account.links]
+        leaks.append(_leak_of_recorded(partition.groups, partition))
+    if account.links:
+        chains = account.chains(len(partition.folds))
+        leaks += [_leak(links, partition, chains, account.has_buffer) for links in account.links]
     if account.gap is not None:
-        leaks.append(_leak(account.gap, partition, None, True))
+        leaks.append(_leak(account.gap, partition))
     for links in account.only_reported:
-        leaks.append(_leak(links, partition, None, True)._replace(is_failure=False))
+        leaks.append(_leak(links, partition)._replace(is_failure=False))
     return [leak for leak in leaks if leak.sets or len(leak.exposed)]
 
 
@@ -96,29 +116,31 @@ def exposed_share(leaks: list[Leak], partition: Partition) -> float:
     return len(_union([leak.exposed for leak in leaks])) / max(1, len(held))
 
 
-def _and(items: list[str]) -> str:
+def _listed_with_and(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def _gaps(account: Account) -> list[str]:
+def _not_checked(account: Account) -> list[str]:
     """The ways to leak that were not looked at."""
-    gaps = []
+    phrases = []
     if account.look_alikes is None:
-        gaps.append("copies of photos, as no photos were compared")
+        phrases.append("copies of photos, as no photos were compared")
     else:
-        gaps += account.look_alikes.gaps
-    gaps += account.gaps
+        phrases += account.look_alikes.unchecked_in_brief
+    phrases += account.unchecked_in_brief
     if not account.has_buffer:
-        gaps.append("neighbouring frames and tiles, as there is no buffer")
+        phrases.append("neighbouring frames and tiles, as there is no buffer")
     left_out = [what for what in account.left_out if what != LOOK_ALIKES]
-    return gaps + left_out
+    return phrases + left_out
 
 
 def leakage_sentence(account: Account, leaks: list[Leak], partition: Partition) -> str:
     """Whether the split leaks. It says first what was not looked at, and claims no more."""
     if leaks:
-        reasons = [GROUPS if r in (RECORDED, SOURCE_GROUPS) else r for r, *_ in leaks]
-        through, share = _and(list(dict.fromkeys(reasons))), exposed_share(leaks, partition)
+        groups = (RECORDED, SOURCE_GROUPS)
+        reasons = [GROUPS if leak.reason in groups else leak.reason for leak in leaks]
+        through = _listed_with_and(list(dict.fromkeys(reasons)))
+        share = exposed_share(leaks, partition)
         if not share:
             return f"{LEAKS}: {through} lie in more than one part."
         return (
@@ -130,9 +152,11 @@ def leakage_sentence(account: Account, leaks: list[Leak], partition: Partition) 
         looked_at.append(RECORDED)
     if not looked_at:
         return f"{NOT_LOOKED_FOR}: nothing says which images belong together."
-    found = f"No leak was found among {_and(looked_at)}."
-    gaps = _gaps(account)
-    return f"{NOT_CHECKED}: {'; '.join(gaps)}. {found}" if gaps else found
+    found = f"No leak was found among {_listed_with_and(looked_at)}."
+    not_checked = _not_checked(account)
+    if not_checked:
+        return f"{NOT_CHECKED}: {'; '.join(not_checked)}. {found}"
+    return found
 
 
 def kept_together(account: Account) -> str | None:
@@ -141,6 +165,7 @@ def kept_together(account: Account) -> str | None:
     for links in account.links:
         sizes = np.bincount(components(len(links.sets), [links.edges()]))
         sets = int((sizes > 1).sum())
-        noun, images = "sets" if sets > 1 else "set", sizes[sizes > 1].sum()
+        noun = "sets" if sets > 1 else "set"
+        images = sizes[sizes > 1].sum()
         counts.append(f"{sets:,} {noun} of {links.reason} ({images:,} images)")
-    return f"Found {_and(counts)}." if counts else None
+    return f"Found {_listed_with_and(counts)}." if counts else None

@@ -22,27 +22,33 @@ BOUNDS = (
     ("minx", "miny", "maxx", "maxy"),
     ("left", "bottom", "right", "top"),
 )
-DEGREES, GEOCENTRIC = "4326", "4978"  # EPSG's codes
+# EPSG codes: longitude and latitude, and metres from the centre of the Earth.
+DEGREES = "4326"
+GEOCENTRIC = "4978"
 UNNAMED = ("", "32767")  # GeoTIFF's code for a system of the file's own
 
 
 class Tiles(NamedTuple):
-    """By image, its left, bottom, right and top, or NaN; and its reference system."""
+    """Where each image lies on a map."""
 
-    bounds: Array
-    systems: Array
+    bounds: Array  # left, bottom, right and top; NaN where they are unknown
+    systems: Array  # the reference system
 
     @property
     def is_placed(self) -> Array:
-        """Whether each tile can be set against the others."""
+        """Whether each tile's place can be compared with the others'."""
         is_known = np.isfinite(self.bounds).all(axis=1)
-        is_alone = len(set(self.systems[is_known])) == 1
-        return is_known & (is_alone | ~np.isin(self.systems, UNNAMED))
+        has_one_system = len(set(self.systems[is_known])) == 1
+        return is_known & (has_one_system | ~np.isin(self.systems, UNNAMED))
 
 
-def _usual(data: Dataset, choices: tuple[tuple[str, ...], ...]) -> list[Any]:
-    columns = ([find_column(data.metadata, name) for name in names] for names in choices)
-    return next((names for names in columns if None not in names), [])
+def _usual_columns(data: Dataset, choices: tuple[tuple[str, ...], ...]) -> list[Any]:
+    """The first of these sets of columns that the metadata has in full."""
+    for names in choices:
+        columns = [find_column(data.metadata, name) for name in names]
+        if None not in columns:
+            return columns
+    return []
 
 
 def _numbers(data: Dataset, names: list[Any]) -> Array:
@@ -60,7 +66,7 @@ def _systems(data: Dataset, default: str = "") -> Array:
 
 
 def _transformed(places: Array, source: str, target: str) -> Array:
-    """Places in another reference system; infinite where it does not reach."""
+    """Convert places to another reference system. Those outside its area become infinite."""
     pyproj = require("pyproj", "maps", "A map in degrees or in several reference systems")
     try:
         names = [f"EPSG:{name}" if name.isdecimal() else name for name in (source, target)]
@@ -74,8 +80,8 @@ def _transformed(places: Array, source: str, target: str) -> Array:
     return np.column_stack(transformer.transform(*places.T, *heights))
 
 
-def _of_photo(item: Item) -> tuple[list[float], str]:
-    """Where a GeoTIFF photo lies. The finder names one that cannot be read."""
+def _extent_of_photo(item: Item) -> tuple[list[float], str]:
+    """Where a GeoTIFF photo lies. An unreadable one is reported later, when photos are compared."""
     if item.images and item.images[0].suffix.lower() in (".tif", ".tiff"):
         import tifffile
 
@@ -88,49 +94,66 @@ def _of_photo(item: Item) -> tuple[list[float], str]:
 
 def tiles_of(data: Dataset) -> Tiles | None:
     """The extents that the labels, the photos or the metadata give, if any do."""
-    items, systems = data.origin.layout.items if data.origin.layout else (), _systems(data)
+    items = data.origin.layout.items if data.origin.layout else ()
+    systems = _systems(data)
     places = [
-        (item.extent, systems[n]) if item.extent else _of_photo(item)
-        for n, item in enumerate(items)
+        (item.extent, systems[row]) if item.extent else _extent_of_photo(item)
+        for row, item in enumerate(items)
     ]
     if any(extent for extent, _ in places):
         bounds = np.array([extent or [np.nan] * 4 for extent, _ in places])
         return Tiles(bounds, np.array([system for _, system in places], object))
-    if names := _usual(data, BOUNDS):
+    if names := _usual_columns(data, BOUNDS):
         corners = _numbers(data, names).reshape(-1, 2, 2)
         return Tiles(np.sort(corners, axis=1).reshape(-1, 4), systems)
     return None
 
 
+def _transformed_corners(corners: Array, source: str, target: str) -> Array:
+    return _transformed(corners.reshape(-1, 2), source, target).reshape(-1, 4, 2)
+
+
+def _overlapping_pairs(all_bounds: Array, rows: Array, codes: Array, systems: Array) -> Array:
+    """The pairs of `rows` whose tiles overlap. `codes` gives each row's place in `systems`."""
+    corners = all_bounds[rows][:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 4, 2)
+    if len(systems) > 1:
+        for code, system in enumerate(systems):
+            corners[codes == code] = _transformed_corners(corners[codes == code], system, DEGREES)
+    pairs = [np.zeros((0, 2), int)]
+    # Each system's tiles are compared with each other, and with the tiles of later systems.
+    for code, system in enumerate(systems):
+        own = rows[codes == code]
+        others = rows[codes >= code]
+        bounds = all_bounds.copy()
+        is_later = codes > code
+        if is_later.any():
+            converted = _transformed_corners(corners[is_later], DEGREES, system)
+            bounds[rows[is_later]] = np.hstack([converted.min(axis=1), converted.max(axis=1)])
+            others = others[np.isfinite(bounds[others]).all(axis=1)]
+        one, other = overlaps(bounds[own], bounds[others]).T
+        is_new = (own[one] < others[other]) | ~np.isin(others[other], own)
+        pairs.append(np.column_stack([own[one], others[other]])[is_new])
+    return np.vstack(pairs)
+
+
 def shared_ground(tiles: Tiles) -> tuple[Array, Array]:
-    """Each image's tile, which those of one extent share, and the pairs of tiles that overlap."""
-    rows, sets = np.flatnonzero(tiles.is_placed), np.arange(len(tiles.bounds))
+    """Each image's tile, and the pairs of tiles that overlap.
+
+    Images with the same extent are one tile, which has the row of the first of them.
+    """
+    rows = np.flatnonzero(tiles.is_placed)
     codes, systems = pd.factorize(tiles.systems[rows], sort=True)
     keys = np.column_stack([codes, tiles.bounds[rows]])
     _, firsts, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    sets[rows], codes, rows = rows[firsts][inverse.ravel()], codes[firsts], rows[firsts]
-    corners = tiles.bounds[rows][:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 4, 2)
-    for code, system in enumerate(systems if len(systems) > 1 else ()):
-        here = corners[codes == code].reshape(-1, 2)
-        corners[codes == code] = _transformed(here, system, DEGREES).reshape(-1, 4, 2)
-    pairs = [np.zeros((0, 2), int)]
-    for code, system in enumerate(systems):
-        ours, others, bounds = rows[codes == code], rows[codes >= code], tiles.bounds.copy()
-        if (codes > code).any():
-            seen = _transformed(corners[codes > code].reshape(-1, 2), DEGREES, system).reshape(
-                -1, 4, 2
-            )
-            bounds[rows[codes > code]] = np.hstack([seen.min(axis=1), seen.max(axis=1)])
-            others = others[np.isfinite(bounds[others]).all(axis=1)]
-        one, other = overlaps(bounds[ours], bounds[others]).T
-        is_new = (ours[one] < others[other]) | ~np.isin(others[other], ours)
-        pairs.append(np.column_stack([ours[one], others[other]])[is_new])
-    return sets, np.vstack(pairs)
+    sets = np.arange(len(tiles.bounds))
+    sets[rows] = rows[firsts][inverse.ravel()]
+    return sets, _overlapping_pairs(tiles.bounds, rows[firsts], codes[firsts], systems)
 
 
 def _centres(data: Dataset, coordinates: Any) -> tuple[Array, Array]:
     """Each image's place, and its reference system."""
-    if names := as_list(coordinates) or _usual(data, COORDINATES):
+    names = as_list(coordinates) or _usual_columns(data, COORDINATES)
+    if names:
         axes = [str(name).lower()[:3] for name in names]
         if sorted(axes) == ["lat", "lon"]:
             names = names[::-1] if axes[0] == "lat" else names
@@ -173,11 +196,15 @@ def _on_a_cylinder(places: Array) -> Array:
 
 
 def _needs_metres(places: Array, systems: Array, name: str, length: float) -> Array:
-    """The images in degrees, if a length is too large to be in degrees too."""
+    """Which images must be converted from degrees, because `length` is in metres.
+
+    The length is taken as degrees only if all images are in degrees and it is small enough.
+    """
     is_degrees = _in_degrees(places, systems)
     if is_degrees.all():
-        if length <= np.clip(np.ptp(places, axis=0).max(), 1, 45):
-            return ~is_degrees
+        most_degrees = np.clip(np.ptp(places, axis=0).max(), 1, 45)
+        if length <= most_degrees:
+            return np.zeros(len(places), bool)
         warn(
             f"The coordinates are degrees, which {length:g} cannot be, so the {name} is in metres. "
             "If you meant another unit, convert it."
@@ -202,12 +229,14 @@ def points(data: Dataset, coordinates: Any, buffer: float) -> Array:
 def blocks(data: Dataset, size: float, coordinates: Any) -> list[str]:
     """The name of each image's block. Degrees are first projected to their UTM zone, if need be."""
     places, systems = _centres(data, coordinates)
-    places, systems = places.copy(), systems.copy()
+    places = places.copy()
+    systems = systems.copy()
     rows = np.flatnonzero(_needs_metres(places, systems, "block", size))
     zones = 32601 + ((places[rows, 0] + 180) % 360 // 6).astype(int)
     for zone in np.unique(zones):
         here = rows[zones == zone]
-        places[here], systems[here] = _transformed(places[here], DEGREES, str(zone)), str(zone)
+        places[here] = _transformed(places[here], DEGREES, str(zone))
+        systems[here] = str(zone)
     if np.abs(places).max() > 1e15 * size:
         raise WdesError("A coordinate is too large for such blocks. Check it.")
     cells = np.floor(np.round(places / size, 9)).astype(np.int64).T.tolist()

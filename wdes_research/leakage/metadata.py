@@ -22,7 +22,9 @@ from wdes_research.errors import WdesError, listing, unknown, warn
 from wdes_research.problem.space import Covariates
 
 MOST_CATEGORIES = 200
-TRIED_ROWS, TRIED_COLUMNS = 100_000, 12
+# How much of a table is searched for its column of ids.
+TRIED_ROWS = 100_000
+TRIED_COLUMNS = 12
 BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A")
 
 
@@ -32,22 +34,23 @@ def _is_pandas(value: Any) -> bool:
 
 def _is_labelled(metadata: Any) -> bool:
     """Whether the rows have labels. Lists and arrays have none, and go by position."""
-    columns = metadata.values() if isinstance(metadata, Mapping) else ()
-    return _is_pandas(metadata) or any(
-        isinstance(column, pd.Series | Mapping) for column in columns
-    )
+    if isinstance(metadata, Mapping):
+        return any(isinstance(column, pd.Series | Mapping) for column in metadata.values())
+    return _is_pandas(metadata)
 
 
 def _rows_of_groups(names: list[str], groups: list[str], source: object) -> list[int] | None:
     """Each image's row, if the table has a row for each group, as a sheet of patients has."""
-    listed, wanted = pd.Index(names), set(groups)
+    listed = pd.Index(names)
+    wanted = set(groups)
     if wanted.isdisjoint(names):
         return None
     if absent := sorted(wanted.difference(names)):
         raise WdesError(f"{source} has no row for the group {listing(absent)}. Add one for each.")
     if twice := sorted(wanted.intersection(listed[listed.duplicated()])):
         raise WdesError(f"{source} has several rows for {listing(twice)}. Keep one row per group.")
-    return list(map({name: row for row, name in enumerate(names)}.__getitem__, groups))
+    row_of = {name: row for row, name in enumerate(names)}
+    return [row_of[group] for group in groups]
 
 
 def _rows_of_images(rows: pd.Series, names: list[str], data: Dataset, source: object) -> list[int]:
@@ -58,8 +61,11 @@ def _rows_of_images(rows: pd.Series, names: list[str], data: Dataset, source: ob
     if len(rows) < len(data):
         absent = [data.ids[row] for row in np.setdiff1d(np.arange(len(data)), rows)]
         remedy = f"Add one for every image; its ids look like {listing(names, 2)}."
-        if absent[0].isdecimal() and (bare := absent[0].lstrip("0") or "0") in names:
-            remedy = f"It has {bare}: a spreadsheet drops leading zeros. Format the ids as text."
+        unpadded = absent[0].lstrip("0") or "0"
+        if absent[0].isdecimal() and unpadded in names:
+            remedy = (
+                f"It has {unpadded}: a spreadsheet drops leading zeros. Format the ids as text."
+            )
         elif rows.empty:
             remedy += " A row per patient needs a --group-pattern that captures these names."
         raise WdesError(f"{source} has no row for {listing(absent)}. {remedy}")
@@ -67,7 +73,11 @@ def _rows_of_images(rows: pd.Series, names: list[str], data: Dataset, source: ob
 
 
 def id_column(table: pd.DataFrame, data: Dataset, group_pattern: str | None = None) -> str:
-    """A file's column of ids: the one so called, or the first; or else the one that fits."""
+    """A file's column of ids.
+
+    It is the column with such a name, or else the first. If that names no image, it is the first
+    column that does.
+    """
     usual = find_column(table, *ID_COLUMNS) or table.columns[0]
     if group_pattern is not None:  # its rows may be groups
         return usual
@@ -93,18 +103,21 @@ def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None
     if is_file:
         column = id_column(frame, data, group_pattern)
     if column is not None:
-        names, frame = as_text(frame[column], not is_exact(frame)), frame.drop(columns=column)
+        names = as_text(frame[column], not is_exact(frame))
+        frame = frame.drop(columns=column)
     elif len(frame) == len(data) and not _is_labelled(metadata):
         names = list(data.ids)
     elif isinstance(metadata, Mapping) and not any(map(_is_pandas, metadata.values())):
         names = as_text(frame.index)
     else:
         names = names_of(frame.index, data, "metadata")
-    places, rows = pd.Series(find_rows(data, names)), None
-    places = places[places >= 0]
-    if group_pattern is not None and places.empty:
+    images = pd.Series(find_rows(data, names))
+    images = images[images >= 0]
+    rows = None
+    if group_pattern is not None and images.empty:
         rows = _rows_of_groups(names, matched(data.ids, group_pattern), source)
-    rows = rows or _rows_of_images(places, names, data, source)
+    if not rows:
+        rows = _rows_of_images(images, names, data, source)
     frame = frame.iloc[rows].set_axis(data.index).rename(columns=str)
     kept = data.metadata.drop(columns=list(frame.columns), errors="ignore")
     return with_inputs(replace(data, metadata=pd.concat([kept, frame], axis=1)), read)
@@ -134,17 +147,19 @@ def as_numbers(column: pd.Series) -> Array | None:
     values = pd.Series(read_numbers(text.mask(blank, "").tolist()))
     words = text[values.isna() & ~blank]
     # A few codes beside words are categories; measurements beside words are a mistake.
-    measured = values.nunique() > 10 or (values.dropna() % 1 != 0).any()
+    are_measurements = values.nunique() > 10 or (values.dropna() % 1 != 0).any()
     if 0 < len(words) <= values.count():
-        odd = (
+        problem = (
             f"The column {column.name!r} holds numbers, but {column.index[words.index[0]]!r} has "
             f"{words.iloc[0]!r}."
         )
         remedy = f"Correct that cell, or balance {column.name}:category."
-        if measured:
-            raise WdesError(f"{odd} {remedy}")
-        warn(f"{odd} So each value counts as a category. {remedy}")
-    return None if len(words) or blank.all() else values.to_numpy(dtype=float, na_value=np.nan)
+        if are_measurements:
+            raise WdesError(f"{problem} {remedy}")
+        warn(f"{problem} So each value counts as a category. {remedy}")
+    if len(words) or blank.all():
+        return None
+    return values.to_numpy(dtype=float, na_value=np.nan)
 
 
 def covariates(data: Dataset, names: list[str]) -> Covariates:
@@ -177,8 +192,8 @@ def covariates(data: Dataset, names: list[str]) -> Covariates:
 
 
 def check_metadata_is_used(options: Mapping[str, Any], data: Dataset) -> None:
-    """Whoever gives a table of patients may believe that this alone keeps them together."""
-    users = given(options, ("groups", "block", "balance", "sequence"))
-    known = find_column(data.metadata, "group", "xmin", "minx", "left")
-    if options.get("metadata") is not None and not users and known is None:
+    """Warn of an unused table. A user may believe that giving it keeps patients together."""
+    options_with_columns = given(options, ("groups", "block", "balance", "sequence"))
+    used_by_default = find_column(data.metadata, "group", "xmin", "minx", "left")
+    if options.get("metadata") is not None and not options_with_columns and used_by_default is None:
         warn("No column of the metadata is used. Name one with --groups or --balance.")

@@ -1,4 +1,4 @@
-"""What a pinned split records applies again: its groups, its buffer and its inner folds."""
+"""A split that grows from a pinned one keeps that one's groups, buffer and inner folds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,7 +21,23 @@ from wdes_research.leakage.pins import LINKED, Pins
 
 GROUPINGS = ("groups", "group_pattern", "block")
 NOT_STORED = "given"  # what a result's settings say of an array or a table
-UNEXPLAINED = 0.25  # of a buffer; images that came or went may account for less
+# The share of a pinned split's buffer that may be lost. Added or removed images explain that much.
+MOST_BUFFER_LOST = 0.25
+
+
+def _names_to_recall(settings: Mapping[str, Any], options: Mapping[str, Any]) -> list[str]:
+    """The stored settings that apply again, since the new options do not contradict them."""
+    names = ["sequence", "stretch", "buffer", "images", "embeddings"]
+    if "sequence" not in settings:
+        # Any stretch was the default for a source that is known to be videos, and is chosen anew.
+        names.remove("stretch")
+    if not options.keys() & set(GROUPINGS):
+        names += [*GROUPINGS, "coordinates"]
+    if settings.get("duplicates") == "off" and not options.keys() & {"images", "embeddings"}:
+        names.append("duplicates")
+    if options.get("duplicates") == "off":
+        names = [name for name in names if name not in ("images", "embeddings")]
+    return names
 
 
 def remembered_options(asked: Mapping[str, Any], pins: Pins | None) -> dict[str, Any]:
@@ -30,22 +46,11 @@ def remembered_options(asked: Mapping[str, Any], pins: Pins | None) -> dict[str,
     if pins is None:
         return options
     settings = pins.settings
-    names = ["sequence", "stretch", "buffer", "images", "embeddings"]
-    if (
-        "sequence" not in settings
-    ):  # its stretches were those of a source that is known to be videos
-        names.remove("stretch")
-    if not options.keys() & set(GROUPINGS):
-        names += [*GROUPINGS, "coordinates"]
-    if settings.get("duplicates") == "off" and not options.keys() & {"images", "embeddings"}:
-        names.append("duplicates")
-    if options.get("duplicates") == "off":
-        names = [name for name in names if name not in ("images", "embeddings")]
-    recalled = {
-        name: value for name, value in given(settings, names).items() if name not in options
-    }
+    stored = given(settings, _names_to_recall(settings, options))
+    recalled = {name: value for name, value in stored.items() if name not in options}
     columns = recalled.get("groups")
-    if isinstance(columns, list) and len(columns) < len(pins.table):  # and so not one per image
+    # A list that is shorter than the split names columns. A longer one has a group per image.
+    if isinstance(columns, list) and len(columns) < len(pins.table):
         recalled["groups"] = ",".join(map(str, columns))
     for name, value in given(recalled, ("groups", "embeddings")).items():
         if value == NOT_STORED or not isinstance(value, str):
@@ -65,19 +70,25 @@ def remembered_options(asked: Mapping[str, Any], pins: Pins | None) -> dict[str,
 
 
 def _with_groups(account: Account, pins: Pins, options: Mapping[str, Any]) -> Account:
+    """Add the pinned split's groups, where the new options do not already imply them."""
     recorded = recorded_groups(pins.table, pins.rows, pins.ids)
     if recorded is None or declines_groups(options.get("groups")):
         return account
     links = Links(RECORDED, pd.factorize(recorded)[0])
-    chains, edges = account.chains(len(recorded)), links.edges()
+    chains = account.chains(len(recorded))
+    edges = links.edges()
+    # These images were kept with another, and nothing in the new account says why.
     unexplained = edges[chains[edges[:, 0]] != chains[edges[:, 1]], 0]
     is_linked = np.array([name.startswith(LINKED) for name in recorded])
     is_named = ~is_linked & (recorded != pins.ids)
-    is_lost = is_named.any() and not account.is_declared
-    is_lost = is_lost and (account.atoms is None or is_named[unexplained].any())
-    if is_lost and not pins.has_new_images:
+    loses_groups = (
+        is_named.any()
+        and not account.is_declared
+        and (account.atoms is None or is_named[unexplained].any())
+    )
+    if loses_groups and not pins.has_new_images:
         return replace(account, groups=recorded, looked_at=(*account.looked_at, RECORDED))
-    if is_lost:
+    if loses_groups:
         names = listing(pd.unique(recorded[is_named]), 3)
         raise WdesError(
             f"The pinned split keeps groups together ({names}), "
@@ -102,7 +113,7 @@ def _check_buffer(account: Account, pins: Pins, partition: Partition) -> None:
         return
     kept = account.buffered(partition).buffer
     lost = sum(len(np.setdiff1d(rows, kept.get(part, []))) for part, rows in recorded.items())
-    if lost > UNEXPLAINED * sum(map(len, recorded.values())):
+    if lost > MOST_BUFFER_LOST * sum(map(len, recorded.values())):
         raise WdesError(
             "The pinned split has a buffer that these options do not give. Pass its --buffer "
             "again, with --sequence or --block; or --buffer 0 to go on without."
@@ -112,7 +123,7 @@ def _check_buffer(account: Account, pins: Pins, partition: Partition) -> None:
 def with_remembered(
     account: Account, pins: Pins | None, pinned: Array, parts: Parts, options: Mapping[str, Any]
 ) -> Account:
-    """The account with the pinned split's groups. It stops where the new split would lose any."""
+    """The account with the pinned split's groups. Losing a group or the buffer is an error."""
     if pins is None:
         return account
     account = _with_groups(account, pins, options)

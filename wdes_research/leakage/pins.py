@@ -17,15 +17,15 @@ from wdes_research.data.splits.reader import is_own_split, settings_of, table_of
 from wdes_research.errors import WdesError, listing, warn
 from wdes_research.problem.limits import FREE
 
-LINKED = "like "  # starts the name of a unit that links made, which its first member ends
+LINKED = "like "  # a unit that links made is named with this prefix and its first member's name
 
 
 class Pins(NamedTuple):
-    """An earlier split, set against the dataset in hand."""
+    """An earlier split, matched to the present dataset."""
 
     table: pd.DataFrame  # its lines that name a fold
     rows: Array  # the image of each line; negative if there is none
-    ids: Array  # the dataset's
+    ids: Array  # all ids of the present dataset
     settings: dict[str, Any]  # what it was made with, if it is a whole result
 
     @property
@@ -35,16 +35,32 @@ class Pins(NamedTuple):
 
 
 def read_pins(pin: Any, data: Dataset) -> Pins | None:
-    """A split file of our own may be grown in place, so it alone does not count as an input."""
+    """Read an earlier split.
+
+    A split file that we wrote is not recorded as an input, so that the grown split may replace it.
+    """
     if pin is None:
         return None
     with recording() as read:
-        table, settings = table_of(pin, data), settings_of(pin)
+        table = table_of(pin, data)
+        settings = settings_of(pin)
         if isinstance(pin, str | os.PathLike) and is_own_split(Path(pin).expanduser()):
             read.clear()
     table = table[table["fold"] != ""]
     rows = np.array(find_rows(data, table["id"]), int)
     return Pins(table, rows, np.array(data.ids, object), settings)
+
+
+def _pin_groups_of_removed(
+    pinned: Array, ids: Sequence[str], removed: list[str], folds: list[int], pattern: str
+) -> None:
+    """Pin the groups whose pinned images are all gone. `removed` were pinned to `folds`."""
+    fold_of_group = dict(zip(matched(removed, pattern), folds, strict=True))
+    groups = matched(ids, pattern)
+    placed = {group for group, fold in zip(groups, pinned, strict=True) if fold != FREE}
+    for row, group in enumerate(groups):
+        if group in fold_of_group and group not in placed:
+            pinned[row] = fold_of_group[group]
 
 
 def pinned_images(
@@ -58,21 +74,24 @@ def pinned_images(
     pinned = np.full(len(ids), FREE, GENE)
     if pins is None:
         return pinned
-    table, rows = pins.table, pins.rows.tolist()
+    table = pins.table
+    rows = pins.rows.tolist()
     pairs = list(zip(table["id"], table["fold"], strict=True))
     if not pairs:
         raise WdesError("The pins list no image. Give a split with the columns id and fold.")
     numbers = {str(name): k for k, name in enumerate(names)}
-    if strange := sorted({fold for _, fold in pairs} - numbers.keys()):
+    unknown_folds = sorted({fold for _, fold in pairs} - numbers.keys())
+    if unknown_folds:
         raise WdesError(
-            f"The pins name the fold {listing(map(repr, strange))}, but this split has "
+            f"The pins name the fold {listing(map(repr, unknown_folds))}, but this split has "
             f"{listing(numbers, 12)}. Ask for the same parts (--folds, --test or --ratios), or "
             "drop those pins."
         )
-    if vague := [name for (name, _), row in zip(pairs, rows, strict=True) if row == SEVERAL]:
+    ambiguous = [name for (name, _), row in zip(pairs, rows, strict=True) if row == SEVERAL]
+    if ambiguous:
         raise WdesError(
-            f"The pin {listing(map(repr, vague))} now fits several images. Rename the new files, "
-            f"or give the pin's whole id, as in {ids[0]!r}."
+            f"The pin {listing(map(repr, ambiguous))} now fits several images. Rename the new "
+            f"files, or give the pin's whole id, as in {ids[0]!r}."
         )
     gone = unmatched(data, [name for name, _ in pairs], rows, "pins")
     if gone:
@@ -90,17 +109,13 @@ def pinned_images(
             pinned[row] = numbers[fold]
     if gone and pattern is not None:
         fold_of = dict(pairs)
-        owed = dict(zip(matched(gone, pattern), map(fold_of.get, gone), strict=True))
-        groups = matched(ids, pattern)
-        placed = {group for group, fold in zip(groups, pinned, strict=True) if fold != FREE}
-        for row, group in enumerate(groups):
-            if group in owed and group not in placed:
-                pinned[row] = numbers[str(owed[group])]
+        folds = [numbers[fold_of[name]] for name in gone]
+        _pin_groups_of_removed(pinned, ids, gone, folds, pattern)
     return pinned
 
 
 def parted_by_pins(labels: Array, pins: Array, order: Array, what: str) -> Array:
-    """Groups of our own making, divided where the pins have already put them in several folds.
+    """Divide stretches or linked sets that the pins have already put in several folds.
 
     A free member goes with the pinned one before it in `order`, or else with the one after it.
     """

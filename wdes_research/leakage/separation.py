@@ -1,4 +1,4 @@
-"""How a problem's folds become rounds."""
+"""What a problem needs to turn its folds into rounds: the buffers and the inner folds."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError
 from wdes_research.leakage.account import Account
 
-BY_GROUP = "groups"  # as `folds`: leave one group out
+BY_GROUP = "groups"  # the value of `folds` that leaves one group out at a time
 MOST_FOLDS = 1000
 
 

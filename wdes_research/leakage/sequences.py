@@ -16,7 +16,7 @@ from wdes_research.errors import WdesError, listing, whole_number
 from wdes_research.leakage.metadata import as_numbers, column_of
 
 EXAMPLE = r'"^(.+)_(\d+)$"'
-STRETCHES = 4  # in the smallest part by default, so that the search has some choice
+STRETCHES = 4  # by default so many fill the smallest part, which leaves the search some choice
 
 
 class Sequences(NamedTuple):
@@ -27,6 +27,7 @@ class Sequences(NamedTuple):
 
 
 def _captured(data: Dataset, pattern: Any) -> tuple[list[str], Array]:
+    """Each image's source and position, as a pattern captures them in its id."""
     try:
         compiled = re.compile(pattern)
     except (re.error, TypeError, OverflowError, RecursionError) as error:
@@ -37,9 +38,10 @@ def _captured(data: Dataset, pattern: Any) -> tuple[list[str], Array]:
             f"as in {EXAMPLE}. Or name two columns of --metadata, as in video,frame."
         )
     matches = [compiled.search(name) for name in data.ids]
-    if lost := [
+    lost = [
         name for name, match in zip(data.ids, matches, strict=True) if not match or not match[2]
-    ]:
+    ]
+    if lost:
         raise WdesError(
             f"The sequence pattern '{pattern}' does not match {listing(lost)}. Widen it to match "
             "every id."
@@ -49,8 +51,11 @@ def _captured(data: Dataset, pattern: Any) -> tuple[list[str], Array]:
 
 
 def _columns(data: Dataset, source: str, position: str) -> tuple[list[str], Array]:
-    sources, column = as_text(column_of(data, source)), column_of(data, position)
-    if lost := [name for name, source in zip(data.ids, sources, strict=True) if not source]:
+    """Each image's source and position, from two columns. A position may be a time."""
+    sources = as_text(column_of(data, source))
+    column = column_of(data, position)
+    lost = [name for name, cell in zip(data.ids, sources, strict=True) if not cell]
+    if lost:
         raise WdesError(f"The column {source!r} is blank for {listing(lost)}. Fill it in.")
     positions = None if column.dtype.kind == "M" else as_numbers(column)
     if positions is None:
@@ -59,17 +64,28 @@ def _columns(data: Dataset, source: str, position: str) -> tuple[list[str], Arra
     return sources, positions
 
 
+def _two_columns(data: Dataset, sequence: Any) -> list[str] | None:
+    """The names of two columns, if the option gives those and is no pattern."""
+    names = sequence.split(",") if isinstance(sequence, str) else sequence
+    if not isinstance(names, list | tuple) or len(names) != 2:
+        return None
+    names = [str(name).strip() for name in names]
+    may_be_pattern = isinstance(sequence, str) and "(" in sequence
+    if may_be_pattern and any(find_column(data.metadata, name) is None for name in names):
+        return None
+    return names
+
+
 def find_sequences(data: Dataset, sequence: Any) -> Sequences | None:
     """From a pattern with two captures, or from the names of two metadata columns."""
     if sequence is None:
         return None
-    names = sequence.split(",") if isinstance(sequence, str) else sequence
-    two = isinstance(names, list | tuple) and len(names) == 2
-    if two and ("(" not in str(sequence) or names is sequence or _are_columns(data, names)):
-        sources, positions = _columns(data, *(str(name).strip() for name in names))
+    if columns := _two_columns(data, sequence):
+        sources, positions = _columns(data, *columns)
     else:
         sources, positions = _captured(data, sequence)
-    if len(bad := np.flatnonzero(pd.isna(positions))):
+    bad = np.flatnonzero(pd.isna(positions))
+    if len(bad):
         raise WdesError(
             f"The position of {listing(data.ids[row] for row in bad)} in its sequence is no "
             "number or ISO date. Give --sequence the source first, and then the position."
@@ -79,12 +95,8 @@ def find_sequences(data: Dataset, sequence: Any) -> Sequences | None:
     return Sequences(labels, places)
 
 
-def _are_columns(data: Dataset, names: list[str]) -> bool:
-    return all(find_column(data.metadata, name.strip()) is not None for name in names)
-
-
 def default_stretch(sequences: Sequences, parts: Parts) -> int:
-    """As long as still leaves several stretches for the smallest part."""
+    """The longest stretch of which several still fit into the smallest part."""
     places = len(set(zip(sequences.sources, sequences.places.tolist(), strict=True)))
     return max(1, math.floor(places * min(parts.ratios) / STRETCHES))
 

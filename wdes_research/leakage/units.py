@@ -1,4 +1,8 @@
-"""From the account to the units that a search moves. Long chains of links are cut."""
+"""Make the units that a search moves: the sets of images that stay in one part.
+
+An atom is a set that is never cut here: a group, a stretch, or copies of one view. Links join
+atoms into chains. A chain is one unit if it fits into a part, and is cut into pieces otherwise.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,12 +20,14 @@ from wdes_research.leakage.groups import components, graph_of, joined
 from wdes_research.leakage.pins import LINKED, parted_by_pins
 from wdes_research.problem.limits import FREE, pack
 
-OFF_SIZE = 0.1  # of a part's size; a chain that forces more is cut
-PIECES = 2  # of a cut chain in the smallest part: more would balance better, and cost more buffer
+OFF_SIZE = 0.1  # a chain is cut if keeping it whole moves a part this far off its size
+# The pieces of a cut chain that fill the smallest part. More would balance better, but each cut
+# costs a buffer.
+PIECES = 2
 
 
 def _from_one_end(graph: sparse.csr_array) -> Array:
-    """The nodes by their distance from a far end, so that the first so many lie together."""
+    """Order the nodes by their distance from a far end, so that any first few lie together."""
     labels = csgraph.connected_components(graph, directed=False)[1]
     ends = np.unique(labels, return_index=True)[1]
     for _ in range(2):
@@ -34,11 +40,12 @@ def _from_one_end(graph: sparse.csr_array) -> Array:
 def _halved(
     graph: sparse.csr_array, nodes: Array, weights: Array, quotas: list[int]
 ) -> Iterator[Array]:
-    """Compact pieces of a chain, of about these sizes."""
+    """Cut a chain into compact pieces of about the sizes in `quotas`, by halving it repeatedly."""
     if len(quotas) == 1 or len(nodes) == 1:
         yield nodes
         return
-    nodes, half = nodes[_from_one_end(graph[nodes][:, nodes])], len(quotas) // 2
+    nodes = nodes[_from_one_end(graph[nodes][:, nodes])]
+    half = len(quotas) // 2
     wanted = weights[nodes].sum() * sum(quotas[:half]) / sum(quotas)
     cut = 1 + int(np.abs(np.cumsum(weights[nodes])[:-1] - wanted).argmin())
     yield from _halved(graph, nodes[:cut], weights, quotas[:half])
@@ -46,7 +53,7 @@ def _halved(
 
 
 def _quotas(size: int, room: Array, most: int) -> list[int]:
-    """The sizes of a chain's pieces, chosen so that they fill the parts' `room` exactly."""
+    """The sizes of a chain's pieces, chosen to fill the parts' `room`, which is reduced by them."""
     quotas = []
     while size > 0:
         part = int(room.argmax())
@@ -57,7 +64,7 @@ def _quotas(size: int, room: Array, most: int) -> list[int]:
     return quotas
 
 
-def _packed(lengths: Array, sizes: Array) -> Array:
+def _packed_sizes(lengths: Array, sizes: Array) -> Array:
     """The images in each part, if units of these lengths go wherever there is most room."""
     if (lengths == 1).all():
         return sizes if len(lengths) else np.zeros_like(sizes)
@@ -65,15 +72,16 @@ def _packed(lengths: Array, sizes: Array) -> Array:
     return np.bincount(genes, lengths, len(sizes)).astype(np.int64)
 
 
-def _cut(
+def _cut_long_chains(
     graph: sparse.csr_array, chains: Array, weights: Array, sizes: Array, longest: int
 ) -> Array:
     """Each atom's unit, once the chains of more than `longest` images are cut."""
-    lengths, units = np.bincount(chains, weights).astype(int), chains.copy()
+    lengths = np.bincount(chains, weights).astype(int)
+    units = chains.copy()
     is_cut = (lengths > longest) & (np.bincount(chains) > 1)
     # Sets that stay whole take their room first. Single images fill what is left in the end.
     uncut = lengths[~is_cut & (lengths > 1)]
-    room = (sizes - _packed(uncut, sizes)).clip(0)
+    room = (sizes - _packed_sizes(uncut, sizes)).clip(0)
     for chain in np.flatnonzero(is_cut):
         quotas = _quotas(lengths[chain], room, math.ceil(sizes.min() / PIECES))
         for piece in _halved(graph, np.flatnonzero(chains == chain), weights, quotas):
@@ -82,11 +90,11 @@ def _cut(
 
 
 def _fits(units: Array, weights: Array, sizes: Array) -> bool:
-    reached = _packed(np.bincount(units, weights).astype(np.int64), sizes)
+    reached = _packed_sizes(np.bincount(units, weights).astype(np.int64), sizes)
     return bool(reached.all() and (np.abs(reached - sizes) <= OFF_SIZE * sizes + 1).all())
 
 
-def _linked(
+def _atoms_and_units(
     groups: Array | None, links: tuple[Links, ...], ids: Array, parts: Parts
 ) -> tuple[Array, Array]:
     """Each image's atom, which is never cut, and the name of its unit."""
@@ -94,18 +102,20 @@ def _linked(
         atoms = components(len(ids), [Links(tie.reason, tie.sets).edges() for tie in links])
     else:
         atoms = pd.factorize(groups)[0]
-    weights, sizes = np.bincount(atoms), apportion(len(ids), parts.ratios).clip(1)
+    weights = np.bincount(atoms)
+    sizes = apportion(len(ids), parts.ratios).clip(1)
     graph = graph_of(len(weights), [atoms[tie.edges()] for tie in links])
     chains = csgraph.connected_components(graph, directed=False)[1]
-    if groups is not None:  # the user has said where to cut
+    if groups is not None:
+        # The user's groups say where to cut, so a chain that is too long falls into its groups.
         is_long = np.bincount(chains, weights)[chains] > sizes.min()
         units = np.where(is_long, len(chains) + np.arange(len(chains)), chains)[atoms]
         members = pd.Series(groups, dtype=object).groupby(units)
         is_merged = members.transform("nunique") > 1
         return atoms, np.where(is_merged, LINKED + members.transform("first"), groups)
-    units = _cut(graph, chains, weights, sizes, sizes.max())
+    units = _cut_long_chains(graph, chains, weights, sizes, sizes.max())
     if not _fits(units, weights, sizes):
-        units = _cut(graph, chains, weights, sizes, sizes.min())
+        units = _cut_long_chains(graph, chains, weights, sizes, sizes.min())
     members = pd.Series(ids, dtype=object).groupby(units[atoms])
     names = np.where(members.transform("size") > 1, LINKED + members.transform("first"), ids)
     return atoms, names
@@ -117,10 +127,11 @@ def units_of(account: Account, ids: Array, parts: Parts, pins: Array) -> Array |
     if stretches is not None:
         places = np.arange(len(ids)) if account.gap is None else account.gap.points[:, 1]
         stretches = parted_by_pins(stretches, pins, np.argsort(places, kind="stable"), "stretches")
-    groups, links = joined(account.groups, stretches), tuple(filter(None, account.links))
+    groups = joined(account.groups, stretches)
+    links = tuple(filter(None, account.links))
     if not links:
         return groups
-    atoms, names = _linked(groups, links, ids, parts)
+    atoms, names = _atoms_and_units(groups, links, ids, parts)
     if groups is not None:  # one pinned image pins its group, and pins that cut it are an error
         pins = pd.Series(pins).groupby(atoms).transform("max").to_numpy()
     return parted_by_pins(names, pins, np.argsort(atoms, kind="stable"), "sets of linked images")

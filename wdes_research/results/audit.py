@@ -11,9 +11,11 @@ from wdes_research.errors import WdesError, listing
 from wdes_research.results import summary, wording
 from wdes_research.results.scorecard import Scorecard, Scored
 
-# A random split that is typically this far off a class's share, or that loses a class this often,
-# is worth replacing; one that is within the lesser figure is not.
-PAYS_ERROR, PAYS_LOSS, SMALL_ERROR = 0.05, 0.1, 0.02
+# Stratifying pays if a random split is typically this far off a class's share, or if this share
+# of random splits leave a class out of a fold.
+LARGE_ERROR = 0.05
+OFTEN_MISSING = 0.1
+SMALL_ERROR = 0.02  # below this, stratifying gains little
 
 
 @dataclass(repr=False, eq=False)
@@ -60,16 +62,16 @@ class Audit(Scored, wording.Summarised):
     leakage: str
     unchecked: list[str]
     assignment: pd.Series
-    percentiles: dict[str, float | None]  # the share of random splits that are better, in percent
+    percentiles: dict[str, float | None]
     cut_groups: list[str]
-    duplicates: list[list[str]] | None  # identical label files across parts; None if unchecked
+    duplicates: list[list[str]] | None
     unassigned: list[str]
-    repeated: list[str]  # in two parts
-    unknown: list[str]  # listed in the split, but not in the dataset
-    untrained: list[str]  # classes that no training part holds
-    look_alikes: list[list[str]] | None  # sets of near-duplicates across parts; None if unchecked
-    look_alike_share: float | None  # of the held-out images, those with a look-alike in training
-    too_near: list[str]  # training images within the buffer of a held-out one
+    repeated: list[str]
+    unknown: list[str]
+    untrained: list[str]
+    look_alikes: list[list[str]] | None
+    look_alike_share: float | None
+    too_near: list[str]
     warnings: list[str]
     settings: dict[str, Any]
     data: Dataset
@@ -77,18 +79,22 @@ class Audit(Scored, wording.Summarised):
     _copies_fail: bool  # False under duplicates="warn"
     _groups_known: bool
     _notes: list[str]
-    _random_loses: float  # the share of random splits that avoidably lack a class
+    _random_missing_share: float  # the share of random splits that avoidably lack a class
 
     @property
     def problems(self) -> list[str]:
         """Leaks, what could not be checked, and missing classes: what `--strict` fails on."""
         avoidable = [short["class"] for short in self.scorecard.short if not short["too_rare"]]
-        identical, alike = (self.duplicates, self.look_alikes) if self._copies_fail else ([], [])
+        identical = []
+        alike = []
+        if self._copies_fail:
+            identical = [" = ".join(names) for names in self.duplicates or ()]
+            alike = [wording.look_alike_set(names, 3) for names in self.look_alikes or ()]
         findings = (
             (self.cut_groups, "Leakage: groups in more than one part"),
-            ([" = ".join(same) for same in identical or ()], "Leakage: identical label files"),
+            (identical, "Leakage: identical label files"),
             (
-                [wording.chain(names, 3) for names in alike or ()],
+                alike,
                 f"Leakage: {self.look_alike_share or 0:.1%} of the held-out images have a "
                 "look-alike in training. Sets of look-alikes in more than one part",
             ),
@@ -123,24 +129,24 @@ class Audit(Scored, wording.Summarised):
     @property
     def advice(self) -> str:
         """Whether stratifying pays on this dataset."""
-        error, most = self.scorecard.random["share_error"], math.log2(len(self.scorecard.classes))
-        if error is None or error >= PAYS_ERROR or self._random_loses >= PAYS_LOSS:
+        error = self.scorecard.random["share_error"]
+        most = math.log2(len(self.scorecard.classes))
+        if error is None or error >= LARGE_ERROR or self._random_missing_share >= OFTEN_MISSING:
             answer = "Stratifying pays on this dataset"
         elif error >= SMALL_ERROR:
             answer = "Stratifying helps a little on this dataset"
         else:
             answer = "Stratifying gains little on this dataset"
-        spread = (
-            "a random split leaves a fold without labels"
-            if error is None
-            else f"in a random split a class's share is off by {error:.1%} on average"
-        )
+        if error is None:
+            spread = "a random split leaves a fold without labels"
+        else:
+            spread = f"in a random split a class's share is off by {error:.1%} on average"
         even = "even" if self.entropy >= 0.8 * most else "uneven"
         return (
-            f"{answer}: {spread}, and {self._random_loses:.0%} of random splits leave a class out "
-            f"of a fold. The class shares are {even}, with an entropy of {self.entropy:.2f} of at "
-            f"most {most:.2f} bits. Balance steadies a score a little, and makes no model better; "
-            "look-alikes across parts can inflate a score far more."
+            f"{answer}: {spread}, and {self._random_missing_share:.0%} of random splits leave a "
+            f"class out of a fold. The class shares are {even}, with an entropy of "
+            f"{self.entropy:.2f} of at most {most:.2f} bits. Balance steadies a score a little, "
+            "and makes no model better; look-alikes across parts can inflate a score far more."
         )
 
     @property
@@ -148,7 +154,8 @@ class Audit(Scored, wording.Summarised):
         """What was left out, and what was not looked at."""
         lines = list(self._notes)
         if self.unassigned:
-            count, names = len(self.unassigned), listing(self.unassigned)
+            count = len(self.unassigned)
+            names = listing(self.unassigned)
             lines.append(f"Images in no part, left out of the metrics ({count:,}): {names}.")
         if self.look_alikes or self.duplicates:
             lines.append("wdes split keeps look-alikes and identical files together.")
@@ -159,7 +166,7 @@ class Audit(Scored, wording.Summarised):
     def _blocks(self) -> list[Any]:
         card = self.scorecard
         facts = [*summary.reading_lines(card), wording.sizes_line(card), *self.remarks]
-        pays = self.advice.partition(":")[0] + "."
+        pays = self.advice.partition(":")[0] + "."  # the answer, without its reasons
         return [
             [self.verdict, *self.problems],
             [*facts, *wording.coverage_lines(card, summary.MOST_SHORT), pays, summary.MORE],
@@ -180,9 +187,23 @@ class Audit(Scored, wording.Summarised):
     def to_dict(self) -> dict[str, Any]:
         """The findings as plain values: what `--json` prints."""
         names = (
-            *("ok", "verdict", "advice", "problems", "percentiles", "cut_groups", "duplicates"),
-            *("unassigned", "repeated", "unknown", "untrained", "warnings"),
-            *("look_alikes", "look_alike_share", "too_near", "leakage", "unchecked"),
+            "ok",
+            "verdict",
+            "advice",
+            "problems",
+            "percentiles",
+            "cut_groups",
+            "duplicates",
+            "unassigned",
+            "repeated",
+            "unknown",
+            "untrained",
+            "warnings",
+            "look_alikes",
+            "look_alike_share",
+            "too_near",
+            "leakage",
+            "unchecked",
         )
         return {**self._overview(), **{name: getattr(self, name) for name in names}}
 

@@ -8,17 +8,26 @@ import pandas as pd
 
 from wdes_research.results.scorecard import Scorecard
 
-KIND, FORMAT_VERSION = "wdes-result", 4
+KIND = "wdes-result"
+FORMAT_VERSION = 4
 
 
 def plain(frame: pd.DataFrame) -> dict[str, list[Any]]:
-    """A table's columns as JSON holds them."""
-    return {str(n): [None if pd.isna(v) else v for v in c.tolist()] for n, c in frame.items()}
+    """A table as a dict of lists for JSON, with None for missing values."""
+    return {
+        str(name): [None if pd.isna(value) else value for value in column.tolist()]
+        for name, column in frame.items()
+    }
 
 
 def history_frame(columns: dict[str, list[Any]]) -> pd.DataFrame:
-    """A stored history, with NaN for null."""
-    return pd.DataFrame({n: [np.nan if v is None else v for v in c] for n, c in columns.items()})
+    """A stored history as a table, with NaN for missing values."""
+    return pd.DataFrame(
+        {
+            name: [np.nan if value is None else value for value in column]
+            for name, column in columns.items()
+        }
+    )
 
 
 def write_scorecard(card: Scorecard) -> dict[str, Any]:
@@ -68,11 +77,14 @@ def read_scorecard(record: dict[str, Any]) -> Scorecard:
 
 
 def with_cost(history: Mapping[str, Any], units: int | None) -> dict[str, Any]:
-    """A history from before the one meter lacks `cost`. Its moves count where `units` is known."""
+    """Add the column `cost` to a history from an older format, which lacks it.
+
+    A move of the local search costs 2 / `units` evaluations. Without `units`, the cost of a row
+    with such moves is unknown.
+    """
     if "cost" in history:
         return dict(history)
-    evaluations, deltas = (np.array(history[name], float) for name in ("evaluations", "deltas"))
-    return {
-        **history,
-        "cost": evaluations + np.where(deltas > 0, 2 * deltas / (units or np.nan), 0),
-    }
+    evaluations = np.array(history["evaluations"], float)
+    moves = np.array(history["deltas"], float)
+    cost_of_moves = np.where(moves > 0, 2 * moves / (units or np.nan), 0)
+    return {**history, "cost": evaluations + cost_of_moves}

@@ -45,7 +45,7 @@ class Solution(NamedTuple):
     values: list[float]
     scorecard: Scorecard
     violations: Mapping[str, float] = {}  # by constraint
-    terms: Mapping[str, Any] = {}  # by fitness that is no metric: rows by fold
+    terms: Mapping[str, Any] = {}  # for each fitness that is no built-in metric, a row per fold
 
 
 class Result(Scored, wording.Summarised):
@@ -102,7 +102,7 @@ class Result(Scored, wording.Summarised):
 
     def __init__(
         self,
-        how: Mapping[str, Any],
+        search: Mapping[str, Any],
         history: pd.DataFrame,
         data: Dataset | None,
         index: pd.Index,
@@ -110,18 +110,30 @@ class Result(Scored, wording.Summarised):
         front: Sequence[Solution],
         references: Callable[[], References],
     ) -> None:
-        """Without a `solution`, the result is the knee of the `front`."""
-        self.method, self.objectives, self.seed = how["method"], how["objectives"], how["seed"]
-        self.settings, self.versions = how["settings"], how["versions"]
-        self.seconds, self.stopped, self.proof = how["seconds"], how["stopped"], how["proof"]
-        self.warnings, self.history, self.data = list(how["warnings"]), history, data
-        self.trace = how.get("trace")
-        self.leakage = how.get("leakage", "No check for leakage is recorded with this split.")
-        self._index, self._front, self._references = index, list(front), references
-        self._solution = solution or self._front[self._row("knee", None)]
-        self._later: list[Result] = []
+        """`search` holds the facts of the search, under their stored keys.
 
-    def _changed(self, **members: Any) -> "Result":
+        Without a `solution`, the result is the knee of the `front`.
+        """
+        self.method = search["method"]
+        self.objectives = search["objectives"]
+        self.seed = search["seed"]
+        self.settings = search["settings"]
+        self.versions = search["versions"]
+        self.seconds = search["seconds"]
+        self.stopped = search["stopped"]
+        self.proof = search["proof"]
+        self.warnings = list(search["warnings"])
+        self.history = history
+        self.data = data
+        self.trace = search.get("trace")
+        self.leakage = search.get("leakage", "No check for leakage is recorded with this split.")
+        self._index = index
+        self._front = list(front)
+        self._references = references
+        self._solution = solution or self._front[self._row_of_front("knee", None)]
+        self._later_repeats: list[Result] = []
+
+    def _copy_with(self, **members: Any) -> "Result":
         other = copy.copy(self)
         vars(other).update(members)
         return other
@@ -139,7 +151,7 @@ class Result(Scored, wording.Summarised):
         Result
             A copy that has them.
         """
-        return self._changed(_later=list(later))
+        return self._copy_with(_later_repeats=list(later))
 
     @property
     def scorecard(self) -> Scorecard:  # type: ignore[override]
@@ -169,7 +181,11 @@ class Result(Scored, wording.Summarised):
     @property
     def unmet(self) -> str | None:
         """A sentence on the constraints that the split breaks, or None if it breaks none."""
-        broken = [f"{name} by {format_number(v)}" for name, v in self.violations.items() if v]
+        broken = [
+            f"{name} by {format_number(amount)}"
+            for name, amount in self.violations.items()
+            if amount
+        ]
         if not broken:
             return None
         return (
@@ -236,9 +252,9 @@ class Result(Scored, wording.Summarised):
         array
             Their positions in the caller's data.
         """
-        return self.partition.members(self._number(fold))
+        return self.partition.members(self._fold_number(fold))
 
-    def _number(self, fold: int | str) -> int:
+    def _fold_number(self, fold: int | str) -> int:
         names = [str(name) for name in self.scorecard.fold_names]
         if str(fold) not in names:
             raise unknown("fold", fold, names)
@@ -269,7 +285,8 @@ class Result(Scored, wording.Summarised):
         list of (array, array)
             The training and held-out positions of each.
         """
-        if (inner := self.partition.inner.get(self._number(fold))) is None:
+        inner = self.partition.inner.get(self._fold_number(fold))
+        if inner is None:
             raise WdesError(
                 f"The part {fold!r} has no inner folds. Split with folds=K and inner=N."
             )
@@ -289,7 +306,7 @@ class Result(Scored, wording.Summarised):
             A copy that has them.
         """
         partition = replace(self.partition, inner=inner)
-        return self._changed(_solution=self._solution._replace(partition=partition))
+        return self._copy_with(_solution=self._solution._replace(partition=partition))
 
     @property
     def front(self) -> Table:
@@ -298,15 +315,18 @@ class Result(Scored, wording.Summarised):
             raise WdesError(f"The method {self.method!r} has no front. Use method='nsga2'.")
         return Table([point.values for point in self._front], columns=self.objectives)
 
-    def _row(self, choice: Any, weights: Any) -> int:
+    def _row_of_front(self, choice: Any, weights: Any) -> int:
         front = self.front
         scaled = (front - front.min()) / (front.max() - front.min()).replace(0, 1)
         if isinstance(choice, Mapping) or (isinstance(choice, str) and "=" in choice):
-            choice, weights = "knee", choice
+            weights = choice
+            choice = "knee"
         if weights is not None and choice == "knee":
             given = named_numbers("weights", weights)
             refuse_unknown("objective", given, front.columns)
-            vector = [number(f"The weight of {n}", given.get(n, 0), 0) for n in front.columns]
+            vector = [
+                number(f"The weight of {name}", given.get(name, 0), 0) for name in front.columns
+            ]
             if not any(vector):
                 raise WdesError("Give at least one objective a weight above 0.")
             return int(np.argmin(scaled.to_numpy() @ vector))
@@ -333,12 +353,12 @@ class Result(Scored, wording.Summarised):
         Result
             The result at that point.
         """
-        if self._later:
+        if self._later_repeats:
             raise WdesError("Another point would not go with the other repeats. Pick from one run.")
         if self.partition.inner:
             raise WdesError("Another point needs other inner folds. Pass pick= to split instead.")
-        row = self._row(choice, weights)
-        return self._changed(_solution=self._front[row])
+        row = self._row_of_front(choice, weights)
+        return self._copy_with(_solution=self._front[row])
 
     def explore(self) -> Any:
         """Step along the Pareto front, and see each split's shares beside it.
@@ -357,11 +377,11 @@ class Result(Scored, wording.Summarised):
     @property
     def repeats(self) -> list["Result"]:
         """Every repeat of a repeated split, starting with this one."""
-        return [self.with_repeats([]), *self._later]
+        return [self.with_repeats([]), *self._later_repeats]
 
     @property
     def overlap(self) -> Table:
-        """For each two repeats, the share of images that stay together, at the best match of folds.
+        """For each pair of repeats, the share of images in the same fold, once folds are matched.
 
         A `test` part, which every repeat shares, is left out.
         """
@@ -369,8 +389,10 @@ class Result(Scored, wording.Summarised):
         shared = [k for k, role in enumerate(parts.roles) if role == TEST and parts.folds]
         kept = ~np.isin(self.partition.folds, shared)
         splits = [repeat.partition.folds[kept] for repeat in self.repeats]
-        kinds = np.zeros(splits[0].max() + 1)
-        return Table([[np.mean(a == align(a, b, kinds)) for b in splits] for a in splits])
+        kinds = np.zeros(splits[0].max() + 1)  # all alike, so any fold may be matched to any other
+        return Table(
+            [[np.mean(one == align(one, other, kinds)) for other in splits] for one in splits]
+        )
 
     @property
     def remarks(self) -> list[str]:
@@ -378,14 +400,10 @@ class Result(Scored, wording.Summarised):
         lines = [
             f"Method {self.method}, fitness {self.fitness}, seed {self.seed}, {self.seconds:.1f} s."
         ]
-        lines += [STOPS[self.stopped]] if self.stopped in STOPS else []
+        if self.stopped in STOPS:
+            lines.append(STOPS[self.stopped])
         if self.proof:
-            value, bound = format_number(self.proof["value"]), format_number(self.proof["bound"])
-            gap = f"it scores {value}, the optimum at least {bound} (gap {self.proof['gap']:.1%})"
-            standing = "proven optimal" if self.proof["optimal"] else f"not proven optimal: {gap}"
-            lines.append(
-                f"The solver minimised {self.proof['minimised']}. The split is {standing}."
-            )
+            lines.append(_proof_line(self.proof))
         if len(self._front) == 1:
             lines.append(NO_CONFLICT)
         elif self._front:
@@ -394,10 +412,10 @@ class Result(Scored, wording.Summarised):
         if tolerance := self.settings.get("size_tolerance"):
             lines.append(f"Fold sizes may be off by {100 * tolerance:.2g}% of the dataset.")
         lines += wording.rounds_lines(self.partition, self.settings)
-        if self._later:
-            pairs = self.overlap.to_numpy()[np.triu_indices(len(self._later) + 1, 1)]
+        if self._later_repeats:
+            pairs = self.overlap.to_numpy()[np.triu_indices(len(self._later_repeats) + 1, 1)]
             lines.append(
-                f"This is the first of {len(self._later) + 1} repeats. Two repeats keep "
+                f"This is the first of {len(self._later_repeats) + 1} repeats. Two repeats keep "
                 f"{pairs.mean():.0%} of the images together on average, {pairs.max():.0%} at most."
             )
         return lines
@@ -424,14 +442,14 @@ class Result(Scored, wording.Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain values: what `--json` prints."""
-        summary = {**self._overview(), "fitness": self.fitness, **_how(self)}
+        summary = {**self._overview(), "fitness": self.fitness, **_facts_of_search(self)}
         summary["values"] = self.values
         summary["violations"] = self.violations
         if self.partition.buffer:
             summary["training_kept"] = self.partition.kept()
         if self._front:
             summary["front"] = self.front.to_dict("records")
-        if self._later:
+        if self._later_repeats:
             summary["repeats"] = [repeat.metrics for repeat in self.repeats]
             summary["overlap"] = self.overlap.to_numpy().tolist()
         return summary
@@ -460,7 +478,15 @@ class Result(Scored, wording.Summarised):
         _warn_of_leftovers(Path(path), len(targets))
 
 
-def _how(result: Result) -> dict[str, Any]:
+def _proof_line(proof: Mapping[str, Any]) -> str:
+    value = format_number(proof["value"])
+    bound = format_number(proof["bound"])
+    gap = f"it scores {value}, the optimum at least {bound} (gap {proof['gap']:.1%})"
+    standing = "proven optimal" if proof["optimal"] else f"not proven optimal: {gap}"
+    return f"The solver minimised {proof['minimised']}. The split is {standing}."
+
+
+def _facts_of_search(result: Result) -> dict[str, Any]:
     return {
         "leakage": result.leakage,
         "method": result.method,
@@ -487,10 +513,11 @@ def record_of(result: Result) -> dict[str, Any]:
             "scorecard": records.write_scorecard(point.scorecard),
         }
 
-    (first, *later), groups = result.repeats, result.partition.groups
-    rows = range(len(first.front) if len(first.objectives) > 1 else 0)
+    first, *later = result.repeats
+    groups = result.partition.groups
+    front_size = len(first.front) if len(first.objectives) > 1 else 0
     return {
-        **_how(result),
+        **_facts_of_search(result),
         "ids": result.assignment.index.tolist(),
         "folds": result.assignment.tolist(),
         "groups": None if groups is None else list(map(str, groups)),
@@ -498,12 +525,13 @@ def record_of(result: Result) -> dict[str, Any]:
         "history": records.plain(result.history),
         "trace": None if result.trace is None else records.plain(result.trace),
         "references": result.references,
-        "front": [solution(first.with_inner({}).pick(row)) for row in rows],
+        "front": [solution(first.with_inner({}).pick(row)) for row in range(front_size)],
         "repeats": list(map(record_of, later)),
     }
 
 
 def _warn_of_leftovers(path: Path, written: int) -> None:
+    """Warn if an earlier run with more repeats has left files that continue our numbering."""
     pattern = re.compile(re.escape(path.stem) + r"_([1-9]\d{0,2})" + re.escape(path.suffix))
     matches = (pattern.fullmatch(file.name) for file in path.parent.iterdir())
     later = [match for match in matches if match and int(match[1]) > written]
@@ -518,12 +546,13 @@ def _warn_of_leftovers(path: Path, written: int) -> None:
 def repeat_paths(path: PathLike, repeats: int) -> list[Path]:
     """The files that a split with so many repeats is saved in."""
     path = Path(path)
-    later = range(2, 0 if path.suffix.lower() == ".json" else repeats + 1)
-    return [path, *(path.with_stem(f"{path.stem}_{n}") for n in later)]
+    if path.suffix.lower() == ".json":  # one such file holds all repeats
+        return [path]
+    return [path, *(path.with_stem(f"{path.stem}_{n}") for n in range(2, repeats + 1))]
 
 
 def check_repeat_paths(path: PathLike, repeats: int) -> None:
-    """A file that the user did not name is replaced only if it is one of our splits."""
+    """Refuse to let a repeat overwrite a file that is no split of ours. The user never named it."""
     for later in repeat_paths(path, repeats)[1:]:
         if later.exists() and not is_written_by_us(later):
             raise WdesError(

@@ -1,8 +1,8 @@
-"""The measurements of one split, which stand without its dataset."""
+"""The measurements of one split. They can be shown and stored without its dataset."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,12 +42,13 @@ class Scorecard:
 
     @classmethod
     def of(
-        cls, profile: Profile, randoms: list[Profile], more: Sequence[Objective] = ()
+        cls, profile: Profile, randoms: list[Profile], extra: Sequence[Objective] = ()
     ) -> "Scorecard":
-        """Score a split beside some random ones, on the usual metrics and on `more`."""
-        space, data = profile.space, profile.space.data
-        # Each point of a front is set beside the same random splits.
-        _, usual, typical = space.memo(("medians", id(randoms)), lambda: _medians(randoms))
+        """Score a split and some random ones, on the built-in metrics and the `extra` ones."""
+        space = profile.space
+        data = space.data
+        # All points of a front are compared with the same random splits, so the medians are cached.
+        medians = space.memo(("medians", id(randoms)), lambda: _medians(randoms))
         return cls(
             dataset=data.name,
             notes=list(data.notes),
@@ -60,13 +61,13 @@ class Scorecard:
             pinned=int(space.unit_sizes[space.pinned != FREE].sum()),
             totals=profile.totals.tolist(),
             distance=profile.table("lwd").tolist(),
-            metrics=profile.metrics() | {goal.name: goal.reported(profile) for goal in more},
-            random=usual | {goal.name: _median(goal, randoms) for goal in more},
+            metrics=profile.metrics() | {goal.name: goal.reported(profile) for goal in extra},
+            random=medians.by_metric | {goal.name: _median(goal, randoms) for goal in extra},
             bounds=space.memo(
                 ("bounds", profile.sizes.tobytes()), lambda: lower_bounds(space, profile.sizes)
             ),
             covariates={
-                name: {"distance": value, "random": typical[name]}
+                name: {"distance": value, "random": medians.by_covariate[name]}
                 for name, value in profile.covariates().items()
             },
             short=short_classes(profile),
@@ -75,11 +76,19 @@ class Scorecard:
         )
 
 
-def _medians(randoms: list[Profile]) -> tuple[list[Profile], dict[str, Any], dict[str, float]]:
-    """The list itself, which keeps its id in use; and its medians by metric and by covariate."""
+class _Medians(NamedTuple):
+    # The cache's key is the id of this list. Holding the list keeps that id from being reused.
+    randoms: list[Profile]
+    by_metric: dict[str, Any]
+    by_covariate: dict[str, float]
+
+
+def _medians(randoms: list[Profile]) -> _Medians:
     distances = [profile.covariates() for profile in randoms]
-    typical = {name: float(np.median([row[name] for row in distances])) for name in distances[0]}
-    return randoms, median_metrics(randoms), typical
+    by_covariate = {
+        name: float(np.median([row[name] for row in distances])) for name in distances[0]
+    }
+    return _Medians(randoms, median_metrics(randoms), by_covariate)
 
 
 def _median(goal: Objective, randoms: list[Profile]) -> float:
@@ -87,7 +96,7 @@ def _median(goal: Objective, randoms: list[Profile]) -> float:
 
 
 class Scored:
-    """What a result and an audit both tell about their split."""
+    """The measurements that a result and an audit both offer."""
 
     scorecard: Scorecard
 
@@ -147,11 +156,16 @@ class Scored:
             By fold and class, or for `sd` by fold. An undefined term is NaN.
         """
         card = self.scorecard
-        ratios, sizes, totals, distance, overall = map(
-            np.array, (card.ratios, card.sizes, card.totals, card.distance, card.whole)
+        terms = terms_of(
+            metric,
+            np.array(card.ratios),
+            np.array(card.sizes),
+            np.array(card.totals),
+            np.array(card.distance),
+            np.array(card.whole),
+            card.images,
         )
         columns = ["sd"] if metric == "sd" else card.classes
-        terms = terms_of(metric, ratios, sizes, totals, distance, overall, card.images)
         return Table(terms, index=self._fold_index, columns=columns)
 
     def _overview(self) -> dict[str, Any]:

@@ -18,8 +18,9 @@ from wdes_research.results.result import Result, Solution
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
-    """It had no roles, and gave folds by name, but those of a front by number."""
-    names, ratios = record["scorecard"]["fold_names"], record["scorecard"]["ratios"]
+    """Version 1 stored no roles. It gave a split's folds by name, and a front's by number."""
+    names = record["scorecard"]["fold_names"]
+    ratios = record["scorecard"]["ratios"]
     parts = {
         "names": names,
         "ratios": ratios,
@@ -39,16 +40,16 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(record: dict[str, Any]) -> dict[str, Any]:
-    """It had no groups and no cost, and what it said of leakage was among its settings."""
-    said = {"leakage": text} if (text := record["settings"].get("look_alikes")) else {}
+    """Version 2 stored no groups and no cost. Its sentence on leakage was among the settings."""
     units = record["scorecard"]["groups"] or len(record["ids"])
-    history = with_cost(record["history"], units)
-    return {
+    migrated = {
         **record,
-        **said,
-        "history": history,
+        "history": with_cost(record["history"], units),
         "repeats": list(map(_from_version_2, record["repeats"])),
     }
+    if leakage := record["settings"].get("look_alikes"):
+        migrated["leakage"] = leakage
+    return migrated
 
 
 def _result(record: dict[str, Any], data: Dataset | None) -> Result:
@@ -58,11 +59,13 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
 
     def solution(point: dict[str, Any]) -> Solution:
         partition = read_partition(point["partition"], record.get("groups"))
-        partition = partition if rows is None else partition.reordered(rows)
+        if rows is not None:
+            partition = partition.reordered(rows)
         card = records.read_scorecard(point["scorecard"])
         # Results before version 4 had neither constraints nor the terms of a user's fitness.
-        more = (point.get("violations", {}), point.get("terms", {}))
-        return Solution(partition, point["values"], card, *more)
+        violations = point.get("violations", {})
+        terms = point.get("terms", {})
+        return Solution(partition, point["values"], card, violations, terms)
 
     return Result(
         {**record, "trace": record.get("trace") and records.history_frame(record["trace"])},
@@ -73,6 +76,13 @@ def _result(record: dict[str, Any], data: Dataset | None) -> Result:
         list(map(solution, record["front"])),
         functools.partial(dict, record["references"]),
     ).with_repeats([_result(repeat, data) for repeat in record["repeats"]])
+
+
+def _check_readable(result: Result) -> None:
+    """Use nearly all of a result, so that a damaged file fails on loading and not later."""
+    repr(result)
+    result.to_dict()
+    _ = result.assignment
 
 
 def load_result(path: PathLike, data: Any = None) -> Result:
@@ -105,13 +115,11 @@ def load_result(path: PathLike, data: Any = None) -> Result:
             raise WdesError(
                 f"{path} was made from other counts than {dataset.name}. Give its own data."
             )
-        for migrate in (_from_version_1, _from_version_2)[max(0, record["format_version"] - 1) :]:
-            record = migrate(record)
+        if record["format_version"] <= 1:
+            record = _from_version_1(record)
+        if record["format_version"] <= 2:
+            record = _from_version_2(record)
         result = _result(record, dataset)
         for repeat in (result, *result.repeats):
-            (
-                repr(repeat),
-                repeat.to_dict(),
-                repeat.assignment,
-            )  # they read nearly all, so damage shows now
+            _check_readable(repeat)
     return result

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 MORE = "Every metric and note is in --verbose, --report and, in Python, details()."
 SUSPECTED = "Groups that were not declared may leak: see the warning."
-MOST_SHORT = 2  # classes that are named for not reaching every part
-NOTES_WIDTH = 190  # letters; about two lines
+MOST_SHORT = 2  # the classes that are named for not reaching every part
+NOTES_WIDTH = 190  # in characters, which is about two lines
 
 
 def leakage_line(leakage: str, warnings: list[str]) -> str:
-    """The verdict. A suspicion of groups comes before any word that nothing was found."""
+    """The verdict on leakage. If undeclared groups are suspected, it says that first."""
     is_suspected = any(WHY in warning for warning in warnings) and not leakage.startswith(LEAKS)
     return f"{SUSPECTED} {leakage}" if is_suspected else leakage
 
@@ -31,23 +31,31 @@ def _without_brackets(note: str) -> str:
     return note
 
 
+def _notes_lines(notes: list[str]) -> list[str]:
+    """One line with as many notes as fit, and the number of the others."""
+    shown: list[str] = []
+    for note in notes:
+        if len("; ".join([*shown, note])) <= NOTES_WIDTH:
+            shown.append(note)
+    if hidden := len(notes) - len(shown):
+        shown.append(f"{wording.counted(hidden, 'long note')} in the details")
+    return [f"Note: {'; '.join(shown)}."] if shown else []
+
+
 def reading_lines(card: Scorecard) -> list[str]:
     """What was read, its classes, and what the reader decided."""
-    kind, *decided = [_without_brackets(note) for note in card.notes] or [""]
+    notes = [_without_brackets(note) for note in card.notes]
+    kind = notes[0] if notes else ""  # the first note names the format
     read = f"Read {card.dataset}: {wording.counted(card.images, 'image')}"
-    if card.groups and card.groups < 0.9 * card.images:  # a few sets of copies have their own line
+    # Where nearly every image is its own group, the groups are copies, which have their own line.
+    if card.groups and card.groups < 0.9 * card.images:
         read += f" in {wording.counted(card.groups, 'group')}"
-    read += f", {card.pinned:,} of them pinned" if card.pinned else ""
+    if card.pinned:
+        read += f", {card.pinned:,} of them pinned"
     lines = [f"{read} ({kind})." if kind else f"{read}."]
     named = f"{wording.counted(len(card.classes), 'class')}: {listing(card.classes, 8)}."
     lines += wording.labels_lines(card) or [named]
-    shown: list[str] = []
-    for note in decided:
-        if len("; ".join([*shown, note])) <= NOTES_WIDTH:
-            shown.append(note)
-    if hidden := len(decided) - len(shown):
-        shown.append(f"{wording.counted(hidden, 'long note')} in the details")
-    return lines + ([f"Note: {'; '.join(shown)}."] if shown else [])
+    return lines + _notes_lines(notes[1:])
 
 
 def balance_lines(card: Scorecard) -> list[str]:
@@ -61,17 +69,18 @@ def balance_lines(card: Scorecard) -> list[str]:
             "in a random split."
         )
     for name, values in card.covariates.items():
-        distance, chance = (format_number(values[key]) for key in ("distance", "random"))
+        distance = format_number(values["distance"])
+        chance = format_number(values["random"])
         lines.append(f"The imbalance of {name} is {distance}, against {chance} in a random split.")
     return lines
 
 
-def fitness_lines(result: "Result", but: str | None = None) -> list[str]:
-    """The value of each objective that was minimised, except for the one that `but` names."""
+def fitness_lines(result: "Result", skip: str | None = None) -> list[str]:
+    """The value of each objective that was minimised, except for the one named `skip`."""
     lines = []
-    for m, (name, value) in enumerate(zip(result.objectives, result.values, strict=True)):
-        if name != but:
-            chance = format_number(result.references["random"][m])
+    for place, (name, value) in enumerate(zip(result.objectives, result.values, strict=True)):
+        if name != skip:
+            chance = format_number(result.references["random"][place])
             lines.append(
                 f"The fitness {name} is {format_number(value)}, against {chance} in a random split."
             )
@@ -87,7 +96,7 @@ def result_lines(result: "Result") -> list[str]:
         wording.sizes_line(card),
         *wording.coverage_lines(card, MOST_SHORT),
         *balance_lines(card),
-        *fitness_lines(result, but="balanced"),  # the lines on balance speak for the default
+        *fitness_lines(result, skip="balanced"),  # the lines on balance cover the default fitness
         *result.remarks,
         MORE,
     ]

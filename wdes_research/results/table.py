@@ -1,4 +1,4 @@
-"""A DataFrame whose exports keep text as text."""
+"""A DataFrame that exports to LaTeX and Markdown with its text escaped and its numbers rounded."""
 
 import html
 import re
@@ -38,7 +38,7 @@ def _markdown(text: str) -> str:
 
 
 def written(text: str, buf: Any) -> Any:
-    """The text, unless there is a file or a path to write it to."""
+    """Write the text to `buf`, a file or a path. Without one, return it, as pandas does."""
     if buf is None:
         return text
     return buf.write(text) if hasattr(buf, "write") else write_text(buf, text)
@@ -55,7 +55,8 @@ class Table(pd.DataFrame):
         return Table
 
     def _repr_html_(self) -> Any:
-        # Whole labels, since configurations differ at their ends; and p-values that are not 0.0000.
+        # Labels are shown whole, since configurations often differ only at their ends.
+        # Numbers keep three significant digits, so that a small p-value does not read as 0.0000.
         with pd.option_context("display.max_colwidth", None, "display.float_format", _cell):
             page = super()._repr_html_()
         note = f"<p>{html.escape(self.attrs['note'])}</p>" if "note" in self.attrs else ""
@@ -70,8 +71,11 @@ class Table(pd.DataFrame):
     def _as_text(
         self, escape: Any, index: bool | None, form: str
     ) -> tuple[pd.DataFrame, list[bool]]:
+        """The table with every cell as escaped text, and whether each column held numbers."""
         frame = pd.DataFrame(self)
-        if index or (index is None and any(name is not None for name in frame.index.names)):
+        if index is None:
+            index = any(name is not None for name in frame.index.names)
+        if index:
             frame = frame.reset_index(allow_duplicates=True)
 
         def cell(value: Any) -> str:
@@ -82,7 +86,8 @@ class Table(pd.DataFrame):
             return "" if value is None else escape(str(value))
 
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
-        return frame.astype(object).map(cell).rename(columns=lambda c: escape(str(c))), numeric
+        texts = frame.astype(object).map(cell)
+        return texts.rename(columns=lambda name: escape(str(name))), numeric
 
     def to_latex(self, buf: Any = None, *, index: bool | None = None, **options: Any) -> Any:
         """A booktabs table. Other options are those of pandas."""

@@ -26,7 +26,7 @@ MEANINGS = {
 
 
 def unit(card: Scorecard | None) -> str:
-    """What was counted."""
+    """What was counted: "pixel" or "object"."""
     return "object" if card and OBJECTS_NOTE in card.notes else "pixel"
 
 
@@ -40,16 +40,19 @@ def metric_label(name: str, card: Scorecard | None = None) -> str:
 
 def counted(number: int, noun: str) -> str:
     """`1 image`, `2 images`."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
 
 
-def chain(names: list[str], most: int) -> str:
+def look_alike_set(names: list[str], most: int) -> str:
     """The members of a set of look-alikes, as one item of a list."""
     return " ~ ".join([*names[:most], "..."] if len(names) > most else names)
 
 
 def labels_lines(card: Scorecard) -> list[str]:
-    """Bare numbers say nothing of which label is void, so they are listed."""
+    """List the labels if they are bare numbers, since one of them may be meant as void."""
     if not all(name.isdecimal() for name in card.classes):
         return []
     if len(card.classes) > 12:
@@ -57,17 +60,19 @@ def labels_lines(card: Scorecard) -> list[str]:
         if numbers[-1] - numbers[0] == len(numbers) - 1:
             span = f"{numbers[0]} to {numbers[-1]}"
             return [f"The labels are {span}. If one of these is void, pass it to --ignore."]
-    names = (
-        card.classes if len(card.classes) <= 24 else [*card.classes[:3], "...", *card.classes[-3:]]
-    )
+    names = card.classes
+    if len(names) > 24:
+        names = [*names[:3], "...", *names[-3:]]
     return [f"The labels are {', '.join(names)}. If one of these is void, pass it to --ignore."]
 
 
 def dataset_line(card: Scorecard) -> str:
     """What was read."""
     facts = [counted(card.images, "image"), counted(len(card.classes), "class")]
-    facts += [counted(card.groups, "group")] if card.groups else []
-    facts += [f"{card.pinned:,} pinned"] if card.pinned else []
+    if card.groups:
+        facts.append(counted(card.groups, "group"))
+    if card.pinned:
+        facts.append(f"{card.pinned:,} pinned")
     notes = f" ({'; '.join(card.notes)})" if card.notes else ""
     return f"{card.dataset}: {', '.join(facts)}{notes}."
 
@@ -77,11 +82,11 @@ def sizes_line(card: Scorecard) -> str:
     if all(isinstance(name, int) for name in card.fold_names):
         return f"{len(card.sizes)} folds of {listing(card.sizes, 20)} images."
     total = sum(card.sizes)
-    parts = zip(card.fold_names, card.sizes, strict=True)
-    named = (
-        f"{f'fold {n}' if isinstance(n, int) else n} {s:,} ({s / total:.1%})" for n, s in parts
-    )
-    return f"Sizes: {listing(named, 20)}."
+    parts = []
+    for name, size in zip(card.fold_names, card.sizes, strict=True):
+        label = f"fold {name}" if isinstance(name, int) else name
+        parts.append(f"{label} {size:,} ({size / total:.1%})")
+    return f"Sizes: {listing(parts, 20)}."
 
 
 def rounds_lines(partition: Partition, settings: dict[str, Any]) -> list[str]:
@@ -95,10 +100,11 @@ def rounds_lines(partition: Partition, settings: dict[str, Any]) -> list[str]:
         lines.append(settings["kept_together"])
     if partition.buffer:
         lost = [1 - kept_share for kept_share in partition.kept()]
-        span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (min(lost), max(lost))))
-        sets = (
-            "each training set" if len(lost) > 1 and partition.parts.folds else "the training set"
-        )
+        least = f"{min(lost):.1%}"
+        most = f"{max(lost):.1%}"
+        span = least if least == most else f"{least} to {most}"
+        has_several = len(lost) > 1 and partition.parts.folds
+        sets = "each training set" if has_several else "the training set"
         lines.append(f"The buffer leaves out {span} of {sets}.")
     if partition.inner:
         count = len(next(iter(partition.inner.values())).parts.names)
@@ -132,8 +138,9 @@ def metrics_table(card: Scorecard, percentiles: dict[str, float | None] | None =
 
 
 def balance_line(card: Scorecard) -> str:
-    """How a split stands to a typical random one."""
-    value, typical = card.metrics["lwd"] or 0.0, card.random["lwd"] or 0.0
+    """How a split's balance compares with that of a typical random one."""
+    value = card.metrics["lwd"] or 0.0
+    typical = card.random["lwd"] or 0.0
     standing = "no better balanced than a typical random split"
     if value < 0.995 * typical:
         standing = (
@@ -144,7 +151,8 @@ def balance_line(card: Scorecard) -> str:
 
 def bound_line(card: Scorecard) -> str:
     """The lower bound, and the distance to it."""
-    value, bound = card.metrics["lwd"] or 0.0, card.bounds["lwd"]
+    value = card.metrics["lwd"] or 0.0
+    bound = card.bounds["lwd"]
     name = metric_label("lwd", card)
     line = (
         f"Lower bound: no split with these fold sizes has an {name} below {format_number(bound)}."
@@ -158,13 +166,19 @@ def bound_line(card: Scorecard) -> str:
 
 
 def _short_line(short: dict[str, Any]) -> str:
+    """A line on a class that some parts lack."""
+    name = short["class"]
+    if name.isdecimal():
+        name = f"class {name}"
     holders = counted(short["images"], "image")
-    holders += f" of {counted(short['groups'], 'group')}" if short["groups"] else ""
+    if short["groups"]:
+        holders += f" of {counted(short['groups'], 'group')}"
     why = ", too few to go round" if short["too_rare"] else ""
-    name, parts = short["class"], short["absent_from"]
-    folds = ("folds " if len(parts) > 1 else "fold ") * all(str(k).isdecimal() for k in parts)
-    name = f"class {name}" if name.isdecimal() else name
-    return f"{name}: in {holders}{why}; absent from {folds}{listing(parts, 10)}"
+    parts = short["absent_from"]
+    where = listing(parts, 10)
+    if all(str(part).isdecimal() for part in parts):
+        where = f"folds {where}" if len(parts) > 1 else f"fold {where}"
+    return f"{name}: in {holders}{why}; absent from {where}"
 
 
 def coverage_lines(card: Scorecard, most: int = 12) -> list[str]:
@@ -175,22 +189,28 @@ def coverage_lines(card: Scorecard, most: int = 12) -> list[str]:
     lines = [f"{counted(len(card.short), 'class')} did not reach every {part}:"]
     lines += [f"  {_short_line(short)}" for short in card.short[:most]]
     more = len(card.short) - most
-    return lines + ([f"  and {more} more (see --json or --report)"] if more > 0 else [])
+    if more > 0:
+        lines.append(f"  and {more} more (see --json or --report)")
+    return lines
+
+
+def _table_lines(table: pd.DataFrame) -> list[str]:
+    """A table of texts. Its first and last columns are aligned left, and the others right."""
+    rows = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        middle = map(str.rjust, row[1:-1], widths[1:])
+        lines.append("  ".join([row[0].ljust(widths[0]), *middle, row[-1]]))
+    return lines
 
 
 def as_text(blocks: list[Any]) -> str:
-    """Lists of lines, and tables, for a console."""
+    """Lay out blocks for a console. A block is a list of lines, or a table."""
     texts = []
     for block in filter(len, blocks):
         if isinstance(block, pd.DataFrame):
-            cells = [list(block.columns), *block.to_numpy().tolist()]
-            widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-            lines = [
-                "  ".join(
-                    [row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]]
-                )
-                for row in cells
-            ]
+            lines = _table_lines(block)
         else:
             lines = [
                 textwrap.fill(line, 100, break_long_words=False, break_on_hyphens=False)
@@ -201,13 +221,13 @@ def as_text(blocks: list[Any]) -> str:
 
 
 def as_html(blocks: list[Any]) -> str:
-    """The same blocks for a notebook, with users' text kept from HTML and from MathJax."""
-    pieces = [
-        block.to_html(index=False, border=0)
-        if isinstance(block, pd.DataFrame)
-        else "<p>" + "<br>".join(map(html.escape, block)) + "</p>"
-        for block in filter(len, blocks)
-    ]
+    """Lay out blocks for a notebook. A user's text is read neither as HTML nor by MathJax."""
+    pieces = []
+    for block in filter(len, blocks):
+        if isinstance(block, pd.DataFrame):
+            pieces.append(block.to_html(index=False, border=0))
+        else:
+            pieces.append("<p>" + "<br>".join(map(html.escape, block)) + "</p>")
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wdes_research._utils.arrays import Array
 
-EXACT = 20_000  # among more vectors, each is only set against those of some cells
+EXACT = 20_000  # more vectors are clustered into cells, and each searches only the nearest cells
 PROBES = 12  # the cells that are searched for each vector
 PRODUCTS = 1 << 23  # cosines that are in memory at a time
 Pairs = tuple[Array, Array, Array]  # a vector's row, a similar one's row, and their cosine
@@ -32,16 +32,16 @@ def _centres(vectors: Array, count: int) -> tuple[Array, Array]:
 
 
 def _cells(vectors: Array) -> Iterator[tuple[Array, Array]]:
-    """Each cell's own rows, and the rows that are set against them: those with it nearby."""
+    """For each cell, its own rows, and the rows that search it because it is near them."""
     everything = np.arange(len(vectors))
     if len(vectors) <= EXACT:
         yield everything, everything
         return
-    centres, halves = _centres(vectors, 2 * math.isqrt(len(vectors)))
+    centres, half_norms = _centres(vectors, 2 * math.isqrt(len(vectors)))
     probes = min(PROBES, len(centres))
     probed = np.empty((len(vectors), probes), np.int32)
     for rows in _blocks(everything, len(centres)):
-        nearness = vectors[rows] @ centres.T - halves
+        nearness = vectors[rows] @ centres.T - half_norms
         for rank in range(probes):
             probed[rows, rank] = nearness.argmax(axis=1)
             nearness[np.arange(len(rows)), probed[rows, rank]] = -np.inf
@@ -69,6 +69,7 @@ def similar_pairs(vectors: Array, least: float, most: int) -> Pairs:
         for rows in _blocks(visitors, len(members)):
             cosines = vectors[rows] @ cell
             is_similar = cosines >= least
+            # One more than `most` is kept, since a vector also finds itself.
             for crowded in np.flatnonzero(np.count_nonzero(is_similar, axis=1) > most + 1):
                 is_similar[crowded] = False
                 is_similar[crowded, np.argpartition(cosines[crowded], -most - 1)[-most - 1 :]] = 1

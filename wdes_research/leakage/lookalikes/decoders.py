@@ -1,4 +1,4 @@
-"""A photo as it is shown, and a volume as its voxels."""
+"""Decode a photo as a viewer would show it, and a volume as its voxels."""
 
 import hashlib
 import math
@@ -26,7 +26,7 @@ class Volume(NamedTuple):
 
 
 def eight_bits(values: Array, nodata: float | None = None) -> Image.Image:
-    """Rows x columns x bands of any type, spread over the grey scale. No-data turns black."""
+    """Turn rows x columns x bands of any type into a grey picture. No-data turns black."""
     step = max(1, math.isqrt(values.shape[0] * values.shape[1] // (40 * SAMPLE)))
     values = values[::step, ::step]
     with np.errstate(invalid="ignore", over="ignore"):
@@ -37,7 +37,8 @@ def eight_bits(values: Array, nodata: float | None = None) -> Image.Image:
         return Image.new("L", grey.shape[::-1])
     # A no-data value that nobody declared is the least or the greatest, and must not set the scale.
     inner = sample[(sample > sample.min()) & (sample < sample.max())]
-    low, high = np.percentile(inner if inner.size and np.ptp(inner) else sample, [0.1, 99.9])
+    scale_by = inner if inner.size and np.ptp(inner) else sample
+    low, high = np.percentile(scale_by, [0.1, 99.9])
     scaled = (grey.clip(low, high) - low) / (high - low or 1)
     return Image.fromarray(np.nan_to_num(255 * scaled).astype(np.uint8))
 
@@ -52,15 +53,16 @@ def _of_array(array: Array, nodata: float | None = None) -> Image.Image | Volume
 
 
 def _of_scan(voxels: Array) -> Image.Image | Volume:
-    """A medical format holds slices, however few."""
+    """In a medical format a third axis holds slices, and never colours, however short it is."""
     return _of_array(voxels) if np.squeeze(voxels).ndim == 2 else Volume(np.squeeze(voxels))
 
 
 def _by_pillow(path: Path, side: int) -> Image.Image:
     Image.init()
-    formats = [name for name in Image.OPEN if name != "EPS"]  # that one runs Ghostscript
+    formats = [name for name in Image.OPEN if name != "EPS"]  # EPS would run Ghostscript
     with opened(path, _LIMITS, formats) as image:
-        if image.format == "PNG" and ";16" in str(image.tile[0][3]) and image.mode[0] != "I":
+        is_16_bit_png = image.format == "PNG" and ";16" in str(image.tile[0][3])
+        if is_16_bit_png and image.mode[0] != "I":
             import cv2  # Pillow keeps only the high byte of 16-bit colour
 
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
@@ -93,7 +95,7 @@ def _of_tiff(path: Path, side: int) -> Image.Image | Volume:
             except UnidentifiedImageError:  # an arrangement of bands that Pillow does not know
                 pass
         large = [level for level in series.levels if min(level.keyframe.shaped[2:4]) >= side]
-        level = large[-1] if large else series  # a pyramid's smallest level that will do
+        level = large[-1] if large else series  # a pyramid's smallest level that is large enough
         _LIMITS.check_pixels(level.size)
         array = level.asarray()
     if is_stack:
@@ -133,18 +135,21 @@ def decode(path: Path, side: int) -> Image.Image | Volume:
 
 
 def voxel_digest(voxels: Array) -> bytes:
-    """The same for equal voxels of any type, with their axes in any order and direction.
+    """A digest that is the same for equal voxels, whatever their type and their axes' order.
 
-    It is empty for a blank volume, which is a copy of nothing.
+    Flipping an axis does not change it either. A blank volume has an empty digest, so that it
+    is never taken for a copy.
     """
     if voxels.min() == voxels.max():
         return b""
     voxels = np.atleast_2d(voxels.T if voxels.flags.f_contiguous else voxels)
     profiles = [np.zeros(length, np.uint64) for length in voxels.shape]
     for number, plane in enumerate(voxels):
+        # Adding 0 turns -0.0 into 0.0.
         bits = (plane.astype(np.float32) + 0).view(np.uint32).astype(np.uint64)
+        # The bits are mixed, so that different voxels are unlikely to have equal sums.
         bits *= np.uint64(0x9E3779B97F4A7C15)
-        bits ^= bits >> np.uint64(29)  # mixed, so that sums of other values do not agree
+        bits ^= bits >> np.uint64(29)
         profiles[0][number] = bits.sum()
         for axis, profile in enumerate(profiles[1:]):
             profile += bits.sum(axis=tuple(n for n in range(bits.ndim) if n != axis))

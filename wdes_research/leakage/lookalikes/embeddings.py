@@ -19,7 +19,7 @@ from wdes_research.errors import WdesError, listing
 from wdes_research.leakage.lookalikes.cosines import similar_pairs
 from wdes_research.leakage.lookalikes.links import Linked, Match, Matches, link
 
-NEIGHBOURS = 32  # that are kept for each vector
+NEIGHBOURS = 32  # the most matches that are kept for each vector
 
 
 def _from_file(path: Path) -> Any:
@@ -35,8 +35,10 @@ def _from_file(path: Path) -> Any:
 
 def _from_table(table: pd.DataFrame, data: Dataset) -> Array:
     """A column for each dimension, or one column of lists. The rows are matched by id."""
-    if (column := find_column(table, *ID_COLUMNS)) is not None:
-        names, table = as_text(table[column]), table.drop(columns=column)
+    column = find_column(table, *ID_COLUMNS)
+    if column is not None:
+        names = as_text(table[column])
+        table = table.drop(columns=column)
     else:
         names = names_of(table.index, data, "embeddings")
     rows = np.array(find_rows(data, names))
@@ -73,7 +75,8 @@ def read_vectors(data: Dataset, embeddings: Any) -> Array:
             f"The embeddings have the shape {vectors.shape}. Give a row for each of the "
             f"{len(data):,} images."
         )
-    if len(bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+    bad = np.flatnonzero(~np.isfinite(vectors).all(axis=1))
+    if len(bad):
         names = listing(data.ids[row] for row in bad)
         raise WdesError(
             f"The embeddings of {names} hold NaN, infinity or text. Give only ids and numbers."
@@ -95,8 +98,10 @@ def link_embeddings(vectors: Array, least: float) -> Linked:
         queries, others, cosines = similar_pairs(vectors[rows], least, NEIGHBOURS)
         pairs = np.sort([rows[queries], rows[others]], axis=0).T.tolist()
         for (low, high), cosine in zip(pairs, cosines.tolist(), strict=True):
-            # Two vectors that are each this near to a third are alike themselves.
-            matches[low, high] = Match(min(cosine, 1.0), 2 * cosine**2 - 1 >= least)
+            # If two vectors are each this near to a third, they are at most twice the angle apart.
+            # Where that still counts as alike, the pair is treated as having one view.
+            is_still = 2 * cosine**2 - 1 >= least
+            matches[low, high] = Match(min(cosine, 1.0), is_still)
         return bool(np.bincount(queries).max(initial=0) >= NEIGHBOURS)
 
     is_searched = np.count_nonzero(vectors, axis=1) > 0

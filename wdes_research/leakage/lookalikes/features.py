@@ -1,4 +1,9 @@
-"""What is kept of a photo: its keypoints, and a small picture on which to verify a match."""
+"""What is kept of a photo in order to compare it.
+
+- The levelled picture is a small grey copy at a standard contrast. Matches are verified on it.
+- The keypoints find copies that are cropped, turned or zoomed.
+- The glance is the picture's coarsest cosine terms. It finds copies of the whole frame.
+"""
 
 import functools
 import hashlib
@@ -15,13 +20,17 @@ from wdes_research._utils.arrays import Array
 from wdes_research.leakage.lookalikes.decoders import Volume, decode, voxel_digest
 from wdes_research.leakage.lookalikes.things import Thing, find_thing
 
-AREA, LEAST_AREA = 30_000, 16_000  # pixels in which keypoints are sought
-LONGEST = 512
-KEYPOINTS, CONTRAST = 150, 0.005
-EVEN, ODD = 32, 24  # the terms of a descriptor that a mirror keeps, and those that it negates
+# A picture is resized to an area in this range, in pixels, before keypoints are sought.
+LEAST_AREA = 16_000
+MOST_AREA = 30_000
+LONGEST_SIDE = 512
+KEYPOINTS = 150
+CONTRAST = 0.005  # SIFT's threshold
+EVEN = 32  # the terms of a descriptor that a mirror keeps
+ODD = 24  # the terms that it negates
 WAVES = 8  # cosine terms along each side of a glance
-MARGIN = 3  # pixels beside a blank area, which its edge has touched
-BLANK = 1.0  # grey levels of deviation; a photo with less is a copy of nothing
+MARGIN = 3  # pixels beside a blank area that are dropped too, since its edge has blurred into them
+BLANK = 1.0  # a photo whose grey levels deviate less is blank, and is never taken for a copy
 
 
 class Features(NamedTuple):
@@ -30,8 +39,8 @@ class Features(NamedTuple):
     digest: bytes = b""
     is_volume: bool = False
     jpeg: bytes = b""  # its levelled picture
-    content: bytes = b""  # a PNG of where it shows something, unless that is everywhere
-    gain: float = 1.0  # by which levelling multiplied its contrast
+    content: bytes = b""  # a PNG mask of the area that is not blank; empty if that is all of it
+    gain: float = 1.0  # the factor by which levelling multiplied its contrast
     points: Array = np.zeros((0, 2), np.float32)  # x and y in that picture
     descriptors: Array = np.zeros((0, EVEN + ODD), np.int8)
     glance: Array = np.zeros((WAVES, WAVES), np.int8)
@@ -54,8 +63,8 @@ def _unpacked(packed: bytes) -> Array:
 
 def _grey(image: Image.Image) -> Array:
     area = image.width * image.height
-    scale = math.sqrt(np.clip(area, LEAST_AREA, AREA) / area)
-    width, height = (int(np.clip(round(side * scale), 16, LONGEST)) for side in image.size)
+    scale = math.sqrt(np.clip(area, LEAST_AREA, MOST_AREA) / area)
+    width, height = (int(np.clip(round(side * scale), 16, LONGEST_SIDE)) for side in image.size)
     resized = image.convert("L").resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
     return np.asarray(resized)
 
@@ -75,11 +84,11 @@ def _content(grey: Array) -> Array:
     for shade in shades:
         seeds = is_flat & (grey == shade)
         if seeds.any():
-            # Compression roughens a bar near its edge, so it grows into shades that are nearly its.
+            # Compression roughens a bar near its edge, so nearly equal shades beside it count too.
             near = cv2.inRange(grey, np.array(shade - 3.0), np.array(shade + 3.0))
             blank |= cv2.bitwise_and(near, cv2.dilate(seeds.astype(np.uint8), _square(17)))
     content = 1 - cv2.dilate(blank, _square(2 * MARGIN + 1))
-    # Of a drawing or a silhouette nothing would be left but the edges, so there they count.
+    # A drawing or a silhouette has little but its edges, so none of it is treated as blank.
     textured = np.count_nonzero(content & ~is_flat)
     return content if textured > 0.15 * np.count_nonzero(~is_flat) else np.ones_like(grey)
 
@@ -98,7 +107,8 @@ def _levelled(grey: Array, content: Array, mean: float, gain: float) -> Array:
 @functools.cache
 def _projection() -> Array:
     """The smoothest terms of SIFT's 4 x 4 x 8 histogram. A mirror keeps each, or negates it."""
-    cosines, angles = fft.dct(np.eye(4), norm="ortho", axis=0), np.arange(8) * np.pi / 4
+    cosines = fft.dct(np.eye(4), norm="ortho", axis=0)
+    angles = np.arange(8) * np.pi / 4
     waves = [(turns, 0, np.cos(turns * angles)) for turns in range(5)]
     waves += [(turns, 1, np.sin(turns * angles)) for turns in range(1, 4)]
     terms: list[list[tuple[float, Array]]] = [[], []]
@@ -122,12 +132,12 @@ def _keypoints(levelled: Array, content: Array) -> tuple[Array, Array]:
     terms *= 200 / (np.linalg.norm(terms, axis=1, keepdims=True) + 1e-9)
     # SIFT doubles the picture first, which shifts every keypoint by a quarter of a pixel.
     points = np.array([keypoint.pt for keypoint in keypoints], np.float32) - 0.25
-    order = np.lexsort((terms[:, 0], *points.T))  # OpenCV's own depends on its threads
+    order = np.lexsort((terms[:, 0], *points.T))  # OpenCV's order depends on its threads
     return points[order], terms[order].round().clip(-127, 127).astype(np.int8)
 
 
 def _glance(levelled: Array) -> Array:
-    """A picture's coarse cosine terms, weighted so that the finer count as much; of length 127."""
+    """A picture's coarse cosine terms, scaled to length 127. Weights make fine terms count too."""
     small = cv2.resize(levelled, (32, 32), interpolation=cv2.INTER_AREA).astype(float)
     terms = fft.dctn(small, norm="ortho")[:WAVES, :WAVES] * np.hypot(*np.indices((WAVES, WAVES)))
     return np.round(127 * terms / (np.linalg.norm(terms) + 1e-9)).astype(np.int8)
@@ -135,7 +145,7 @@ def _glance(levelled: Array) -> Array:
 
 def describe(path: Path) -> Features:
     """Read a photo or a volume."""
-    image = decode(path, 2 * math.isqrt(AREA))
+    image = decode(path, 2 * math.isqrt(MOST_AREA))
     if isinstance(image, Volume):
         return Features(voxel_digest(image.voxels), is_volume=True)
     grey = _grey(image)
@@ -145,13 +155,16 @@ def describe(path: Path) -> Features:
         return Features()
     gain = 40 / deviation
     levelled = _levelled(grey, content, mean, gain)
+    points, descriptors = _keypoints(levelled, content)
+    thing = find_thing(image)
     return Features(
-        hashlib.sha256(repr(grey.shape).encode() + grey.tobytes()).digest(),
-        False,
-        cv2.imencode(".jpg", levelled, (cv2.IMWRITE_JPEG_QUALITY, 92))[1].tobytes(),
-        b"" if content.all() else cv2.imencode(".png", content)[1].tobytes(),
-        gain,
-        *_keypoints(levelled, content),
-        _glance(levelled),
-        *find_thing(image),
+        digest=hashlib.sha256(repr(grey.shape).encode() + grey.tobytes()).digest(),
+        jpeg=cv2.imencode(".jpg", levelled, (cv2.IMWRITE_JPEG_QUALITY, 92))[1].tobytes(),
+        content=b"" if content.all() else cv2.imencode(".png", content)[1].tobytes(),
+        gain=gain,
+        points=points,
+        descriptors=descriptors,
+        glance=_glance(levelled),
+        cut_out=thing.pixels,
+        frame=thing.frame,
     )

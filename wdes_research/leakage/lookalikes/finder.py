@@ -17,7 +17,8 @@ from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.embeddings import link_embeddings, read_embeddings
 from wdes_research.leakage.lookalikes.links import Linked
 
-ALIKE, EMBEDDED = 0.55, 0.95  # the similarity of photos, and the cosine of embeddings, that links
+PHOTO_THRESHOLD = 0.55  # the similarity that links two photos
+EMBEDDING_THRESHOLD = 0.95  # the cosine that links two embeddings
 Photos = tuple[Path, ...]
 
 
@@ -27,21 +28,28 @@ class LookAlikes:
 
     linked: Linked
     threshold: float
-    photos: list[Path | None]  # each image's first, to show
-    vectors: Array  # of length 1, for a rough likeness of any two images; 0 where there is none
-    looked_at: str
+    photos: list[Path | None]  # each image's first photo, for the report
+    vectors: Array  # unit vectors for a rough comparison of any two images; 0 without a photo
+    looked_at: str  # what was compared, such as "120 photos"
     without_photo: list[str]
     too_smooth: int = 0  # photos of which only a copy of the whole frame would be found
 
     @property
-    def gaps(self) -> list[str]:
+    def unchecked_in_brief(self) -> list[str]:
         """What the comparison could not see, in a few words each."""
-        gaps = []
-        if count := len(self.without_photo):
-            gaps.append(f"copies of {count:,} image{'s' * (count > 1)} without a photo")
-        if count := self.too_smooth:
-            gaps.append(f"altered copies of {count:,} photo{'s' * (count > 1)} too smooth to judge")
-        return gaps
+        phrases = []
+        if self.without_photo:
+            phrases.append(
+                f"copies of {_counted(len(self.without_photo), 'image')} without a photo"
+            )
+        if self.too_smooth:
+            photos = _counted(self.too_smooth, "photo")
+            phrases.append(f"altered copies of {photos} too smooth to judge")
+        return phrases
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}s" if count > 1 else f"{count} {noun}"
 
 
 def photos_of(data: Dataset, images: Any) -> list[Photos]:
@@ -53,7 +61,8 @@ def photos_of(data: Dataset, images: Any) -> list[Photos]:
     elif not isinstance(images, str | os.PathLike) or not Path(images).expanduser().is_dir():
         raise WdesError(f"images is the folder of the photos, and {str(images)[:80]} is none.")
     else:
-        folder, files = Path(images).expanduser(), [()] * len(data)
+        folder = Path(images).expanduser()
+        files = [()] * len(data)
         listed = list(filter(is_photo, list_files(folder)))
         rows = find_rows(data, (file.relative_to(folder).as_posix() for file in listed))
         for file, row in zip(listed, rows, strict=True):
@@ -69,6 +78,7 @@ def photos_of(data: Dataset, images: Any) -> list[Photos]:
 
 
 def _in_rows(linked: Linked, rows: Array, size: int) -> Linked:
+    """Renumber links that were found among `rows`, so that they use the dataset's rows."""
     sets = np.arange(size)
     sets[rows] = rows[linked.sets]
     return Linked(sets, rows[linked.pairs], linked.similarities)
@@ -117,17 +127,17 @@ def _by_photos(
     vectors[rows] = compared.glances[firsts].reshape(len(rows), -1) / np.float32(127)
     volumes = int(compared.is_volume.sum())
     counts = {"photo": len(paths) - volumes, "volume": volumes}
-    kinds = [
-        f"{count:,} {kind}{'s' if count > 1 else ''}" for kind, count in counts.items() if count
-    ]
+    looked_at = " and ".join(_counted(count, kind) for kind, count in counts.items() if count)
+    if volumes:
+        looked_at += " (for equal voxels only)"
     return LookAlikes(
-        _by_image(compared.linked, owners, len(data)),
-        least,
-        _firsts(photos),
-        vectors,
-        " and ".join(kinds) + (" (for equal voxels only)" if volumes else ""),
-        [name for name, paths in zip(data.ids, photos, strict=True) if not paths],
-        int(compared.is_too_smooth.sum()),
+        linked=_by_image(compared.linked, owners, len(data)),
+        threshold=least,
+        photos=_firsts(photos),
+        vectors=vectors,
+        looked_at=looked_at,
+        without_photo=[name for name, files in zip(data.ids, photos, strict=True) if not files],
+        too_smooth=int(compared.is_too_smooth.sum()),
     )
 
 
@@ -142,11 +152,17 @@ def find(
     layout = data.origin.layout
     if embeddings is None and images is None and not (layout and layout.has_photos):
         return None
-    photos, least = photos_of(data, images), ALIKE if embeddings is None else EMBEDDED
-    least = least if threshold is None else number("threshold", threshold, 0.1, 1)
+    photos = photos_of(data, images)
+    if threshold is not None:
+        least = number("threshold", threshold, 0.1, 1)
+    elif embeddings is None:
+        least = PHOTO_THRESHOLD
+    else:
+        least = EMBEDDING_THRESHOLD
     if embeddings is None:
         return _by_photos(data, photos, least, options)
-    vectors, rows = read_embeddings(data, embeddings), id_order(data.ids)
+    vectors = read_embeddings(data, embeddings)
+    rows = id_order(data.ids)
     linked = _in_rows(link_embeddings(vectors[rows], least), rows, len(data))
     return LookAlikes(linked, least, _firsts(photos), vectors, f"{len(data):,} embeddings", [])
 

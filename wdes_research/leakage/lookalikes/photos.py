@@ -1,4 +1,4 @@
-"""Describing each photo once."""
+"""Compute the photos' features. They are cached by each file's checksum."""
 
 import hashlib
 import io
@@ -53,8 +53,12 @@ def _packed(features: Features) -> bytes:
 
 def _unpacked(packed: bytes) -> Features:
     file = io.BytesIO(packed)
-    fields: list[Any] = [np.load(file) for _ in Features._fields]
-    return Features(*(f.tobytes() if f.dtype == np.uint8 else f[()] for f in fields))
+    arrays = [np.load(file) for _ in Features._fields]
+    # Only the fields of bytes were stored as uint8. Indexing with () unwraps a scalar.
+    fields: list[Any] = [
+        array.tobytes() if array.dtype == np.uint8 else array[()] for array in arrays
+    ]
+    return Features(*fields)
 
 
 def _describe_all(paths: list[Path]) -> list[Features | str]:
@@ -80,16 +84,19 @@ def features_of(
     files: dict[bytes, Path], cache: Cache, options: ReadOptions, mapper: Mapper
 ) -> dict[bytes, Features | str]:
     """By checksum, each file's features, or why it has none."""
-    known: dict[bytes, Features | str] = {
-        key: _unpacked(packed) for key in files if (packed := cache.get(key))
-    }
+    known: dict[bytes, Features | str] = {}
+    for key in files:
+        if packed := cache.get(key):
+            known[key] = _unpacked(packed)
     waiting = [key for key in files if key not in known]
     batches = [waiting[start : start + BATCH] for start in range(0, len(waiting), BATCH)]
     outcomes = _described([[files[key] for key in batch] for batch in batches], options, mapper)
     with bar("Reading photos", len(waiting), options.progress if waiting else False) as progress:
         for batch, outcome in zip(batches, outcomes, strict=True):
             fresh = dict(zip(batch, outcome, strict=True))
-            cache.put((key, _packed(f)) for key, f in fresh.items() if isinstance(f, Features))
+            cache.put(
+                (key, _packed(photo)) for key, photo in fresh.items() if isinstance(photo, Features)
+            )
             known |= fresh
             progress.update(len(batch))
     return known

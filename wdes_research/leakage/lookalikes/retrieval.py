@@ -10,11 +10,15 @@ from scipy import sparse
 from wdes_research._utils.arrays import Array
 from wdes_research.leakage.lookalikes.features import EVEN, WAVES, Features
 
-CELL, BRANCHES, TREES = 1024, 16, 2  # vectors that are searched exactly; how more are divided
-NEIGHBOURS = 6
-MOST_CANDIDATES, GLANCES = 40, 3  # for each photo: by keypoints, and at a glance
-LIKE_AT_A_GLANCE = 0.8  # a cosine
-BLOCK, SUMMED = 1 << 16, 10_000  # vectors, and cells, that are handled at once
+CELL = 1024  # so many vectors are searched exactly, and more are divided by a tree
+BRANCHES = 16
+TREES = 2
+NEIGHBOURS = 6  # the keypoints that each keypoint votes for
+MOST_CANDIDATES = 40  # for each photo, by keypoints
+GLANCES = 3  # the most candidates for each photo by its whole frame
+LIKE_AT_A_GLANCE = 0.8  # the least cosine between two glances
+BLOCK = 1 << 16  # the vectors that are assigned to branches at a time
+CELLS_PER_SUM = 10_000  # the cells whose votes are added up at a time
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 # All vectors hold small whole numbers. Their products are then exact in any order of summing, so
@@ -78,7 +82,7 @@ def neighbours(vectors: Array, count: int, mapper: Mapper) -> Iterator[tuple[Arr
 
 
 def _strongest(votes: sparse.csr_array) -> sparse.csr_array:
-    """Only each photo's MOST_CANDIDATES highest votes. It changes its argument."""
+    """Keep only each photo's MOST_CANDIDATES highest votes. This changes `votes` too."""
     for start, end in itertools.pairwise(votes.indptr):
         row = votes.data[start:end]
         row[np.argsort(-row, kind="stable")[MOST_CANDIDATES:]] = 0
@@ -86,40 +90,53 @@ def _strongest(votes: sparse.csr_array) -> sparse.csr_array:
     return votes.copy()
 
 
+def _weighted_votes(
+    owners: Array, rows: Array, near: Array, distances: Array
+) -> tuple[Array, Array, Array]:
+    """One cell's votes: their weights, the photos that cast them, and those that get them."""
+    # A neighbour's vote weighs more, the nearer it is in comparison with the last neighbour.
+    weights = np.square(1 - (distances + 100) / (distances[:, -1:] + 200))
+    voters = np.broadcast_to(owners[rows, None], near.shape)
+    voted = owners[near]
+    is_counted = (voters != voted) & (weights > 0.05)
+    return weights[is_counted], voters[is_counted], voted[is_counted]
+
+
 def _votes(owners: Array, batches: Iterable[tuple[Array, Array, Array]], photos: int) -> Any:
-    """By voting photo and voted one. They are summed as they come, since most are stray."""
-    total, waiting = sparse.csr_array((photos, photos), dtype=np.float32), []
-    for batch in itertools.chain(batches, [None]):
-        if batch is not None:
-            rows, near, distances = batch
-            # A vote counts for as much as its keypoint stands out from the last neighbour.
-            weights = np.square(1 - (distances + 100) / (distances[:, -1:] + 200))
-            voters, voted = np.broadcast_to(owners[rows, None], near.shape), owners[near]
-            counts = (voters != voted) & (weights > 0.05)
-            waiting.append((weights[counts], voters[counts], voted[counts]))
-        if waiting and (batch is None or len(waiting) == SUMMED):
-            weights, voters, voted = map(np.concatenate, zip(*waiting, strict=True))
-            total += sparse.csr_array((weights, (voters, voted)), shape=total.shape)
-            total, waiting = _strongest(total), []
+    """The votes, with a row for each voting photo and a column for each photo voted for.
+
+    Most votes are chance matches, so the weakest are dropped along the way to save memory.
+    """
+    total = sparse.csr_array((photos, photos), dtype=np.float32)
+    by_cell = (_weighted_votes(owners, *batch) for batch in batches)
+    while waiting := list(itertools.islice(by_cell, CELLS_PER_SUM)):
+        weights, voters, voted = map(np.concatenate, zip(*waiting, strict=True))
+        total += sparse.csr_array((weights, (voters, voted)), shape=total.shape)
+        total = _strongest(total)
     return total
 
 
 def by_keypoints(photos: Sequence[Features], mapper: Mapper) -> list[Array]:
     """For each photo, those that its keypoints vote for, with the most votes first."""
     vectors = np.concatenate([photo.descriptors[:, :EVEN] for photo in photos])
-    owners = np.repeat(np.arange(len(photos), dtype=np.int32), [len(p.points) for p in photos])
-    votes = _votes(
-        owners, neighbours(vectors, NEIGHBOURS, mapper) if len(vectors) else (), len(photos)
-    )
+    keypoint_counts = [len(photo.points) for photo in photos]
+    owners = np.repeat(np.arange(len(photos), dtype=np.int32), keypoint_counts)
+    batches = neighbours(vectors, NEIGHBOURS, mapper) if len(vectors) else ()
+    votes = _votes(owners, batches, len(photos))
     votes = _strongest(votes + votes.T)
-    spans = itertools.pairwise(votes.indptr)
-    return [votes.indices[a:b][np.argsort(-votes.data[a:b], kind="stable")] for a, b in spans]
+    return [
+        votes.indices[start:end][np.argsort(-votes.data[start:end], kind="stable")]
+        for start, end in itertools.pairwise(votes.indptr)
+    ]
 
 
 def turned(glances: Array, turn: int) -> Array:
     """Glances after a flip or turn: bit 1 flips left and right, 2 up and down, and 4 transposes."""
     signs = (-1) ** np.arange(WAVES, dtype=np.int8)
-    glances = glances * (signs if turn & 1 else 1) * (signs[:, None] if turn & 2 else 1)
+    if turn & 1:
+        glances = glances * signs
+    if turn & 2:
+        glances = glances * signs[:, None]
     return glances.swapaxes(-1, -2) if turn & 4 else glances
 
 
@@ -134,6 +151,7 @@ def at_a_glance(photos: Sequence[Features], mapper: Mapper) -> list[dict[int, in
     hits: list[tuple[float, int, int]] = []
     for rows, near, distances in neighbours(vectors, GLANCES, mapper):
         is_like = distances < 2 * 127**2 * (1 - LIKE_AT_A_GLANCE)
+        # Each photo has eight views. Only its unturned one asks, and only about other photos.
         is_like &= (rows[:, None] % 8 == 0) & (near // 8 != rows[:, None] // 8)
         queries, ranks = np.nonzero(is_like)
         hits += zip(distances[is_like], rows[queries] // 8, near[queries, ranks], strict=True)

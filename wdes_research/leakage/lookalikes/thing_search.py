@@ -13,16 +13,19 @@ from wdes_research.leakage.lookalikes.links import Match, Matches
 from wdes_research.leakage.lookalikes.retrieval import Mapper, neighbours
 from wdes_research.leakage.lookalikes.things import Thing, likeness, markedness, signature
 
-LEAST_MARKED, WELL_MARKED = 0.5, 0.68  # to be searched at all, and for most copies to be found
+LEAST_MARKED = 0.5  # the markedness that a thing needs to be searched at all
+WELL_MARKED = 0.68  # the markedness from which most of a thing's copies are found
 SAME = 0.9  # the least likeness of a copy
-STANDING_OUT = 0.2  # a copy's shortfall from a likeness of 1, divided by that of the best rival
-NEAREST, RIVALS = 16, 5  # of a thing's nearest, the last are its rivals
+# A copy's shortfall from a likeness of 1 is at most this share of the best rival's shortfall.
+STANDING_OUT = 0.2
+NEAREST = 16  # the candidates of each thing
+RIVALS = 5  # the last so many candidates are its rivals
 USUAL_RIVAL = 0.8  # the likeness that is assumed where the things are too few to have rivals
 PATIENCE = 2  # candidates in a row that may fail before a thing's later ones are dropped
 
 
 class ThingSearch:
-    """The things of some photos. `is_judged` marks those whose copies would be found."""
+    """A search for copies among things. `is_judged` marks those whose copies would be found."""
 
     def __init__(self, things: list[Thing], mapper: Mapper) -> None:
         self._things = things
@@ -59,8 +62,11 @@ class ThingSearch:
             # Copies of one thing are found through each other, so three of them are enough.
             for other in nearest[row]:
                 value = self._likeness(row, other)
-                failures = 0 if value >= SAME else failures + 1
-                alike += [(row, other, value)] if value >= SAME else []
+                if value >= SAME:
+                    alike.append((row, other, value))
+                    failures = 0
+                else:
+                    failures += 1
                 if failures == PATIENCE or len(alike) == 3:
                     break
             return alike
@@ -73,9 +79,11 @@ class ThingSearch:
         pairs = [pair for alike in self._mapper(candidates, rows.tolist()) for pair in alike]
         involved = sorted({row for pair in pairs for row in pair[:2]})
         rivals = dict(zip(involved, self._mapper(best_rival, involved), strict=True))
+        # A thing that even its rivals match cannot be told from its copies.
         self.is_judged[[row for row, rival in rivals.items() if rival >= SAME]] = False
         for one, other, value in pairs:
             pair = min(one, other), max(one, other)
             stands_out = 1 - value <= STANDING_OUT * (1 - max(rivals[one], rivals[other]))
-            if stands_out and value > (known := matches.get(pair, Match())).similarity:
+            known = matches.get(pair, Match())
+            if stands_out and value > known.similarity:
                 matches[pair] = Match(value, known.is_still)

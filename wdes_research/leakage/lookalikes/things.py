@@ -1,8 +1,11 @@
 """Copies of a smooth thing on a plain ground, such as a fruit on a table. It has no keypoints.
 
 The thing is cut out so that its outline's moments are those of a disc. That undoes any shift,
-zoom and shear, and leaves a turn and a mirror, which the waves around its centre give. What all
-round things have in common is in the lowest of those waves, so only the higher ones are compared.
+zoom and shear. Only a turn and a mirror are left.
+
+The cut-out is then sampled on rings, and each ring is written as a Fourier series. Its terms are
+called waves here. A turn only shifts their phases. All round things have similar low waves, so
+only the higher ones are compared.
 """
 
 import functools
@@ -16,15 +19,20 @@ from scipy import fft
 from wdes_research._utils.arrays import Array
 
 SEARCHED = 64  # the side of the picture in which a thing is sought
-LEAST_SHARE, MOST_SHARE = 0.01, 0.6  # of that picture
-LEAST_CONTRAST = 4.0  # of the thing, divided by the roughness of the ground
-SIDE, REACH = 48, 1.3  # a cut-out's pixels, and its half side in radii of the thing
-RINGS, ANGLES = 16, 64
+# The least and the most of that picture that a thing may cover.
+LEAST_SHARE = 0.01
+MOST_SHARE = 0.6
+LEAST_CONTRAST = 4.0  # the thing's contrast, divided by the roughness of the ground
+SIDE = 48  # of a cut-out, in pixels
+REACH = 1.3  # half of a cut-out's side, in radii of the thing
+RINGS = 16
+ANGLES = 64
 CORE = 10  # the rings that lie well inside the outline
-COMMON = 3  # the waves around the centre that strangers share: shading, and what is left of shear
+COMMON = 3  # the low waves that unrelated things share: shading, and what is left of shear
 TERMS = 8  # the waves by which candidates are found
-NOISE, FAINT = 0.25, 0.6  # grey levels: of no detail, and of detail that compression distorts
-PROMISING = 0.6  # a correlation before the alignment is refined
+NOISE = 0.25  # in grey levels; anything fainter is no detail
+FAINT = 0.6  # in grey levels; compression distorts fainter detail
+PROMISING = 0.6  # the correlation from which an alignment is worth refining
 MOST_STRETCH = 2.0
 
 
@@ -84,13 +92,14 @@ def _outline(colours: Array) -> Array | None:
 def find_thing(image: Image.Image) -> Thing:
     """The thing that a photo shows on a plain ground. It is empty if there is none."""
     colours = np.asarray(image.resize((SEARCHED, SEARCHED), Image.Resampling.BOX).convert("RGB"))
-    if (outline := _outline(colours)) is None:
+    outline = _outline(colours)
+    if outline is None:
         return Thing()
     scale = np.array(image.size) / SEARCHED
     points = (np.argwhere(outline)[:, ::-1] + 0.5) * scale
     variances, axes = np.linalg.eigh(np.cov(points.T))
     frame = axes * 2 * np.sqrt(variances) * REACH / (SIDE / 2) @ axes.T
-    # Sampled at twice its size and from a photo of about that size, a cut-out does not alias.
+    # To avoid aliasing, the photo is first reduced to about twice the cut-out's resolution.
     step = max(1, int(np.sqrt(np.linalg.det(frame)) / 2))
     grey = np.asarray(image.convert("L").reduce(step), np.float32)
     linear = frame / 2 / step
@@ -135,7 +144,7 @@ def markedness(thing: Thing) -> float:
 
 
 def signature(thing: Thing) -> Array:
-    """Small whole numbers that no turn, mirror or change of contrast alters; of length 127."""
+    """A vector of length 127, in whole numbers, that no turn, mirror or contrast changes."""
     strengths = np.abs(_waves(_grey(thing))[:, 1 : TERMS + 1])
     terms = np.sqrt(strengths.reshape(RINGS // 2, 2, TERMS).mean(axis=1)).ravel()
     return np.round(127 * terms / (np.linalg.norm(terms) + 1e-9)).astype(np.int8)
@@ -146,23 +155,30 @@ def _agreement(first: Array, second: Array) -> float:
     return float(products / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
 
 
-def likeness(first: Thing, second: Thing) -> float:
-    """How well two things agree, both inside and along their outlines, at the best alignment."""
-    ours = _grey(first)
-    theirs = _grey(second)
-    our_detail = _detail(_waves(ours))
-    their_detail = _detail(_waves(theirs))
+def _best_turn(our_detail: Array, their_detail: Array) -> Array | None:
+    """The turn or mirror that best aligns two cut-outs, as an affine map, if any is promising."""
     spectra = [our_detail.conj() * their_detail, our_detail * their_detail]  # plain, and mirrored
     by_turn = fft.irfft(np.sum(spectra, axis=1), 4 * ANGLES, norm="forward") / 2
     by_turn /= np.linalg.norm(our_detail) * np.linalg.norm(their_detail) + 1e-9
     if by_turn.max() < PROMISING:
-        return 0.0
+        return None
     is_mirrored, step = np.unravel_index(by_turn.argmax(), by_turn.shape)
     angle = 2 * np.pi * step / by_turn.shape[1]
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear[:, 1] *= -1 if is_mirrored else 1
     centre = np.full(2, (SIDE - 1) / 2)
-    warp: Array = np.column_stack([linear, centre - linear @ centre]).astype(np.float32)
+    return np.column_stack([linear, centre - linear @ centre]).astype(np.float32)
+
+
+def likeness(first: Thing, second: Thing) -> float:
+    """How well two things agree, both inside and along their outlines, at the best alignment."""
+    ours = _grey(first)
+    theirs = _grey(second)
+    our_detail = _detail(_waves(ours))
+    warp = _best_turn(our_detail, _detail(_waves(theirs)))
+    if warp is None:
+        return 0.0
+    centre = np.full(2, (SIDE - 1) / 2)
     disc = (np.hypot(*np.indices((SIDE, SIDE)) - centre[0]) < SIDE / 2).view(np.uint8)
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-4
     try:

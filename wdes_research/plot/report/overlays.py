@@ -15,13 +15,14 @@ from wdes_research.leakage.lookalikes.decoders import Volume, decode, eight_bits
 from wdes_research.plot.report.photos import SIDE, Gallery, as_jpeg
 
 Plane = tuple[int | slice, ...]
-MOST_CLASSES, MOST_ODD = 60, 24
-MARK = np.array([255, 0, 200])
+MOST_CLASSES = 60
+MOST_ODD = 24
+MARK = np.array([255, 0, 200])  # pink
 COLOURS = 255 * np.array([colormaps["tab20"](n)[:3] for n in (*range(0, 20, 2), *range(1, 20, 2))])
 
 
 def _typical_rows(counts: Array) -> list[int]:
-    """Of the rows that hold a class: the one with the most of it, the median, and the least."""
+    """The rows with the most of a class, the median amount, and the least above zero."""
     rows = np.flatnonzero(counts)
     rows = rows[np.argsort(-counts[rows], kind="stable")]
     return list(dict.fromkeys(rows[[0, len(rows) // 2, -1]].tolist())) if len(rows) else []
@@ -29,12 +30,13 @@ def _typical_rows(counts: Array) -> list[int]:
 
 def _shown_classes(counts: Array) -> list[int]:
     """All columns or, of very many, the commonest and the rarest."""
-    order, half = np.argsort(-counts.sum(axis=0), kind="stable").tolist(), MOST_CLASSES // 2
+    order = np.argsort(-counts.sum(axis=0), kind="stable").tolist()
+    half = MOST_CLASSES // 2
     return sorted({*order[:half], *order[-half:]})
 
 
-def _small(mask: Array, size: tuple[int, int]) -> Array:
-    """A pixel is set if any that it covers is, so that thin and tiny objects still show."""
+def _shrunk(mask: Array, size: tuple[int, int]) -> Array:
+    """Shrink a mask. A pixel is set if any that it covers is, so that thin objects still show."""
     image = Image.fromarray(mask.astype(np.float32))
     return np.asarray(image.resize(size, Image.Resampling.BOX)) > 0
 
@@ -71,7 +73,7 @@ class Painter:
         for name in sorted(masks, key=lambda name: -np.count_nonzero(masks[name])):
             if name in self._data.classes:
                 colour = COLOURS[self._data.classes.index(name) % len(COLOURS)]
-                pixels[_small(masks[name][plane], size)] = colour
+                pixels[_shrunk(masks[name][plane], size)] = colour
         return pixels
 
     def _drawn(self, row: int, name: str | None) -> Image.Image:
@@ -80,11 +82,12 @@ class Painter:
         plane, size = _view(chosen)
         if not name:
             return Image.fromarray(self._coloured(masks, plane, size).astype(np.uint8))
-        if (photo := self._photo(row, chosen.shape, plane)) is not None:
+        photo = self._photo(row, chosen.shape, plane)
+        if photo is not None:
             pixels = np.array(photo.convert("RGB").resize(size), float)
         else:
             pixels = self._coloured(masks, plane, size).mean(axis=-1, keepdims=True).repeat(3, -1)
-        inside = _small(chosen[plane], size)
+        inside = _shrunk(chosen[plane], size)
         pixels[inside] = 0.55 * pixels[inside] + 0.45 * MARK
         pixels[ndimage.binary_dilation(inside) & ~inside] = MARK
         return Image.fromarray(pixels.astype(np.uint8))
@@ -111,9 +114,12 @@ def class_gallery(data: Dataset) -> Gallery | None:
     """For each class, the images with the most, a middling amount and the least of it."""
     if data.origin.masks is None or not data.origin.masks.images:
         return None
-    painter, rows, columns = Painter(data), [], _shown_classes(data.counts)
+    painter = Painter(data)
+    columns = _shown_classes(data.counts)
+    rows = []
     for column in columns:
-        name, counts = data.classes[column], data.counts[:, column]
+        name = data.classes[column]
+        counts = data.counts[:, column]
         holders = np.flatnonzero(counts)
         share = 100 * counts.sum() / data.counts.sum()
         rows.append(
@@ -134,7 +140,8 @@ def class_gallery(data: Dataset) -> Gallery | None:
 
 def odd_gallery(data: Dataset) -> Gallery | None:
     """The masks that disagree with the rest, as they were counted."""
-    odd, painter = data.origin.odd, Painter(data)
+    odd = data.origin.odd
+    painter = Painter(data)
     rows = [row for row, name in enumerate(data.ids) if name in odd]
     pictures = [painter.picture(row, None, odd[data.ids[row]]) for row in islice(rows, MOST_ODD)]
     note = f"{len(pictures)} of {len(rows):,} masks that hold what the rest do not, as counted."

@@ -27,11 +27,14 @@ from wdes_research.results.result import Result
 from wdes_research.results.table import format_number
 from wdes_research.version import __version__
 
-WORST, MOST_PARTS = 10, 30
+WORST = 10  # the classes that are listed as the worst balanced
+MOST_PARTS = 30
 
 
 def picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -> dict[str, Any]:
-    canvas, png = Figure(size, layout="constrained"), io.BytesIO()  # no pyplot, so no display
+    """Draw a plot for the page. It avoids pyplot, so that no display is needed."""
+    canvas = Figure(size, layout="constrained")
+    png = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         draw(subject, ax=canvas.add_subplot())
@@ -40,9 +43,11 @@ def picture(draw: Callable[..., Any], subject: Any, size: tuple[float, float]) -
 
 
 def _worst_classes(split: Result | Audit) -> pd.DataFrame:
-    card, error = split.scorecard, split.breakdown("share_error").fillna(1.0)
+    card = split.scorecard
+    error = split.breakdown("share_error").fillna(1.0)
     totals = pd.Series(card.whole, error.columns)
-    relative, lwd = split.breakdown("lwd_relative").mean(), split.breakdown("lwd").mean()
+    relative = split.breakdown("lwd_relative").mean()
+    lwd = split.breakdown("lwd").mean()
     rows = [
         {
             "Class": name,
@@ -63,12 +68,11 @@ def _of_result(result: Result) -> dict[str, Any]:
     verdict = f"{wording.balance_line(card)} {wording.coverage_lines(card)[0].rstrip(':.')}."
     by_generation = functools.partial(plot.convergence, x="generation")
     leakage = summary.leakage_line(result.leakage, result.warnings)
-    how = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
+    may_leak = leakage.startswith((LEAKS, summary.SUSPECTED))
+    search = {"method": result.method, "fitness": result.fitness, "seed": result.seed}
     return {
         "title": "Split report",
-        "good": is_balanced
-        and not card.metrics["missing"]
-        and not leakage.startswith((LEAKS, summary.SUSPECTED)),
+        "good": is_balanced and not card.metrics["missing"] and not may_leak,
         "verdict": [leakage, verdict, *result.warnings],
         "facts": [
             wording.dataset_line(card),
@@ -79,7 +83,12 @@ def _of_result(result: Result) -> dict[str, Any]:
         "footnote": wording.bound_line(card),
         "convergence": len(result.history) > 1 and picture(by_generation, result, (6.4, 3.6)),
         "front": len(result.objectives) > 1 and picture(plot.pareto, result, (6.4, 4.0)),
-        "settings": {**how, **result.settings, "hash of the counts": card.hash, **result.versions},
+        "settings": {
+            **search,
+            **result.settings,
+            "hash of the counts": card.hash,
+            **result.versions,
+        },
     }
 
 
@@ -107,30 +116,34 @@ def _of_audit(audit: Audit) -> dict[str, Any]:
     }
 
 
-def _holders(split: Result | Audit) -> pd.DataFrame | None:
+def _images_by_class(split: Result | Audit) -> pd.DataFrame | None:
     """The images that hold each class in each part, and its objects where they are known."""
     if split.data is None:
         return None
-    data, parts = split.data, split.scorecard.fold_names[:MOST_PARTS]
+    data = split.data
+    parts = split.scorecard.fold_names[:MOST_PARTS]
     folds = split.assignment.reindex(data.index).to_numpy()
     table = pd.DataFrame({"Class": data.classes})
     for part in parts:
         images = np.count_nonzero(data.counts[folds == part], axis=0)
         cells = [f"{n:,}" for n in images]
-        if (objects := data.origin.objects) is not None:
-            pairs = zip(cells, objects[folds == part].sum(axis=0), objects.sum(axis=0), strict=True)
-            cells = [f"{cell} ({n:,})" if known else cell for cell, n, known in pairs]
+        objects = data.origin.objects
+        if objects is not None:
+            in_part = objects[folds == part].sum(axis=0)
+            for column in np.flatnonzero(objects.sum(axis=0)):
+                cells[column] += f" ({in_part[column]:,})"
+        # The trailing space keeps a part that is named "Class" from replacing the first column.
         table[f"fold {part}" if isinstance(part, int) else f"{part} "] = cells
     return table
 
 
 def write_page(path: PathLike, **content: Any) -> None:
-    """The page has no script and loads nothing."""
+    """Fill the template and write it. The page has no script and loads nothing."""
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     write_text(path, jinja2.Environment(autoescape=True).from_string(source).render(**content))
 
 
-def _reading(data: Dataset) -> dict[str, Any]:
+def _galleries(data: Dataset) -> dict[str, Any]:
     return {"classes": class_gallery(data), "odd": odd_gallery(data)}
 
 
@@ -144,23 +157,25 @@ def write_reading(data: Dataset, path: PathLike) -> None:
         good=not data.origin.odd,
         verdict=[verdict],
         facts=notes,
-        **_reading(data),
+        **_galleries(data),
     )
 
 
 def write_report(split: Result | Audit, path: PathLike, gallery: Gallery | None = None) -> None:
     """Write the page of a result or an audit."""
     content = _of_result(split) if isinstance(split, Result) else _of_audit(split)
-    content["settings"] = {k: v for k, v in content["settings"].items() if v is not None}
+    settings = content["settings"]
+    content["settings"] = {name: value for name, value in settings.items() if value is not None}
+    if split.data is not None:
+        content |= _galleries(split.data)
     write_page(
         path,
         **content,
         gallery=gallery,
-        **({} if split.data is None else _reading(split.data)),
         shares=picture(plot.shares, split, shares_size(split)),
         unit=wording.unit(split.scorecard),
         worst=_worst_classes(split),
-        holders=_holders(split),
+        holders=_images_by_class(split),
         objects=split.data is not None and split.data.origin.objects is not None,
         coverage=wording.coverage_lines(split.scorecard, most=1000),
     )

@@ -16,7 +16,9 @@ from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.finder import LookAlikes
 
 SIDE = 200
-MOST_PAIRS, MOST_SETS, MOST_IN_SET = 12, 60, 8
+MOST_PAIRS = 12
+MOST_SETS = 60
+MOST_IN_SET = 8
 
 
 class Gallery(NamedTuple):
@@ -29,7 +31,8 @@ class Gallery(NamedTuple):
 
 def as_jpeg(image: Image.Image) -> str:
     """A small picture, in Base64."""
-    image, file = image.convert("RGB"), io.BytesIO()
+    image = image.convert("RGB")
+    file = io.BytesIO()
     image.thumbnail((SIDE, SIDE))
     image.save(file, "JPEG", quality=80)
     return base64.b64encode(file.getvalue()).decode()
@@ -45,25 +48,30 @@ def _photo(
         part = partition.parts.names[partition.folds[row]]
         shown["caption"] += f" (fold {part})" if isinstance(part, int) else f" ({part})"
     with suppress(Exception):  # decoders raise many kinds
-        if (path := look_alikes.photos[row]) and isinstance(
-            image := decode(path, SIDE), Image.Image
-        ):
+        path = look_alikes.photos[row]
+        image = decode(path, SIDE) if path else None
+        if isinstance(image, Image.Image):
             shown["data"] = as_jpeg(image)
     return shown
 
 
 def _weakest_links(look_alikes: LookAlikes) -> list[tuple[float, Array]]:
-    """Each set with the least similarity that holds it together, and that pair's members first."""
+    """For each set, the similarity of its weakest link, and its rows with that link's two first."""
     from scipy.sparse import coo_array, csgraph
 
     _, pairs, similarities = look_alikes.linked
     size = len(look_alikes.photos)
+    # A set's weakest link is the longest edge of its spanning tree. A length of 0 would be no
+    # edge at all, so the lengths are 2 less the similarity.
     graph = coo_array((2 - similarities, tuple(pairs.T.astype(np.int32))), shape=(size, size))
-    tree, labels = csgraph.minimum_spanning_tree(graph).tocoo(), components(size, [pairs])
-    members, weakest = pd.Series(labels).groupby(labels).indices, {}
+    tree = csgraph.minimum_spanning_tree(graph).tocoo()
+    labels = components(size, [pairs])
+    members = pd.Series(labels).groupby(labels).indices
+    weakest = {}
     for link in np.argsort(-tree.data, kind="stable"):
         ends = np.array([tree.row[link], tree.col[link]])
-        if (label := labels[ends[0]]) not in weakest:
+        label = labels[ends[0]]
+        if label not in weakest:
             weakest[label] = 2 - tree.data[link], pd.unique(np.append(ends, members[label]))
     return list(weakest.values())
 
@@ -97,7 +105,8 @@ def leaking_pairs(
     if look_alikes is None:
         return None
     _, pairs, similarities = look_alikes.linked
-    pairs, similarities = np.vstack([pairs, pairs[:, ::-1]]), np.tile(similarities, 2)
+    pairs = np.vstack([pairs, pairs[:, ::-1]])
+    similarities = np.tile(similarities, 2)
     is_leak = np.zeros(len(pairs), bool)
     for _, train, held in partition.contrasts():
         is_leak |= np.isin(pairs[:, 0], held) & np.isin(pairs[:, 1], train)

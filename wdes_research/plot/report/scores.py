@@ -16,10 +16,10 @@ from wdes_research.plot.scores import class_scores_size
 from wdes_research.scores.folds import FoldScores, decimals
 from wdes_research.scores.predictions import Predictions
 
-WORST = 10
+WORST = 10  # the images that are shown for each model
 
 
-def _worst(data: Dataset, scores: FoldScores, predictions: Predictions) -> Gallery:
+def _worst_images(data: Dataset, scores: FoldScores, predictions: Predictions) -> Gallery:
     painter = Painter(data)
     entries = []
     for name, iou in scores.images["iou"].nsmallest(WORST).items():
@@ -47,7 +47,7 @@ def write_scores(
             "tables": model.tables(),
             "remarks": model.remarks(),
             "plot": picture(plot.class_scores, model, class_scores_size(model)),
-            "worst": _worst(data, model, predictions[name]) if name in predictions else None,
+            "worst": _worst_images(data, model, predictions[name]) if name in predictions else None,
         }
         for name, model in scores.items()
     ]
