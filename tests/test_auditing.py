@@ -105,3 +105,18 @@ def test_ids_that_look_grouped_are_suspected_only_where_the_split_cuts_them(name
     whole, cut = (wdes.audit(data, np.arange(24) // step % 2) for step in (3, 1))
     assert not whole.warnings and "may leak" not in whole.verdict
     assert "of 8 sources" in cut.warnings[0] and "may leak" in cut.verdict
+
+
+@pytest.mark.parametrize("buffer", [1, 0])
+def test_a_split_of_stretches_is_advised_to_use_a_sequence_only_if_it_has_no_buffer(
+    tmp_path, buffer
+):
+    ids = [f"video{n // 40}_frame{n % 40}" for n in range(120)]
+    frames = wdes.synthetic(120, 3).to_frame().set_axis(ids)
+    # Two look-alikes could explain a buffer, so the buffer alone does not show a sequence.
+    vectors = np.eye(120)[[0, *range(119)]]
+    path = tmp_path / "split.csv"
+    options = {"sequence": r"(.+)_frame(\d+)", "buffer": buffer, "method": "random", "seed": 0}
+    wdes.split(frames, 5, embeddings=vectors, out=path, **options)
+    warnings = wdes.audit(frames, path, embeddings=vectors).warnings
+    assert any("--sequence" in text for text in warnings) == (buffer == 0)

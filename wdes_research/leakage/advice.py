@@ -17,6 +17,7 @@ from wdes_research.errors import listing
 from wdes_research.leakage.account import SOURCE_GROUPS, Account
 from wdes_research.leakage.group_columns import group_columns
 from wdes_research.leakage.groups import groups_cut
+from wdes_research.leakage.sequences import are_stretches
 from wdes_research.problem.limits import FREE, pack
 
 FOLDER = r"^(.+)/"
@@ -277,5 +278,9 @@ def ungrouped_advice(
         return None
     order = id_order(data.ids)
     rows = order[partition.folds[order] != NOWHERE]
-    by_table = _by_table(data, rows, partition)
-    return by_table or _by_ids(data, rows[:MOST_IDS], partition, account, balance)
+    if by_table := _by_table(data, rows, partition):
+        return by_table
+    # A split of stretches with a buffer has already followed the advice that its ids would get.
+    if partition.buffer and partition.groups is not None and are_stretches(partition.groups[rows]):
+        return None
+    return _by_ids(data, rows[:MOST_IDS], partition, account, balance)

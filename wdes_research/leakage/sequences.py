@@ -113,3 +113,11 @@ def stretches(sequences: Sequences | None, length: Any) -> Array | None:
         f"{source} from {start}" for source, start in zip(sequences.sources, starts, strict=True)
     ]
     return np.array(names, dtype=object)
+
+
+def are_stretches(groups: Array) -> bool:
+    """Whether the groups that a split records have the names that `stretches` gives.
+
+    Pins may have divided a stretch, which adds the number of its piece to the name.
+    """
+    return all(re.search(r" from \d+(, piece \d+)*$", name) for name in set(groups))
