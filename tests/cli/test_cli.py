@@ -13,6 +13,8 @@ import wdes_research as wdes
 from tests.plain import write_mask
 from wdes_research.cli.parser import commands
 from wdes_research.data.options import READ_OPTIONS
+from wdes_research.results import summary
+from wdes_research.scores import intervals
 from wdes_research.search.config import NAMES
 
 WDES = [sys.executable, "-m", "wdes_research"]
@@ -161,3 +163,27 @@ def test_split_says_which_options_the_later_commands_need_again(cli, data):
     words = ["split", "counts.csv", "--method", "random", "--out", "split.csv"]
     assert "the same" not in cli(*words)[1]
     assert "export and score the same --ignore" in cli(*words, "--ignore", data.classes[1])[1]
+
+
+@pytest.mark.parametrize(
+    ("groups", "flags", "remedy"),
+    [
+        (19, ["--group-pattern", "(.+)_"], "has 19. To get one, add more groups"),
+        (20, ["--group-pattern", "(.+)_"], None),
+        (20, ["--group-pattern", "(.+)_", "--ratios", "train=3,val=1"], "has 5. To get one, use"),
+        (10, ["--sequence", r"(.+)_(\d+)", "--stretch", 4], "shorter --stretch"),
+        (10, ["--sequence", r"(.+)_(\d+)", "--stretch", 2], None),
+        (10, [], None),
+    ],
+)
+def test_a_split_says_if_its_groups_are_too_few_for_an_interval(cli, groups, flags, remedy):
+    assert summary.FEWEST_GROUPS == intervals.FEWEST_GROUPS
+    ids = [f"v{n // 4}_{n % 4}" for n in range(4 * groups)]
+    wdes.from_counts(wdes.synthetic(len(ids), 3).counts, ids=ids).save("counts.csv")
+    words = ["counts.csv", "--out", "split.csv", "--method", "random", "--seed", 0]
+    status, output, _ = cli("split", *words, *flags)
+    assert status == 0
+    if remedy is None:
+        assert "interval" not in output
+    else:
+        assert remedy in output.splitlines()[-1]

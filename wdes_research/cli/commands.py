@@ -69,6 +69,7 @@ def _count(
 
 def _split(json: bool, verbose: bool, **options: Any) -> int:
     from wdes_research.results.result import repeat_paths
+    from wdes_research.results.summary import interval_advice
 
     result = wdes.split(**options)
     _show(result, json, verbose or "metrics" in options)
@@ -79,6 +80,8 @@ def _split(json: bool, verbose: bool, **options: Any) -> int:
         flags = [f"--{name.replace('_', '-')}" for name in LABEL_OPTIONS if options.get(name)]
         if flags:
             print(f"Give export and score the same {', '.join(flags)}. The split does not hold it.")
+        if advice := interval_advice(result):
+            print(advice)
     if result.stopped == "interrupted":
         return INTERRUPTED
     return FAILED if result.unmet else 0

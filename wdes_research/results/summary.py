@@ -17,6 +17,9 @@ MORE = "Every metric and note is in --verbose, --report and, in Python, details(
 SUSPECTED = "Groups that were not declared may leak: see the warning."
 MOST_SHORT = 2  # the classes that are named for not reaching every part
 NOTES_WIDTH = 190  # in characters, which is about two lines
+# The groups that a score needs for an interval. It equals the limit in `scores.intervals`, which
+# is not imported because that would load SciPy's statistics for every split.
+FEWEST_GROUPS = 20
 
 
 def leakage_line(leakage: str, warnings: list[str]) -> str:
@@ -100,3 +103,28 @@ def result_lines(result: "Result") -> list[str]:
         *result.remarks,
         MORE,
     ]
+
+
+def interval_advice(result: "Result") -> str | None:
+    """A line for a split whose held-out groups are too few for a score's interval.
+
+    It is worth knowing before any model is trained, since the remedy is another split.
+    """
+    groups = result.partition.groups
+    if groups is None:
+        return None
+    count = len({name for _, held in result.splits() for name in groups[held]})
+    if count >= FEWEST_GROUPS:
+        return None
+    if result.settings.get("stretch"):
+        remedy = "use a shorter --stretch"
+    elif len(set(groups)) >= FEWEST_GROUPS:
+        remedy = "use --folds without --test, which scores every group"
+    elif result.settings.get("block"):
+        remedy = "use a smaller --block"
+    else:
+        remedy = "add more groups, not more images of each"
+    return (
+        f"wdes score will give no interval: it needs {FEWEST_GROUPS} held-out groups, and this "
+        f"split has {count}. To get one, {remedy}."
+    )
