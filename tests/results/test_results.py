@@ -86,3 +86,17 @@ def test_a_loaded_result_follows_the_order_of_the_data_in_hand(data, tmp_path):
     again = wdes.load_result(tmp_path / "r.json", data.to_frame()[::-1])
     for first, second in ((result, again), (result.pick(0), again.pick(0))):
         assert sorted(59 - second.indices(1)) == first.indices(1).tolist()
+
+
+def test_the_summary_says_how_many_images_the_pins_fix_and_how_many_were_placed():
+    data = wdes.synthetic(40, 3)
+    options = {"folds": 2, "method": "random", "seed": 0}
+    first = wdes.split(data, **options)
+    assert "pins fix" not in repr(first)
+    pins = first.assignment.iloc[[0, 4]]
+    grown = wdes.split(data, pin=pins, **options)
+    for text in (repr(grown), grown.details()):
+        assert "The pins fix the part of 2 images. This run placed the other 38." in text
+    grouped = wdes.split(data, pin=pins, groups=np.arange(40) // 4, **options)
+    assert "8 images, counting all in a pinned image's group" in repr(grouped)
+    assert "none was left to place" in repr(wdes.split(data, pin=first, **options))

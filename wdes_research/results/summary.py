@@ -53,8 +53,6 @@ def reading_lines(card: Scorecard) -> list[str]:
     # Where nearly every image is its own group, the groups are copies, which have their own line.
     if card.groups and card.groups < 0.9 * card.images:
         read += f" in {wording.counted(card.groups, 'group')}"
-    if card.pinned:
-        read += f", {card.pinned:,} of them pinned"
     lines = [f"{read} ({kind})." if kind else f"{read}."]
     named = f"{wording.counted(len(card.classes), 'class')}: {listing(card.classes, 8)}."
     lines += wording.labels_lines(card) or [named]
@@ -96,6 +94,7 @@ def result_lines(result: "Result") -> list[str]:
     return [
         leakage_line(result.leakage, result.warnings),
         *reading_lines(card),
+        *wording.pins_lines(card),
         wording.sizes_line(card),
         *wording.coverage_lines(card, MOST_SHORT),
         *balance_lines(card),

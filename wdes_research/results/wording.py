@@ -71,10 +71,21 @@ def dataset_line(card: Scorecard) -> str:
     facts = [counted(card.images, "image"), counted(len(card.classes), "class")]
     if card.groups:
         facts.append(counted(card.groups, "group"))
-    if card.pinned:
-        facts.append(f"{card.pinned:,} pinned")
     notes = f" ({'; '.join(card.notes)})" if card.notes else ""
     return f"{card.dataset}: {', '.join(facts)}{notes}."
+
+
+def pins_lines(card: Scorecard) -> list[str]:
+    """How many images the pins placed, and how many were left to the search."""
+    if not card.pinned:
+        return []
+    free = card.images - card.pinned
+    if not free:
+        return [f"The pins fix the part of all {card.images:,} images, so none was left to place."]
+    fixed = counted(card.pinned, "image")
+    if card.groups:  # a pinned image pins its group, so the count may exceed the pinned file's
+        fixed += ", counting all in a pinned image's group"
+    return [f"The pins fix the part of {fixed}. This run placed the other {free:,}."]
 
 
 def sizes_line(card: Scorecard) -> str:

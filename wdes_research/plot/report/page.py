@@ -76,6 +76,7 @@ def _of_result(result: Result) -> dict[str, Any]:
         "verdict": [leakage, verdict, *result.warnings],
         "facts": [
             wording.dataset_line(card),
+            *wording.pins_lines(card),
             " ".join(result.remarks),
             wording.sizes_line(card),
         ],
