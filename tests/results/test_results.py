@@ -100,3 +100,8 @@ def test_the_summary_says_how_many_images_the_pins_fix_and_how_many_were_placed(
     grouped = wdes.split(data, pin=pins, groups=np.arange(40) // 4, **options)
     assert "8 images, counting all in a pinned image's group" in repr(grouped)
     assert "none was left to place" in repr(wdes.split(data, pin=first, **options))
+
+
+def test_a_fold_for_each_group_is_not_reported_as_pinned():
+    result = wdes.split(wdes.synthetic(40, 3), "groups", groups=np.arange(40) // 10, seed=0)
+    assert "pin" not in repr(result)

@@ -431,7 +431,7 @@ class Result(Scored, wording.Summarised):
             [
                 wording.dataset_line(card),
                 *wording.labels_lines(card),
-                *wording.pins_lines(card),
+                *wording.pins_lines(card, self.settings),
                 *self.remarks,
                 *summary.fitness_lines(self),
                 wording.sizes_line(card),

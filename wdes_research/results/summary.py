@@ -94,7 +94,7 @@ def result_lines(result: "Result") -> list[str]:
     return [
         leakage_line(result.leakage, result.warnings),
         *reading_lines(card),
-        *wording.pins_lines(card),
+        *wording.pins_lines(card, result.settings),
         wording.sizes_line(card),
         *wording.coverage_lines(card, MOST_SHORT),
         *balance_lines(card),

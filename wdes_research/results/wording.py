@@ -10,6 +10,7 @@ from wdes_research.data.dataset import OBJECTS_NOTE
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import listing
 from wdes_research.fitness import FITNESS
+from wdes_research.leakage.separation import BY_GROUP
 from wdes_research.problem.profile import LABELS
 from wdes_research.results.scorecard import Scorecard
 from wdes_research.results.table import Table, format_number
@@ -75,9 +76,10 @@ def dataset_line(card: Scorecard) -> str:
     return f"{card.dataset}: {', '.join(facts)}{notes}."
 
 
-def pins_lines(card: Scorecard) -> list[str]:
+def pins_lines(card: Scorecard, settings: dict[str, Any]) -> list[str]:
     """How many images the pins placed, and how many were left to the search."""
-    if not card.pinned:
+    # Where each group is a fold, every image is fixed although the user has pinned none.
+    if not card.pinned or settings.get("folds") == BY_GROUP:
         return []
     free = card.images - card.pinned
     if not free:

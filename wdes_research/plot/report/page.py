@@ -76,7 +76,7 @@ def _of_result(result: Result) -> dict[str, Any]:
         "verdict": [leakage, verdict, *result.warnings],
         "facts": [
             wording.dataset_line(card),
-            *wording.pins_lines(card),
+            *wording.pins_lines(card, result.settings),
             " ".join(result.remarks),
             wording.sizes_line(card),
         ],
