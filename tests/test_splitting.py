@@ -252,3 +252,9 @@ def test_arguments_that_are_named_for_another_contract_get_a_hint(data, options,
 def test_other_libraries_names_point_to_ours(data, theirs, ours):
     with pytest.raises(wdes.WdesError, match=f"Did you mean '{ours}'"):
         wdes.split(data, **{theirs: 2})
+
+
+def test_a_buffer_that_takes_a_whole_training_set_names_the_fold():
+    frames = wdes.synthetic(20, 2).to_frame().set_axis([f"video_{n}" for n in range(20)])
+    with pytest.raises(wdes.WdesError, match="no training image while fold 0 is held out"):
+        wdes.split(frames, 2, sequence=r"(.+)_(\d+)", buffer=20, method="random", seed=0)

@@ -130,7 +130,8 @@ def parted_by_pins(labels: Array, pins: Array, order: Array, what: str) -> Array
     warn(
         f"The pins already part {names[cut].nunique():,} of the {what}: "
         f"{listing(names[cut].unique(), 3)}. Pinned images stay where they are, new ones join "
-        "them, and the buffer answers for the rest. To keep each whole, drop its pins."
+        "them, and the buffer keeps those near a held-out image out of training. To keep each "
+        "whole, drop its pins."
     )
     parted = labels.copy()
     parted[order[cut]] = names[cut] + ", piece " + (folds[cut] + 1).astype(int).astype(str)

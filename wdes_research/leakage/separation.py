@@ -51,8 +51,10 @@ def check_training(partition: Partition) -> None:
     """Refuse a buffer that takes a whole training set."""
     for part, train, _ in partition.rounds():
         if not len(train):
+            name = partition.parts.names[part]
+            label = repr(name) if isinstance(name, str) else f"fold {name}"
             raise WdesError(
-                f"The buffer leaves no training image while {partition.parts.names[part]!r} is "
+                f"The buffer leaves no training image while {label} is "
                 "held out: each lies beside a held-out one, overlaps it or looks like it. Use "
                 "longer stretches, larger blocks or a smaller --buffer (0 for none)."
             )
