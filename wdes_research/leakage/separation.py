@@ -1,4 +1,4 @@
-"""How a problem's folds become rounds."""
+"""What a problem needs to turn its folds into rounds: the buffers and the inner folds."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError
 from wdes_research.leakage.account import Account
 
-BY_GROUP = "groups"  # as `folds`: leave one group out
+BY_GROUP = "groups"  # the value of `folds` that leaves one group out at a time
 MOST_FOLDS = 1000
 
 
@@ -51,8 +51,10 @@ def check_training(partition: Partition) -> None:
     """Refuse a buffer that takes a whole training set."""
     for part, train, _ in partition.rounds():
         if not len(train):
+            name = partition.parts.names[part]
+            label = repr(name) if isinstance(name, str) else f"fold {name}"
             raise WdesError(
-                f"The buffer leaves no training image while {partition.parts.names[part]!r} is "
+                f"The buffer leaves no training image while {label} is "
                 "held out: each lies beside a held-out one, overlaps it or looks like it. Use "
                 "longer stretches, larger blocks or a smaller --buffer (0 for none)."
             )

@@ -15,12 +15,15 @@ if TYPE_CHECKING:
 
 MORE = "Every metric and note is in --verbose, --report and, in Python, details()."
 SUSPECTED = "Groups that were not declared may leak: see the warning."
-MOST_SHORT = 2  # classes that are named for not reaching every part
-NOTES_WIDTH = 190  # letters; about two lines
+MOST_SHORT = 2  # the classes that are named for not reaching every part
+NOTES_WIDTH = 190  # in characters, which is about two lines
+# The groups that a score needs for an interval. It equals the limit in `scores.intervals`, which
+# is not imported because that would load SciPy's statistics for every split.
+FEWEST_GROUPS = 20
 
 
 def leakage_line(leakage: str, warnings: list[str]) -> str:
-    """The verdict. A suspicion of groups comes before any word that nothing was found."""
+    """The verdict on leakage. If undeclared groups are suspected, it says that first."""
     is_suspected = any(WHY in warning for warning in warnings) and not leakage.startswith(LEAKS)
     return f"{SUSPECTED} {leakage}" if is_suspected else leakage
 
@@ -31,23 +34,29 @@ def _without_brackets(note: str) -> str:
     return note
 
 
+def _notes_lines(notes: list[str]) -> list[str]:
+    """One line with as many notes as fit, and the number of the others."""
+    shown: list[str] = []
+    for note in notes:
+        if len("; ".join([*shown, note])) <= NOTES_WIDTH:
+            shown.append(note)
+    if hidden := len(notes) - len(shown):
+        shown.append(f"{wording.counted(hidden, 'long note')} in the details")
+    return [f"Note: {'; '.join(shown)}."] if shown else []
+
+
 def reading_lines(card: Scorecard) -> list[str]:
     """What was read, its classes, and what the reader decided."""
-    kind, *decided = [_without_brackets(note) for note in card.notes] or [""]
+    notes = [_without_brackets(note) for note in card.notes]
+    kind = notes[0] if notes else ""  # the first note names the format
     read = f"Read {card.dataset}: {wording.counted(card.images, 'image')}"
-    if card.groups and card.groups < 0.9 * card.images:  # a few sets of copies have their own line
+    # Where nearly every image is its own group, the groups are copies, which have their own line.
+    if card.groups and card.groups < 0.9 * card.images:
         read += f" in {wording.counted(card.groups, 'group')}"
-    read += f", {card.pinned:,} of them pinned" if card.pinned else ""
     lines = [f"{read} ({kind})." if kind else f"{read}."]
     named = f"{wording.counted(len(card.classes), 'class')}: {listing(card.classes, 8)}."
     lines += wording.labels_lines(card) or [named]
-    shown: list[str] = []
-    for note in decided:
-        if len("; ".join([*shown, note])) <= NOTES_WIDTH:
-            shown.append(note)
-    if hidden := len(decided) - len(shown):
-        shown.append(f"{wording.counted(hidden, 'long note')} in the details")
-    return lines + ([f"Note: {'; '.join(shown)}."] if shown else [])
+    return lines + _notes_lines(notes[1:])
 
 
 def balance_lines(card: Scorecard) -> list[str]:
@@ -61,17 +70,18 @@ def balance_lines(card: Scorecard) -> list[str]:
             "in a random split."
         )
     for name, values in card.covariates.items():
-        distance, chance = (format_number(values[key]) for key in ("distance", "random"))
+        distance = format_number(values["distance"])
+        chance = format_number(values["random"])
         lines.append(f"The imbalance of {name} is {distance}, against {chance} in a random split.")
     return lines
 
 
-def fitness_lines(result: "Result", but: str | None = None) -> list[str]:
-    """The value of each objective that was minimised, except for the one that `but` names."""
+def fitness_lines(result: "Result", skip: str | None = None) -> list[str]:
+    """The value of each objective that was minimised, except for the one named `skip`."""
     lines = []
-    for m, (name, value) in enumerate(zip(result.objectives, result.values, strict=True)):
-        if name != but:
-            chance = format_number(result.references["random"][m])
+    for place, (name, value) in enumerate(zip(result.objectives, result.values, strict=True)):
+        if name != skip:
+            chance = format_number(result.references["random"][place])
             lines.append(
                 f"The fitness {name} is {format_number(value)}, against {chance} in a random split."
             )
@@ -84,10 +94,36 @@ def result_lines(result: "Result") -> list[str]:
     return [
         leakage_line(result.leakage, result.warnings),
         *reading_lines(card),
+        *wording.pins_lines(card, result.settings),
         wording.sizes_line(card),
         *wording.coverage_lines(card, MOST_SHORT),
         *balance_lines(card),
-        *fitness_lines(result, but="balanced"),  # the lines on balance speak for the default
+        *fitness_lines(result, skip="balanced"),  # the lines on balance cover the default fitness
         *result.remarks,
         MORE,
     ]
+
+
+def interval_advice(result: "Result") -> str | None:
+    """A line for a split whose held-out groups are too few for a score's interval.
+
+    It is worth knowing before any model is trained, since the remedy is another split.
+    """
+    groups = result.partition.groups
+    if groups is None:
+        return None
+    count = len({name for _, held in result.splits() for name in groups[held]})
+    if count >= FEWEST_GROUPS:
+        return None
+    if result.settings.get("stretch"):
+        remedy = "use a shorter --stretch"
+    elif len(set(groups)) >= FEWEST_GROUPS:
+        remedy = "use --folds without --test, which scores every group"
+    elif result.settings.get("block"):
+        remedy = "use a smaller --block"
+    else:
+        remedy = "add more groups, not more images of each"
+    return (
+        f"wdes score will give no interval: it needs {FEWEST_GROUPS} held-out groups, and this "
+        f"split has {count}. To get one, {remedy}."
+    )
