@@ -93,3 +93,21 @@ def test_a_configuration_that_is_named_like_a_metric_does_not_rename_that(data):
     )
     text = study.rename({"lwd": "Ours"}).table("lwd").to_markdown()
     assert "| Ours" in text and "LWD (pixels)" in text
+
+
+def test_a_configuration_that_breaks_its_constraints_is_never_bold(data):
+    def never_met(problem, assignment):
+        return 1.0
+
+    configs = {
+        "short": {"evaluations": 2},
+        "broken": {"evaluations": 300, "constraints": [never_met]},
+    }
+    with pytest.warns(wdes.WdesWarning):
+        study = wdes.ablate(data, 3, method="one_plus_one", configs=configs, seeds=2, jobs=1)
+    table = study.table("lwd")
+    short, broken = table["lwd"]
+    assert broken.value < short.value
+    assert short.best and not broken.best
+    assert "the best that met its constraints is bold" in table.to_latex()
+    assert r"\textbf" not in study.where(config="broken").table("lwd").to_latex()

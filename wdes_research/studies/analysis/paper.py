@@ -122,16 +122,32 @@ def _marks(by_config: dict[str, Array], base: str, alpha: float) -> dict[str, st
 
 
 def _cells(
-    by_config: dict[str, Array], metric: str, base: str, alpha: float, statistic: str
+    by_config: dict[str, Array],
+    metric: str,
+    base: str,
+    alpha: float,
+    statistic: str,
+    infeasible: set[str],
 ) -> dict[str, Cell]:
+    """One dataset's cells, by configuration. An infeasible configuration is never the best."""
     figures = {config: _summary(sample, statistic) for config, sample in by_config.items()}
-    best = min(value for value, _ in figures.values())
+    feasible = {config: value for config, (value, _) in figures.items() if config not in infeasible}
+    best = min(feasible.values(), default=np.inf)
     marks = _marks(by_config, base, alpha)
     cells = {}
     for config, (value, spread) in figures.items():
-        is_best = bool(np.isclose(value, best, atol=0)) and best < np.inf
+        is_best = config in feasible and best < np.inf and bool(np.isclose(value, best, atol=0))
         cells[config] = Cell(sign(metric) * value, spread, is_best, marks.get(config, ""))
     return cells
+
+
+def _infeasible(study: "Study", dataset: str) -> set[str]:
+    """The configurations with a run on this dataset that did not meet its constraints."""
+    return {
+        run.names["config"]
+        for run in study.records.good
+        if run.names["dataset"] == dataset and run.breaks_constraints
+    }
 
 
 def _at_one_precision(column: list[Cell | None]) -> list[Cell | None]:
@@ -166,8 +182,11 @@ def _note(study: "Study", about: str, base: str, alpha: float, statistic: str) -
     fewest, most = _seeds(study)
     seeds = (f"{fewest} to " if fewest < most else "") + wording.counted(most, "seed")
     failed = len(study.failures)
+    best = "the best"
+    if any(run.breaks_constraints for run in study.records.good):
+        best = "the best that met its constraints"
     sentences = [
-        f"{STATISTICS[statistic]}{about} over {seeds}; the best is bold. + or -: better or worse "
+        f"{STATISTICS[statistic]}{about} over {seeds}; {best} is bold. + or -: better or worse "
         f"than {base} (Mann-Whitney with Holm's correction, p < {alpha:g}).",
         too_few_seeds(study, alpha),
         *study.notes,
@@ -182,12 +201,13 @@ def paper_table(
     """A column for each metric, with the datasets below each other; or one for each dataset."""
     refuse_unknown("statistic", [statistic], STATISTICS)
     refuse_unknown("kind of columns:", [columns], ("metric", "dataset"))
-    cells = {
-        (metric, dataset, config): cell
-        for metric in metrics
-        for dataset, by_config in samples(study, metric)
-        for config, cell in _cells(by_config, metric, base, alpha, statistic).items()
-    }
+    cells = {}
+    for metric in metrics:
+        for dataset, by_config in samples(study, metric):
+            infeasible = _infeasible(study, dataset)
+            own_cells = _cells(by_config, metric, base, alpha, statistic, infeasible)
+            for config, cell in own_cells.items():
+                cells[metric, dataset, config] = cell
     headings = {metric: heading(study, metric) for metric in metrics}
     about = ""
     found: dict[str, list[Cell | None]] = {}

@@ -363,7 +363,7 @@ class Study(wording.Summarised):
         -------
         DataFrame
             The best on each dataset is bold, and + or - marks a significant difference from the
-            baseline.
+            baseline. A configuration that did not meet its constraints there is never bold.
         """
         names = [metrics] if isinstance(metrics, str) else list(metrics)
         alpha = number("alpha", alpha, 0, 1)
