@@ -2,6 +2,8 @@
 
 import math
 import re
+import shutil
+import subprocess
 
 import matplotlib.pyplot as plt
 import pytest
@@ -111,3 +113,29 @@ def test_a_configuration_that_breaks_its_constraints_is_never_bold(data):
     assert short.best and not broken.best
     assert "the best that met its constraints is bold" in table.to_latex()
     assert r"\textbf" not in study.where(config="broken").table("lwd").to_latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.parametrize("size", ["10pt", "12pt"])
+def test_the_note_is_never_wider_than_its_table(study, data, tmp_path, size):
+    configs = {"a": {"method": "random"}, "b": {"method": "ips"}}
+    narrow = wdes.ablate(data, 3, configs=configs, seeds=2, jobs=1)
+    tables = [
+        narrow.table("missing"),
+        narrow.rename({"a": r"$\mu + \lambda_{\mathrm{offspring}}$"}).table("sd"),
+        study.rename(WORDS).table(),
+        study.at(9).summary(),
+    ]
+    lines = [rf"\documentclass[{size}]{{article}}\usepackage{{booktabs}}\begin{{document}}"]
+    for table in tables:
+        with_note = table.to_latex()
+        without_note = re.sub(r"\\multicolumn.*\\footnotesize.*\n", "", with_note)
+        assert without_note != with_note
+        for text in (with_note, without_note):
+            lines.append(rf"\sbox0{{{text}}}\typeout{{width \the\wd0}}")
+    (tmp_path / "tables.tex").write_text("\n".join([*lines, r"\end{document}"]))
+    command = ["pdflatex", "-halt-on-error", "tables.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    widths = re.findall(r"width ([\d.]+)pt", log)
+    assert len(widths) == 2 * len(tables)
+    assert widths[::2] == widths[1::2]

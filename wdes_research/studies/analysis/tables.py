@@ -8,10 +8,14 @@ import pandas as pd
 from wdes_research.results.table import LATEX, Table, written
 from wdes_research.studies.analysis.labels import Labels
 
-# In ems, to tell how wide a table is at least.
-LETTER = 0.34
-COLUMN_GAP = 1.2
-NARROWEST_NOTE = 14
+# Widths in ems. They err on the low side, since they tell how wide a table is at least.
+DIGIT_WIDTH = 0.5
+LETTER_WIDTH = 0.44
+NARROW_WIDTH = 0.27
+COLUMN_GAP = 1.0
+WIDE_LETTER = re.compile(r"(?![fijlrstIJ])[A-Za-z]")
+# Formulas, commands and braces, whose width is not that of their source text.
+MARKUP = re.compile(r"\$[^$]*\$|\\[a-zA-Z]+|\\,|[{}]")
 # A cell that is a negative number, or one with an exponent.
 NUMBER = re.compile(r"(?<=& )(-?)([\d.,]+)(?:e-0?(\d+))?(?= (?:&|\\\\))")
 
@@ -19,6 +23,15 @@ NUMBER = re.compile(r"(?<=& )(-?)([\d.,]+)(?:e-0?(\d+))?(?= (?:&|\\\\))")
 def _typeset(number: re.Match[str]) -> str:
     minus, digits, exponent = number.groups()
     return "$-$" * len(minus) + digits + (rf"$\cdot 10^{{-{exponent}}}$" if exponent else "")
+
+
+def _least_width(cell: str) -> float:
+    """How many ems a cell of LaTeX takes at least."""
+    text = MARKUP.sub("", cell.replace(r"$\pm$", "00"))
+    digits = sum(map(str.isdigit, text))
+    letters = len(WIDE_LETTER.findall(text))
+    others = len(text) - digits - letters
+    return digits * DIGIT_WIDTH + letters * LETTER_WIDTH + others * NARROW_WIDTH
 
 
 class StudyTable(Table):
@@ -62,12 +75,10 @@ class StudyTable(Table):
         for formula in self.attrs.get("formulas", ()):  # in the note
             text = text.replace(formula.translate(str.maketrans(LATEX)), formula)
         # A note that is wider than the table would push the last column away from the others.
-        cells = self._as_text(str, index, "text")[0]
-        letters = [max(map(len, [str(name), *column])) for name, column in cells.items()]
-        ems = max(
-            NARROWEST_NOTE, sum(LETTER * count + COLUMN_GAP for count in letters) - COLUMN_GAP
-        )
-        return written(text.replace(r"p{0.8\linewidth}", f"p{{{ems:.0f}em}}"), buf)
+        cells, _ = self._as_text(str, index, "latex")
+        widths = [max(map(_least_width, [str(name), *column])) for name, column in cells.items()]
+        ems = int(sum(widths) + COLUMN_GAP * (len(widths) - 1))
+        return written(text.replace(r"p{0.8\linewidth}", f"p{{{ems}em}}"), buf)
 
 
 T = TypeVar("T", bound=StudyTable)
