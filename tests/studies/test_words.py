@@ -139,3 +139,14 @@ def test_the_note_is_never_wider_than_its_table(study, data, tmp_path, size):
     widths = re.findall(r"width ([\d.]+)pt", log)
     assert len(widths) == 2 * len(tables)
     assert widths[::2] == widths[1::2]
+
+
+@pytest.mark.filterwarnings("ignore:.*has runs without")
+def test_the_note_on_what_a_plot_leaves_out_has_the_new_words(study):
+    some = study.where(dataset="a")
+    some.runs["own_score"] = some.runs["lwd"].where(some.runs["method"] == "wdes")
+    figure = wdes.plot.comparison(some.rename({"own_score": "Quality"}), "own_score").figure
+    texts = [" ".join(text.get_text().split()) for text in figure.findobj(plt.Text)]
+    plt.close(figure)
+    assert any("Not shown, for lack of Quality" in text for text in texts)
+    assert not any("own_score" in text for text in texts)

@@ -116,7 +116,8 @@ def comparison(
     colours = [one._replace(keys=dict([next(iter(one.keys.items()))])) for one in series.values()]
     legend = legend_of(colours)
     is_needed = not legend.keys() <= {one.label for one in series.values()}
-    note = canvas.left_out(study, table.dropna(subset=metric), f"for lack of {metric}", dataset)
+    why = f"for lack of {canvas.word(metric, study)}"
+    note = canvas.left_out(study, table.dropna(subset=metric), why, dataset)
     return canvas.returned(axes, study, legend if is_needed else None, note)
 
 

@@ -81,9 +81,10 @@ def critical_difference(
         f"datasets\n(Friedman's {test.p_text}, critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
+    absent = [config for config in own.short if config not in labels]
     notes = [
         caption and f"Labels give: {caption}.",
-        canvas.not_shown((c for c in own.short if c not in labels), f"for lack of {metric}"),
+        canvas.not_shown(absent, f"for lack of {canvas.word(metric, study)}"),
     ]
     return canvas.returned([panel], study, note=" ".join(filter(None, notes)))
 
@@ -166,5 +167,5 @@ def ecdf(
         panel.set(ylabel="Runs and targets reached", ylim=(-0.02, 1.02))
         panel.yaxis.set_major_formatter(PercentFormatter(1))
         panel.set_title(f"{canvas.text(title)}: {about}" if title else about, fontsize="medium")
-    note = canvas.left_out(study, table, f"for lack of {metric}", dataset)
+    note = canvas.left_out(study, table, f"for lack of {canvas.word(metric, study)}", dataset)
     return canvas.returned(axes, study, legend_of(series.values()), note)

@@ -111,6 +111,11 @@ def legend_of(axes: Sequence[Axes]) -> dict[str, Any]:
     return {label: handle for handle, label in pairs}
 
 
+def word(name: str, source: Any) -> str:
+    """A metric's name as a study has renamed it, for use in a sentence."""
+    return str(source.records.labels.word(name)) if isinstance(source, Study) else name
+
+
 def not_shown(configs: Iterable[str], why: str) -> str:
     """A sentence that names the configurations that a figure leaves out, if there are any."""
     names = list(dict.fromkeys(configs))

@@ -179,7 +179,7 @@ def _curves(
         panel.set_xlabel(canvas.clock_label(x))
         panel.set_ylabel(_y_label(source, y, runs["fitness"].iloc[0], is_metric))
         panel.locator_params(axis="x", integer=x != "seconds")
-    why = f"for lack of a curve of {y}"
+    why = f"for lack of a curve of {canvas.word(y, source)}"
     if isinstance(source, Study):
         note = canvas.left_out(source, table, why, dataset)
     else:
