@@ -103,7 +103,7 @@ def test_two_exchanged_classes_are_found_among_many(tmp_path):
     save_masks(tmp_path / "d", truths)
     folder = stored(tmp_path / "p", truths, [0, 1, 2, 4, 3, *range(5, 12)])
     data = wdes.load(tmp_path / "d", classes=[f"a class with a long name, {n}" for n in range(12)])
-    with pytest.raises(wdes.WdesError, match=r"3 as .* 4, 4 as .* 3 fits") as error:
+    with pytest.raises(wdes.WdesError, match=r"3 as .* 4; 4 as .* 3 fits") as error:
         score(data, folder)
     assert iou(data, folder, numbering=advised_numbering(error.value)) == 1
     assert iou(data, folder, numbering="3=4,4=3," * 40) == 1
