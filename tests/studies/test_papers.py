@@ -13,7 +13,7 @@ from scipy import stats
 
 import wdes_research as wdes
 from tests import plain
-from wdes_research.studies import digest, store
+from wdes_research.studies import cache, store
 from wdes_research.studies.analysis import encoding
 
 CONFIGS = {
@@ -65,9 +65,9 @@ def test_a_study_of_the_first_release_says_what_it_lacks(tmp_path):
         study.score("js")
 
 
-def test_a_large_study_opens_from_its_digest_until_a_run_changes(stored, tmp_path, monkeypatch):
+def test_a_large_study_opens_from_its_cache_until_a_run_changes(stored, tmp_path, monkeypatch):
     out = shutil.copytree(stored[1], tmp_path / "s")
-    monkeypatch.setattr(digest, "FEW", 1)
+    monkeypatch.setattr(cache, "FEWEST_RUNS", 1)
     first = wdes.load_study(out)
     with monkeypatch.context() as patch:
         patch.setattr(store.Store, "get", lambda *_: pytest.fail("read a run"))

@@ -140,7 +140,7 @@ def test_tunings_that_share_a_folder_at_the_same_time_lose_nothing(data, tmp_pat
         )
 
     alone = wdes.tune(data, 2, space={"population": (4, 9)}, trials=3, **TUNE).trials
-    real = tuning._try  # noqa: SLF001
+    real = tuning._add_trial  # noqa: SLF001
     calls = []
 
     def interleaved(*arguments):
@@ -150,7 +150,7 @@ def test_tunings_that_share_a_folder_at_the_same_time_lose_nothing(data, tmp_pat
             tune(9, trials=2)
         return real(*arguments)
 
-    monkeypatch.setattr(tuning, "_try", interleaved)
+    monkeypatch.setattr(tuning, "_add_trial", interleaved)
     assert tune(9).trials.equals(alone)
     made = len(calls)
     assert len(tune(8).trials) == len(tune(9).trials) == 3 and len(calls) == made

@@ -1,4 +1,4 @@
-"""`ablate`."""
+"""`ablate`: running every configuration of a design on every dataset and seed."""
 
 import os
 from collections import Counter
@@ -26,7 +26,7 @@ from wdes_research.studies.analysis.metrics import completed
 from wdes_research.studies.analysis.runs import Record, Records
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.design import Configuration, check_key, design, seed_list
-from wdes_research.studies.execution import LIVE, Execution, identity, run_stored, task_of
+from wdes_research.studies.execution import LIVE, Execution, run_fingerprint, run_stored, task_of
 from wdes_research.studies.recipes import plugin_hashes, plugin_sources, recipe_of, starts_of
 from wdes_research.studies.store import Store
 from wdes_research.studies.workers import Task
@@ -50,10 +50,11 @@ def named_datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
     """One dataset, or a list or dict of them, by name."""
     if isinstance(data, Mapping):
         return {str(name): as_dataset(source, **reading) for name, source in data.items()}
-    several = isinstance(data, list | tuple) and all(
-        isinstance(d, Dataset | str | os.PathLike) for d in data
+    is_list = isinstance(data, list | tuple) and all(
+        isinstance(source, Dataset | str | os.PathLike) for source in data
     )
-    loaded = [as_dataset(source, **reading) for source in (data if several else [data])]
+    sources = data if is_list else [data]
+    loaded = [as_dataset(source, **reading) for source in sources]
     named = {Path(dataset.name).stem: dataset for dataset in loaded}
     if len(named) < len(loaded):
         raise WdesError("Two datasets have one name. Give them as a dict from name to dataset.")
@@ -75,7 +76,8 @@ def _options_for(name: str, options: dict[str, Any], names: Iterable[str]) -> di
     for key in BY_DATASET:
         given = options.get(key)
         if isinstance(given, Mapping) and given.keys() & set(names):
-            if lacking := [dataset for dataset in names if dataset not in given]:
+            lacking = [dataset for dataset in names if dataset not in given]
+            if lacking:
                 raise WdesError(
                     f"{key} is given by dataset, but not for {listing(lacking)}. Add that, with "
                     "None if it has none."
@@ -84,25 +86,36 @@ def _options_for(name: str, options: dict[str, Any], names: Iterable[str]) -> di
     return own
 
 
+# A configuration, with its problem on each dataset and the fingerprint of its runs there.
+WithProblems = tuple[Configuration, list[tuple[Problem, Fingerprint]]]
+
+
+def _has_front(config: Configuration) -> bool:
+    return len(config.plan.fitness) > 1
+
+
 def _distinct(
-    datasets: dict[str, Dataset], configs: list[Configuration], problems: dict[str, Problem]
-) -> list[tuple[Configuration, list[tuple[Problem, Fingerprint]]]]:
-    """Each configuration with its problems. Those that come to the same thing count once."""
-    distinct: dict[tuple[Any, ...], tuple[Configuration, list[tuple[Problem, Fingerprint]]]] = {}
+    datasets: dict[str, Dataset], configs: list[Configuration], cache: dict[str, Problem]
+) -> list[WithProblems]:
+    """Each configuration with its problems. Those that lead to the same runs count once."""
+    distinct: dict[tuple[Any, ...], WithProblems] = {}
     for config in configs:
-        posed = []
+        by_dataset = []
         for name, data in datasets.items():
             options = _options_for(name, config.options, datasets)
-            several = config.fitness if config.plan.fitness[1:] else ""
-            if (key := fingerprint([name, options, several])) not in problems:
-                problems[key] = make_problem(data, config.plan, options, uses_all=False)
-            check(problems[key], config.plan)
-            posed.append((problems[key], identity(problems[key], config.plan)))
-        distinct.setdefault((config.name, *(hashed.digest for _, hashed in posed)), (config, posed))
+            objectives = config.fitness if _has_front(config) else ""
+            key = fingerprint([name, options, objectives])
+            if key not in cache:
+                cache[key] = make_problem(data, config.plan, options, uses_all=False)
+            problem = cache[key]
+            check(problem, config.plan)
+            by_dataset.append((problem, run_fingerprint(problem, config.plan)))
+        digests = [hashed.digest for _, hashed in by_dataset]
+        distinct.setdefault((config.name, *digests), (config, by_dataset))
     return list(distinct.values())
 
 
-def _stored(configs: list[Configuration]) -> list[Record]:
+def _config_records(configs: list[Configuration]) -> list[Record]:
     """The configurations as a study's index lists them."""
     labels: Counter[str] = Counter()
     stored = []
@@ -129,30 +142,32 @@ def prepare(
     datasets: dict[str, Dataset],
     configs: list[Configuration],
     seeds: list[int],
-    made: dict[str, Problem],
+    problem_cache: dict[str, Problem],
 ) -> Prepared:
-    """Every run, and the study's index. `made` keeps the problems for the next call."""
-    distinct = _distinct(datasets, configs, made)
-    stored = _stored([config for config, _ in distinct])
-    used = {problem for _, posed in distinct for problem, _ in posed}
+    """Every run, and the study's index. `problem_cache` keeps the problems for the next call."""
+    distinct = _distinct(datasets, configs, problem_cache)
+    stored = _config_records([config for config, _ in distinct])
+    used = {problem for _, by_dataset in distinct for problem, _ in by_dataset}
     keys = {problem: fingerprint(problem)[:24] for problem in used}
     entries = []
-    tasks: dict[str, list[Task]] = {}  # by problem, since a worker keeps only a few of those
+    # Tasks are grouped by their problem, since a worker keeps only a few problems in memory.
+    tasks: dict[str, list[Task]] = {}
     for position, name in enumerate(datasets):
-        for number, (config, posed) in enumerate(distinct):
-            problem, hashed = posed[position]
-            if starts := starts_of(problem, config.plan):
+        for number, (config, by_dataset) in enumerate(distinct):
+            problem, hashed = by_dataset[position]
+            starts = starts_of(problem, config.plan)
+            if starts:
                 stored[number].setdefault("starts", {})[name] = starts
             for seed in seeds:
                 task = task_of(problem, config.plan, seed, hashed, config.label)
                 tasks.setdefault(keys[problem], []).append(task)
                 entry = {"key": task.key, "dataset": name, "config": number, "seed": seed}
                 entries.append({**entry, "problem": keys[problem]})
-    # Seed by seed, so that a study that is cut short has reached its configurations evenly.
+    # Going seed by seed, an interrupted study has run each configuration about equally often.
     places = {seed: place for place, seed in enumerate(seeds)}
-    ordered = [
-        task for some in tasks.values() for task in sorted(some, key=lambda task: places[task.seed])
-    ]
+    ordered = []
+    for group in tasks.values():
+        ordered += sorted(group, key=lambda task: places[task.seed])
     problems = {key: problem for problem, key in keys.items()}
     return Prepared(ordered, {"configs": stored, "runs": entries}, problems)
 
@@ -160,18 +175,24 @@ def prepare(
 def _metrics(
     metrics: Any, configs: list[Configuration], problems: Iterable[Problem]
 ) -> list[FitnessSpec]:
-    """Those asked for, and the objectives of fronts, to set single splits against them."""
+    """The metrics to score the runs on, beside the usual ones.
+
+    If only some configurations have a front, its objectives are among them. Single splits can then
+    be compared with the fronts.
+    """
     asked = list(metric_specs(metrics))
     for problem in problems:
-        as_metrics(problem, asked)  # so that a faulty one shows before the work
-    fronts = [config.plan.fitness for config in configs if config.plan.fitness[1:]]
-    shared = fronts[0] if 0 < len(fronts) < len(configs) else ()
-    return list({str(spec): spec for spec in (*shared, *asked)}.values())
+        as_metrics(problem, asked)  # a faulty metric fails here, before any run is made
+    fronts = [config.plan.fitness for config in configs if _has_front(config)]
+    is_mixed = bool(fronts) and len(fronts) < len(configs)
+    objectives = fronts[0] if is_mixed else ()
+    by_name = {str(spec): spec for spec in (*objectives, *asked)}
+    return list(by_name.values())
 
 
 def _objectives(configs: list[Configuration]) -> list[str]:
-    """Those of the study's fronts, if it has any."""
-    kinds = {tuple(map(str, config.plan.fitness)) for config in configs if config.plan.fitness[1:]}
+    """The objectives of the study's fronts, if it has any."""
+    kinds = {tuple(map(str, config.plan.fitness)) for config in configs if _has_front(config)}
     if len(kinds) > 1:
         raise WdesError(
             "One reference front cannot rate fronts of different objectives. Give them one fitness."
@@ -179,8 +200,8 @@ def _objectives(configs: list[Configuration]) -> list[str]:
     return list(next(iter(kinds), ()))
 
 
-def _watcher(index: Record, execution: Execution) -> Any:
-    """A context whose value, if any, wants each run's key and record as it ends."""
+def _live_curves(index: Record, execution: Execution) -> Any:
+    """A context that yields the callback for live curves, or None if they are not wanted."""
     if execution.progress != LIVE:
         return nullcontext()
     from wdes_research.plot.animation import study_curves
@@ -234,12 +255,13 @@ def run_design(
 
     def on_end(key: str, record: Record) -> None:
         ended[key] = record
-        if watch:
-            watch(key, record)
+        if draw_run:
+            draw_run(key, record)
 
+    pending = [task for task in tasks if task.key not in ended]
     try:
-        with _watcher(index, execution) as watch:
-            run_stored([task for task in tasks if task.key not in ended], store, execution, on_end)
+        with _live_curves(index, execution) as draw_run:
+            run_stored(pending, store, execution, on_end)
     except KeyboardInterrupt:
         if not (may_stop and ended):
             raise
@@ -248,7 +270,8 @@ def run_design(
     if not store:
         return Study(records).score(asked)
     scored = Study(store.with_scores(records)).score(asked)
-    study = Study(completed(store.with_scores(scored.records)))  # in the order that loading gives
+    # Reading the scores back puts the columns in the order that `load_study` gives.
+    study = Study(completed(store.with_scores(scored.records)))
     store.finish(index, study)
     return study
 
@@ -257,7 +280,8 @@ def warn_of_notes(study: Study) -> None:
     """Warn of what a reader of a study must know, and of its failed runs."""
     for note in study.notes:
         warn(note)
-    if len(failures := study.failures):
+    failures = study.failures
+    if len(failures):
         warn(
             f"{len(failures):,} of {len(study.runs):,} runs failed; see study.failures. The first, "
             f"of {failures['config'].iloc[0]}: {failures['error'].iloc[0]}"

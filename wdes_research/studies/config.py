@@ -34,6 +34,8 @@ TOP_LEVEL = (
     *READING,
 )
 PATHS = ("metadata", "pin", "classes", "initial", "images", "embeddings", "reference_front")
+DESIGN_TABLES = ("grid", "vary", "configs")
+PATHS_BY_DATASET = ("reference_front", "metadata", "embeddings", "images")
 
 
 def _path(text: Any, folder: Path) -> Path:
@@ -44,31 +46,31 @@ def _path(text: Any, folder: Path) -> Path:
 
 
 def _are_named(configs: dict[str, Any]) -> bool:
-    return all(
-        isinstance(config, dict) for config in configs.values()
-    ) and not configs.keys() & set(KEYS)
+    """Whether a table maps names to configurations, as opposed to options to values."""
+    holds_tables = all(isinstance(config, dict) for config in configs.values())
+    return holds_tables and configs.keys().isdisjoint(KEYS)
 
 
 def _with_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    def fixed(key: str, value: Any) -> Any:
-        if isinstance(value, dict) and key == "configs" and _are_named(value):
-            return {name: _with_paths(inner, folder) for name, inner in value.items()}
-        if isinstance(value, dict) and key in ("grid", "vary", "configs"):
-            return _with_paths(value, folder)
-        if isinstance(value, dict) and key in (
-            "reference_front",
-            "metadata",
-            "embeddings",
-            "images",
-        ):
-            return {name: fixed(key, path) for name, path in value.items()}  # by dataset
-        if isinstance(value, list) and key not in ("classes", "data"):
-            return [fixed(key, item) for item in value]
-        is_path = key in PATHS and isinstance(value, str)
-        is_path = is_path and not (key == "initial" and INITIALS.names_one(value))
-        return _path(value, folder) if is_path else value
+    """A table in which every path, however deep it lies, starts from the study file's folder."""
+    return {key: _value_with_paths(key, value, folder) for key, value in table.items()}
 
-    return {key: fixed(key, value) for key, value in table.items()}
+
+def _value_with_paths(key: str, value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        if key == "configs" and _are_named(value):
+            return {name: _with_paths(config, folder) for name, config in value.items()}
+        if key in DESIGN_TABLES:
+            return _with_paths(value, folder)
+        if key in PATHS_BY_DATASET:
+            return {name: _value_with_paths(key, path, folder) for name, path in value.items()}
+    if isinstance(value, list) and key not in ("classes", "data"):
+        return [_value_with_paths(key, item, folder) for item in value]
+    if key not in PATHS or not isinstance(value, str):
+        return value
+    if key == "initial" and INITIALS.names_one(value):
+        return value
+    return _path(value, folder)
 
 
 def _dataset(entry: Any, folder: Path, reading: dict[str, Any]) -> Any:
@@ -81,9 +83,16 @@ def _dataset(entry: Any, folder: Path, reading: dict[str, Any]) -> Any:
     if "path" not in entry:
         raise WdesError("A dataset needs a path, or a synthetic table.")
     source = str(entry.pop("path"))
-    return load(
-        source if source.startswith("dataset:") else _path(source, folder), **{**reading, **entry}
-    )
+    location = source if source.startswith("dataset:") else _path(source, folder)
+    return load(location, **(reading | entry))
+
+
+def _datasets(data: Any, folder: Path, reading: dict[str, Any]) -> Any:
+    """The datasets of the key `data`: a dict if the file names them, and else a list."""
+    if isinstance(data, dict) and "path" not in data and "synthetic" not in data:
+        return {name: _dataset(entry, folder, reading) for name, entry in data.items()}
+    entries = data if isinstance(data, list) else [data]
+    return [_dataset(entry, folder, reading) for entry in entries]
 
 
 def read_study(path: PathLike, top_keys: Sequence[str] = TOP_LEVEL) -> dict[str, Any]:
@@ -98,18 +107,13 @@ def read_study(path: PathLike, top_keys: Sequence[str] = TOP_LEVEL) -> dict[str,
         if "data" not in study:
             raise WdesError('It names no data. Add a line such as data = "counts.csv".')
         plugins = study.pop("plugins", [])
-        for plugin in [plugins] if isinstance(plugins, str) else plugins:
+        if isinstance(plugins, str):
+            plugins = [plugins]
+        for plugin in plugins:
             load_plugins(_path(plugin, folder))
         study = _with_paths(study, folder)
         reading = {name: study.pop(name) for name in READ_OPTIONS if name in study}
-        data = study["data"]
-        if isinstance(data, dict) and "path" not in data and "synthetic" not in data:
-            study["data"] = {
-                name: _dataset(source, folder, reading) for name, source in data.items()
-            }
-        else:
-            entries = data if isinstance(data, list) else [data]
-            study["data"] = [_dataset(entry, folder, reading) for entry in entries]
-    except (ValueError, RecursionError) as error:  # ours, and those of the TOML parser
+        study["data"] = _datasets(study["data"], folder, reading)
+    except (ValueError, RecursionError) as error:  # this takes in WdesError and TOML's errors
         raise WdesError(f"{path}: {error}") from error
     return study

@@ -20,7 +20,7 @@ from wdes_research.studies.analysis.labels import level_text
 
 KEYS = ("method", "fitness", *NAMES, *PROBLEM_OPTIONS)
 COMPONENTS = ("method", "fitness", *OPERATORS)
-# The settings that another can leave without a meaning, as a component does with its parameters.
+# These settings have a meaning only beside certain values of others.
 DEPENDENT = ("survival", "offspring", "elitism", "crossover_prob", "mutation_prob")
 Settings = dict[str, Any]
 
@@ -58,13 +58,15 @@ def seed_list(seeds: Any) -> list[int]:
 
 
 def _flat(row: Any, what: str) -> dict[str, Any]:
-    """TOML reads `selection.size = ...` as a table; put it back."""
+    """TOML reads `selection.size = ...` as a nested table. This restores the dotted key."""
     if not isinstance(row, Mapping):
         raise WdesError(f"{what} must map options to values, not be {row!r}.")
     flat: dict[str, Any] = {}
     for key, value in row.items():
         nested = isinstance(value, Mapping) and "name" not in value
-        if nested and key in COMPONENTS and (key != "fitness" or what != "Each of configs"):
+        # In a configuration, a table under `fitness` holds the weights of a sum.
+        is_weighted_sum = key == "fitness" and what == "Each of configs"
+        if nested and key in COMPONENTS and not is_weighted_sum:
             flat |= {f"{key}.{inner}": setting for inner, setting in value.items()}
         else:
             flat[key] = value
@@ -83,9 +85,10 @@ def _levels(factors: Any, what: str) -> dict[str, list[Any]]:
 
 
 def _variations(grid: Any, vary: Any, configs: list[Settings]) -> list[Settings]:
-    """What each listed configuration is multiplied by."""
+    """The changes that `grid` and `vary` make to each listed configuration."""
     crossed = _levels(grid, "grid")
-    if twice := {key for config in configs for key in config} & crossed.keys():
+    twice = {key for config in configs for key in config} & crossed.keys()
+    if twice:
         raise WdesError(f"{min(twice)} is set in both configs and grid. Keep it in one.")
     cells = [dict(zip(crossed, cell, strict=True)) for cell in itertools.product(*crossed.values())]
     steps = [{key: value} for key, values in _levels(vary, "vary").items() for value in values]
@@ -99,27 +102,31 @@ def _component(setting: str, value: Any) -> Component:
 
 
 def _plan(settings: dict[str, Any]) -> Config:
+    """The plan of some settings. A key such as `selection.size` sets a component's parameter."""
     search = {key: value for key, value in settings.items() if key in NAMES}
     method = settings["method"]
     fitness = settings.get("fitness")
     plan = configure(method, fitness, search)
     for key, value in settings.items():
         head, dot, parameter = key.partition(".")
-        if dot and head == "method":
+        if not dot:
+            continue
+        if head == "method":
             method = (plan.method, {parameter: value})
-        elif dot and head == "fitness":
+        elif head == "fitness":
             if len(plan.fitness) > 1 or len(plan.fitness[0].items) > 1:
                 raise WdesError(f"{key} needs a single fitness. List whole fitnesses instead.")
-            fitness = (plan.fitness[0].items[0][0], {parameter: value})
-        elif dot:
+            fitness = (_component_of(head, plan), {parameter: value})
+        else:
             search[head] = (_component(head, getattr(plan, head)), {parameter: value})
-        plan = configure(method, fitness, search) if dot else plan
+        plan = configure(method, fitness, search)
     return plan
 
 
 def _component_of(head: str, plan: Config) -> Any:
     if head == "fitness":
-        return plan.fitness[0].items[0][0]
+        component, _weight = plan.fitness[0].items[0]
+        return component
     return getattr(plan, head)
 
 
@@ -132,7 +139,7 @@ def _setting_of(key: str, settings: Settings, plan: Config) -> Any:
     if dot and value is None:
         return _component(head, _component_of(head, plan)).value_of(parameter)
     if not dot and head in COMPONENTS:
-        # Without the parameters that are factors of their own.
+        # A parameter that is a factor of its own does not belong in the component's level.
         bare = _plan({name: setting for name, setting in settings.items() if "." not in name})
         return getattr(bare, head)
     return getattr(plan, key) if value is None and key in NAMES else value
@@ -165,8 +172,9 @@ def distinct_levels(levels: list[Any], values: list[Any]) -> list[Any]:
             digest = fingerprint(value)
             if digest not in seen[level]:
                 seen[level].append(digest)
-            if number := seen[level].index(digest):
-                level = f"{level} #{number + 1}"
+            number = seen[level].index(digest) + 1
+            if number > 1:
+                level = f"{level} #{number}"
         distinct.append(level)
     return distinct
 
@@ -175,14 +183,18 @@ def in_deciding_order(keys: Iterable[str]) -> list[str]:
     """Settings, each after those that decide whether it applies."""
 
     def stage(key: str) -> int:
+        if key == "method":
+            return 0
         if "." in key:
             return 4
-        return {"method": 0, "survival": 2}.get(key, 3 if key in DEPENDENT else 1)
+        if key not in DEPENDENT:
+            return 1
+        return 2 if key == "survival" else 3
 
     return sorted(keys, key=stage)
 
 
-def _is_taken(key: str, settings: Settings) -> bool:
+def _method_takes(key: str, settings: Settings) -> bool:
     """Whether the method has a setting at all. A baseline has no population."""
     head = key.partition(".")[0]
     return head not in NAMES or head in takes(METHODS.resolve(settings["method"]))
@@ -192,20 +204,21 @@ def _has_parameter(component: Any, parameter: str) -> bool:
     if not isinstance(component, Component):
         return False
     known = inspect.signature(component.function).parameters
-    return parameter in known or any(own.kind == own.VAR_KEYWORD for own in known.values())
+    takes_any = any(own.kind == own.VAR_KEYWORD for own in known.values())
+    return parameter in known or takes_any
 
 
 def applies(key: str, settings: Settings) -> bool:
     """Whether a setting has a meaning beside these others."""
     head, dot, parameter = key.partition(".")
-    if not _is_taken(key, settings):
+    if not _method_takes(key, settings):
         return False
     if key == "survival":
         return settings.get("scheme") != "generational"
     if not dot and key not in DEPENDENT:
         return True
     deciding = [name for name in (*COMPONENTS, "scheme") if name in settings]
-    with warnings.catch_warnings(action="ignore"):  # the whole plan gives them once
+    with warnings.catch_warnings(action="ignore"):  # the full plan will give the same warnings
         plan = _plan({name: settings[name] for name in deciding if applies(name, settings)})
     if dot:
         return _has_parameter(_component_of(head, plan), parameter)
@@ -236,7 +249,8 @@ def _rows(base: Settings, grid: Any, vary: Any, configs: Any) -> list[_Row]:
     if isinstance(configs, Mapping) and configs:
         entries = [(str(name), config) for name, config in configs.items()]
     else:
-        entries = [(None, config) for config in configs or [{}]]
+        unnamed = configs or [{}]
+        entries = [(None, config) for config in unnamed]
     listed = [(name, _flat(config, "Each of configs")) for name, config in entries]
     variations = _variations(grid, vary, [own for _, own in listed])
     rows = [
@@ -252,25 +266,30 @@ def _rows(base: Settings, grid: Any, vary: Any, configs: Any) -> list[_Row]:
     return rows
 
 
-def _skip_idle_settings(rows: list[_Row]) -> None:
+def _skip_inapplicable_settings(rows: list[_Row]) -> None:
     """Leave out of each row the settings that apply only to other rows.
 
-    One that applies to none stays, so that the mistake is reported. So does one that a row's own
-    entry asks for, unless its method has no such setting.
+    A setting that applies to no row stays, so that the mistake is reported. A setting in a row's
+    own entry of `configs` stays too, unless only the methods of other rows take it.
     """
-    idle = [[key for key in row.asked if not applies(key, row.asked)] for row in rows]
-    used = {key for row, keys in zip(rows, idle, strict=True) for key in row.asked.keys() - keys}
+    inapplicable = [[key for key in row.asked if not applies(key, row.asked)] for row in rows]
+    used = {
+        key for row, keys in zip(rows, inapplicable, strict=True) for key in row.asked.keys() - keys
+    }
     taken = {name for row in rows for name in takes(METHODS.resolve(row.asked["method"]))}
-    for row, keys in zip(rows, idle, strict=True):
+    for row, keys in zip(rows, inapplicable, strict=True):
         for key in keys:
-            is_foreign = not _is_taken(key, row.asked) and key.partition(".")[0] in taken
-            if is_foreign or (key in used and key not in row.own):
+            is_for_other_methods = (
+                not _method_takes(key, row.asked) and key.partition(".")[0] in taken
+            )
+            if is_for_other_methods or (key in used and key not in row.own):
                 row.skipped.append(key)
 
 
 def config_of(settings: Mapping[str, Any]) -> Configuration:
     """One configuration, checked."""
-    return design(dict(settings), None, None, None)[0][0]
+    configs, _ = design(dict(settings), None, None, None)
+    return configs[0]
 
 
 def as_keywords(settings: Settings) -> Settings:
@@ -306,7 +325,7 @@ def _config(row: _Row, plan: Config, method: str, fitness: str, levels: Settings
         method=method,
         fitness=fitness,
         levels=levels,
-        skipped=[key for key in row.skipped if key in levels and _is_taken(key, settings)],
+        skipped=[key for key in row.skipped if key in levels and _method_takes(key, settings)],
         plan=plan,
         options={key: settings[key] for key in PROBLEM_OPTIONS if key in settings},
     )
@@ -317,7 +336,7 @@ def design(
 ) -> tuple[list[Configuration], list[str]]:
     """Every configuration, and the names of the factors."""
     rows = _rows(base, grid, vary, configs)
-    _skip_idle_settings(rows)
+    _skip_inapplicable_settings(rows)
     plans = [_plan(row.settings) for row in rows]
     factors = list(dict.fromkeys(key for row in rows for key in (*row.own, *row.varied)))
 
@@ -333,8 +352,10 @@ def design(
             for row, plan in zip(rows, plans, strict=True)
         ]
         levels[key] = column(key, values)
-    built = [
-        _config(row, plans[n], methods[n], fitnesses[n], {key: levels[key][n] for key in factors})
-        for n, row in enumerate(rows)
-    ]
-    return built, factors
+    configurations = []
+    for position, row in enumerate(rows):
+        own_levels = {key: levels[key][position] for key in factors}
+        method = methods[position]
+        fitness = fitnesses[position]
+        configurations.append(_config(row, plans[position], method, fitness, own_levels))
+    return configurations, factors

@@ -1,4 +1,4 @@
-"""Running each task once: what a run is known by, and resuming from a store."""
+"""Running each task only once: a run is filed under a hash, and a stored one is reused."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,11 +36,11 @@ class Execution:
 
     @property
     def shows_bar(self) -> bool | None:
-        """As `bar` takes it. Beside live curves, one appears if the work proves slow."""
+        """Whether to show a progress bar. None means: only if the work proves slow."""
         return None if isinstance(self.progress, str) else self.progress
 
 
-def identity(problem: Problem, plan: Config) -> Fingerprint:
+def run_fingerprint(problem: Problem, plan: Config) -> Fingerprint:
     """A hash of all that decides a run but its seed. Files count by what was read from them."""
     initial = plan.initial
     space = problem.space
@@ -48,15 +48,23 @@ def identity(problem: Problem, plan: Config) -> Fingerprint:
         starts = [problem.encode(genes).tobytes() for genes in given_starts(initial, problem)]
         plan = replace(plan, initial=starts)
     # Only a user's function can see the metadata, the groups' names, and the order of the rows.
-    seen = problem if plan.plugins or plan.callbacks else None
+    seen_by_plugins = problem if plan.plugins or plan.callbacks else None
     arrays = (space.units, space.pinned, space.class_weights, *space.covariates[1:])
     constraints = [repr(space.parts), space.tolerance, *(array.tobytes() for array in arrays)]
-    rounds = problem.separation
-    return Fingerprint([package_digest(), problem.data.hash, constraints, rounds, seen, plan])
+    return Fingerprint(
+        [
+            package_digest(),
+            problem.data.hash,
+            constraints,
+            problem.separation,
+            seen_by_plugins,
+            plan,
+        ]
+    )
 
 
 def task_of(problem: Problem, plan: Config, seed: int, hashed: Fingerprint, label: str) -> Task:
-    """A run, filed under the hash that `identity` gave."""
+    """A run, filed under the hash that `run_fingerprint` gave."""
     unseen = tuple(dict.fromkeys(hashed.unseen))
     return Task(f"{hashed.digest[:24]}-{seed}", problem, plan, seed, label, unseen)
 
@@ -95,12 +103,13 @@ def run_stored(
     records = _reusable(tasks, store) if store else {}
     for key, record in records.items():
         on_end(key, record)
-    pending = list({task.key: task for task in tasks if task.key not in records}.values())
-    with bar("Runs", len(pending), execution.shows_bar) as shown:
+    pending_by_key = {task.key: task for task in tasks if task.key not in records}
+    pending = list(pending_by_key.values())
+    with bar("Runs", len(pending), execution.shows_bar) as progress_bar:
         for key, record in run_all(pending, cores(execution.jobs), execution.scheduler):
             records[key] = compact(record)
             if store:
                 store.put(key, record)
             on_end(key, records[key])
-            shown.update()
+            progress_bar.update()
     return records

@@ -30,7 +30,7 @@ Settings = dict[str, Any]
 
 
 def _plan(settings: Settings) -> Config | None:
-    """None for settings that do not go together."""
+    """The plan of these settings, or None if they do not go together."""
     try:
         return config_of(given(settings, settings)).plan
     except WdesError:
@@ -38,61 +38,88 @@ def _plan(settings: Settings) -> Config | None:
 
 
 def _identity(settings: Settings) -> str:
+    """A hash that is equal for settings that lead to the same runs."""
     return fingerprint([_plan(settings), given(settings, PROBLEM_OPTIONS)])
 
 
 def _ends(
     source: Mapping[str, Any], target: Mapping[str, Any], shared: Settings
 ) -> tuple[Settings, Settings]:
-    """Both configurations in full, at one budget. The method stays unless the target has one."""
+    """The first and the last configuration in full, with the same budget.
+
+    The target keeps the source's method unless it names its own.
+    """
     for key in (*source, *target, *shared):
         check_key(key)
-    budgets = [given(end, BUDGETS) for end in (shared, source, target)]
-    budget = {**budgets[2], **budgets[1], **budgets[0]}
-    if any(end.items() - budget.items() for end in budgets):
+    budgets = [given(settings, BUDGETS) for settings in (target, source, shared)]
+    budget: Settings = {}
+    for own in budgets:
+        budget |= own
+    if any(own.items() - budget.items() for own in budgets):
         raise WdesError(
             "Every step of a path has the same budget. Give one, beside source and target."
         )
-    if not budget.keys() - {"effort"}:
+    if "evaluations" not in budget and "time_limit" not in budget:
         budget["evaluations"] = EVALUATIONS
     shared = {**shared, **budget}
     start = {**shared, **source}
     end = {"method": start.get("method"), **shared, **target}
     for settings in (start, end):
-        config_of(given(settings, settings))  # names what is wrong with it
+        config_of(given(settings, settings))  # raises an error if they are not valid
     if _identity(start) == _identity(end):
         raise WdesError("source and target are the same configuration. Change a setting.")
     return start, end
 
 
-def _moves(here: Settings, end: Settings) -> dict[tuple[str, ...], Settings]:
-    """The configurations one change nearer to the end. If none is valid alone, all go at once."""
-    keys = [
-        key for key in {**here, **end} if fingerprint(here.get(key)) != fingerprint(end.get(key))
+def _moves(current: Settings, end: Settings) -> dict[tuple[str, ...], Settings]:
+    """The configurations that are one change nearer to the end, by the settings that change.
+
+    If no single change is both valid and effective, the only move is to make all at once.
+    """
+    differing = [
+        key
+        for key in {**current, **end}
+        if fingerprint(current.get(key)) != fingerprint(end.get(key))
     ]
-    moves: dict[tuple[str, ...], Settings] = {(key,): {**here, key: end.get(key)} for key in keys}
-    now = _identity(here)
-    useful = {
-        key: there for key, there in moves.items() if _plan(there) and _identity(there) != now
-    }
-    return useful or {tuple(keys): end}
+    current_identity = _identity(current)
+    moves: dict[tuple[str, ...], Settings] = {}
+    for key in differing:
+        changed = {**current, key: end.get(key)}
+        if _plan(changed) and _identity(changed) != current_identity:
+            moves[(key,)] = changed
+    return moves or {tuple(differing): end}
 
 
-def _values(study: Study, metric: str, source: str) -> pd.DataFrame:
-    """By seed and configuration; of several datasets, the geometric mean ratio to the source."""
+def _metric_by_seed(study: Study, metric: str, source: str) -> pd.DataFrame:
+    """The metric, with a row for each seed and a column for each configuration.
+
+    With several datasets, a cell is the geometric mean of the ratios to the source's median.
+    """
     if len(study.failures):
         raise WdesError(f"A run of the path failed: {study.failures['error'].iloc[0]}")
     runs = comparable(study, metric)
     if runs["dataset"].nunique() == 1:
         return runs.pivot(index="seed", columns="config", values=metric)
-    starts = runs[runs["config"] == source].groupby("dataset")[metric].median()
-    if not (starts > 0).all():
+    source_medians = runs[runs["config"] == source].groupby("dataset")[metric].median()
+    if not (source_medians > 0).all():
         raise WdesError(
             f"Several datasets are rated by their ratio to the source's {metric}, which is not "
             "above 0."
         )
-    logs = np.log((runs[metric] / runs["dataset"].map(starts)).clip(lower=1e-12))
+    ratios = runs[metric] / runs["dataset"].map(source_medians)
+    logs = np.log(ratios.clip(lower=1e-12))
     return np.exp(logs.groupby([runs["seed"], runs["config"]]).mean().unstack())
+
+
+def _steps(changes: list[tuple[str, Any]], values: pd.DataFrame) -> Table:
+    """The table of a path. `values` has a column for each change, in the same order."""
+    rows = []
+    for (setting, level), (_, sample) in zip(changes, values.items(), strict=True):
+        low, high = median_interval(sample.to_numpy())
+        rows.append([setting, level, sample.median(), low, high])
+    figures = ["median", "low", "high"]
+    steps = Table(rows, columns=["setting", "value", *figures], dtype=object)
+    return Table(steps.astype(dict.fromkeys(figures, float)))
 
 
 def ablation_path(
@@ -154,11 +181,11 @@ def ablation_path(
     shared = {
         key: value for key, value in {"folds": folds, **options}.items() if key not in READ_OPTIONS
     }
-    here, end = _ends(source, target, given(shared, shared))
-    name, added = one_metric(metric, "A path")
+    current, end = _ends(source, target, given(shared, shared))
+    metric_name, added_metrics = one_metric(metric, "A path")
     datasets = named_datasets(data, given(options, READ_OPTIONS))
     execution = Execution(jobs, scheduler, progress)
-    taken = {SOURCE: here}
+    path = {SOURCE: current}
     changes: list[tuple[str, Any]] = [(SOURCE, None)]
     known: dict[str, Record] = {}
 
@@ -166,25 +193,23 @@ def ablation_path(
         named = {label: given(settings, settings) for label, settings in candidates.items()}
         configs, factors = design({}, None, None, named)
         return run_design(
-            datasets, configs, factors, seed_list(seeds), added, out, execution, known=known
+            datasets, configs, factors, seed_list(seeds), added_metrics, out, execution, known=known
         )
 
-    while _identity(here) != _identity(end):
-        moves = _moves(here, end)
-        labels = {f"{len(taken)}. {' and '.join(keys)}": keys for keys in moves}
-        study = run({**taken, **{label: moves[keys] for label, keys in labels.items()}})
-        medians = _values(study, name, SOURCE)[list(labels)].median()
-        best = str((sign(name) * medians).fillna(np.inf).idxmin())
+    while _identity(current) != _identity(end):
+        moves = _moves(current, end)
+        labels = {f"{len(path)}. {' and '.join(keys)}": keys for keys in moves}
+        candidates = {label: moves[keys] for label, keys in labels.items()}
+        study = run(path | candidates)
+        medians = _metric_by_seed(study, metric_name, SOURCE)[list(labels)].median()
+        best = str((sign(metric_name) * medians).fillna(np.inf).idxmin())
         keys = labels[best]
-        here = taken[best] = moves[keys]
-        plan = config_of(given(here, here)).plan
-        levels = [level_of(key, here, plan) for key in keys]
-        changes.append((" and ".join(keys), levels[0] if len(keys) == 1 else listing(levels, 99)))
-    study = run(taken)
-    values = _values(study, name, SOURCE)
-    rows = [
-        [*change, values[label].median(), *median_interval(values[label].to_numpy())]
-        for change, label in zip(changes, taken, strict=True)
-    ]
-    steps = Table(rows, columns=["setting", "value", "median", "low", "high"], dtype=object)
-    return AblationPath(Table(steps.astype(dict.fromkeys(steps.columns[2:], float))), study, name)
+        current = moves[keys]
+        path[best] = current
+        plan = config_of(given(current, current)).plan
+        levels = [level_of(key, current, plan) for key in keys]
+        level = levels[0] if len(keys) == 1 else listing(levels, 99)
+        changes.append((" and ".join(keys), level))
+    study = run(path)
+    values = _metric_by_seed(study, metric_name, SOURCE)[list(path)]
+    return AblationPath(_steps(changes, values), study, metric_name)

@@ -26,7 +26,7 @@ from wdes_research.studies.ranges import Ranges
 # The level is lenient, since a trial that ties with the best can be lost at little cost.
 DROP_BELOW = 0.4
 LEAST_RUNS = 3
-GUIDED_DRAWS = 5  # if the sampler keeps to what was tried, chance takes over
+GUIDED_DRAWS = 5  # if the sampler only repeats earlier trials, random draws take over
 RANDOM_DRAWS = 500  # if none of these is new and valid, the space is used up
 CLUSTER_BATCH = 8
 
@@ -51,19 +51,29 @@ class Instances:
         self.length = len(seeds) * len(datasets)
 
     def values(self, settings: Mapping[str, Any], at_once: bool = False) -> Iterator[Any]:
-        """Each run's dataset and metric. Runs are made as they are asked for, one for each core."""
+        """Yield each run's dataset and its metric, where lower is better.
+
+        Runs are made only when they are asked for, as many at a time as there are cores. With
+        `at_once`, all are made together.
+        """
         design = prepare(self._datasets, [config_of(settings)], self._seeds, self.problems)
         tasks = {task.key: task for task in design.tasks}
         entries = sorted(design.index["runs"], key=lambda entry: self._seeds.index(entry["seed"]))
-        size = cores(self._execution.jobs) if self._execution.scheduler is None else CLUSTER_BATCH
-        size = len(entries) if at_once else size
-        for start in range(0, len(entries), size):
-            batch = entries[start : start + size]
+        if at_once:
+            batch_size = len(entries)
+        elif self._execution.scheduler is None:
+            batch_size = cores(self._execution.jobs)
+        else:
+            batch_size = CLUSTER_BATCH
+        for start in range(0, len(entries), batch_size):
+            batch = entries[start : start + batch_size]
             ended = run_stored([tasks[entry["key"]] for entry in batch], None, self._execution)
-            for entry in batch:  # one by one, so that the number of cores changes nothing
-                if error := ended[entry["key"]]["error"]:
-                    raise WdesError(error)
-                if any(ended[entry["key"]]["violations"].values()):
+            # Results are yielded one by one, so that the number of cores cannot change a race.
+            for entry in batch:
+                record = ended[entry["key"]]
+                if record["error"]:
+                    raise WdesError(record["error"])
+                if any(record["violations"].values()):
                     raise WdesError("A run did not meet the constraints. Raise evaluations.")
                 index = {**design.index, "factors": [], "runs": [entry]}
                 study = Study(Records(index, ended, design.problems.__getitem__))
@@ -75,9 +85,9 @@ class Rating:
     """A metric as a ratio to that of the untuned settings. Lower is better."""
 
     def __init__(self, untuned: list[tuple[str, float]], metric: str) -> None:
-        self._means = self._by_dataset(untuned)
+        self._untuned_means = self._by_dataset(untuned)
         self._sign = sign(metric)
-        if not (np.isfinite(self._means) & (self._means != 0)).all():
+        if not (np.isfinite(self._untuned_means) & (self._untuned_means != 0)).all():
             raise WdesError(
                 f"Trials are rated by their ratio to the untuned {metric}, which is 0 or "
                 "undefined. Choose another metric."
@@ -88,24 +98,30 @@ class Rating:
         return pd.DataFrame(values, columns=["dataset", "value"]).groupby("dataset")["value"].mean()
 
     def __call__(self, values: list[tuple[str, float]]) -> float:
-        """Of some runs, each with its dataset."""
+        """The ratio for some runs, each given as its dataset and its value."""
         means = self._by_dataset(values)
-        untuned = self._means[means.index]
-        if (self._means > 0).all() and (len(means) > 1 or self._sign < 0):
-            return float(np.exp(self._sign * np.log((means / untuned).clip(1e-6, 1e6)).mean()))
+        untuned = self._untuned_means[means.index]
+        if (self._untuned_means > 0).all() and (len(means) > 1 or self._sign < 0):
+            ratios = (means / untuned).clip(1e-6, 1e6)
+            return float(np.exp(self._sign * np.log(ratios).mean()))
         # 1 plus the relative change is the ratio too, and also holds where values are negative.
         changes = ((means - untuned) / untuned.abs()).clip(-1e6, 1e6)
         return float(1 + self._sign * changes.mean())
 
 
-def _scratch(trials: list[FrozenTrial]) -> optuna.Study:
-    """A study to draw from. In it a dropped trial has its estimate, but never beats the best."""
+def _sampler_study(trials: list[FrozenTrial]) -> optuna.Study:
+    """A copy of the trials for the sampler to learn from.
+
+    A dropped trial counts as complete, with the ratio that it had so far. That ratio is raised
+    where it would beat the best complete trial.
+    """
     pruner = optuna.pruners.WilcoxonPruner(p_threshold=DROP_BELOW, n_startup_steps=LEAST_RUNS)
     study = optuna.create_study(pruner=pruner)
     complete = [trial.values[0] for trial in trials if trial.state == TrialState.COMPLETE]
     for trial in trials:
         if trial.state == TrialState.PRUNED and complete and "ratio" in trial.user_attrs:
-            value = max(trial.user_attrs["ratio"], np.nextafter(min(complete), np.inf))
+            just_behind_best = np.nextafter(min(complete), np.inf)
+            value = max(trial.user_attrs["ratio"], just_behind_best)
             trial = optuna.trial.create_trial(
                 params=trial.params, distributions=trial.distributions, value=value
             )
@@ -124,14 +140,14 @@ def propose(
 
     Its sampler is seeded by its number, so that resuming changes nothing.
     """
-    stream = int(np.random.SeedSequence([seed, len(trials)]).generate_state(1)[0])
-    study = _scratch(trials)
-    study.sampler = optuna.samplers.TPESampler(seed=stream, multivariate=True, group=True)
+    sampler_seed = int(np.random.SeedSequence([seed, len(trials)]).generate_state(1)[0])
+    study = _sampler_study(trials)
+    study.sampler = optuna.samplers.TPESampler(seed=sampler_seed, multivariate=True, group=True)
     tried = [trial.params for trial in trials]
     refusal = None
     for draw in range(GUIDED_DRAWS + RANDOM_DRAWS):
         if draw == GUIDED_DRAWS:
-            study.sampler = optuna.samplers.RandomSampler(stream)
+            study.sampler = optuna.samplers.RandomSampler(sampler_seed)
         trial = study.ask()
         try:
             ranges.draw(trial, base)
@@ -152,7 +168,7 @@ def race(trial: optuna.Trial, values: Iterator[Any], length: int, rating: Rating
     seen: list[tuple[str, float]] = []
     steps: dict[int, float] = {}
     state = TrialState.COMPLETE
-    facts: dict[str, Any] = {}
+    attributes: dict[str, Any] = {}
     try:
         for step, value in enumerate(values):
             seen.append(value)
@@ -161,19 +177,21 @@ def race(trial: optuna.Trial, values: Iterator[Any], length: int, rating: Rating
             if len(seen) < length and trial.should_prune():
                 state = TrialState.PRUNED
                 break
-        facts["ratio"] = rating(seen)
+        attributes["ratio"] = rating(seen)
     except optuna.TrialPruned:  # by a user's callback
         state = TrialState.PRUNED
     except WdesError as error:
         state = TrialState.FAIL
-        facts["error"] = str(error)
+        attributes["error"] = str(error)
+    # A run that failed, or that a callback pruned, gave no value but still counts.
+    runs = len(seen) if "ratio" in attributes else len(seen) + 1
     return optuna.trial.create_trial(
         state=state,
-        value=facts.get("ratio"),
+        value=attributes.get("ratio"),
         params=trial.params,
         distributions=trial.distributions,
         intermediate_values=steps,
-        user_attrs={**facts, "runs": len(seen) + ("ratio" not in facts)},
+        user_attrs={**attributes, "runs": runs},
     )
 
 
@@ -181,6 +199,6 @@ def importances(trials: list[FrozenTrial]) -> dict[str, float]:
     """PED-ANOVA's share of each setting. The dropped trials count, by their estimates."""
     evaluator = optuna.importance.PedAnovaImportanceEvaluator()
     try:
-        return optuna.importance.get_param_importances(_scratch(trials), evaluator=evaluator)
+        return optuna.importance.get_param_importances(_sampler_study(trials), evaluator=evaluator)
     except ValueError as error:
         raise WdesError(f"There are too few trials for importances: {error}") from error

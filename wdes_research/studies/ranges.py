@@ -17,7 +17,7 @@ from wdes_research.methods import METHODS
 from wdes_research.operators import OPERATORS
 from wdes_research.studies.design import applies, check_key, distinct_levels, in_deciding_order
 
-WIDE = 20  # a positive range of this factor or more is sampled on a log scale
+LOG_SCALE_FACTOR = 20  # a positive range of this factor or more is sampled on a log scale
 
 
 def _label(choice: Any) -> Any:
@@ -28,14 +28,18 @@ def _label(choice: Any) -> Any:
 
 
 def _resolved(key: str, choice: Any) -> Any:
-    if key in ("method", "fitness"):
-        return METHODS.resolve(choice) if key == "method" else fitness_specs(choice)
-    is_operator = key in OPERATORS and not isinstance(choice, bool)
-    return OPERATORS[key].resolve(choice) if is_operator else choice
+    """A choice with its code, if it names a component. A fingerprint can then tell an edit."""
+    if key == "method":
+        return METHODS.resolve(choice)
+    if key == "fitness":
+        return fitness_specs(choice)
+    if key in OPERATORS and not isinstance(choice, bool):
+        return OPERATORS[key].resolve(choice)
+    return choice
 
 
 def _flat(space: Mapping[str, Any]) -> dict[str, Any]:
-    """TOML reads `selection.size = ...` as a table; put it back."""
+    """TOML reads `selection.size = ...` as a nested table. This restores the dotted key."""
     flat: dict[str, Any] = {}
     for key, values in space.items():
         if isinstance(values, Mapping) and not values.keys() & {"low", "high"}:
@@ -59,7 +63,9 @@ def _range(key: str, values: Any) -> BaseDistribution:
     low, high = (number(f"An end of the range of {key}", end) for end in values)
     if low >= high or (log and low <= 0):
         raise WdesError(f"The range of {key} must rise, and start above 0 on a log scale.")
-    log = 0 < WIDE * low <= high if log is None else bool(log)
+    if log is None:
+        log = low > 0 and high >= LOG_SCALE_FACTOR * low
+    log = bool(log)
     is_integer = all(isinstance(end, numbers.Integral) for end in values)
     if is_integer and not key.endswith("_prob"):
         return IntDistribution(int(low), int(high), log=log)
@@ -77,9 +83,11 @@ class Ranges:
             )
         self._choices: dict[str, dict[Any, Any]] = {}
         self.components: list[Any] = []  # every choice, with the code behind its name
-        self.distributions = {key: self._one(key, spec) for key, spec in _flat(space).items()}
+        self.distributions = {
+            key: self._distribution(key, spec) for key, spec in _flat(space).items()
+        }
 
-    def _one(self, key: str, values: Any) -> BaseDistribution:
+    def _distribution(self, key: str, values: Any) -> BaseDistribution:
         check_key(key)
         if isinstance(values, IntDistribution | FloatDistribution):
             return values
@@ -94,11 +102,16 @@ class Ranges:
         return CategoricalDistribution(list(self._choices[key]))
 
     def _suggest(self, trial: Any, key: str) -> Any:
-        own: Any = self.distributions[key]
+        distribution: Any = self.distributions[key]
         if key in self._choices:
-            return self._choices[key][trial.suggest_categorical(key, own.choices)]
-        suggest = trial.suggest_int if isinstance(own, IntDistribution) else trial.suggest_float
-        return suggest(key, own.low, own.high, step=own.step, log=own.log)
+            label = trial.suggest_categorical(key, distribution.choices)
+            return self._choices[key][label]
+        suggest = (
+            trial.suggest_int if isinstance(distribution, IntDistribution) else trial.suggest_float
+        )
+        return suggest(
+            key, distribution.low, distribution.high, step=distribution.step, log=distribution.log
+        )
 
     def draw(self, trial: Any, base: Mapping[str, Any]) -> None:
         """Give a trial a value of each setting that applies, given those that it has already."""

@@ -1,4 +1,4 @@
-"""A plan as plain values, from which a stored study is run again."""
+"""A recipe is a plan written as plain values, so that a stored study can be run again."""
 
 import hashlib
 import inspect
@@ -24,7 +24,7 @@ from wdes_research.studies.sources import source_of
 REGISTRIES = {
     registry.kind: registry for registry in (METHODS, FITNESS, CONSTRAINTS, *OPERATORS.values())
 }
-FORMS = ("on", "distance", "is_deap")  # the traits that say how a plug-in is called
+CALL_TRAITS = ("on", "distance", "is_deap")  # the traits that say how a plug-in is called
 
 
 class Missing(Exception):
@@ -38,16 +38,17 @@ def _code(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    """A value in a form that JSON can hold. `_restored` turns it back."""
     if isinstance(value, Component):
-        names = {
+        traits = {name: getattr(value.traits, name) for name in CALL_TRAITS}
+        return {
             "component": value.name,
             "kind": value.kind,
             "code": _code(value.function).__name__,
+            "builtin": value.builtin,
+            "parameters": _plain(value.parameters),
+            **{name: trait for name, trait in traits.items() if trait},
         }
-        traits = {
-            name: getattr(value.traits, name) for name in FORMS if getattr(value.traits, name)
-        }
-        return {**names, "builtin": value.builtin, "parameters": _plain(value.parameters), **traits}
     if isinstance(value, Mapping):
         return {"items": [[_plain(key), _plain(item)] for key, item in value.items()]}
     if isinstance(value, list | tuple):
@@ -62,11 +63,13 @@ def _plain(value: Any) -> Any:
         return {"float": str(value)}
     if value is None or isinstance(value, str | int | float):
         return value
-    return {"code": _code(value).__name__} if callable(value) else {"lost": type(value).__name__}
+    if callable(value):
+        return {"code": _code(value).__name__}
+    return {"lost": type(value).__name__}
 
 
 def recipe_of(plan: Config) -> dict[str, Any]:
-    """All that decides a run but its problem, its seed, its starting splits and the code."""
+    """A plan as plain values. Its starting splits and its code are stored apart."""
     settings = {name: getattr(plan, name) for name in NAMES}
     if not isinstance(settings["initial"], Component):
         del settings["initial"]
@@ -79,9 +82,9 @@ def recipe_of(plan: Config) -> dict[str, Any]:
 
 def starts_of(problem: Problem, plan: Config) -> list[str]:
     """The splits that a plan starts from, if it was given any."""
-    initial = plan.initial
-    starts = [] if isinstance(initial, Component) else given_starts(initial, problem)
-    return [pack(problem.expand(genes)) for genes in starts]
+    if isinstance(plan.initial, Component):
+        return []
+    return [pack(problem.expand(genes)) for genes in given_starts(plan.initial, problem)]
 
 
 def plugin_hashes(plan: Config) -> dict[str, str]:
@@ -110,47 +113,49 @@ def plugin_sources(configs: list[Configuration]) -> dict[str, str]:
     return sources
 
 
-def _component(record: dict[str, Any], names: Mapping[str, Any]) -> Component:
+def _component(record: dict[str, Any], definitions: Mapping[str, Any]) -> Component:
     known = REGISTRIES[record["kind"]].all() if record["kind"] in REGISTRIES else {}
-    parameters = _restored(record["parameters"], names)
+    parameters = _restored(record["parameters"], definitions)
     name = record["component"]
     if name in known and known[name].builtin == record["builtin"]:
         function = known[name].function
         traits = known[name].traits
-    elif record["code"] in names:
-        function = names[record["code"]]
-        traits = Traits(**{name: record[name] for name in FORMS if name in record})
+    elif record["code"] in definitions:
+        function = definitions[record["code"]]
+        traits = Traits(**{trait: record[trait] for trait in CALL_TRAITS if trait in record})
     else:
         raise Missing(name)
     return Component(record["kind"], name, function, record["builtin"], traits, parameters)
 
 
-def _restored(value: Any, names: Mapping[str, Any]) -> Any:
+def _restored(value: Any, definitions: Mapping[str, Any]) -> Any:
     if isinstance(value, list):
-        return tuple(_restored(item, names) for item in value)
+        return tuple(_restored(item, definitions) for item in value)
     if not isinstance(value, dict):
         return value
     if "component" in value:
-        return _component(value, names)
+        return _component(value, definitions)
     if "items" in value:
-        return dict(_restored(value["items"], names))
+        return dict(_restored(value["items"], definitions))
     if "array" in value:
-        return unpack(value["array"], value["type"]).reshape(value["shape"])[()]
+        array = unpack(value["array"], value["type"]).reshape(value["shape"])
+        return array[()]  # a scalar if it has no axes, and else the array itself
     if "float" in value:
         return float(value["float"])
-    if value.get("code") not in names:
+    if value.get("code") not in definitions:
         raise Missing(value.get("code") or f"a parameter of the type {value['lost']}")
-    return names[value["code"]]
+    return definitions[value["code"]]
 
 
 def plan_of(
-    recipe: dict[str, Any], starts: list[str], problem: Problem, names: Mapping[str, Any]
+    recipe: dict[str, Any], starts: list[str], problem: Problem, definitions: Mapping[str, Any]
 ) -> Config:
-    """The plan of a recipe. `names` holds what the plug-in files define."""
-    settings = {name: _restored(value, names) for name, value in recipe["settings"].items()}
+    """The plan of a recipe. `definitions` holds what the plug-in files define."""
+    settings = {name: _restored(value, definitions) for name, value in recipe["settings"].items()}
     folds = np.array(problem.fold_names, object)
     settings.setdefault("initial", [folds[unpack(start)] for start in starts])
     fitness = [
-        FitnessSpec(_restored(items, names), namesakes) for items, namesakes in recipe["fitness"]
+        FitnessSpec(_restored(items, definitions), namesakes)
+        for items, namesakes in recipe["fitness"]
     ]
-    return Config(_restored(recipe["method"], names), tuple(fitness), **settings)
+    return Config(_restored(recipe["method"], definitions), tuple(fitness), **settings)

@@ -1,4 +1,4 @@
-"""`rerun`."""
+"""`rerun`: repeating a stored study, to check that it gives the same splits."""
 
 import os
 from typing import Any
@@ -17,8 +17,9 @@ from wdes_research.studies.workers import Task
 
 
 def _tasks(
-    store: Store, index: dict[str, Any], names: dict[str, Any]
+    store: Store, index: dict[str, Any], definitions: dict[str, Any]
 ) -> list[tuple[dict[str, Any], Task]]:
+    """Each stored run's line in the design, with the task that repeats it."""
     if not all("plan" in config for config in index["configs"]):
         raise WdesError(
             f"The study in {store.folder} was stored without its settings. Run it again with "
@@ -36,7 +37,7 @@ def _tasks(
         starts = config.get("starts", {}).get(entry["dataset"], [])
         try:
             if key not in plans:
-                plans[key] = plan_of(config["plan"], starts, problem, names)
+                plans[key] = plan_of(config["plan"], starts, problem, definitions)
             tasks.append((entry, Task(entry["key"], problem, plans[key], entry["seed"])))
         except Missing as error:
             missing[str(error)] = None
@@ -54,7 +55,7 @@ def _splits(record: dict[str, Any]) -> list[list[int]]:
 
 
 def _difference(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
-    """How a run came out otherwise; blank if it is the same."""
+    """How a repeated run differs from the stored one. It is blank if they are the same."""
     if stored["error"] != fresh["error"]:
         return fresh["error"] or "it failed then, and not now"
     if stored["error"] is not None:
@@ -64,8 +65,14 @@ def _difference(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
         return "" if is_same else "the fitness differs"
     if stored["stopped"] == "time_limit":
         return "the split differs: a time limit ended the run"
-    versions = [f"{k} {v}" for k, v in stored["versions"].items() if fresh["versions"].get(k) != v]
-    return "the split differs" + (f"; it was made with {listing(versions)}" if versions else "")
+    old_versions = [
+        f"{package} {version}"
+        for package, version in stored["versions"].items()
+        if fresh["versions"].get(package) != version
+    ]
+    if old_versions:
+        return f"the split differs; it was made with {listing(old_versions)}"
+    return "the split differs"
 
 
 def rerun(
@@ -105,11 +112,12 @@ def rerun(
     """
     store, path = find_design(folder)
     index = read_record(path, STUDY, FORMAT_VERSION)
-    names: dict[str, Any] = {}
-    for file in [plugins] if isinstance(plugins, str | os.PathLike) else plugins:
-        names |= load_plugins(file)
+    definitions: dict[str, Any] = {}
+    files = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
+    for file in files:
+        definitions |= load_plugins(file)
     with reading_stored(path):
-        tasks = _tasks(store, index, names)
+        tasks = _tasks(store, index, definitions)
     fresh = run_stored([task for _, task in tasks], None, Execution(jobs, scheduler, progress))
     rows = []
     for entry, task in tasks:

@@ -11,22 +11,24 @@ from typing import Any
 from wdes_research._utils.fingerprint import is_library
 
 
-def _text(value: Any) -> str:
+def _source_text(value: Any) -> str:
     """The source of a function or a class. A notebook keeps only that of a class's methods."""
     with suppress(OSError, TypeError):
         return textwrap.dedent(inspect.getsource(value))
     if not inspect.isclass(value):
         return f"# The source of {value.__name__} is not available.\n"
-    lines = [f"class {value.__name__}({', '.join(base.__name__ for base in value.__bases__)}):\n"]
+    bases = ", ".join(base.__name__ for base in value.__bases__)
+    lines = [f"class {value.__name__}({bases}):\n"]
     for name, member in vars(value).items():
         if isinstance(member, FunctionType):
-            lines.append(textwrap.indent(_text(member), "    "))
+            lines.append(textwrap.indent(_source_text(member), "    "))
         elif not name.startswith("__"):
             lines.append(f"    {_assignment(name, member)}")
     return "".join(lines)
 
 
 def _assignment(name: str, value: Any) -> str:
+    """A line that sets a name to a value, or a comment if the value is no literal."""
     with suppress(ValueError, SyntaxError, MemoryError):
         ast.literal_eval(repr(value))
         return f"{name} = {value!r}\n"
@@ -35,13 +37,12 @@ def _assignment(name: str, value: Any) -> str:
 
 def _scope(value: Any) -> dict[str, Any]:
     """What the names in a function or a class stand for."""
-    is_class = inspect.isclass(value)
-    functions = [
-        m for m in (vars(value).values() if is_class else [value]) if isinstance(m, FunctionType)
-    ]
-    scope = (
-        {base.__name__: base for base in value.__bases__ if base is not object} if is_class else {}
-    )
+    scope: dict[str, Any] = {}
+    members = [value]
+    if inspect.isclass(value):
+        scope = {base.__name__: base for base in value.__bases__ if base is not object}
+        members = list(vars(value).values())
+    functions = [member for member in members if isinstance(member, FunctionType)]
     for function in functions:
         scope |= function.__globals__
         with suppress(ValueError):  # a variable that has no value yet
@@ -49,37 +50,40 @@ def _scope(value: Any) -> dict[str, Any]:
     return scope
 
 
-def _define(name: str, value: Any, blocks: dict[str, str], opened: set[str]) -> None:
-    """Add what defines a name, after all that it needs."""
-    if name in opened:
+def _define(name: str, value: Any, blocks: dict[str, str], visited: set[str]) -> None:
+    """Add the definition of a name to `blocks`, after the definitions that it depends on."""
+    if name in visited:
         return
-    opened.add(name)
+    visited.add(name)
     value = getattr(value, "py_func", value)
     is_code = isinstance(value, FunctionType | type)
-    home = getattr(value, "__module__", None) or ""
-    title = getattr(value, "__name__", "")
+    module = getattr(value, "__module__", None) or ""
+    own_name = getattr(value, "__name__", "")
+    alias = f" as {name}" if name != own_name else ""
     if isinstance(value, ModuleType):
-        blocks[name] = f"import {title}" + (f" as {name}\n" if name != title else "\n")
-    elif is_library(home) and getattr(sys.modules.get(home), title, None) is value:
-        blocks[name] = f"from {home} import {title}" + (f" as {name}\n" if name != title else "\n")
+        blocks[name] = f"import {own_name}{alias}\n"
+    elif is_library(module) and getattr(sys.modules.get(module), own_name, None) is value:
+        blocks[name] = f"from {module} import {own_name}{alias}\n"
     elif not is_code:
         blocks[name] = _assignment(name, value)
-    elif title == "<lambda>":
-        blocks[name] = textwrap.indent(f"Define {name} from this:\n{_text(value)}", "# ")
+    elif own_name == "<lambda>":
+        blocks[name] = textwrap.indent(f"Define {name} from this:\n{_source_text(value)}", "# ")
     else:
-        text = _text(value)
+        text = _source_text(value)
         scope = _scope(value)
         with suppress(SyntaxError):
             for node in ast.walk(ast.parse(text)):
                 if isinstance(node, ast.Name) and node.id in scope:
-                    _define(node.id, scope[node.id], blocks, opened)
-        blocks[name] = f"\n\n{text}" + (f"\n\n{name} = {title}\n" if name != title else "")
+                    _define(node.id, scope[node.id], blocks, visited)
+        blocks[name] = f"\n\n{text}"
+        if name != own_name:
+            blocks[name] += f"\n\n{name} = {own_name}\n"
 
 
 def source_of(plugins: list[Any]) -> str:
     """Functions and classes, with the imports, helpers and plain values that they name."""
     blocks: dict[str, str] = {}
-    opened: set[str] = set()
+    visited: set[str] = set()
     for plugin in plugins:
-        _define(plugin.__name__, plugin, blocks, opened)
+        _define(plugin.__name__, plugin, blocks, visited)
     return "".join(blocks.values())

@@ -33,47 +33,51 @@ from wdes_research.solution import make_problem, versions
 from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.analysis.stability import Stability
 from wdes_research.studies.design import check_key, design, seed_list
-from wdes_research.studies.execution import Execution, identity, run_stored, task_of
+from wdes_research.studies.execution import Execution, run_fingerprint, run_stored, task_of
 from wdes_research.studies.store import Store
+from wdes_research.studies.workers import Task
 
 METHODS = ("random", "ips", "wdes", "memetic")
 OWN_OPTIONS = ("methods", "seeds", "absent", "out", "model_name", "jobs", "progress")
 KIND = "wdes-stability"
 TRAINING = "wdes-training"
-FORMAT_VERSION = 1  # of both
+FORMAT_VERSION = 1  # of the summary and of a training
 SUMMARY = "stability.json"
 
 
-def _named(methods: Any) -> dict[str, dict[str, Any]]:
+def _settings_by_label(methods: Any) -> dict[str, dict[str, Any]]:
+    """The keywords of `split` for each method that is compared."""
     if not isinstance(methods, Mapping):
         listed = [methods] if isinstance(methods, str) or callable(methods) else methods
         methods = {getattr(method, "__name__", method): method for method in listed}
     if not methods:
         raise WdesError("methods is empty. Name at least one, such as 'random'.")
-    return {
-        str(label): {"method": "memetic", **method}
-        if isinstance(method, Mapping)
-        else {"method": method}
-        for label, method in methods.items()
-    }
+    settings = {}
+    for label, method in methods.items():
+        if isinstance(method, Mapping):
+            settings[str(label)] = {"method": "memetic", **method}
+        else:
+            settings[str(label)] = {"method": method}
+    return settings
 
 
-def _check_parts(label: str, problem: Problem, first: Problem) -> None:
+def _check_parts(label: str, problem: Problem, baseline: Problem) -> None:
     if len(problem.space.parts.held_out) < 2:
         raise WdesError("One held-out part has no spread of scores. Compare on folds instead.")
-    if problem.space.parts != first.space.parts:
+    if problem.space.parts != baseline.space.parts:
         warn(f"{label!r} has other parts than the baseline, and smaller folds vary more anyway.")
 
 
-def _digest(*values: Any) -> str:
+def _digest(value: Any) -> str:
     """Trainings are costly, so the names that they are filed under must never change."""
-    return hashlib.sha256(
-        repr(values[0] if len(values) == 1 else list(values)).encode()
-    ).hexdigest()
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
-def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
-    """Each training is stored as it ends, under the model and all that it was given."""
+def _with_cache(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
+    """A judge that stores each training as it ends, and never repeats a stored one.
+
+    A training is filed under the model, the data, the seed and the images of both sides.
+    """
     folder = make_folder(Path(out, "trainings"))
     stored = {path.name.partition("-")[0] for path in folder.glob("*.json")}
     model = name if name in stored else _digest(name)[:12]
@@ -83,19 +87,33 @@ def _remembering(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge
             "none is reused. If they are this model's, give as its model_name what they are filed "
             f"under: {listing(sorted(stored))}."
         )
-    order = _digest(data.hash, list(data.ids))
+    data_digest = _digest([data.hash, list(data.ids)])
 
-    def remembered(seed: int, train: Array, held: Array) -> Array:
-        given = _digest(order, seed, train.tolist(), held.tolist())
-        path = folder / f"{model}-{given[:24]}.json"
+    def cached_judge(seed: int, train: Array, held: Array) -> Array:
+        inputs_digest = _digest([data_digest, seed, train.tolist(), held.tolist()])
+        path = folder / f"{model}-{inputs_digest[:24]}.json"
         if not path.exists():
-            write_record(
-                path, TRAINING, FORMAT_VERSION, {"confusion": judge(seed, train, held).tolist()}
-            )
+            confusion = judge(seed, train, held)
+            write_record(path, TRAINING, FORMAT_VERSION, {"confusion": confusion.tolist()})
         with reading_stored(path):
             return np.array(read_record(path, TRAINING, FORMAT_VERSION)["confusion"], dtype=float)
 
-    return remembered
+    return cached_judge
+
+
+def _make_splits(
+    tasks: dict[tuple[str, int], Task], out: PathLike | None, execution: Execution
+) -> dict[tuple[str, int], Array]:
+    """The split of each method and seed. One failure ends the comparison."""
+    store = None if out is None else Store(out)
+    records = run_stored(list(tasks.values()), store, execution)
+    splits = {}
+    for (label, seed), task in tasks.items():
+        record = records[task.key]
+        if record["error"]:
+            raise WdesError(f"The split of {label!r} with seed {seed} failed: {record['error']}")
+        splits[label, seed] = unpack(record["split"])
+    return splits
 
 
 def compare_stability(
@@ -155,56 +173,51 @@ def compare_stability(
     6
     """
     check_choices(absent)
-    headline: tuple[str, ...] = ()
     if "method" in options:
         raise WdesError("Several methods are compared here. List them as methods.")
     for key in options:
         check_key(key, OWN_OPTIONS)
     dataset = as_dataset(data)
-    named = _named(methods)
+    settings = _settings_by_label(methods)
     seeds = seed_list(seeds)
-    configs = design({"folds": folds, **options}, None, None, list(named.values()))[0]
+    configs, _ = design({"folds": folds, **options}, None, None, list(settings.values()))
     judge = make_judge(dataset, model)
     problems = {}
     tasks = {}
-    for label, config in zip(named, configs, strict=True):
-        problem = problems[label] = make_problem(
-            dataset, config.plan, config.options, uses_all=True
-        )
+    for label, config in zip(settings, configs, strict=True):
+        problem = make_problem(dataset, config.plan, config.options, uses_all=True)
+        problems[label] = problem
         check(problem, config.plan)
         _check_parts(label, problem, next(iter(problems.values())))
-        hashed = identity(problem, config.plan)
+        hashed = run_fingerprint(problem, config.plan)
         for seed in seeds:
             tasks[label, seed] = task_of(problem, config.plan, seed, hashed, label)
     if out is not None:
-        Guard(*(problem.data.origin.inputs for problem in problems.values())).check(
-            Path(out, SUMMARY)
-        )
-    if out is not None and callable(model):
-        judge = _remembering(judge, model_name or fingerprint(model), dataset, out)
-    store = None if out is None else Store(out)
-    records = run_stored(list(tasks.values()), store, Execution(jobs, None, progress))
-    for (label, seed), task in tasks.items():
-        if error := records[task.key]["error"]:
-            raise WdesError(f"The split of {label!r} with seed {seed} failed: {error}")
+        guard = Guard(*(problem.data.origin.inputs for problem in problems.values()))
+        guard.check(Path(out, SUMMARY))
+        if callable(model):
+            judge = _with_cache(judge, model_name or fingerprint(model), dataset, out)
+    splits = _make_splits(tasks, out, Execution(jobs, None, progress))
 
+    headline: tuple[str, ...] = ()
     tables: dict[tuple[str, int], Table] = {}
-    with bar("Splits scored", len(tasks), progress) as shown:
-        for seed in seeds:  # so that work cut short has reached the methods evenly
+    with bar("Splits scored", len(tasks), progress) as progress_bar:
+        # Going seed by seed, an interrupted comparison has trained equally often for each method.
+        for seed in seeds:
             for label, problem in problems.items():
-                genes = problem.decode(unpack(records[tasks[label, seed].key]["split"]))
-                partition = problem.partition(genes)
-                account = problem.separation.account
-                if not tables and (advice := ungrouped_advice(problem.data, partition, account)):
-                    warn(advice.text)
+                is_first = not tables
+                partition = problem.partition(problem.decode(splits[label, seed]))
+                if is_first:
+                    advice = ungrouped_advice(problem.data, partition, problem.separation.account)
+                    if advice:
+                        warn(advice.text)
                 scores = judge_split(dataset, partition, judge, absent, seed)
-                if not tables and not callable(model):
-                    fixed = judge_split(
-                        dataset, partition, make_model(dataset, model), absent, seed
-                    )
-                    headline = tuple(fixed.headline())
+                if is_first and not callable(model):
+                    fixed_model = make_model(dataset, model)
+                    overall = judge_split(dataset, partition, fixed_model, absent, seed)
+                    headline = tuple(overall.headline())
                 tables[label, seed] = scores.folds
-                shown.update()
+                progress_bar.update()
     ordered = {key: tables[key] for key in tasks}
     table = Table(pd.concat(ordered, names=["method", "seed"]).reset_index())
     if out is not None:
@@ -239,6 +252,7 @@ def load_stability(folder: PathLike) -> Stability:
     if not path.exists() and Path(folder, "runs").is_dir():
         raise WdesError(f"No comparison has ended in {folder}. Run it again, and it resumes.")
     with reading_stored(path):
-        comparison = Stability(Table(read_record(path, KIND, FORMAT_VERSION)["scores"]))
-        repr(comparison)  # so that damage shows now
+        record = read_record(path, KIND, FORMAT_VERSION)
+        comparison = Stability(Table(record["scores"]))
+        repr(comparison)  # a damaged file fails here, where the error can name it
     return comparison

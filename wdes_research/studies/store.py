@@ -34,19 +34,19 @@ from wdes_research.studies.analysis.metrics import are_close, completed
 from wdes_research.studies.analysis.runs import Record, Records, Run, Scores, compact
 from wdes_research.studies.analysis.study import Study
 from wdes_research.studies.analysis.union import union
-from wdes_research.studies.digest import digested
+from wdes_research.studies.cache import cached_records
 
 STUDY = "wdes-study"
 RUN = "wdes-run"
-FORMAT_VERSION = 4  # of both
+FORMAT_VERSION = 4  # of a study's index and of a run
 SCORES = "wdes-metric"
 SCORES_VERSION = 1
 FIELDS = {"error", "metrics", "objectives", "values", "seconds", "stopped", "history", "front"}
 TABLES = ("runs", "histories")
 
 
-def _split_check(run: Run) -> int:
-    """A run that is made again under its key may end elsewhere, and its old scores are void."""
+def _split_checksum(run: Run) -> int:
+    """A checksum that ties a stored score to a split. A repeated run may end with another split."""
     return zlib.crc32(run.record.get("split", "").encode())
 
 
@@ -55,21 +55,26 @@ class Store:
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
-        self._index = self.folder / "study.json"
+        self._index_path = self.folder / "study.json"
         self._problems: dict[str, Problem] = {}
-        self._scores = self.folder.absolute() / "scores"  # a study may outlive the working folder
+        self._scores_folder = (
+            self.folder.absolute() / "scores"
+        )  # a study may outlive the working folder
 
     def check(self, hashes: dict[str, str], guard: Guard) -> dict[str, str]:
-        """Refuse a folder that is another's, without touching it. Returns its datasets and ours."""
+        """Refuse a folder that holds other data or other files. Nothing is written.
+
+        Returns the hashes of the datasets that the folder has, together with the given ones.
+        """
         for name in ("study.json", *(f"{table}.csv" for table in TABLES)):
             guard.check(self.folder / name)
-        if not self._index.exists():
+        if not self._index_path.exists():
             for path in (self.folder / f"{name}.csv" for name in TABLES):
                 if path.exists():
                     raise WdesError(f"{path} would be overwritten. Give the study its own folder.")
             return hashes
-        with reading_stored(self._index):
-            stored = dict(read_record(self._index, STUDY, FORMAT_VERSION)["datasets"])
+        with reading_stored(self._index_path):
+            stored = dict(read_record(self._index_path, STUDY, FORMAT_VERSION)["datasets"])
         changed = any(stored.get(name, digest) != digest for name, digest in hashes.items())
         if changed or set(stored.values()).isdisjoint(hashes.values()):
             raise WdesError(
@@ -81,7 +86,7 @@ class Store:
     def begin(self, index: dict[str, Any]) -> None:
         """Write the design."""
         name = fingerprint([index["configs"], index["runs"]])[:12]
-        for path in (make_folder(self.folder / "designs") / f"{name}.json", self._index):
+        for path in (make_folder(self.folder / "designs") / f"{name}.json", self._index_path):
             write_record(path, STUDY, FORMAT_VERSION, index)
 
     def keep(self, key: str, problem: Problem) -> None:
@@ -97,7 +102,8 @@ class Store:
     def problem(self, key: str) -> Problem:
         """A stored problem."""
         if key not in self._problems:
-            with reading_stored(path := self.folder / "problems" / f"{key}.json"):
+            path = self.folder / "problems" / f"{key}.json"
+            with reading_stored(path):
                 record = read_record(path, encoding.KIND, encoding.FORMAT_VERSION)
                 self._problems[key] = encoding.read_problem(record)
         return self._problems[key]
@@ -108,24 +114,27 @@ class Store:
         if not path.exists():
             return None
         record = read_record(path, RUN, FORMAT_VERSION)
-        if not record.keys() >= (FIELDS if record.get("error") is None else {"error"}):
+        required = FIELDS if record.get("error") is None else {"error"}
+        if required - record.keys():
             raise WdesError(f"{path} is damaged. Delete it, and the run is made again.")
         return record
 
     def put(self, key: str, record: dict[str, Any]) -> None:
         """Store a run."""
-        write_record(make_folder(self.folder / "runs") / f"{key}.json", RUN, FORMAT_VERSION, record)
+        path = make_folder(self.folder / "runs") / f"{key}.json"
+        write_record(path, RUN, FORMAT_VERSION, record)
 
     def keep_scores(self, spec: FitnessSpec, scores: Scores, records: Records) -> None:
         """Store an added metric. The values of other runs stay if the same function gave them."""
         name = str(spec)
-        path = self._scores / f"{hashlib.sha256(repr(name).encode()).hexdigest()[:12]}.json"
+        stem = hashlib.sha256(repr(name).encode()).hexdigest()[:12]
+        path = self._scores_folder / f"{stem}.json"
         hashed = Fingerprint(spec)
         values = {}
         for run in records.good:
             value = scores[run.key]
-            is_number = value is not None and np.isfinite(value)
-            values[run.key] = [_split_check(run), float(value or 0) if is_number else None]
+            number = float(value or 0) if value is not None and np.isfinite(value) else None
+            values[run.key] = [_split_checksum(run), number]
         try:
             if path.exists():
                 with reading_stored(path):
@@ -135,7 +144,7 @@ class Store:
                     is_same_code = stored["code"] == hashed.digest and not hashed.unseen
                 if is_same_code or (agree and all(agree)):
                     values = old | values
-            make_folder(self._scores)
+            make_folder(self._scores_folder)
             content = {"name": name, "code": hashed.digest, "values": values}
             write_record(path, SCORES, SCORES_VERSION, content)
         except WdesError as error:
@@ -144,14 +153,16 @@ class Store:
     def with_scores(self, records: Records) -> Records:
         """Runs with the added metrics that the folder has for them."""
         scores = records.scores  # before version 4, a design held its own
-        for path in sorted(self._scores.glob("*.json")):
+        for path in sorted(self._scores_folder.glob("*.json")):
             with reading_stored(path):
                 stored = read_record(path, SCORES, SCORES_VERSION)
-                checks = {run.key: _split_check(run) for run in records.good}
+                checksums = {run.key: _split_checksum(run) for run in records.good}
                 pairs = stored["values"].items()
-                own = {key: value for key, (check, value) in pairs if checks.get(key) == check}
-                if own:
-                    scores[stored["name"]] = own
+                valid = {
+                    key: value for key, (checksum, value) in pairs if checksums.get(key) == checksum
+                }
+                if valid:
+                    scores[stored["name"]] = valid
         order = [*records.index.get("metrics", ()), *scores]
         scores = {name: scores[name] for name in order if name in scores}
         return replace(records.with_index(scores=scores), keep_scores=self.keep_scores)
@@ -189,17 +200,20 @@ def load_study(folder: PathLike, *, designs: str = "last") -> Study:
     store, path = find_design(folder)
     paths = [path]
     if designs == "all":
-        every = (store.folder / "designs").glob("*.json")
-        paths = [*sorted(every, key=lambda file: (file.stat().st_mtime_ns, file)), path]
-    loaded = [own for file in paths if (own := _load(store, file)).by_key]
+        files = (store.folder / "designs").glob("*.json")
+        oldest_first = sorted(files, key=lambda file: (file.stat().st_mtime_ns, file))
+        paths = [*oldest_first, path]
+    loaded = [_load(store, file) for file in paths]
+    loaded = [records for records in loaded if records.by_key]
     if not loaded:
         raise WdesError(f"No run of the study in {store.folder} has ended yet. Run it first.")
     with reading_stored(path):
         records = completed(functools.reduce(union, loaded))
         study = Study(records)
-        repr(study)  # so that damage shows now
+        repr(study)  # a damaged file fails here, where the error can name it
     keys = {entry["key"] for entry in records.index["runs"]}
-    if waiting := len(keys - records.by_key.keys()):
+    waiting = len(keys - records.by_key.keys())
+    if waiting:
         warn(f"{waiting:,} of the study's {len(keys):,} runs have not ended. Run it again.")
     return study
 
@@ -209,8 +223,9 @@ def find_design(folder: PathLike) -> tuple[Store, Path]:
     path = Path(folder).absolute()
     if not path.is_file():
         path /= "study.json"
-    earlier = path.parent.name == "designs" and path.name != "study.json"
-    return Store(path.parent.parent if earlier else path.parent), path
+    is_in_designs = path.parent.name == "designs" and path.name != "study.json"
+    study_folder = path.parent.parent if is_in_designs else path.parent
+    return Store(study_folder), path
 
 
 def _load(store: Store, path: Path) -> Records:
@@ -221,5 +236,6 @@ def _load(store: Store, path: Path) -> Records:
     with reading_stored(path):
         index = read_record(path, STUDY, FORMAT_VERSION)
         keys = list(dict.fromkeys(entry["key"] for entry in index["runs"]))
-        records = Records(index, digested(store.folder / "runs", keys, read), store.problem)
+        by_key = cached_records(store.folder / "runs", keys, read)
+        records = Records(index, by_key, store.problem)
         return store.with_scores(records) if records.ended else records

@@ -1,4 +1,4 @@
-"""`tune`."""
+"""`tune`: searching for good settings with Optuna, and confirming them on fresh seeds."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -39,8 +39,8 @@ OWN_OPTIONS = ("space", "metric", "trials", "seeds", "confirm", "seed")
 JOURNAL = "trials.log"
 TABLE = "trials.csv"
 BUDGETS = ("evaluations", "time_limit", "effort")
-FRESH = 1000  # the confirmation's seeds start this far beyond the trials'
-PROBES = 300  # draws in which each setting of a space must apply once
+FRESH_SEED_GAP = 1000  # the confirmation's seeds start this far beyond the trials'
+PROBES = 300  # each setting of a space must apply in at least one of this many random draws
 Settings = dict[str, Any]
 
 
@@ -58,14 +58,15 @@ def _quiet(optuna: Any) -> Iterator[None]:
 
 def _with_budget(base: Settings, space: Mapping[str, Any], metric: str) -> Settings:
     """Every trial spends the same, or the tuner would only learn to ask for more."""
-    if budgets := space.keys() & set(BUDGETS):
+    budgets = space.keys() & set(BUDGETS)
+    if budgets:
         raise WdesError(
             f"{min(budgets)} is the budget, which all trials share. Take it out of space."
         )
     is_mixed = "local_search" in space or "method" in space
     goes_by_effort = config_of(base).plan.local_search and not is_mixed
     has_budget = goes_by_effort or base.get("time_limit")
-    # An area is taken over the cost, so all trials need the same cost.
+    # The area under a curve depends on the cost, so "auc" needs a fixed number of evaluations.
     if base.get("evaluations") or (has_budget and not metric.startswith("auc")):
         return base
     return {**base, "evaluations": EVALUATIONS}
@@ -87,8 +88,11 @@ def _check_folder(out: PathLike, hashes: dict[str, str], guard: Guard) -> None:
     Store(Path(out, "confirmation")).check(hashes, guard)
 
 
-def _open(optuna: Any, out: PathLike | None, identity: Fingerprint) -> Any:
-    """The trials that have ended. Each is added in one piece, so a kill leaves no half of one."""
+def _open_study(optuna: Any, out: PathLike | None, identity: Fingerprint) -> Any:
+    """Optuna's study, with the stored trials if there are any.
+
+    A trial is added only once it has ended, so a killed process leaves no unfinished one.
+    """
     from wdes_research.studies.journal import storage_at
 
     storage = None if out is None else storage_at(make_folder(out) / JOURNAL)
@@ -99,8 +103,8 @@ def _open(optuna: Any, out: PathLike | None, identity: Fingerprint) -> Any:
     return optuna.create_study(study_name=name, storage=storage, load_if_exists=True)
 
 
-def _ended(study: Any) -> list[Any]:
-    """Its trials. Two processes on one tuning may both store a trial, which counts once."""
+def _finished_trials(study: Any) -> list[Any]:
+    """The trials that have ended. If two processes have stored the same trial, it counts once."""
     trials: dict[str, Any] = {}
     for trial in study.get_trials(deepcopy=False):
         if trial.state.is_finished():
@@ -108,7 +112,7 @@ def _ended(study: Any) -> list[Any]:
     return list(trials.values())
 
 
-def _try(
+def _add_trial(
     study: Any,
     ranges: "Ranges",
     base: Settings,
@@ -122,11 +126,11 @@ def _try(
     def keywords(parameters: Mapping[str, Any]) -> Settings:
         return _keywords(base, ranges.settings(parameters))
 
-    trial = propose(_ended(study), ranges, base, keywords, seed)
+    trial = propose(_finished_trials(study), ranges, base, keywords, seed)
     if trial is None:
         return False
     ended = race(trial, instances.values(keywords(trial.params)), instances.length, rating)
-    if all(other.params != ended.params for other in _ended(study)):
+    if all(other.params != ended.params for other in _finished_trials(study)):
         study.add_trial(ended)
     return True
 
@@ -146,8 +150,8 @@ def _table(trials: list[Any], ranges: "Ranges") -> Table:
     return Table(rows)
 
 
-def _best(trials: list[Any]) -> Any:
-    """The best of those that ran on every seed and dataset."""
+def _best_trial(trials: list[Any]) -> Any:
+    """The best of the trials that ran on every seed and dataset."""
     complete = [trial for trial in trials if trial.state.name == "COMPLETE"]
     if not complete:
         errors = (trial.user_attrs["error"] for trial in trials if "error" in trial.user_attrs)
@@ -158,21 +162,32 @@ def _best(trials: list[Any]) -> Any:
 def _check_drawn(ranges: "Ranges", base: Settings, optuna: Any) -> None:
     """Refuse a setting that applies nowhere in the space, such as a misspelt parameter."""
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
-    idle = dict.fromkeys(ranges.distributions)
+    never_drawn = dict.fromkeys(ranges.distributions)
     refusal = None
     for _ in range(PROBES):
         trial = study.ask()
         try:
             ranges.draw(trial, base)
-        except WdesError as error:  # these do not go together, but others may
+        except WdesError as error:  # these settings do not go together, but another draw may
             refusal = error
-        idle = {key: None for key in idle if key not in trial.params}
-        if not idle:
+        never_drawn = {key: None for key in never_drawn if key not in trial.params}
+        if not never_drawn:
             return
     raise refusal or WdesError(
-        f"{listing(idle)} applies to none of the methods, operators and schemes of this tuning. "
+        f"{listing(never_drawn)} applies to none of the methods, operators and schemes of this tuning. "
         "Check its spelling, or add one that has it to space."
     )
+
+
+def _check_metric(metric: str, ranges: "Ranges", space: Mapping[str, Any], base: Settings) -> None:
+    """Refuse to compare trials by their own fitness if it may differ between them."""
+    draws_fitness = any(key.startswith("fitness") for key in ranges.distributions)
+    method_sets_fitness = "method" in space and base.get("fitness") is None
+    if metric in ("value", "auc") and (draws_fitness or method_sets_fitness):
+        raise WdesError(
+            f"The trials may differ in their fitness, and each has its own {metric}. Name a "
+            "metric, as in 'lwd' or 'auc(lwd)'."
+        )
 
 
 def tune(
@@ -258,40 +273,34 @@ def tune(
     trials = whole_number("trials", trials, 1)
     seed = whole_number("seed", seed, 0, most=None)
     confirm = whole_number("confirm", confirm, 2)
-    name, added = one_metric(metric, "Tuning")
-    varies_fitness = any(key.startswith("fitness") for key in ranges.distributions) or (
-        "method" in space and base.get("fitness") is None
-    )
-    if name in ("value", "auc") and varies_fitness:
-        raise WdesError(
-            f"The trials may differ in their fitness, and each has its own {name}. Name a metric, "
-            "as in 'lwd' or 'auc(lwd)'."
-        )
+    name, added_metrics = one_metric(metric, "Tuning")
+    _check_metric(name, ranges, space, base)
     base = _with_budget({"folds": folds, "method": method, **base}, space, name)
     datasets = named_datasets(data, reading)
     with _quiet(optuna):
         _check_drawn(ranges, base, optuna)
-    instances = Instances(datasets, seeds, name, added, execution)
+    instances = Instances(datasets, seeds, name, added_metrics, execution)
     rating = Rating(list(instances.values(base, at_once=True)), name)
     problems = list(instances.problems.values())
     if out is not None:
         guard = Guard(*(problem.data.origin.inputs for problem in problems))
         _check_folder(out, {name: data.hash for name, data in datasets.items()}, guard)
     searched = [config_of(base).plan, ranges.components, repr(ranges.distributions)]
-    identity = Fingerprint([package_digest(), problems, searched, name, added, seeds, seed])
+    identity = Fingerprint([package_digest(), problems, searched, name, added_metrics, seeds, seed])
     try:
         with _quiet(optuna):
-            study = _open(optuna, out, identity)
-            with bar("Trials", max(0, trials - len(_ended(study))), execution.shows_bar) as shown:
-                while len(_ended(study)) < trials and _try(
-                    study, ranges, base, instances, rating, seed
-                ):
-                    shown.update()
+            study = _open_study(optuna, out, identity)
+            remaining = max(0, trials - len(_finished_trials(study)))
+            with bar("Trials", remaining, execution.shows_bar) as progress_bar:
+                while len(_finished_trials(study)) < trials:
+                    if not _add_trial(study, ranges, base, instances, rating, seed):
+                        break
+                    progress_bar.update()
     except OSError as error:
         if out is None:
             raise
         raise unwritable(Path(out, JOURNAL), error) from error
-    ended = _ended(study)
+    ended = _finished_trials(study)
     if len(ended) < trials:
         warn(
             f"No new settings were found in the space after {len(ended)} trials, so it ends there."
@@ -299,11 +308,14 @@ def tune(
     table = _table(ended, ranges)
     if out is not None:
         write_table(Path(out, TABLE), table)
-    best = _keywords(base, ranges.settings(_best(ended).params))
+    best = _keywords(base, ranges.settings(_best_trial(ended).params))
     configs, factors = design({}, None, None, {UNTUNED: as_keywords(base), TUNED: best})
-    fresh = [max(seeds) + FRESH + n for n in range(confirm)]
+    first_fresh_seed = max(seeds) + FRESH_SEED_GAP
+    fresh_seeds = list(range(first_fresh_seed, first_fresh_seed + confirm))
     folder = None if out is None else Path(out, "confirmation")
-    confirmation = run_design(datasets, configs, factors, fresh, added, folder, execution)
+    confirmation = run_design(
+        datasets, configs, factors, fresh_seeds, added_metrics, folder, execution
+    )
     warn_of_notes(confirmation)
 
     def importance() -> dict[str, float]:

@@ -28,12 +28,12 @@ from wdes_research.studies.analysis.encoding import pack
 from wdes_research.studies.analysis.traces import FrontLog, pack_moves
 
 Outcome = tuple[str, dict[str, Any]]
-LOST = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}
+WORKER_DIED = {"error": "The worker process died: it ran out of memory, or a plug-in crashed it."}
 BATCH = 8  # runs per worker, on a backend that returns nothing until all have ended
 
 
 class Task(NamedTuple):
-    """One run."""
+    """One run that is still to be made."""
 
     key: str
     problem: Problem
@@ -44,6 +44,7 @@ class Task(NamedTuple):
 
 
 def _record(task: Task) -> dict[str, Any]:
+    """Make a run, and return all that a study stores of it."""
     problem = task.problem
     plan = task.plan
     front_log = FrontLog()
@@ -58,7 +59,8 @@ def _record(task: Task) -> dict[str, Any]:
     front = [result.pick(row) for row in range(len(run.front or ()))]
     inner = nested(result, problem, task.plan).partition.inner
     in_python = [annealer.in_python for annealer in run.tools.local_search.annealers.values()]
-    budgeted = task.plan.time_limit is None and in_python
+    # A fitness in Python gets fewer moves, which matters only if no time limit sets the budget.
+    is_budget_affected = task.plan.time_limit is None and bool(in_python)
     return {
         "error": None,
         "metrics": result.metrics,
@@ -79,12 +81,12 @@ def _record(task: Task) -> dict[str, Any]:
         "moves": None if front else pack_moves(run.trace.moves),
         "front_log": front_log.packed() if front else None,
         "split": pack(genes_in(result, problem)),
-        "inner": {str(k): write_partition(partition) for k, partition in inner.items()},
+        "inner": {str(fold): write_partition(partition) for fold, partition in inner.items()},
         "front": [point.values for point in front],
         "front_splits": [pack(genes_in(point, problem)) for point in front],
         "reference_point": run.front.reference_point.tolist() if run.front else None,
         "references": result.references,
-        "in_python": any(in_python) if budgeted else None,
+        "in_python": any(in_python) if is_budget_affected else None,
     }
 
 
@@ -94,20 +96,21 @@ def _run(task: Task) -> Outcome:
     except Exception as error:
         if ends_a_trial(error):
             raise
-        known = isinstance(error, WdesError)
-        return task.key, {"error": str(error) if known else f"{type(error).__name__}: {error}"}
+        if isinstance(error, WdesError):
+            return task.key, {"error": str(error)}
+        return task.key, {"error": f"{type(error).__name__}: {error}"}
 
 
-# A worker gets each problem many times, and keeps what it has worked out for it.
-_problem = functools.lru_cache(4)(cloudpickle.loads)
+# A worker is sent the same problem for many runs. Keeping the object also keeps its cached tables.
+_unpickle_problem = functools.lru_cache(4)(cloudpickle.loads)
 
 
-def _run_packed(key: str, parent: int, problem: bytes, plan: bytes, seed: int) -> Outcome:
+def _run_packed(key: str, parent_pid: int, problem: bytes, plan: bytes, seed: int) -> Outcome:
     unpickled, modules = cloudpickle.loads(plan)
-    if os.getpid() != parent:
+    if os.getpid() != parent_pid:
         warnings.filterwarnings("ignore", category=WdesWarning)  # the parent has given them once
         sys.modules.update(modules)  # a worker outlives a study, and may hold older copies
-    return _run(Task(key, _problem(problem), unpickled, seed))
+    return _run(Task(key, _unpickle_problem(problem), unpickled, seed))
 
 
 def _pickled(plan: Config) -> bytes:
@@ -121,10 +124,13 @@ def _pickled(plan: Config) -> bytes:
 
 
 def _packed(tasks: list[Task]) -> dict[str, tuple[Any, ...]]:
-    """Pickled here, once each, so that every kind of worker gets the same bytes."""
+    """The arguments of `_run_packed` for each task, by its key.
+
+    Problems and plans are pickled here, so that every kind of worker gets the same bytes.
+    """
     pickles: dict[int, bytes] = {}
 
-    def once(part: Any, pickle: Callable[[Any], bytes]) -> bytes:
+    def pickle_once(part: Any, pickle: Callable[[Any], bytes]) -> bytes:
         if id(part) not in pickles:
             try:
                 pickles[id(part)] = pickle(part)
@@ -136,8 +142,8 @@ def _packed(tasks: list[Task]) -> dict[str, tuple[Any, ...]]:
 
     calls = {}
     for task in tasks:
-        problem = once(task.problem, cloudpickle.dumps)
-        plan = once(task.plan, _pickled)
+        problem = pickle_once(task.problem, cloudpickle.dumps)
+        plan = pickle_once(task.plan, _pickled)
         calls[task.key] = (task.key, os.getpid(), problem, plan, task.seed)
     return calls
 
@@ -146,35 +152,38 @@ def _on_joblib(tasks: list[Task], jobs: int) -> Iterator[Outcome]:
     pending = _packed(tasks)
     streams = get_active_backend()[0].supports_return_generator
 
-    def batch(calls: list[Any]) -> Iterator[Outcome]:
-        run = Parallel(jobs, return_as="generator_unordered" if streams else "list", batch_size=1)
-        for key, record in run(delayed(_run_packed)(*call) for call in calls):
+    def run_batch(calls: list[Any]) -> Iterator[Outcome]:
+        return_as = "generator_unordered" if streams else "list"
+        parallel = Parallel(jobs, return_as=return_as, batch_size=1)
+        for key, record in parallel(delayed(_run_packed)(*call) for call in calls):
             del pending[key]
             yield key, record
 
+    batch_size = len(pending) if streams else BATCH * jobs
     while pending:
         try:
-            yield from batch(list(pending.values())[: None if streams else BATCH * jobs])
+            yield from run_batch(list(pending.values())[:batch_size])
         except TerminatedWorkerError:
-            # A death takes down every run in flight, so try those one by one to find its cause.
+            # When a worker dies, all runs under way are lost. Repeating them one by one shows
+            # which of them killed it.
             for key in list(pending)[: 2 * jobs]:
                 try:
-                    yield from batch([pending[key]])
+                    yield from run_batch([pending[key]])
                 except TerminatedWorkerError:
                     del pending[key]
-                    yield key, LOST
+                    yield key, WORKER_DIED
 
 
 def _on_dask(tasks: list[Task], scheduler: Any) -> Iterator[Outcome]:
     with connected(scheduler) as (distributed, client):
-        calls = _packed(tasks).values()
-        keys = {client.submit(_run_packed, *call, pure=False): call[0] for call in calls}
+        calls = _packed(tasks)
+        keys = {client.submit(_run_packed, *call, pure=False): key for key, call in calls.items()}
         try:
             for future in distributed.as_completed(keys, loop=client.loop):
                 try:
                     yield future.result()
                 except distributed.KilledWorker:
-                    yield keys[future], LOST
+                    yield keys[future], WORKER_DIED
         finally:
             if client.status == "running":
                 client.cancel(list(keys))
@@ -183,9 +192,13 @@ def _on_dask(tasks: list[Task], scheduler: Any) -> Iterator[Outcome]:
 def run_all(tasks: list[Task], jobs: int, scheduler: Any) -> Iterator[Outcome]:
     """Each task's key and record, as it ends. A run that fails gives a record of its error."""
     if scheduler is not None or jobs > 1:
-        for task in {(id(task.problem), id(task.plan)): task for task in tasks}.values():
-            with suppress(WdesError):  # its runs will report that
+        # Compiling here spares each worker from doing it.
+        one_of_each = {(id(task.problem), id(task.plan)): task for task in tasks}
+        for task in one_of_each.values():
+            with suppress(WdesError):  # the runs themselves will report the error
                 precompile(task.problem, task.plan)
     if scheduler is not None and tasks:
         return _on_dask(tasks, scheduler)
-    return _on_joblib(tasks, jobs) if jobs > 1 and len(tasks) > 1 else map(_run, tasks)
+    if jobs > 1 and len(tasks) > 1:
+        return _on_joblib(tasks, jobs)
+    return map(_run, tasks)

@@ -1,4 +1,4 @@
-"""Thousands of runs as one cached file, which is good until any of their own files changes."""
+"""A cache that holds a study's runs in one file, since thousands of small files open slowly."""
 
 import hashlib
 import json
@@ -16,18 +16,20 @@ from wdes_research.errors import WdesError
 from wdes_research.studies.analysis.runs import Record
 from wdes_research.version import __version__
 
-FEW = 200  # runs; fewer open at once anyway
+FEWEST_RUNS = 200  # a smaller study opens quickly without a cache
 
 
 def _stamp(folder: Path, keys: list[str]) -> str:
+    """A hash that changes whenever the file of one of these runs does."""
     with os.scandir(folder) as entries:
         by_name = {entry.name: entry.stat() for entry in entries}
-    states = (by_name.get(f"{key}.json") for key in keys)
-    facts = [state and (state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states]
+    stats = (by_name.get(f"{key}.json") for key in keys)
+    facts = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
     return hashlib.sha256(repr([__version__, keys, facts]).encode()).hexdigest()
 
 
-def _read(path: Path, stamp: str) -> dict[str, Record] | None:
+def _read_cache(path: Path, stamp: str) -> dict[str, Record] | None:
+    """The cached records, or None if the cache is missing, damaged or out of date."""
     with (
         suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
         np.load(path) as file,
@@ -43,34 +45,41 @@ def _read(path: Path, stamp: str) -> dict[str, Record] | None:
     return None
 
 
-def _write(path: Path, stamp: str, records: dict[str, Record]) -> None:
+def _write_cache(path: Path, stamp: str, records: dict[str, Record]) -> None:
+    """Write all histories as one array. In its place, each record gets its start and its end."""
     histories = [np.empty(0)]
-    slim = dict(records)
+    without_histories = dict(records)
     start = 0
     for key, record in records.items():
         if record["error"] is None:
             histories.append(record["history"].ravel())
             end = start + record["history"].size
-            slim[key] = {**record, "history": [start, end]}
+            without_histories[key] = {**record, "history": [start, end]}
             start = end
-    text = np.frombuffer(json.dumps(slim).encode(), np.uint8)
+    text = np.frombuffer(json.dumps(without_histories).encode(), np.uint8)
     with suppress(WdesError):  # a cache that cannot be written only costs time
         make_folder(path.parent)
         with atomic(path) as temporary, temporary.open("wb") as file:
             np.savez(file, stamp=stamp, records=text, histories=np.concatenate(histories))
 
 
-def digested(
+def _read_each(keys: list[str], read: Callable[[str], Record | None]) -> dict[str, Record]:
+    records = {key: read(key) for key in keys}
+    return {key: record for key, record in records.items() if record is not None}
+
+
+def cached_records(
     folder: Path, keys: list[str], read: Callable[[str], Record | None]
 ) -> dict[str, Record]:
     """The records of the runs in `folder` that have ended."""
-    many = len(keys) >= FEW and folder.is_dir()
+    is_large = len(keys) >= FEWEST_RUNS and folder.is_dir()
+    if not is_large:
+        return _read_each(keys, read)
     name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32]
     path = cache_folder() / "studies" / f"{name}.npz"
-    stamp = _stamp(folder, keys) if many else ""
-    if many and (known := _read(path, stamp)) is not None:
-        return known
-    records = {key: record for key in keys if (record := read(key)) is not None}
-    if many:
-        _write(path, stamp, records)
+    stamp = _stamp(folder, keys)
+    records = _read_cache(path, stamp)
+    if records is None:
+        records = _read_each(keys, read)
+        _write_cache(path, stamp, records)
     return records
