@@ -26,26 +26,33 @@ SEEDS = "seeds"
 def _bases(levels: pd.DataFrame) -> dict[str, Array]:
     """For each term, orthonormal columns that span what it adds to the terms before it."""
     terms = [(name,) for name in levels] + list(itertools.combinations(levels, 2))
-    known = np.full((len(levels), 1), len(levels) ** -0.5)
+    explained = np.full((len(levels), 1), len(levels) ** -0.5)
     bases = {}
-    for term in [*terms, None]:
+    for term in [*terms, None]:  # None stands for all interactions of three factors or more
         if term is None:
             cells = np.arange(len(levels))
         else:
             cells = levels.groupby(list(term)).ngroup().to_numpy()
         columns = np.eye(cells.max() + 1)[cells]
-        vectors, lengths, _ = linalg.svd(columns - known @ (known.T @ columns), full_matrices=False)
-        basis = bases[HIGHER if term is None else ":".join(term)] = vectors[:, lengths > 1e-8]
-        known = np.hstack([known, basis])
+        unexplained = columns - explained @ (explained.T @ columns)
+        vectors, lengths, _ = linalg.svd(unexplained, full_matrices=False)
+        basis = vectors[:, lengths > 1e-8]
+        name = HIGHER if term is None else ":".join(term)
+        bases[name] = basis
+        explained = np.hstack([explained, basis])
     return bases
 
 
 def _shares(scores: Array, bases: dict[str, Array]) -> Array:
-    """Of the sum of squares of scores by seed and configuration: each term's, and the seeds'."""
+    """Each term's share of the sum of squares, and last the share of the seeds.
+
+    `scores` has a row for each seed and a column for each configuration.
+    """
     means = scores.mean(axis=0)
     squares = [len(scores) * np.square(means @ basis).sum() for basis in bases.values()]
     squares.append(np.square(scores - means).sum())
-    return np.array(squares) / (np.square(scores - scores.mean()).sum() or np.nan)
+    total = np.square(scores - scores.mean()).sum()
+    return np.array(squares) / (total or np.nan)
 
 
 def _p_value(scores: Array, basis: Array) -> float:
@@ -57,12 +64,14 @@ def _p_value(scores: Array, basis: Array) -> float:
     contrasts = scores @ basis
     signal = np.square(contrasts.mean(axis=0)).sum()
     noise = np.atleast_2d(np.cov(contrasts.T))
-    if np.trace(noise) <= 1e-20 * np.square(scores).mean():  # the seeds have no say
+    if np.trace(noise) <= 1e-20 * np.square(scores).mean():  # all seeds give the same
         return np.nan
-    spread = np.trace(noise) ** 2 / np.square(noise).sum()
-    if seeds - 1 > spread + 1e-9:
-        spread = min(degrees, max(spread, (seeds * spread - 2) / (seeds - 1 - spread)))
-    return float(stats.f.sf(seeds * signal / np.trace(noise), spread, spread * (seeds - 1)))
+    effective_degrees = np.trace(noise) ** 2 / np.square(noise).sum()
+    if seeds - 1 > effective_degrees + 1e-9:
+        corrected = (seeds * effective_degrees - 2) / (seeds - 1 - effective_degrees)
+        effective_degrees = min(degrees, max(effective_degrees, corrected))
+    statistic = seeds * signal / np.trace(noise)
+    return float(stats.f.sf(statistic, effective_degrees, effective_degrees * (seeds - 1)))
 
 
 def _of_dataset(dataset: str, runs: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
@@ -71,7 +80,8 @@ def _of_dataset(dataset: str, runs: pd.DataFrame, factors: list[str]) -> pd.Data
         raise WdesError(
             f"On {dataset} no seed has a value in every configuration. See study.failures."
         )
-    if len(lacking := table.index[table.isna().any(axis=1)]):
+    lacking = table.index[table.isna().any(axis=1)]
+    if len(lacking):
         warn(f"On {dataset}, the seeds {listing(lacking)} lack some runs, and are left out.")
     levels = runs.drop_duplicates("config").set_index("config").loc[table.columns, factors]
     scores = table.dropna().to_numpy()
@@ -81,7 +91,7 @@ def _of_dataset(dataset: str, runs: pd.DataFrame, factors: list[str]) -> pd.Data
     if len(scores) > 2:
         left_out = [_shares(np.delete(scores, seed, axis=0), bases) for seed in range(len(scores))]
         low, high = np.clip(jackknife_interval(shares, np.array(left_out)), 0, 1)
-    p = [*(_p_value(scores, basis) for basis in bases.values()), np.nan]
+    p_values = [*(_p_value(scores, basis) for basis in bases.values()), np.nan]
     rows = pd.DataFrame(
         {
             "dataset": dataset,
@@ -89,13 +99,13 @@ def _of_dataset(dataset: str, runs: pd.DataFrame, factors: list[str]) -> pd.Data
             "share": shares,
             "low": low,
             "high": high,
-            "p": p,
+            "p": p_values,
         }
     )
-    hidden = [term for term, basis in bases.items() if term != HIGHER and not basis.shape[1]]
-    rows.loc[rows["term"].isin(hidden), ["share", "low", "high"]] = np.nan
+    confounded = [term for term, basis in bases.items() if term != HIGHER and not basis.shape[1]]
+    rows.loc[rows["term"].isin(confounded), ["share", "low", "high"]] = np.nan
     if not is_factorial(runs, factors):
-        unknown = f", and cannot tell {listing(hidden)} at all" if hidden else ""
+        unknown = f", and cannot tell {listing(confounded)} at all" if confounded else ""
         warn(
             "This design is no full grid, so it cannot separate the terms: each share leaves out "
             f"what the terms before it explain{unknown}. Cross the factors with grid=."

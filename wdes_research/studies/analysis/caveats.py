@@ -9,7 +9,7 @@ from wdes_research.methods import METHODS
 from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.runs import NO_SPLITS, Records
 
-UNEQUAL = 2  # a factor between two searches' costs that is worth a note
+UNEQUAL = 2  # costs are noted as different if one is more than this many times another
 
 
 def unequal_costs(runs: pd.DataFrame) -> str:
@@ -27,7 +27,7 @@ def unequal_costs(runs: pd.DataFrame) -> str:
     return ""
 
 
-def _unmet(records: Records) -> list[str]:
+def _unmet_constraints(records: Records) -> list[str]:
     broken = [run.names["config"] for run in records.good if run.breaks_constraints]
     note = (
         f"The constraints are not met in {len(broken):,} of the runs, of "
@@ -36,13 +36,13 @@ def _unmet(records: Records) -> list[str]:
     return [note] if broken else []
 
 
-def _in_python(records: Records) -> list[str]:
-    searched = [
-        (row, record) for _, row, record in records.ended if record.get("in_python") is not None
-    ]
-    slow = {row["config"]: None for row, record in searched if record["in_python"]}
-    if not slow or all(record["in_python"] for _, record in searched):
+def _slow_fitness(records: Records) -> list[str]:
+    """A note, if some local searches run a fitness in Python and others a compiled one."""
+    searched = [run for run in records.ended if run.record.get("in_python") is not None]
+    in_python = [run for run in searched if run.record["in_python"]]
+    if len(in_python) in (0, len(searched)):
         return []
+    slow = dict.fromkeys(run.names["config"] for run in in_python)
     return [
         f"The budgets differ: the fitness of {listing(slow)} runs as Python, so its local "
         "search tries far fewer moves than a compiled one. Write it with register_features, or "
@@ -50,20 +50,20 @@ def _in_python(records: Records) -> list[str]:
     ]
 
 
-def _off_the_meter(records: Records) -> list[str]:
-    methods = {row["method"] for _, row, _ in records.ended}
+def _uncounted_solver(records: Records) -> list[str]:
+    methods = {run.names["method"] for run in records.ended}
     if "milp" not in methods or len(methods) == 1:
         return []
     return ["The solver's own work is not in its cost. Compare milp by its seconds."]
 
 
-def _unvaried(records: Records) -> list[str]:
+def _no_generation(records: Records) -> list[str]:
     configs = {
-        row["config"]: None
-        for _, row, record in records.ended
-        if record.get("stopped") == "evaluations"
-        and "generations" in record["settings"]
-        and len(record["history"]) == 1
+        run.names["config"]: None
+        for run in records.ended
+        if run.record.get("stopped") == "evaluations"
+        and "generations" in run.record["settings"]
+        and len(run.record["history"]) == 1
     }
     note = (
         f"No operator ran in {listing(configs, 3)}: the first population used up the budget. "
@@ -75,15 +75,15 @@ def _unvaried(records: Records) -> list[str]:
 def identical(records: Records) -> list[list[str]]:
     """Sets of configurations that ended with the same splits, for every dataset and seed."""
     outcomes = defaultdict(list)
-    twins = defaultdict(list)
-    for _, row, record in records.ended:
-        if record["error"] is None:
-            split = record.get("split", object())  # one that is not known is like no other
-            outcome = row["dataset"], row["seed"], split, *record.get("front_splits", ())
-            outcomes[row["config"]].append(outcome)
+    same_splits = defaultdict(list)
+    for run in records.good:
+        split = run.record.get("split", object())  # an unknown split equals no other
+        front_splits = run.record.get("front_splits", ())
+        outcome = (run.names["dataset"], run.names["seed"], split, *front_splits)
+        outcomes[run.names["config"]].append(outcome)
     for config, splits in outcomes.items():
-        twins[tuple(splits)].append(config)
-    return [configs for configs in twins.values() if len(configs) > 1]
+        same_splits[tuple(splits)].append(config)
+    return [configs for configs in same_splits.values() if len(configs) > 1]
 
 
 def _unfinished(records: Records) -> list[str]:
@@ -92,7 +92,7 @@ def _unfinished(records: Records) -> list[str]:
     return [f"{waiting:,} of the study's {planned:,} runs have not ended."] if waiting else []
 
 
-def _namesakes(records: Records) -> list[str]:
+def _duplicate_labels(records: Records) -> list[str]:
     later = {
         run.names["config"]: None
         for run in records.ended
@@ -115,17 +115,17 @@ def caveats(records: Records, runs: pd.DataFrame) -> list[str]:
     """Every note on the runs that have ended."""
     has_splits = all("problem" in entry for entry in records.index["runs"])
     notes = [
-        *_unmet(records),
+        *_unmet_constraints(records),
         "" if has_splits else NO_SPLITS,
         cut_at(records),
         *_unfinished(records),
-        *_namesakes(records),
+        *_duplicate_labels(records),
         unequal_costs(runs),
-        *_in_python(records),
-        *_off_the_meter(records),
-        *_unvaried(records),
+        *_slow_fitness(records),
+        *_uncounted_solver(records),
+        *_no_generation(records),
     ]
-    if twins := identical(records):
-        sets = listing((f"({' = '.join(configs)})" for configs in twins), 3)
+    if same_splits := identical(records):
+        sets = listing((f"({' = '.join(configs)})" for configs in same_splits), 3)
         notes.append(f"Some configurations gave identical splits with every seed: {sets}.")
     return [note for note in notes if note]

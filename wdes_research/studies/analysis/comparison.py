@@ -42,7 +42,7 @@ def summary(study: "Study", metric: str) -> pd.DataFrame:
     return pd.DataFrame(rows).replace(np.inf, np.nan)
 
 
-def _tested(samples: dict[str, Array], base: str) -> pd.DataFrame:
+def _against_baseline(samples: dict[str, Array], base: str) -> pd.DataFrame:
     theirs = samples[base]
     rows = []
     for config, ours in samples.items():
@@ -61,18 +61,19 @@ def _tested(samples: dict[str, Array], base: str) -> pd.DataFrame:
 
 def compare(study: "Study", metric: str, base: str, alpha: float) -> pd.DataFrame:
     """A row for each dataset and configuration, with a verdict."""
-    twins = next((same for same in identical(study.records) if base in same), [])
-    if metric not in (*study.metrics, "value", *INDICATORS):  # the way to a split may differ
-        twins = []
+    # Runs that end with the same split can still differ in other measures, such as their cost.
+    same_as_baseline: list[str] = []
+    if metric in (*study.metrics, "value", *INDICATORS):
+        same_as_baseline = next((same for same in identical(study.records) if base in same), [])
     pieces = []
     for dataset, samples in measures.samples(study, metric):
         if base not in samples:
             raise WdesError(f"The baseline {base!r} has no run on {dataset}. Choose another.")
-        table = _tested(samples, base)
+        table = _against_baseline(samples, base)
         table.insert(0, "dataset", dataset)
         verdicts = {
             "baseline": table["config"] == base,
-            "identical": table["config"].isin(twins),
+            "identical": table["config"].isin(same_as_baseline),
             "not significant": table["p_holm"] >= alpha,
             "better": table["a12"] > 0.5,
         }

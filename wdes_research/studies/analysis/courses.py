@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,29 +16,39 @@ from wdes_research.studies.analysis.runs import INDICATORS, Records, Run, last_v
 from wdes_research.studies.analysis.traces import traced_splits
 
 AUC = re.compile(r"auc(?:\((.+)\))?")
-Course = tuple[Run, pd.DataFrame, pd.DataFrame | None]  # with its history and its trace
+
+
+class Course(NamedTuple):
+    """A run with the tables of its progress."""
+
+    run: Run
+    history: pd.DataFrame  # a row for each generation
+    trace: pd.DataFrame | None  # a row for each new best split
 
 
 def course(
     history: pd.DataFrame, trace: pd.DataFrame | None, column: str, x: str
 ) -> tuple[Array, Array] | None:
-    """When a run's best split changed, and a value of each; then the run's end. None if unknown."""
+    """A run's curve of a column: the times at which its best split changed, and the values.
+
+    The last point is the run's end. It returns None if the curve is not known.
+    """
     table = trace if trace is not None and column in trace else history
     if column not in table or (column != "hypervolume" and "hypervolume" in history):
-        return None  # of a front, the split that is returned is known only at the end
+        return None  # a run with a front chooses its split only at the end
     if table is history:
         table = table.dropna(subset=column)
     if table.empty:
         return None
     if x in table:
         times = table[x].to_numpy(float)
-    else:
+    else:  # a trace has no generations, so they are looked up by their cost
         times = history["cost"].searchsorted(table["cost"].to_numpy() - 1e-9).astype(float)
     values = table[column].to_numpy(float)
     return np.append(times, history[x].iloc[-1]), np.append(values, values[-1])
 
 
-class _Follower:
+class _MetricTracer:
     """Adds a metric to runs' traces, from what they minimised or from their stored splits."""
 
     def __init__(self, records: Records, metric: str, spec: FitnessSpec | None = None) -> None:
@@ -53,13 +63,15 @@ class _Follower:
         table = history if trace is None else trace
         if self._metric in table or self._metric in history or run.has_front:
             return
-        is_own = self._metric == "value" or minimised(self._records, run, self._metric) is not None
+        is_minimised = (
+            self._metric == "value" or minimised(self._records, run, self._metric) is not None
+        )
         # A function that is given may differ from the run's own fitness of the same name.
-        if self._measure and run.record.get("moves") and (self._is_given or not is_own):
+        if self._measure and run.record.get("moves") and (self._is_given or not is_minimised):
             splits = zip(range(len(table)), traced_splits(run.record), strict=False)
             values = [self._measure(run, genes) for _, genes in splits]
             table[self._metric] = np.array(values, float)
-        elif is_own:
+        elif is_minimised:
             table[self._metric] = table["best"]
 
 
@@ -69,36 +81,40 @@ def _add_hypervolume(records: Records, singles: list[Course], fronts: list[Cours
     if len(kinds) != 1:
         return
     objectives = list(kinds.pop())
-    corners = {run.entry["dataset"]: run.record.get("reference_point") for run, _, _ in fronts}
-    followers = [_Follower(records, name) for name in objectives]
+    reference_points = {
+        run.entry["dataset"]: run.record.get("reference_point") for run, _, _ in fronts
+    }
+    tracers = [_MetricTracer(records, name) for name in objectives]
     for run, history, trace in singles:
-        corner = corners.get(run.entry["dataset"])
-        for follower in followers:
-            follower.add(run, history, trace)
-        if corner and trace is not None and set(objectives) <= set(trace.columns):
-            sides = (corner - trace[objectives].to_numpy()) / np.abs(corner)
+        reference_point = reference_points.get(run.entry["dataset"])
+        for tracer in tracers:
+            tracer.add(run, history, trace)
+        if reference_point and trace is not None and set(objectives) <= set(trace.columns):
+            sides = (reference_point - trace[objectives].to_numpy()) / np.abs(reference_point)
             trace["hypervolume"] = np.nan_to_num(sides).clip(0).prod(axis=1)
 
 
 def courses(records: Records, metric: str, spec: FitnessSpec | None = None) -> list[Course]:
     """Each run with its history and its trace. One of those has `metric`, if it can be known."""
-    found: list[Course] = []
+    all_courses = []
     for run in records.good:
         history = pd.DataFrame(run.record["history"], columns=run.record["columns"])
-        found.append((run, history, trace_of(run.record)))
+        all_courses.append(Course(run, history, trace_of(run.record)))
     if metric == "hypervolume":
-        singles = [one for one in found if not one[0].has_front]
-        _add_hypervolume(records, singles, [one for one in found if one[0].has_front])
+        singles = [own for own in all_courses if not own.run.has_front]
+        fronts = [own for own in all_courses if own.run.has_front]
+        _add_hypervolume(records, singles, fronts)
     else:
-        follower = _Follower(records, metric, spec)
-        for one in found:
-            follower.add(*one)
-    return found
+        tracer = _MetricTracer(records, metric, spec)
+        for run, history, trace in all_courses:
+            tracer.add(run, history, trace)
+    return all_courses
 
 
 def under_auc(records: Records, name: str) -> str | None:
     """The metric whose curve `auc` or `auc(metric)` is the area under. None for other names."""
-    if not (match := AUC.fullmatch(str(name))):
+    match = AUC.fullmatch(str(name))
+    if not match:
         return None
     if match[1]:
         return match[1]
@@ -116,7 +132,7 @@ def _budget(run: Run) -> float:
 
 def _curves(records: Records, metric: str) -> Iterator[tuple[Run, Array, Array]]:
     """Each run's costs, and its values there on a scale on which a random split has 1."""
-    levels: dict[Any, float | None] = {}
+    random_levels: dict[Any, float | None] = {}
     for run, history, trace in courses(records, metric):
         curve = course(history, trace, metric, "cost")
         if curve is None or np.isnan(curve[0]).any():
@@ -129,9 +145,10 @@ def _curves(records: Records, metric: str) -> Iterator[tuple[Run, Array, Array]]
             yield run, costs, 1 - values
             continue
         problem = run.entry.get("problem", run.key), run.names["fitness"]
-        if problem not in levels:
-            levels[problem] = random_level(records, run, metric)
-        if not (level := levels[problem]):
+        if problem not in random_levels:
+            random_levels[problem] = random_level(records, run, metric)
+        level = random_levels[problem]
+        if not level:
             raise WdesError(
                 f"auc is a share of a random split's {metric}, which is 0 or undefined on "
                 f"{run.names['dataset']}. Choose another metric, as in 'auc(lwd)'."
@@ -149,10 +166,10 @@ def areas(records: Records, metric: str) -> dict[str, float]:
     for run in records.good:
         budget = min(_budget(run), records.index.get("cost", np.inf))
         budgets[run.entry["dataset"]] = max(budget, budgets.get(run.entry["dataset"], 0))
-    found = {}
+    area_by_run = {}
     for run, costs, shares in _curves(records, metric):
         budget = budgets[run.entry["dataset"]]
         widths = np.diff([0, *costs, budget])
         heights = np.fmin([1, *shares], 1)  # no split yet, or an undefined one, counts as random
-        found[run.key] = float(widths @ heights / budget)
-    return found
+        area_by_run[run.key] = float(widths @ heights / budget)
+    return area_by_run

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
 
 COLUMNS = ["factor", "from", "to", "pairs", "change", "low", "high"]
-VANISHED = 0.25  # of a main effect; less is as good as none
+VANISHED = 0.25  # an effect below this share of the main effect counts as none
 
 
 def _at_every_level(runs: pd.DataFrame, factor: str, lacks: pd.Series) -> pd.DataFrame:
@@ -35,8 +35,9 @@ def _at_every_level(runs: pd.DataFrame, factor: str, lacks: pd.Series) -> pd.Dat
 def _contrasts(
     runs: pd.DataFrame, factors: list[str], lacks: pd.DataFrame
 ) -> Iterator[tuple[list[Any], pd.DataFrame]]:
-    """For each later level of a factor: its names, and its runs paired with the first level's.
+    """Pair the runs at each factor's first level with those at each of its later levels.
 
+    Yields the factor and its two levels, and then the pairs.
     `lacks` says, by configuration and factor, where a setting does not apply.
     """
     for factor in factors:
@@ -52,14 +53,16 @@ def _contrasts(
                 yield [factor, levels[0][factor].iloc[0], level[factor].iloc[0]], pairs
 
 
-def _by_seed(pairs: pd.DataFrame) -> pd.Series:
+def _changes_by_seed(pairs: pd.DataFrame) -> pd.Series:
     """Each seed's mean change, as a share of the first level's mean."""
     scale = pairs.groupby("dataset")["score_from"].transform("mean").abs().replace(0, np.nan)
-    return ((pairs["score"] - pairs["score_from"]) / scale).groupby(pairs["seed"]).mean().dropna()
+    changes = (pairs["score"] - pairs["score_from"]) / scale
+    return changes.groupby(pairs["seed"]).mean().dropna()
 
 
 def _figures(pairs: pd.DataFrame) -> list[float]:
-    changes = _by_seed(pairs).to_numpy()
+    """The number of pairs, their mean change, and the ends of its interval."""
+    changes = _changes_by_seed(pairs).to_numpy()
     return [
         len(pairs),
         changes.mean() if len(changes) else np.nan,
@@ -67,20 +70,26 @@ def _figures(pairs: pd.DataFrame) -> list[float]:
     ]
 
 
+def _differs_from_zero(changes: pd.Series, alpha: float) -> bool:
+    low, high = statistics.mean_interval(changes.to_numpy(), alpha)
+    return low * high > 0
+
+
 def _overturned(pairs: pd.DataFrame, others: list[str], labels: Labels) -> str:
     """The levels of other factors at which an effect vanishes or turns round, beyond chance."""
-    overall = _by_seed(pairs)
-    named = []
-    if not np.prod(statistics.mean_interval(overall.to_numpy())) > 0:  # nothing to overturn
+    overall = _changes_by_seed(pairs)
+    if not _differs_from_zero(overall, 0.05):
         return ""
+    effect = overall.mean()
     levels = [(other, *level) for other in others for level in pairs.groupby(other, sort=False)]
+    named = []
     for other, level, rows in levels:
-        here = _by_seed(rows)
-        low, high = statistics.mean_interval(
-            (here - overall).dropna().to_numpy(), 0.05 / len(levels)
-        )
-        if low * high > 0 and here.mean() * overall.mean() < VANISHED * overall.mean() ** 2:
-            named.append(f"{labels.level(other, level)} ({here.mean():+.0%})")
+        at_level = _changes_by_seed(rows)
+        differences = (at_level - overall).dropna()
+        is_significant = _differs_from_zero(differences, 0.05 / len(levels))
+        has_vanished = at_level.mean() * effect < VANISHED * effect**2
+        if is_significant and has_vanished:
+            named.append(f"{labels.level(other, level)} ({at_level.mean():+.0%})")
     return ", ".join(named)
 
 
@@ -98,8 +107,8 @@ def effects(study: "Study", metric: str, by: str | None) -> pd.DataFrame:
         if by is None:
             rows.append([*words, *_figures(pairs), _overturned(pairs, others, labels)])
         elif by in others:
-            for level, some in pairs.groupby(by, sort=False):
-                rows.append([labels.word(level), *words, *_figures(some)])
+            for level, level_pairs in pairs.groupby(by, sort=False):
+                rows.append([labels.word(level), *words, *_figures(level_pairs)])
     columns = [*COLUMNS, "overturned_by"] if by is None else [labels.word(by), *COLUMNS]
     table = pd.DataFrame(rows, columns=columns, dtype=object)  # or a level of 100 becomes 100.0
     return table.astype({"pairs": int} | dict.fromkeys(COLUMNS[4:], float))

@@ -20,17 +20,21 @@ from wdes_research.problem.space import Covariates, Space
 from wdes_research.request.problem import Problem, problem_of
 from wdes_research.results.records import plain
 
-KIND, FORMAT_VERSION = "wdes-problem", 3
+KIND = "wdes-problem"
+FORMAT_VERSION = 3
 
 
 def pack(array: Array) -> str:
     """An array as text: its type, a space, and its compressed bytes in Base64."""
     kind: np.dtype[Any] = np.dtype("<f8")
     if array.dtype.kind in "iu":
-        kind = np.min_scalar_type(-int(np.abs(array).max(initial=0)) - 1).newbyteorder("<")
+        # Asking for a negative number gives the smallest type that has a sign.
+        largest = int(np.abs(array).max(initial=0))
+        kind = np.min_scalar_type(-largest - 1).newbyteorder("<")
     elif array.dtype == np.float32:
         kind = np.dtype("<f4")
-    return f"{kind.str} {base64.b64encode(zlib.compress(array.astype(kind).tobytes(), 1)).decode()}"
+    compressed = zlib.compress(array.astype(kind).tobytes(), 1)
+    return f"{kind.str} {base64.b64encode(compressed).decode()}"
 
 
 def unpack(text: str, kind: Any = GENE) -> Array:
@@ -43,9 +47,14 @@ def unpack(text: str, kind: Any = GENE) -> Array:
 
 
 def write_problem(problem: Problem) -> dict[str, Any]:
-    """All that scoring a split needs. Arrays by image or unit are in id order, but for the data."""
-    data, space = problem.data, problem.space
-    metadata, ties = data.metadata.copy(), problem.separation.account.ties
+    """All that scoring a split needs.
+
+    The dataset keeps the order of its rows. Other arrays by image or unit are in the order of ids.
+    """
+    data = problem.data
+    space = problem.space
+    ties = problem.separation.account.ties
+    metadata = data.metadata.copy()
     for name in metadata.select_dtypes(exclude=["number", "bool"]):
         metadata[name] = as_text(metadata[name], strip=False)
     return {
@@ -82,38 +91,50 @@ def _write_tie(tie: Links | Gap) -> dict[str, Any]:
 
 
 def _read_account(ties: list[dict[str, Any]], images: int) -> Account:
-    links, gap = [], None
+    links = []
+    gap = None
     for tie in ties:
         if "points" in tie:
-            gap = Gap(
-                tie["reason"], unpack(tie["points"], float).reshape(images, -1), tie["distance"]
-            )
+            points = unpack(tie["points"], float).reshape(images, -1)
+            gap = Gap(tie["reason"], points, tie["distance"])
         else:
-            links.append(
-                Links(tie["reason"], unpack(tie["sets"]), unpack(tie["pairs"]).reshape(-1, 2))
-            )
+            pairs = unpack(tie["pairs"]).reshape(-1, 2)
+            links.append(Links(tie["reason"], unpack(tie["sets"]), pairs))
     return Account(links=tuple(links), gap=gap)
 
 
-def _ties_of_version_1(near: dict[str, Any] | None, images: int) -> list[dict[str, Any]]:
-    """It had points, a number that look-alikes share, and boxes: x, y, a map, width and height."""
+def _ties_of_version_1(nearness: dict[str, Any] | None, images: int) -> list[dict[str, Any]]:
+    """The ties of a problem in the first format, as later formats store them.
+
+    For each image, that format could hold a point, a number that look-alikes share, and a box. A
+    box is its centre's x and y, the number of its map, its width and its height.
+    """
+    if not nearness:
+        return []
     ties = []
-    if near and near["points"]:
-        ties.append({"reason": NEIGHBOURS, "points": near["points"], "distance": near["distance"]})
-    if near and near["alike"]:
-        ties.append(_write_tie(Links(LOOK_ALIKES, unpack(near["alike"]))))
-    if near and near["boxes"]:
-        boxes = unpack(near["boxes"], float).reshape(images, -1)
-        centres, halves = boxes[:, :2].copy(), boxes[:, 3:] / 2
-        centres[:, 0] += pd.factorize(boxes[:, 2])[0] * 4 * (np.ptp(centres) + halves.max())
-        tiles = Tiles(np.hstack([centres - halves, centres + halves]), np.full(images, "", object))
+    if nearness["points"]:
+        ties.append(
+            {"reason": NEIGHBOURS, "points": nearness["points"], "distance": nearness["distance"]}
+        )
+    if nearness["alike"]:
+        ties.append(_write_tie(Links(LOOK_ALIKES, unpack(nearness["alike"]))))
+    if nearness["boxes"]:
+        boxes = unpack(nearness["boxes"], float).reshape(images, -1)
+        centres = boxes[:, :2].copy()
+        halves = boxes[:, 3:] / 2
+        # The maps are laid side by side, so far apart that their tiles cannot overlap.
+        map_numbers, _ = pd.factorize(boxes[:, 2])
+        centres[:, 0] += map_numbers * 4 * (np.ptp(centres) + halves.max())
+        corners = np.hstack([centres - halves, centres + halves])
+        tiles = Tiles(corners, np.full(images, "", object))
         ties.append(_write_tie(Links(GROUND, *shared_ground(tiles))))
     return ties
 
 
 def read_problem(record: dict[str, Any]) -> Problem:
     """A stored problem."""
-    ids, owners = tuple(record["ids"]), np.array(record["covariate_owners"], int)
+    ids = tuple(record["ids"])
+    owners = np.array(record["covariate_owners"], int)
     vectors = record.get("embeddings")  # since version 3
     data = Dataset(
         unpack(record["counts"], np.int64).reshape(len(ids), -1),
@@ -125,7 +146,8 @@ def read_problem(record: dict[str, Any]) -> Problem:
         origin=Origin(numbered=record["numbered"]),
         embeddings=unpack(vectors, np.float32).reshape(len(ids), -1) if vectors else None,
     )
-    low, high = np.array(record["least_sizes"]), np.array(record["greatest_sizes"])
+    low = np.array(record["least_sizes"])
+    high = np.array(record["greatest_sizes"])
     values = unpack(record["covariate_values"], float).reshape(len(ids), len(owners))
     space = Space(
         data.subset(id_order(ids)),

@@ -32,10 +32,14 @@ def lacking_factors(study: "Study") -> pd.DataFrame:
 
 
 def crossed_runs(runs: pd.DataFrame, factors: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """The runs whose method has the factors, unlike a baseline; and the factors that vary there."""
+    """The runs that make up the grid, and the factors that vary among them.
+
+    These are the runs of the methods that have the most factors, so baselines are left out.
+    """
     settings = [factor for factor in factors if factor != "method"]
-    has = runs[settings].notna().groupby(runs["method"]).transform("any").sum(axis=1)
-    runs = runs[has == has.max()].astype(dict.fromkeys(factors, object))
+    method_has_factor = runs[settings].notna().groupby(runs["method"]).transform("any")
+    factor_counts = method_has_factor.sum(axis=1)
+    runs = runs[factor_counts == factor_counts.max()].astype(dict.fromkeys(factors, object))
     runs[factors] = runs[factors].where(runs[factors].notna(), NO_LEVEL)
     return runs, [factor for factor in factors if runs[factor].nunique() > 1]
 

@@ -13,7 +13,7 @@ from wdes_research.results import wording
 from wdes_research.results.table import format_number
 from wdes_research.studies.analysis.tables import StudyTable
 
-SMALL = 100  # configurations times datasets
+MOST_PERMUTED_CELLS = 100  # a larger table of ranks gets its p-value from chi-squared
 
 
 @dataclass(repr=False, eq=False)
@@ -31,7 +31,8 @@ class Friedman(wording.Summarised):
     @property
     def p_text(self) -> str:
         """The p-value, and how it was found."""
-        return f"{'permutation ' * self.by_permutation}p = {format_number(self.p)}"
+        name = "permutation p" if self.by_permutation else "p"
+        return f"{name} = {format_number(self.p)}"
 
     def _blocks(self) -> list[Any]:
         verdict = "differ" if self.p < self.alpha else "do not differ significantly"
@@ -48,13 +49,18 @@ class Friedman(wording.Summarised):
 
 
 def _by_permutation(ranks: Array) -> float:
-    """The chi-squared approximation fails on few datasets. Few orders are all tried, else drawn."""
+    """The p-value from permuting the ranks, since chi-squared fails on few datasets.
 
-    def spread(*by_config: Array, axis: int) -> Array:
+    All permutations are tried if they are few. Otherwise a fixed sample of them is.
+    """
+
+    def squared_rank_sums(*by_config: Array, axis: int) -> Array:
         return np.square([ranks.sum(axis=axis) for ranks in by_config]).sum(axis=0)
 
     options = {"permutation_type": "samples", "alternative": "greater", "random_state": 0}
-    return float(stats.permutation_test(ranks, spread, n_resamples=20_000, **options).pvalue)
+    return float(
+        stats.permutation_test(ranks, squared_rank_sums, n_resamples=20_000, **options).pvalue
+    )
 
 
 def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
@@ -68,18 +74,19 @@ def friedman(medians: pd.DataFrame, alpha: float) -> Friedman:
     posthocs = require("scikit_posthocs", "stats", "Friedman's post-hoc test")
     ranks = medians.rank(na_option="bottom")
     tied = (ranks.nunique() == 1).all()
-    statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*ranks.to_numpy())
-    by_permutation = not tied and configs * datasets <= SMALL
+    statistic, p_value = (0.0, 1.0) if tied else stats.friedmanchisquare(*ranks.to_numpy())
+    by_permutation = not tied and configs * datasets <= MOST_PERMUTED_CELLS
     if by_permutation:
-        p = _by_permutation(ranks.to_numpy())
+        p_value = _by_permutation(ranks.to_numpy())
     pairs = posthocs.posthoc_nemenyi_friedman(ranks.T.to_numpy()).to_numpy()
-    q = stats.studentized_range.ppf(1 - alpha, configs, np.inf) / np.sqrt(2)
+    quantile = stats.studentized_range.ppf(1 - alpha, configs, np.inf) / np.sqrt(2)
+    critical_difference = quantile * np.sqrt(configs * (configs + 1) / (6 * datasets))
     return Friedman(
         float(statistic),
-        float(p),
+        float(p_value),
         ranks.mean(axis=1).sort_values(kind="stable"),
         StudyTable(pairs, index=ranks.index.rename("config"), columns=ranks.index),
-        float(q * np.sqrt(configs * (configs + 1) / (6 * datasets))),
+        float(critical_difference),
         alpha,
         by_permutation,
     )

@@ -17,10 +17,11 @@ Fronts = dict[str, dict[str, list[float]]]  # by dataset and objective, as a stu
 
 
 def read_fronts(given: Any, datasets: list[str], objectives: list[str]) -> Fronts:
-    """A table or its file for each dataset, or one where there is one dataset."""
+    """Read the reference fronts, each a table or its file. Several datasets need a dict of them."""
     if not isinstance(given, Mapping) or not given.keys() & set(datasets):
         given = {datasets[0]: given}
-    if lacking := [name for name in datasets if name not in given]:
+    lacking = [name for name in datasets if name not in given]
+    if lacking:
         raise WdesError(
             f"There is no reference front for {listing(lacking)}. Give a dict with one for each "
             "dataset."
@@ -36,7 +37,8 @@ def read_fronts(given: Any, datasets: list[str], objectives: list[str]) -> Front
                 f"a row for each point, and a column for each of {listing(wanted)}."
             )
         columns = [
-            read_numbers(as_text(table[goal])) if is_file else table[goal] for goal in wanted
+            read_numbers(as_text(table[objective])) if is_file else table[objective]
+            for objective in wanted
         ]
         points = np.column_stack([pd.to_numeric(column, errors="coerce") for column in columns])
         if not np.isfinite(points).all():
@@ -48,7 +50,7 @@ def read_fronts(given: Any, datasets: list[str], objectives: list[str]) -> Front
 
 
 def _points(table: pd.DataFrame, runs: list[Run], objectives: list[str]) -> dict[Any, Any]:
-    """By row, the points of each run that is scored on these. A single split is one point."""
+    """By row, the points of each run that has these objectives. A single split is one point."""
     points = {}
     for row in table.index:
         record = runs[row].record
@@ -60,7 +62,8 @@ def _points(table: pd.DataFrame, runs: list[Run], objectives: list[str]) -> dict
     return points
 
 
-def _rate(table: pd.DataFrame, points: dict[Any, Any], best: Any) -> None:
+def _add_distances(table: pd.DataFrame, points: dict[Any, Any], best: Any) -> None:
+    """Enter each run's IGD+ and epsilon. Each objective is scaled by the reference front's span."""
     spans = np.ptp(best, axis=0)
     scale = np.where(spans > 0, spans, 1)
     for row, front in points.items():
@@ -70,7 +73,10 @@ def _rate(table: pd.DataFrame, points: dict[Any, Any], best: Any) -> None:
 
 
 def add_indicators(table: pd.DataFrame, records: Records) -> dict[str, pd.DataFrame]:
-    """Rate each run against the given front, or else the best points of all; and return those."""
+    """Add the indicators to a table of runs, and return each dataset's reference front.
+
+    That is the front that was given, or else the best points of all runs.
+    """
     runs = records.ended
     given = records.index.get("reference_fronts", {})
     references: dict[str, pd.DataFrame] = {}
@@ -78,23 +84,34 @@ def add_indicators(table: pd.DataFrame, records: Records) -> dict[str, pd.DataFr
         return references
     table["igd_plus"] = table["epsilon"] = np.nan
     for dataset, rows in table.groupby("dataset", sort=False):
-        own = given.get(runs[rows.index[0]].entry["dataset"])
+        given_front = given.get(runs[rows.index[0]].entry["dataset"])
         fronts = [runs[row].record for row in rows.index[::-1] if runs[row].has_front]
-        corners = {tuple(front["objectives"]): front.get("reference_point") for front in fronts}
-        for objectives in map(list, corners or ([own] if own else [])):
+        reference_points = {
+            tuple(front["objectives"]): front.get("reference_point") for front in fronts
+        }
+        objective_lists = [list(objectives) for objectives in reference_points]
+        if given_front and not objective_lists:
+            objective_lists = [list(given_front)]
+        for objectives in objective_lists:
             points = _points(rows, runs, objectives)
-            if len(corners) > 1:  # a single split has only one value of each indicator
+            if len(reference_points) > 1:  # a single split has only one value of each indicator
                 points = {row: front for row, front in points.items() if runs[row].has_front}
             if not points:
                 continue
-            best = pd.DataFrame(own)[objectives] if own else np.vstack(list(points.values()))
+            best = (
+                pd.DataFrame(given_front)[objectives]
+                if given_front
+                else np.vstack(list(points.values()))
+            )
             best = moocore.filter_dominated(np.asarray(best))
             reference = pd.DataFrame(best, columns=objectives)
             references[str(dataset)] = reference.sort_values(objectives)
-            _rate(table, points, best)
-            corner = corners.get(tuple(objectives))
+            _add_distances(table, points, best)
+            reference_point = reference_points.get(tuple(objectives))
             for row, front in points.items():
-                if corner and not runs[row].has_front:
-                    volume = moocore.hypervolume(front / np.abs(corner), ref=np.sign(corner))
+                if reference_point and not runs[row].has_front:
+                    volume = moocore.hypervolume(
+                        front / np.abs(reference_point), ref=np.sign(reference_point)
+                    )
                     table.loc[row, "hypervolume"] = volume
     return references

@@ -21,8 +21,12 @@ FORMAT = "0.3.18"  # the version of ioh whose files these follow
 
 
 def _steps(times: Any, scores: Any) -> pd.Series:
-    """The score by whole evaluations, rounded up. A reader knows a run by its row for the first."""
-    steps = pd.Series(scores, np.ceil(times - 1e-9).astype(int).clip(1)).groupby(level=0).last()
+    """A run's score at each cost, rounded up to whole evaluations.
+
+    IOHprofiler's readers take the row for evaluation 1 as the start of a run, so it must be there.
+    """
+    evaluations = np.ceil(times - 1e-9).astype(int).clip(1)
+    steps = pd.Series(scores, evaluations).groupby(level=0).last()
     if steps.index[0] != 1 or not np.isfinite(steps).all():
         raise WdesError(
             "IOHprofiler's format needs a value from the first evaluation on, which some runs "
@@ -32,7 +36,7 @@ def _steps(times: Any, scores: Any) -> pd.Series:
 
 
 def _check_folder(folder: Path) -> None:
-    """Readers take every file below it, so earlier runs would mix with these."""
+    """IOHprofiler's readers take every file in a folder, so earlier runs would mix with these."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise WdesError(f"{folder} is not empty. Give to_ioh a new folder.")
 
@@ -40,34 +44,38 @@ def _check_folder(folder: Path) -> None:
 def write_ioh(study: "Study", folder: PathLike, metric: str, units: dict[str, int]) -> None:
     """A folder for each configuration. A dataset is a function, and its units the dimensions."""
     _check_folder(Path(folder))
-    functions = {name: n for n, name in enumerate(units, 1)}
+    function_ids = {name: position for position, name in enumerate(units, 1)}
     files = {}
     runs = traces(study, metric, "cost")
-    algorithms = {name: n for n, name in enumerate(runs["config"].unique(), 1)}
+    algorithm_ids = {name: position for position, name in enumerate(runs["config"].unique(), 1)}
     for (config, dataset), rows in runs.groupby(["config", "dataset"], sort=False):
-        number = functions[dataset]
+        function_id = function_ids[dataset]
         dimension = units[dataset]
-        path = f"data_f{number}/IOHprofiler_f{number}_DIM{dimension}.dat"
+        path = f"data_f{function_id}/IOHprofiler_f{function_id}_DIM{dimension}.dat"
         lines = []
         summaries = []
         for times, scores in rows[["times", "scores"]].to_numpy():
             steps = sign(metric) * _steps(times, scores)
             lines += ["evaluations raw_y", *(f"{cost} {value!r}" for cost, value in steps.items())]
-            best = {"evals": int((steps == steps.iloc[-1]).idxmax()), "y": steps.iloc[-1], "x": []}
+            final_value = steps.iloc[-1]
+            first_reached = int((steps == final_value).idxmax())
+            best = {"evals": first_reached, "y": final_value, "x": []}
             summaries.append({"instance": 1, "evals": int(steps.index[-1]), "best": best})
         description = {
             "version": FORMAT,
             "suite": SUITE,
-            "function_id": number,
+            "function_id": function_id,
             "function_name": dataset,
             "maximization": sign(metric) < 0,
             "algorithm": {"name": config, "info": f"{metric}, by {SUITE} {__version__}"},
             "attributes": ["evaluations", "raw_y"],
             "scenarios": [{"dimension": dimension, "path": path, "runs": summaries}],
         }
-        home = Path(folder, f"algorithm_{algorithms[config]}")
-        files[home / path] = "\n".join(lines) + "\n"
-        files[home / f"IOHprofiler_f{number}.json"] = json.dumps(description, indent=1) + "\n"
+        algorithm_folder = Path(folder, f"algorithm_{algorithm_ids[config]}")
+        files[algorithm_folder / path] = "\n".join(lines) + "\n"
+        files[algorithm_folder / f"IOHprofiler_f{function_id}.json"] = (
+            json.dumps(description, indent=1) + "\n"
+        )
     with together():
         for file, text in files.items():
             write_text(make_folder(file.parent) / file.name, text)

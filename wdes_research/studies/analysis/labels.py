@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from wdes_research.errors import unknown
 
-FEW = 8  # configurations that can be told apart without the help of their factors
+FEW = 8  # this many configurations can be told apart without the help of their factors
 FORMULA = re.compile(r"\$[^$]+\$")
 
 
@@ -33,9 +33,9 @@ def parts_of(config: Mapping[str, Any]) -> Parts:
     factors = "|".join(map(re.escape, config["levels"]))
     # A comma within brackets is between a component's parameters.
     head, *levels = re.split(rf", (?=(?:{factors})=)(?![^()]*\))", config["label"])
-    method, slash, fitness = head.partition(f"{config['method']}/")
-    if slash and not method and fitness.startswith(config["fitness"]):
-        return Parts(config["method"], fitness, tuple(levels))
+    prefix = f"{config['method']}/"
+    if head.startswith(prefix + config["fitness"]):
+        return Parts(config["method"], head.removeprefix(prefix), tuple(levels))
     return Parts(head, "", tuple(levels))
 
 
@@ -53,8 +53,10 @@ def shortened(labels: Mapping[str, Parts]) -> dict[str, str]:
         head = parts.head if len(heads) > 1 else ""
         fitness = parts.fitness if len(fitnesses) > 1 else ""
         short[label] = str(Parts(head, fitness, tuple(levels))) or parts.head
-    is_distinct = len(set(short.values())) == len(short) > 1
-    return short if is_distinct else {label: label for label in labels}
+    are_distinct = len(set(short.values())) == len(short)
+    if are_distinct and len(short) > 1:
+        return short
+    return {label: label for label in labels}
 
 
 class Labels:
@@ -64,14 +66,19 @@ class Labels:
     """
 
     def __init__(self, index: Mapping[str, Any], numbers: Iterable[int] | None = None) -> None:
-        self._given: Mapping[str, str] = index.get("words", {})
-        every = index["configs"]
-        # A configuration may be named "best" or "lwd", and its new name is not meant for those.
-        heads = {parts_of(own).head for own in every} - {own["method"] for own in every}
+        self._new_names: Mapping[str, str] = index.get("words", {})
+        all_configs = index["configs"]
+        # A configuration or a dataset may bear the name of a metric or a level, such as "lwd" or
+        # "best". Renaming it must not rename that metric or level too.
+        heads = {parts_of(own).head for own in all_configs} - {own["method"] for own in all_configs}
         names = {*heads, *index.get("datasets", ())}
-        self.words = {name: word for name, word in self._given.items() if name not in names}
-        self.formulas = [math for word in self._given.values() for math in FORMULA.findall(word)]
-        self._configs = every if numbers is None else [every[number] for number in numbers]
+        self.words = {name: word for name, word in self._new_names.items() if name not in names}
+        self.formulas = [
+            formula for word in self._new_names.values() for formula in FORMULA.findall(word)
+        ]
+        self._configs = (
+            all_configs if numbers is None else [all_configs[number] for number in numbers]
+        )
         renamed = {config["label"]: self._renamed(config) for config in self._configs}
         self.full = {label: str(parts) for label, parts in renamed.items()}
         self.parts = {str(parts): parts for parts in renamed.values()}
@@ -82,12 +89,12 @@ class Labels:
         return self.words.get(level_text(name), name)
 
     def dataset(self, name: Any) -> Any:
-        """The same for a dataset."""
-        return self._given.get(name, name)
+        """A dataset's name as it was renamed, or else as it is."""
+        return self._new_names.get(name, name)
 
     def name(self, word: Any) -> Any:
         """The name that a word stands for, so that either can be given as an argument."""
-        return next((name for name, own in self._given.items() if own == word), word)
+        return next((name for name, own in self._new_names.items() if own == word), word)
 
     def find(self, text: str) -> str:
         """The full label for a short one, for one from before renaming, or for a method."""
@@ -113,10 +120,10 @@ class Labels:
         return self.words.get(text) or f"{self.word(factor)}={self.word(level)}"
 
     def _renamed(self, config: Mapping[str, Any]) -> Parts:
-        if config["label"] in self._given:
-            return Parts(self._given[config["label"]], "")
+        if config["label"] in self._new_names:
+            return Parts(self._new_names[config["label"]], "")
         head, fitness, levels = parts_of(config)
-        head = self._given.get(head, head)
+        head = self._new_names.get(head, head)
         return Parts(head, self.word(fitness), tuple(map(self._level, levels)))
 
     def compact(self) -> tuple[dict[str, str], str]:

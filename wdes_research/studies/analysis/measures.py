@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from wdes_research.studies.analysis.study import Study
 
 OTHER_MEASURES = ("value", "auc", *INDICATORS, "seconds", "evaluations", "deltas", "cost")
-OF_FITNESS = ("best", "generation_best", "median", "worst")  # a history's columns in its unit
+# The columns of a history that hold values of the run's own fitness.
+OF_FITNESS = ("best", "generation_best", "median", "worst")
 
 
 def sign(metric: str) -> int:
-    """-1 for the one measure that is better when higher."""
+    """The factor that makes lower better: -1 for the hypervolume, and else 1."""
     return -1 if metric == "hypervolume" else 1
 
 
@@ -46,16 +47,17 @@ def heading(study: "Study", metric: str) -> str:
     words = study.records.labels.words
     if metric in words:
         return words[metric]
-    under = None if metric in study.added_columns else under_auc(study.records, metric)
-    if under is None:
+    curve_metric = None if metric in study.added_columns else under_auc(study.records, metric)
+    if curve_metric is None:
         return wording.metric_label(metric)
-    if under == "value":
-        under = study.runs["fitness"].iloc[0]
-    return f"AUC of {heading(study, under).partition(' (')[0]}"
+    if curve_metric == "value":
+        curve_metric = study.runs["fitness"].iloc[0]
+    without_unit = heading(study, curve_metric).partition(" (")[0]
+    return f"AUC of {without_unit}"
 
 
 def history_columns(study: "Study") -> list[str]:
-    """Those that any run has."""
+    """The columns that the history of any run has."""
     return list(dict.fromkeys(name for run in study.records.good for name in run.record["columns"]))
 
 
@@ -73,9 +75,10 @@ def values_of(study: "Study", metric: str) -> pd.Series:
             f"{metric!r} was a column of the runs as they ended, so it is not known at an earlier "
             "cost. Set it on the study that study.at returns."
         )
-    if under := under_auc(records, metric):
-        found = areas(records, under)
-        return pd.Series([found.get(run.key, np.nan) for run in records.ended])
+    curve_metric = under_auc(records, metric)
+    if curve_metric:
+        area_by_run = areas(records, curve_metric)
+        return pd.Series([area_by_run.get(run.key, np.nan) for run in records.ended])
     if metric in history_columns(study):
         return pd.Series([last_value(run.record, metric) for run in records.ended])
     if (study.runs["fitness"] == metric).all():  # what every run has minimised
@@ -95,7 +98,9 @@ def scored(study: "Study", metric: str) -> pd.DataFrame:
     if metric not in study.metrics and is_blank.any():
         if is_blank.all():
             raise WdesError(f"No run of this study has a value of {metric}. Name another metric.")
-        cause = ": they are not scored on the objectives of the fronts" * (metric in INDICATORS)
+        cause = ""
+        if metric in INDICATORS:
+            cause = ": they are not scored on the objectives of the fronts"
         warn(
             f"{listing(runs.loc[is_blank, 'config'].unique())} has runs without {metric}, which "
             f"are left out{cause}."
@@ -105,13 +110,13 @@ def scored(study: "Study", metric: str) -> pd.DataFrame:
 
 
 def comparable(study: "Study", metric: str) -> pd.DataFrame:
-    """The same, if the measure means one thing for all of them."""
+    """The runs of `scored`. A measure that means different things in different runs is refused."""
     runs = scored(study, metric)
-    under = under_auc(study.records, metric) or metric
+    curve_metric = under_auc(study.records, metric) or metric
     fitnesses = set()
-    if under in ("value", *OF_FITNESS) and metric not in study.added_columns:
+    if curve_metric in ("value", *OF_FITNESS) and metric not in study.added_columns:
         fitnesses = set(runs["fitness"])
-    elif under in INDICATORS:
+    elif curve_metric in INDICATORS:
         fitnesses = {run.names["fitness"] for run in study.records.good if run.has_front}
     if len(fitnesses) > 1:
         raise WdesError(f"Each fitness has its own {metric}. Compare on a metric such as 'lwd'.")
@@ -122,9 +127,9 @@ def samples(study: "Study", metric: str) -> Iterator[tuple[Any, dict[Any, Array]
     """For each dataset, each configuration's scores."""
     for dataset, runs in comparable(study, metric).groupby("dataset", sort=False):
         by_config = runs.groupby("config", sort=False)["score"]
-        # A budget is spent to within an evaluation, and less than that is no difference.
-        exact = np.ceil if metric == "cost" else np.asarray
-        yield dataset, {config: exact(scores.to_numpy()) for config, scores in by_config}
+        # A run spends its budget only to within one evaluation, so costs are rounded up.
+        rounded = np.ceil if metric == "cost" else np.asarray
+        yield dataset, {config: rounded(scores.to_numpy()) for config, scores in by_config}
 
 
 def medians(study: "Study", metric: str) -> pd.DataFrame:
@@ -137,7 +142,8 @@ def medians(study: "Study", metric: str) -> pd.DataFrame:
     )
     tried = set(zip(study.runs["config"], study.runs["dataset"], strict=True))
     for config in table.index:
-        if untried := [dataset for dataset in table if (config, dataset) not in tried]:
+        untried = [dataset for dataset in table if (config, dataset) not in tried]
+        if untried:
             raise WdesError(
                 f"{config} has no run on {listing(untried)}, so it cannot be ranked there. Run it, "
                 "or take what all share with study.where."

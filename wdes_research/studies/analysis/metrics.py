@@ -14,18 +14,19 @@ from wdes_research.results.result import solution_of
 from wdes_research.studies.analysis.encoding import unpack
 from wdes_research.studies.analysis.runs import Records, Run, Scores
 
-PROBES = 5  # stored values that a function must reproduce to pass for the one that gave them
+PROBES = 5  # a function is taken for a stored metric's if it reproduces about this many values
 
 
 def measurer(records: Records, spec: FitnessSpec) -> Callable[[Run, Array], float | None]:
     """A function that gives a fitness of some genes, on a run's problem."""
-    goals = {}
+    objectives = {}
 
     def measure(run: Run, genes: Array) -> float | None:
         problem = records.problem(run.entry)
-        if run.entry["problem"] not in goals:
-            goals[run.entry["problem"]] = objective(problem, spec)
-        return goals[run.entry["problem"]].reported(Profile.of(problem.space, genes))
+        key = run.entry["problem"]
+        if key not in objectives:
+            objectives[key] = objective(problem, spec)
+        return objectives[key].reported(Profile.of(problem.space, genes))
 
     return measure
 
@@ -48,12 +49,17 @@ def reproduces(records: Records, name: str, spec: FitnessSpec) -> bool:
     """Whether a fitness gives the values that are stored under a metric's name."""
     stored = records.scores.get(name, {})
     runs = [run for run in records.good if run.key in stored]
-    fresh = scores_of(records, spec, runs[:: 1 + len(runs) // PROBES])
+    step = 1 + len(runs) // PROBES
+    fresh = scores_of(records, spec, runs[::step])
     return all(are_close(stored[key], value) for key, value in fresh.items())
 
 
 def fitness_named(records: Records, name: str) -> FitnessSpec | None:
-    """The function behind a metric. A folder keeps only values, so the name must still fit them."""
+    """The function of an added metric, or None if it cannot be found.
+
+    A folder keeps only a metric's name and values. A function of that name counts only if it still
+    gives those values.
+    """
     if name in records.fitnesses:
         return records.fitnesses[name]
     try:
@@ -64,39 +70,44 @@ def fitness_named(records: Records, name: str) -> FitnessSpec | None:
 
 
 def completed(records: Records) -> Records:
-    """With the added metrics measured for the runs that lack them, where that can be done."""
+    """The same runs, with the added metrics measured wherever they are lacking and can be."""
     scores = records.scores
     for name in scores:
         lacking = [run for run in records.lacking(name) if "split" in run.record]
-        if lacking and (spec := fitness_named(records, name)):
+        spec = fitness_named(records, name) if lacking else None
+        if spec:
             scores[name] = scores[name] | scores_of(records, spec, lacking)
     return records.with_index(scores=scores) if scores else records
 
 
 def with_fitnesses(records: Records) -> Records:
-    """With the function behind each added metric, where it can be found."""
+    """The same runs, with the function of each added metric that can be found."""
     found = {name: fitness_named(records, name) for name in records.scores}
     return replace(records, fitnesses={name: spec for name, spec in found.items() if spec})
 
 
 def minimised(records: Records, run: Run, metric: str) -> int | None:
-    """Which of a run's objectives a metric is, if any. Class weights make `lwd` another thing."""
+    """The position of a metric among a run's objectives, or None if the run did not minimise it.
+
+    The name is not enough: with class weights, the objective `lwd` differs from the metric `lwd`.
+    """
     names = run.record["objectives"] if run.has_front else [run.names["fitness"]]
     if metric not in names:
         return None
-    number = names.index(metric)
-    value = run.record["values"][number]
-    final = records.scores.get(metric, {}).get(run.key, run.record["metrics"].get(metric, value))
-    return number if are_close(final, value) else None
+    position = names.index(metric)
+    value = run.record["values"][position]
+    recorded = run.record["metrics"].get(metric, value)
+    final = records.scores.get(metric, {}).get(run.key, recorded)
+    return position if are_close(final, value) else None
 
 
 def random_level(records: Records, run: Run, metric: str) -> float | None:
     """A metric's median over random splits of a run's problem."""
-    number = 0 if metric == "value" else minimised(records, run, metric)
-    if number is not None:
-        return float(run.record["references"]["random"][number])
+    position = 0 if metric == "value" else minimised(records, run, metric)
+    if position is not None:
+        return float(run.record["references"]["random"][position])
     problem = records.problem(run.entry)
     spec = None if metric in LABELS else fitness_named(records, metric)
-    goals = [] if spec is None else [objective(problem, spec)]
+    objectives = [] if spec is None else [objective(problem, spec)]
     any_split = problem.space.limits.example
-    return solution_of(problem, any_split, [], goals).scorecard.random.get(metric)
+    return solution_of(problem, any_split, [], objectives).scorecard.random.get(metric)

@@ -23,14 +23,19 @@ STATISTICS = {
     "mean": "Mean ± standard deviation",
     "median": "Median ± half the interquartile range",
 }
+# For each form: how a value is set in bold, what stands before its spread, and how a mark is set.
 MARKUP = {
     "latex": (r"\textbf{{{}}}", r"\,$\pm$\,", r"\rlap{{$^{{{}}}$}}"),
     "markdown": ("**{}**", " ± ", " ({})"),
     "html": ("<b>{}</b>", " ± ", "<sup>{}</sup>"),
     "text": ("*{}*", " ± ", " ({})"),
 }
-NAMES = {"dataset": "Dataset", "config": "Configuration"}
-DIGITS = 3  # significant ones, of the least value in a column
+ROW_HEADINGS = {"dataset": "Dataset", "config": "Configuration"}
+DIGITS = 3  # the significant digits of the least value in a column
+
+
+def _digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,19 @@ class Cell:
         bold, between, raised = MARKUP[form]
         text = self._number(self.value)
         spread = self.spread_text
-        if form == "latex":  # padded, so that the values line up
+        if form == "latex":
             text = text.replace("-", "$-$")
-            padding = self.spread_width - sum(map(str.isdigit, spread))
-            spread = rf"\phantom{{{'0' * padding}}}{spread}" if spread and padding else spread
-        text = bold.format(text) if self.best else text
-        text += between + spread if spread else ""
-        return text + (raised.format(self.mark) if self.mark else "")
+            # Invisible digits give all spreads one width, so that the values line up.
+            padding = self.spread_width - _digits(spread)
+            if spread and padding:
+                spread = rf"\phantom{{{'0' * padding}}}{spread}"
+        if self.best:
+            text = bold.format(text)
+        if spread:
+            text += between + spread
+        if self.mark:
+            text += raised.format(self.mark)
+        return text
 
     def __str__(self) -> str:
         return self.render("text")
@@ -80,14 +91,15 @@ class PaperTable(StudyTable):
             del shown["dataset"]
         elif "dataset" in shown:
             shown["dataset"] = shown["dataset"].mask(shown["dataset"].duplicated(), "")
-        headings = NAMES | self.attrs.get("headings", {})
-        is_numeric = [name not in NAMES for name in shown.columns]
+        headings = ROW_HEADINGS | self.attrs.get("headings", {})
+        is_numeric = [name not in ROW_HEADINGS for name in shown.columns]
         shown.columns = pd.Index([headings.get(name, name) for name in shown.columns])
         frame, _ = StudyTable._as_text(shown, escape, False, form)  # noqa: SLF001
         return frame, is_numeric
 
     def _repr_html_(self) -> Any:
-        table = self._as_text(html.escape, None, "html")[0].to_html(index=False, escape=False)
+        cells, _ = self._as_text(html.escape, None, "html")
+        table = cells.to_html(index=False, escape=False)
         note = html.escape(self.attrs.get("note", ""))
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{note}</p></div>'
 
@@ -95,30 +107,37 @@ class PaperTable(StudyTable):
         """A booktabs table with a rule between datasets, and the note under it."""
         head, rule, body = super().to_latex(**options).partition("\\midrule\n")
         if "dataset" in self and self["dataset"].nunique() > 1:
+            # A row whose first cell is not blank starts a new dataset.
             body = re.sub(r"(?<=\\\\\n)(?! &|\\bottomrule)", lambda _: rule, body)
         return written(head + rule + body, buf)
 
 
-def _summary(scores: Array, statistic: str) -> tuple[float, float]:
+def _value_and_spread(scores: Array, statistic: str) -> tuple[float, float]:
+    """The mean or the median of a sample, and its spread. A single score has no spread."""
     with np.errstate(invalid="ignore"):  # an undefined metric is infinity here
+        value = scores.mean() if statistic == "mean" else float(np.median(scores))
+        if len(scores) < 2:
+            return value, np.nan
         if statistic == "mean":
-            # Less the first, so that equal values have no spread from rounding.
-            return scores.mean(), (scores - scores[0]).std(ddof=1) if len(scores) > 1 else np.nan
+            # Subtracting the first score gives equal scores a spread of exactly 0.
+            return value, (scores - scores[0]).std(ddof=1)
         low, high = np.percentile(scores, [25, 75])
-        return float(np.median(scores)), (high - low) / 2 if len(scores) > 1 else np.nan
+        return value, (high - low) / 2
 
 
 def _marks(by_config: dict[str, Array], base: str, alpha: float) -> dict[str, str]:
+    """+ or - for each configuration that is significantly better or worse than the baseline."""
     if base not in by_config:
         return {}
-    theirs = by_config[base]
+    baseline = by_config[base]
     others = {config: sample for config, sample in by_config.items() if config != base}
-    p = np.array([statistics.rank_test(sample, theirs) for sample in others.values()])
-    return {
-        config: "+" if statistics.chance_below(sample, theirs) > 0.5 else "-"
-        for (config, sample), adjusted in zip(others.items(), statistics.holm(p), strict=True)
-        if adjusted < alpha
-    }
+    p_values = np.array([statistics.rank_test(sample, baseline) for sample in others.values()])
+    marks = {}
+    for config, p_value in zip(others, statistics.holm(p_values), strict=True):
+        if p_value < alpha:
+            is_better = statistics.chance_below(others[config], baseline) > 0.5
+            marks[config] = "+" if is_better else "-"
+    return marks
 
 
 def _cells(
@@ -130,7 +149,7 @@ def _cells(
     infeasible: set[str],
 ) -> dict[str, Cell]:
     """One dataset's cells, by configuration. An infeasible configuration is never the best."""
-    figures = {config: _summary(sample, statistic) for config, sample in by_config.items()}
+    figures = {config: _value_and_spread(sample, statistic) for config, sample in by_config.items()}
     feasible = {config: value for config, (value, _) in figures.items() if config not in infeasible}
     best = min(feasible.values(), default=np.inf)
     marks = _marks(by_config, base, alpha)
@@ -159,34 +178,37 @@ def _at_one_precision(column: list[Cell | None]) -> list[Cell | None]:
         least = max(values.min(), 1e-4 * values.max())  # a rounding error sets no precision
         decimals = max(0, DIGITS - 1 - int(np.floor(np.log10(least))))
     rounded = [cell and replace(cell, decimals=decimals) for cell in column]
-    width = max((sum(map(str.isdigit, cell.spread_text)) for cell in rounded if cell), default=0)
+    width = max((_digits(cell.spread_text) for cell in rounded if cell), default=0)
     return [cell and replace(cell, spread_width=width) for cell in rounded]
 
 
-def _seeds(study: "Study") -> tuple[int, int]:
-    """The fewest and the most that a configuration has on a dataset."""
+def _seed_counts(study: "Study") -> tuple[int, int]:
+    """The fewest and the most seeds that a configuration has on a dataset."""
     counts = study.runs.groupby(["dataset", "config"])["seed"].nunique()
     return int(counts.min()), int(counts.max())
 
 
 def too_few_seeds(study: "Study", alpha: float) -> str:
     """A sentence, if even samples that lie wholly apart would not differ significantly."""
-    seeds = _seeds(study)[1]
+    _, seeds = _seed_counts(study)
     tests = study.runs["config"].nunique() - 1
-    if tests * statistics.rank_test(np.arange(seeds), np.arange(seeds) + seeds) < alpha:
+    least_p_value = statistics.rank_test(np.arange(seeds), np.arange(seeds) + seeds)
+    if tests * least_p_value < alpha:
         return ""
     return f"With only {wording.counted(seeds, 'seed')}, the test is too weak to show a difference."
 
 
-def _note(study: "Study", about: str, base: str, alpha: float, statistic: str) -> str:
-    fewest, most = _seeds(study)
-    seeds = (f"{fewest} to " if fewest < most else "") + wording.counted(most, "seed")
+def _note(study: "Study", of_metric: str, base: str, alpha: float, statistic: str) -> str:
+    fewest, most = _seed_counts(study)
+    seeds = wording.counted(most, "seed")
+    if fewest < most:
+        seeds = f"{fewest} to {seeds}"
     failed = len(study.failures)
     best = "the best"
     if any(run.breaks_constraints for run in study.records.good):
         best = "the best that met its constraints"
     sentences = [
-        f"{STATISTICS[statistic]}{about} over {seeds}; {best} is bold. + or -: better or worse "
+        f"{STATISTICS[statistic]}{of_metric} over {seeds}; {best} is bold. + or -: better or worse "
         f"than {base} (Mann-Whitney with Holm's correction, p < {alpha:g}).",
         too_few_seeds(study, alpha),
         *study.notes,
@@ -209,25 +231,29 @@ def paper_table(
             for config, cell in own_cells.items():
                 cells[metric, dataset, config] = cell
     headings = {metric: heading(study, metric) for metric in metrics}
-    about = ""
-    found: dict[str, list[Cell | None]] = {}
+    of_metric = ""
+    by_heading: dict[str, list[Cell | None]] = {}
     if columns == "metric":
         rows = study.runs[["dataset", "config"]].drop_duplicates()
         for metric in metrics:
-            found[metric] = [cells.get((metric, name, config)) for name, config in rows.to_numpy()]
+            by_heading[metric] = [
+                cells.get((metric, name, config)) for name, config in rows.to_numpy()
+            ]
     else:
         rows = study.runs[["config"]].drop_duplicates()
         for dataset in study.runs["dataset"].unique():
             for metric in metrics:
-                is_alone = len(metrics) == 1 and dataset not in NAMES
+                is_alone = len(metrics) == 1 and dataset not in ROW_HEADINGS
                 name = dataset if is_alone else f"{dataset}: {headings[metric]}"
-                found[name] = [cells.get((metric, dataset, config)) for config in rows["config"]]
-        about = f" of {headings[metrics[0]]}" if len(metrics) == 1 else ""
+                by_heading[name] = [
+                    cells.get((metric, dataset, config)) for config in rows["config"]
+                ]
+        of_metric = f" of {headings[metrics[0]]}" if len(metrics) == 1 else ""
         headings = {}
     labels = study.records.labels
     table = PaperTable(rows.to_numpy(), columns=rows.columns, dtype=object)
     table["config"] = table["config"].map(labels.short)
-    for name, column in found.items():
+    for name, column in by_heading.items():
         table[name] = pd.Series(_at_one_precision(column), dtype=object)
     table.attrs["headings"] = headings
-    return labelled(table, labels, _note(study, about, base, alpha, statistic))
+    return labelled(table, labels, _note(study, of_metric, base, alpha, statistic))

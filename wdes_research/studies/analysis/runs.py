@@ -70,7 +70,8 @@ class Records:
     keep_scores: Callable[[FitnessSpec, Scores, "Records"], None] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "fitnesses": {}}  # a lambda cannot be pickled, and its values stay
+        # A fitness may be a lambda, which cannot be pickled. Its scores are kept in the index.
+        return {**vars(self), "fitnesses": {}}
 
     def with_index(self, **changes: Any) -> "Records":
         """The same runs under a changed index."""
@@ -83,7 +84,7 @@ class Records:
 
     @cached_property
     def labels(self) -> Labels:
-        """Of the configurations that have runs."""
+        """The labels of the configurations that have runs."""
         numbers = {entry["config"] for entry in self.index["runs"] if entry["key"] in self.by_key}
         return Labels(self.index, sorted(numbers))
 
@@ -135,14 +136,17 @@ def compact(record: Record) -> Record:
     history = record["history"]
     if isinstance(history, str):
         return {**record, "history": unpack(history, float).reshape(-1, len(record["columns"]))}
-    history = with_cost(history, len(unpack(record["split"])) if "split" in record else None)
+    # Older formats stored a history as a list for each column, and the oldest had no cost.
+    gene_count = len(unpack(record["split"])) if "split" in record else None
+    history = with_cost(history, gene_count)
     return {**record, "columns": list(history), "history": np.array([*history.values()], float).T}
 
 
 def history_of(columns: list[str], values: Any) -> pd.DataFrame:
     """A compact history as a table."""
     frame = pd.DataFrame(values, columns=columns)
-    return frame.astype({n: int for n in COUNTERS if n in frame and frame[n].notna().all()})
+    complete = [name for name in COUNTERS if name in frame and frame[name].notna().all()]
+    return frame.astype(dict.fromkeys(complete, int))
 
 
 def last_value(record: Record, column: str) -> float:

@@ -13,9 +13,9 @@ from wdes_research.studies.analysis.metrics import completed, minimised, with_fi
 from wdes_research.studies.analysis.runs import INDICATORS, Record, Records, Run, trace_of
 from wdes_research.studies.analysis.traces import logged_front, traced_splits
 
-ROUNDING = 1e-9  # a cost is a sum of fractions
+ROUNDING = 1e-9  # a cost is a sum of fractions, so it has rounding errors
 CLOCKS = ["evaluations", "deltas", "seconds"]
-OF_THE_END = ("split", "inner", "trace", "moves", "violations", "terms")
+FINAL_FIELDS = ("split", "inner", "trace", "moves", "violations", "terms")
 RUNNING = "running"
 
 
@@ -24,10 +24,10 @@ def _history_until(history: pd.DataFrame, trace: pd.DataFrame | None, cost: floa
     ended = history[history["cost"] <= cost + ROUNDING]
     if len(ended) and ended["cost"].iloc[-1] >= cost - ROUNDING:
         return ended
-    ticks = pd.concat([history, trace])[["cost", *CLOCKS]].sort_values(["cost", "seconds"])
+    readings = pd.concat([history, trace])[["cost", *CLOCKS]].sort_values(["cost", "seconds"])
     row = {"generation": len(ended), "cost": cost}
     for clock in CLOCKS:  # between two records, a clock is taken to have run evenly
-        row[clock] = np.interp(cost, np.append(0, ticks["cost"]), np.append(0, ticks[clock]))
+        row[clock] = np.interp(cost, np.append(0, readings["cost"]), np.append(0, readings[clock]))
     for counter in ("evaluations", "deltas"):
         row[counter] = np.floor(row[counter] + ROUNDING)
     found = ended if trace is None else trace[trace["cost"] <= cost + ROUNDING]
@@ -53,7 +53,7 @@ def _front_at(record: Record, generations: int) -> Record:
 
 
 def _best_at(record: Record, trace: pd.DataFrame) -> Record:
-    """The last split of a trace that has been cut."""
+    """The values of the last split in a trace that has been cut, and the split if it was stored."""
     best = trace.iloc[-1]
     metrics = {name: None if np.isnan(best[name]) else float(best[name]) for name in LABELS}
     if metrics["missing"] is not None:
@@ -69,7 +69,7 @@ def _record_at(run: Run, cost: float) -> Record:
     history = pd.DataFrame(run.record["history"], columns=run.record["columns"])
     trace = trace_of(run.record)
     cut = _history_until(history, trace, cost)
-    record = {name: value for name, value in run.record.items() if name not in OF_THE_END}
+    record = {name: value for name, value in run.record.items() if name not in FINAL_FIELDS}
     record |= {
         "history": cut.to_numpy(float),
         "seconds": float(cut["seconds"].iloc[-1]),
@@ -110,14 +110,16 @@ def snapshot(records: Records, cost: float) -> Records:
     for run in records.good:
         if _is_over(run, cost):
             continue
-        record = by_key[run.key] = _record_at(run, cost)
+        record = _record_at(run, cost)
+        by_key[run.key] = record
         for values in scores.values():
             values.pop(run.key, None)
         for name in (*LABELS, *scores):
-            number = minimised(records, run, name)
-            if number is not None and not np.isnan(record["values"][number]):
-                record["metrics"].setdefault(name, record["values"][number])
-                scores.get(name, {})[run.key] = record["values"][number]
+            position = minimised(records, run, name)
+            if position is not None and not np.isnan(record["values"][position]):
+                record["metrics"].setdefault(name, record["values"][position])
+                if name in scores:
+                    scores[name][run.key] = record["values"][position]
         record["unknown"] += [name for name in LABELS if name not in record["metrics"]]
         if np.isnan(record["values"][0]):
             record["unknown"].append("value")
@@ -149,8 +151,9 @@ def why_unknown(run: Run) -> str:
 
 
 def refuse_unknown_values(records: Records, metric: str) -> None:
-    """Stop if a metric is not known for some run, which would else pass for undefined."""
-    if lacking := records.lacking(metric):
+    """Stop if a metric is not known for some run. It would else be mistaken for undefined."""
+    lacking = records.lacking(metric)
+    if lacking:
         when = f" at a cost of {records.index['cost']:,g}" if "cost" in records.index else ""
         raise WdesError(
             f"{metric} is not known for {lacking[0].names['config']}{when}: "

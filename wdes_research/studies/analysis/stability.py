@@ -36,9 +36,8 @@ class Stability(wording.Summarised):
     @property
     def spreads(self) -> Table:
         """A row per method and seed: each score's standard deviation over that split's folds."""
-        return Table(
-            self.scores.groupby(["method", "seed"], sort=False)[list(SCORES)].std().reset_index()
-        )
+        by_split = self.scores.groupby(["method", "seed"], sort=False)
+        return Table(by_split[list(SCORES)].std().reset_index())
 
     def compare(self, score: str = "iou", baseline: str | None = None) -> Table:
         """Compare the methods by a score's deviation over folds, averaged over seeds.
@@ -53,8 +52,8 @@ class Stability(wording.Summarised):
         Returns
         -------
         DataFrame
-            `low` and `high` are a 95% t interval for `std`. `ratio` is `std` over the baseline's,
-            with a 95% interval by Fieller's theorem.
+            `low` and `high` are a 95% t interval for `std`. `ratio` is `std` divided by the
+            baseline's, with a 95% interval by Fieller's theorem.
         """
         if score not in SCORES:
             raise unknown("score", score, SCORES)
@@ -69,8 +68,8 @@ class Stability(wording.Summarised):
             ratio = (1.0, np.nan, np.nan)
             if method != baseline:
                 ratio = statistics.ratio_of_means(spreads, samples[baseline])
-            spread = spreads.mean(), *np.maximum(statistics.mean_interval(spreads), 0)
-            rows.append([method, len(spreads), means[method], *spread, *ratio])
+            low, high = np.maximum(statistics.mean_interval(spreads), 0)
+            rows.append([method, len(spreads), means[method], spreads.mean(), low, high, *ratio])
         names = ["std", "low", "high", "ratio", "ratio_low", "ratio_high"]
         return Table(rows, columns=["method", "seeds", "mean", *names])
 

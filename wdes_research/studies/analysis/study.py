@@ -128,6 +128,7 @@ class Study(wording.Summarised):
             The runs as they stood.
         """
         records = snapshot(self.records, positive("cost", cost))
+        # The user's columns describe the runs as they ended, so they are not carried over.
         final = [*self.records.index.get("final_columns", ()), *self.added_columns]
         return Study(records.with_index(final_columns=final))
 
@@ -182,7 +183,8 @@ class Study(wording.Summarised):
             _check_split(run)
         scores = scores_of(records, spec, records.good)
         if name not in self.runs:
-            self.runs.insert(self.runs.columns.get_loc(self.metrics[-1]) + 1, name, np.nan)
+            after_last_metric = self.runs.columns.get_loc(self.metrics[-1]) + 1
+            self.runs.insert(after_last_metric, name, np.nan)
         self.runs[name] = pd.Series([scores.get(run.key) for run in records.ended], dtype=float)
         self.metrics = list(dict.fromkeys([*self.metrics, name]))
         self._own_columns.add(name)
@@ -191,7 +193,7 @@ class Study(wording.Summarised):
         if records.keep_scores:
             records.keep_scores(spec, scores, records)
 
-    def _run(self, config: Any, seed: int | None, dataset: str | None) -> Run:
+    def _find_run(self, config: Any, seed: int | None, dataset: str | None) -> Run:
         if config is None and self.runs["config"].nunique() > 1:
             raise WdesError(f"Name a configuration: {listing(self.runs['config'].unique(), 12)}.")
         label = self._label(config)
@@ -228,7 +230,7 @@ class Study(wording.Summarised):
         Result
             With its split, history and front.
         """
-        run = self._run(config, seed, dataset)
+        run = self._find_run(config, seed, dataset)
         record = run.record
         if run.failed:
             raise WdesError(f"This run failed, so it has no result: {record['error']}")
@@ -243,7 +245,8 @@ class Study(wording.Summarised):
         best = solution(record["split"], record["values"])
         best = best._replace(terms=record.get("terms", {}))
         best.scorecard.metrics.update(record["metrics"])
-        inner = {int(k): read_partition(inner) for k, inner in record.get("inner", {}).items()}
+        stored_inner = record.get("inner", {})
+        inner = {int(fold): read_partition(stored) for fold, stored in stored_inner.items()}
         return Result(
             {
                 **record,
@@ -262,9 +265,8 @@ class Study(wording.Summarised):
     @property
     def failures(self) -> Table:
         """The runs that failed, with their errors."""
-        return Table(
-            self.runs.loc[self.runs["error"].notna(), ["dataset", "config", "seed", "error"]]
-        )
+        has_failed = self.runs["error"].notna()
+        return Table(self.runs.loc[has_failed, ["dataset", "config", "seed", "error"]])
 
     def summary(self, metric: str = "lwd") -> Table:
         """Describe a metric by dataset and configuration.
@@ -280,14 +282,15 @@ class Study(wording.Summarised):
             The median with its 95% interval, which takes six seeds; the mean, the standard
             deviation, and the median cost and time.
         """
-        return self._shown(comparison.summary(self, metric))
+        return self._with_notes(comparison.summary(self, metric))
 
     def _label(self, config: Any) -> str:
         """The configuration that a label or a dict of factors stands for. None is the first."""
         configs = self.runs.drop_duplicates("config")
         if isinstance(config, dict):
             for name, value in config.items():
-                configs = configs[configs[factor_named(self, name, "method", "fitness")] == value]
+                factor = factor_named(self, name, "method", "fitness")
+                configs = configs[configs[factor] == value]
             if len(configs) != 1:
                 raise WdesError(f"{config} picks {len(configs)} configurations. It must pick one.")
         elif config is not None:
@@ -316,7 +319,7 @@ class Study(wording.Summarised):
         table = comparison.compare(self, metric, self._label(baseline), alpha)
         if note := too_few_seeds(self, alpha):
             warn(note)
-        return self._shown(table)
+        return self._with_notes(table)
 
     def ranks(self, metric: str = "lwd") -> Table:
         """Rank the configurations by their medians.
@@ -334,7 +337,7 @@ class Study(wording.Summarised):
         ranks = measures.medians(self, metric).rank(na_option="bottom")
         ranks.insert(0, "mean_rank", ranks.mean(axis=1))
         ranks = ranks.sort_values("mean_rank", kind="stable")
-        return self._shown(ranks.reset_index(names="config"))
+        return self._with_notes(ranks.reset_index(names="config"))
 
     def table(
         self,
@@ -384,7 +387,8 @@ class Study(wording.Summarised):
         Friedman
             Friedman's test, the mean ranks, and Nemenyi's test for each pair.
         """
-        test = friedman(measures.medians(self, metric), number("alpha", alpha, 1e-6, 0.5))
+        medians = measures.medians(self, metric)
+        test = friedman(medians, number("alpha", alpha, 1e-6, 0.5))
         labelled(test.posthoc, self.records.labels)
         return test
 
@@ -403,11 +407,12 @@ class Study(wording.Summarised):
         Returns
         -------
         DataFrame
-            `ert`, the expected running time, is all that the runs spent over the number that got
-            there. `median` counts a miss as endless. A run gets there once its best split keeps to
-            the target for good. `measured` says where a metric is known only at the end.
+            `ert`, the expected running time, is all that the runs spent, divided by the number of
+            runs that reached the target. In `median`, a run that missed it counts as infinite. A
+            run has reached the target once its best split never falls short of it again.
+            `measured` says where a metric is known only at the end.
         """
-        return self._shown(time_to_target(self, metric, target, x))
+        return self._with_notes(time_to_target(self, metric, target, x))
 
     def effects(self, metric: str = "lwd", by: str | None = None) -> Table:
         """Give each factor's effect: the mean change at each level, from its first.
@@ -427,7 +432,7 @@ class Study(wording.Summarised):
             Changes as shares of the first level's mean. `low` and `high` are a 95% interval over
             seeds. `overturned_by` names the levels at which a main effect vanishes or turns round.
         """
-        return self._shown(effects(self, metric, by))
+        return self._with_notes(effects(self, metric, by))
 
     def anova(self, metric: str = "lwd") -> Table:
         """Say how much of a metric's variance each factor and each pair of factors explains.
@@ -445,7 +450,7 @@ class Study(wording.Summarised):
             By dataset and term, the `share` with a 95% interval over seeds, and `p`. With "higher"
             (three factors or more) and "seeds", the shares add up to 1.
         """
-        return self._shown(anova(self, metric))
+        return self._with_notes(anova(self, metric))
 
     def where(self, levels: Mapping[str, Any] | None = None, /, **more: Any) -> "Study":
         """Take some of the runs.
@@ -518,7 +523,7 @@ class Study(wording.Summarised):
         units = {name: self.records.problem(entry).n_units for name, entry in entries.items()}
         write_ioh(self, folder, metric, units)
 
-    def _shown(self, table: pd.DataFrame) -> Table:
+    def _with_notes(self, table: pd.DataFrame) -> Table:
         """A table that says, wherever it is shown, at what cost its runs are compared."""
         notes = [cut_at(self.records), unequal_costs(self.runs)]
         return labelled(StudyTable(table), self.records.labels, " ".join(filter(None, notes)))
@@ -534,11 +539,13 @@ class Study(wording.Summarised):
         shown = ["lwd", "lwd_relative", "pld", "missing", *self.metrics[len(LABELS) :]]
         title = "Medians over seeds:"
         minimised = dict.fromkeys(name.partition(" & ")[0] for name in runs["fitness"])
-        if others := [name for name in minimised if name not in shown]:
+        others = [name for name in minimised if name not in shown]
+        if others:
             shown.insert(0, "value")
             title = f"Medians over seeds, where value is the fitness ({listing(others)}):"
         shown += ["seconds", "cost"]
-        table = runs.groupby(["config", "dataset"], sort=False)[shown].median().map(format_number)
+        medians = runs.groupby(["config", "dataset"], sort=False)[shown].median()
+        table = medians.map(format_number)
         for name in shown:
             for run in self.records.lacking(name):
                 table.loc[(run.names["config"], run.names["dataset"]), name] = "unknown"
@@ -556,19 +563,24 @@ def _check_split(run: Run) -> None:
 
 
 def _derived(records: Records, *sources: Study) -> Study:
-    """A study with the user's columns of those that it was made from."""
+    """A study of these records, with the columns that the user has added to its sources."""
     by_column: dict[str, dict[Any, Any]] = {}
     for source in reversed(sources):
         runs = [source.records.ended[row] for row in source.runs.index]
         for name in source.added_columns:
             values = by_column.setdefault(name, {})
             for run, value in zip(runs, source.runs[name], strict=True):
-                # Two named configurations may share their runs, and a union may change a label.
-                values[run.key, source.records.config(run.entry)["label"]] = values[run.key] = value
+                # Two named configurations may share their runs, so a value is kept under its label.
+                # A union may change that label, so it is also kept under the run's key alone.
+                label = source.records.config(run.entry)["label"]
+                values[run.key, label] = value
+                values[run.key] = value
     study = Study(records)
     for name, values in by_column.items():
-        study.runs[name] = [
-            values.get((run.key, records.config(run.entry)["label"]), values.get(run.key, np.nan))
-            for run in records.ended
-        ]
+        column = []
+        for run in records.ended:
+            label = records.config(run.entry)["label"]
+            fallback = values.get(run.key, np.nan)
+            column.append(values.get((run.key, label), fallback))
+        study.runs[name] = column
     return study

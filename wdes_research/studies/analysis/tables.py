@@ -22,7 +22,9 @@ NUMBER = re.compile(r"(?<=& )(-?)([\d.,]+)(?:e-0?(\d+))?(?= (?:&|\\\\))")
 
 def _typeset(number: re.Match[str]) -> str:
     minus, digits, exponent = number.groups()
-    return "$-$" * len(minus) + digits + (rf"$\cdot 10^{{-{exponent}}}$" if exponent else "")
+    sign = "$-$" if minus else ""
+    power = rf"$\cdot 10^{{-{exponent}}}$" if exponent else ""
+    return sign + digits + power
 
 
 def _least_width(cell: str) -> float:
@@ -41,7 +43,7 @@ class StudyTable(Table):
     def _constructor(self) -> type["StudyTable"]:
         return type(self)
 
-    def _shown(self) -> Table:
+    def _with_short_labels(self) -> Table:
         table = Table(self.copy())
         table.attrs = self.attrs
         if "config" in list(table.columns):
@@ -50,19 +52,20 @@ class StudyTable(Table):
         return table
 
     def __repr__(self) -> str:
-        return repr(self._shown())
+        return repr(self._with_short_labels())
 
     def _repr_html_(self) -> Any:
-        return self._shown()._repr_html_()
+        return self._with_short_labels()._repr_html_()
 
     def _as_text(
         self, escape: Any, index: bool | None, form: str
     ) -> tuple[pd.DataFrame, list[bool]]:
         short = self.attrs.get("short", {})
+        formulas = () if form == "html" else self.attrs.get("formulas", ())
 
         def shown(text: str) -> str:
             text = escape(short.get(text, text))
-            for formula in self.attrs.get("formulas", ()) if form != "html" else ():
+            for formula in formulas:
                 text = text.replace(escape(formula), formula)
             return text
 
@@ -72,7 +75,7 @@ class StudyTable(Table):
         """A booktabs table. Other options are those of pandas."""
         text = NUMBER.sub(_typeset, super().to_latex(index=index, **options))
         text = re.sub(r"(?<=& )inf(?= [&\\])", r"$\\infty$", text)
-        for formula in self.attrs.get("formulas", ()):  # in the note
+        for formula in self.attrs.get("formulas", ()):  # those in the note are still escaped
             text = text.replace(formula.translate(str.maketrans(LATEX)), formula)
         # A note that is wider than the table would push the last column away from the others.
         cells, _ = self._as_text(str, index, "latex")

@@ -19,30 +19,31 @@ KEYS = ["dataset", "config", "seed"]
 
 
 def traces(study: "Study", metric: str, x: str) -> pd.DataFrame:
-    """A row for each run, with its `times`, and the `scores` that it kept to from each on.
+    """A row for each run, with its `times` and its `scores`.
 
-    So a split that the run later gave up for a worse one, as for coverage, reaches no target.
+    A score is the worst that the run had from that time on. So a split reaches no target if the
+    run later gave it up for a worse one, as it may do to cover the classes.
     """
     if x not in CLOCKS:
         raise unknown("clock", x, CLOCKS)
     runs = scored(study, metric)
     tables = {run.key: (history, trace) for run, history, trace in courses(study.records, metric)}
-    is_users = metric in study.added_columns
+    is_users_column = metric in study.added_columns
     rows = []
     for position, score in zip(runs.index, runs["score"], strict=True):
         run = study.records.ended[position]
         history, trace = tables[run.key]
-        followed = None if is_users else course(history, trace, metric, x)
-        if followed is None:
+        curve = None if is_users_column else course(history, trace, metric, x)
+        if curve is None:
             times = history[x].to_numpy(float)[-1:]
             scores = np.array([score])
         else:
-            times = followed[0]
-            values = np.nan_to_num(sign(metric) * followed[1], nan=np.inf)
+            times, values = curve
+            values = np.nan_to_num(sign(metric) * values, nan=np.inf)
             scores = np.maximum.accumulate(values[::-1])[::-1]
         if np.isnan(times).any():
             raise WdesError("This study was stored without its costs. Pass x='evaluations'.")
-        rows.append([*map(run.names.get, KEYS), followed is not None, times, scores])
+        rows.append([*map(run.names.get, KEYS), curve is not None, times, scores])
     return pd.DataFrame(rows, columns=[*KEYS, "followed", "times", "scores"])
 
 

@@ -9,7 +9,7 @@ from wdes_research._utils.arrays import GENE, Array
 from wdes_research.studies.analysis.encoding import pack, unpack
 from wdes_research.studies.analysis.runs import Record
 
-MOST_MOVES = 2_000_000  # of a run; more would take megabytes, and are not stored
+MOST_MOVES = 2_000_000  # a run with more moves is stored without them, as they take megabytes
 
 
 def pack_moves(moves: Sequence[tuple[Array, Array]]) -> dict[str, str] | None:
@@ -39,24 +39,28 @@ class FrontLog:
 
     def __init__(self) -> None:
         self._rows = 0
-        self._since: dict[tuple[float, ...], int] = {}
-        self._left: list[tuple[float, ...]] = []
+        self._first_rows: dict[tuple[float, ...], int] = {}  # for each point now on the front
+        self._dropped: list[tuple[float, ...]] = []  # the log's rows for points that have left it
 
     def __call__(self, row: Mapping[str, Any]) -> None:
-        front = set(map(tuple, np.column_stack(list(row["front"].values())).tolist()))
-        for point in self._since.keys() - front:
-            self._left.append((self._since.pop(point), self._rows, *point))
+        points = np.column_stack(list(row["front"].values()))
+        front = set(map(tuple, points.tolist()))
+        for point in self._first_rows.keys() - front:
+            self._dropped.append((self._first_rows.pop(point), self._rows, *point))
         for point in front:
-            self._since.setdefault(point, self._rows)
+            self._first_rows.setdefault(point, self._rows)
         self._rows += 1
 
     def packed(self) -> str:
         """For each point: its first row, the row after its last, and its objectives."""
-        staying = [(since, self._rows, *point) for point, since in self._since.items()]
-        return pack(np.array(sorted(self._left + staying), float))
+        staying = [(first_row, self._rows, *point) for point, first_row in self._first_rows.items()]
+        return pack(np.array(sorted(self._dropped + staying), float))
 
 
 def logged_front(record: Record, row: int) -> list[list[float]]:
     """A run's front at a row of its history."""
     log = unpack(record["front_log"], float).reshape(-1, 2 + len(record["objectives"]))
-    return sorted(log[(log[:, 0] <= row) & (row < log[:, 1]), 2:].tolist())
+    first_rows = log[:, 0]
+    end_rows = log[:, 1]
+    is_on_front = (first_rows <= row) & (row < end_rows)
+    return sorted(log[is_on_front, 2:].tolist())

@@ -12,7 +12,7 @@ from wdes_research.studies.analysis.study import Study
 
 UNTUNED = "untuned"
 TUNED = "tuned"
-PATH = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
+PATH_ADVICE = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
 
 
 @dataclass(repr=False, eq=False)
@@ -70,7 +70,10 @@ class Tuning(wording.Summarised):
             for state, words in outcomes.items()
             if state in set(states)
         ]
-        shown = {k: format_number(v) if isinstance(v, float) else v for k, v in self.best.items()}
+        shown = {
+            name: format_number(value) if isinstance(value, float) else value
+            for name, value in self.best.items()
+        }
         compared = self.confirmation.compare(self.metric, UNTUNED)
         tuned = compared[compared["config"] == TUNED]
         table = tuned[["median", "ratio"]].map(format_number).assign(verdict=tuned["verdict"])
@@ -83,5 +86,5 @@ class Tuning(wording.Summarised):
                 "the ratio to the untuned settings:",
             ],
             table,
-            [PATH],
+            [PATH_ADVICE],
         ]

@@ -57,14 +57,15 @@ def _used_datasets(records: Records) -> dict[str, str]:
 def _dataset_names(first: Records, second: Records) -> dict[str, str]:
     """For each of the second's datasets, its name in the union. The counts say which it is."""
     ours = _used_datasets(first)
+    theirs = _used_datasets(second)
     names = {}
-    for name, counts in _used_datasets(second).items():
-        if ours.get(name, counts) != counts:
+    for name, counts_hash in theirs.items():
+        if ours.get(name, counts_hash) != counts_hash:
             raise _refusal(
                 f"each has a dataset named {name!r}, with other counts. Run one under another "
                 "name, by giving ablate a dict of datasets."
             )
-        same = [own for own in ours if ours[own] == counts and own not in _used_datasets(second)]
+        same = [own for own in ours if ours[own] == counts_hash and own not in theirs]
         names[name] = same[0] if same and name not in ours else name
     return names
 
@@ -89,16 +90,15 @@ def _configs(records: Records, names: dict[str, str]) -> list[_Config]:
     for number in sorted(entries):
         stored = records.index["configs"][number]
         problems = {entry["dataset"]: _aspects(records, entry, known) for entry in entries[number]}
-        own = settings.get(number, {})
-        configs.append(
-            _Config(records, stored, entries[number], own, problems, {**stored["levels"]})
-        )
+        own_settings = settings.get(number, {})
+        levels = dict(stored["levels"])
+        configs.append(_Config(records, stored, entries[number], own_settings, problems, levels))
     return configs
 
 
 def _level(config: _Config, factor: str, factors: list[str]) -> Any:
     """A configuration's level of a factor that its own study did not vary."""
-    values = {**config.settings, **{name: config.stored[name] for name in ("method", "fitness")}}
+    values = config.settings | {name: config.stored[name] for name in ("method", "fitness")}
     head, dot, parameter = factor.partition(".")
     value = values.get(head)
     if not isinstance(value, str):
@@ -113,25 +113,38 @@ def _level(config: _Config, factor: str, factors: list[str]) -> Any:
 
 
 def _factors(ours: list[_Config], theirs: list[_Config]) -> list[str]:
-    """Those of both, and the settings in which the studies differ for one method and fitness."""
-    factors = list(
-        dict.fromkeys([*ours[0].source.index["factors"], *theirs[0].source.index["factors"]])
-    )
+    """The union's factors: those of both studies, and the settings in which the two differ.
+
+    A setting counts only if it differs between configurations of the same method and fitness.
+    """
+    listed = [*ours[0].source.index["factors"], *theirs[0].source.index["factors"]]
+    factors = list(dict.fromkeys(listed))
     for name in ("method", "fitness"):
-        first, second = ({config.stored[name] for config in side} for side in (ours, theirs))
-        if first != second and name not in factors:
+        our_levels = {config.stored[name] for config in ours}
+        their_levels = {config.stored[name] for config in theirs}
+        if our_levels != their_levels and name not in factors:
             factors.append(name)
-    seen: dict[tuple[str, ...], tuple[set[Any], set[Any]]] = defaultdict(lambda: (set(), set()))
-    for side, configs in enumerate((ours, theirs)):
-        for config in configs:
-            for name in config.settings:
-                if name not in (*factors, *PROBLEM_OPTIONS):
-                    search = config.stored["method"], config.stored["fitness"]
-                    seen[name, *search][side].add(repr(_level(config, name, factors)))
-    differing = [
-        key[0] for key, (first, second) in seen.items() if first and second and first != second
-    ]
+    our_settings = _setting_levels(ours, factors)
+    their_settings = _setting_levels(theirs, factors)
+    differing = []
+    for key, levels in our_settings.items():
+        if key in their_settings and levels != their_settings[key]:
+            setting, _method, _fitness = key
+            differing.append(setting)
     return list(dict.fromkeys([*factors, *differing]))
+
+
+def _setting_levels(
+    configs: list[_Config], factors: list[str]
+) -> dict[tuple[str, str, str], set[str]]:
+    """By setting, method and fitness, the levels of the settings that are no factors yet."""
+    levels = defaultdict(set)
+    for config in configs:
+        for name in config.settings:
+            if name not in (*factors, *PROBLEM_OPTIONS):
+                key = (name, config.stored["method"], config.stored["fitness"])
+                levels[key].add(repr(_level(config, name, factors)))
+    return levels
 
 
 def _problem_levels(config: _Config) -> Record:
@@ -139,14 +152,18 @@ def _problem_levels(config: _Config) -> Record:
 
 
 def _match_problems(configs: list[_Config], others: list[_Config]) -> None:
-    """Give each configuration the other study's factors of the problem, from a problem like its."""
+    """Fill in the levels of the problem's options that only the other study varies.
+
+    Each configuration takes them from a configuration of that study that has the same problem.
+    """
     varied = _problem_levels(others[0]).keys() - _problem_levels(configs[0]).keys()
     for config in configs:
         for dataset, problem in config.problems.items():
             for other in others:
                 if problem and other.problems.get(dataset) == problem:
                     config.levels |= {name: other.levels[name] for name in varied}
-        if lacking := varied - config.levels.keys():
+        lacking = varied - config.levels.keys()
+        if lacking:
             raise _refusal(
                 f"only one of them varies {listing(sorted(lacking))}, and the other's problem is "
                 "none of its levels. Give both that factor in their grid."
@@ -158,10 +175,14 @@ def _check_problems(ours: list[_Config], theirs: list[_Config]) -> None:
     for config in theirs:
         peers = [other for other in ours if _problem_levels(other) == _problem_levels(config)]
         for dataset, problem in config.problems.items():
-            posed = [other.problems[dataset] for other in peers if other.problems.get(dataset)]
-            if problem and posed and problem not in posed:
+            peer_problems = [
+                other.problems[dataset] for other in peers if other.problems.get(dataset)
+            ]
+            if problem and peer_problems and problem not in peer_problems:
                 aspects = [
-                    word for name, word in ASPECTS.items() if problem[name] != posed[0][name]
+                    word
+                    for name, word in ASPECTS.items()
+                    if problem[name] != peer_problems[0][name]
                 ]
                 raise _refusal(
                     f"their {aspects[0]} differ on {dataset}, so their metrics are not comparable. "
@@ -170,8 +191,10 @@ def _check_problems(ours: list[_Config], theirs: list[_Config]) -> None:
 
 
 def _is_same(first: _Config, second: _Config) -> bool:
-    ours, theirs = first.hashes, second.hashes
-    if shared := ours.keys() & theirs.keys():
+    ours = first.hashes
+    theirs = second.hashes
+    shared = ours.keys() & theirs.keys()
+    if shared:
         return all(ours[dataset] == theirs[dataset] for dataset in shared)
     if "code" in first.stored and "code" in second.stored:
         is_same_search = first.stored["code"] == second.stored["code"]
@@ -180,8 +203,8 @@ def _is_same(first: _Config, second: _Config) -> bool:
     return is_same_search and first.levels == second.levels
 
 
-def _absorb(ours: list[_Config], theirs: list[_Config]) -> list[_Config]:
-    """Ours with the runs of their equals, and then those of theirs that are new."""
+def _merge_equal(ours: list[_Config], theirs: list[_Config]) -> list[_Config]:
+    """The configurations of both studies. One that is in both appears once, with all its runs."""
     new = []
     for config in theirs:
         equals = [other for other in ours if _is_same(other, config)]
@@ -189,12 +212,15 @@ def _absorb(ours: list[_Config], theirs: list[_Config]) -> list[_Config]:
         if not equals:
             new.append(config)
             continue
-        listed = {(entry["dataset"], entry["seed"]) for entry in equals[0].entries}
-        equals[0].entries += [e for e in config.entries if (e["dataset"], e["seed"]) not in listed]
+        entries = equals[0].entries
+        listed = {(entry["dataset"], entry["seed"]) for entry in entries}
+        for entry in config.entries:
+            if (entry["dataset"], entry["seed"]) not in listed:
+                entries.append(entry)
     return ours + new
 
 
-def _number_namesakes(configs: list[_Config]) -> None:
+def _number_edited_plugins(configs: list[_Config]) -> None:
     """Plug-ins of one name and different code, as before and after an edit, get a number."""
     codes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for config in configs:
@@ -205,9 +231,10 @@ def _number_namesakes(configs: list[_Config]) -> None:
             known = codes[setting, bare]
             if code not in known:
                 known.append(code)
-            if not known.index(code):
+            number = known.index(code) + 1
+            if number == 1:
                 continue
-            new = f"{bare} #{known.index(code) + 1}"
+            new = f"{bare} #{number}"
             if is_head:
                 config.stored = {**config.stored, setting: new}
             else:
@@ -254,7 +281,8 @@ def _check_outcomes(first: Records, second: Records) -> None:
 
 
 def _scores(first: Records, second: Records) -> dict[str, Record]:
-    ours, theirs = first.scores, second.scores
+    ours = first.scores
+    theirs = second.scores
     for name in ours.keys() & theirs.keys():
         shared = ours[name].keys() & theirs[name].keys()
         agree = all(are_close(ours[name][key], theirs[name][key]) for key in shared)
@@ -279,6 +307,16 @@ def _problem(keys: set[str], ours: Any, theirs: Any, key: str) -> Any:
     return ours(key) if key in keys else theirs(key)
 
 
+def _words(first: Records, second: Records, configs: list[_Config], stored: list[Record]) -> Record:
+    """The new names of both studies. A configuration keeps its name if its label has changed."""
+    words = second.index.get("words", {}) | first.index.get("words", {})
+    for config, new in zip(configs, stored, strict=True):
+        word = config.source.index.get("words", {}).get(config.stored["label"])
+        if word and word not in (words.get(other["label"]) for other in stored):
+            words[new["label"]] = word
+    return words
+
+
 def union(first: Records, second: Records) -> Records:
     """The runs of both."""
     if first.index.get("cost") != second.index.get("cost"):
@@ -290,23 +328,20 @@ def union(first: Records, second: Records) -> Records:
     _match_problems(ours, theirs)
     _match_problems(theirs, ours)
     _check_problems(ours, theirs)
-    _number_namesakes(ours + theirs)
+    _number_edited_plugins(ours + theirs)
     factors = _factors(ours, theirs)
     for config in ours + theirs:
         for factor in factors:
             if factor not in config.levels:
                 config.levels[factor] = _level(config, factor, factors)
-    configs = _absorb(ours, theirs)
-    hashes = {names[name]: counts for name, counts in _used_datasets(second).items()}
+    configs = _merge_equal(ours, theirs)
+    hashes = {names[name]: counts_hash for name, counts_hash in _used_datasets(second).items()}
     datasets = _used_datasets(first) | hashes
-    runs = [{**entry, "config": n} for n, config in enumerate(configs) for entry in config.entries]
+    runs = []
+    for number, config in enumerate(configs):
+        runs += [{**entry, "config": number} for entry in config.entries]
     runs.sort(key=lambda entry: list(datasets).index(entry["dataset"]))
     stored = _labelled(configs, factors)
-    words = second.index.get("words", {}) | first.index.get("words", {})
-    for config, new in zip(configs, stored, strict=True):  # a word for a label follows the label
-        word = config.source.index.get("words", {}).get(config.stored["label"])
-        if word and word not in (words.get(other["label"]) for other in stored):
-            words[new["label"]] = word
     index = {
         **first.index,
         "configs": stored,
@@ -315,7 +350,7 @@ def union(first: Records, second: Records) -> Records:
         "datasets": datasets,
         "scores": _scores(first, second),
         "reference_fronts": _reference_fronts(first, second, names),
-        "words": words,
+        "words": _words(first, second, configs, stored),
     }
     succeeded = {run.key: run.record for run in (*second.good, *first.good)}
     own_problems = {entry.get("problem") for entry in first.index["runs"]}

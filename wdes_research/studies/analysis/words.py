@@ -21,23 +21,26 @@ def _names(records: Records) -> list[str]:
 
 
 def renamed(records: Records, given: Any, measures: list[str]) -> Records:
-    """The runs under further words. What was renamed before is known by its new word too."""
+    """The same runs with the given new names. A name from an earlier renaming can be a key too."""
     if not isinstance(given, Mapping):
         raise WdesError(f'rename takes a dict, as in {{"one_plus_one": "(1+1)"}}, not {given!r}.')
     labels = records.labels
     names = [*_names(records), *measures]
     # One dict should serve all studies of a paper, so it may name what this one does not use.
     others = {*METHODS.all(), *SearchKeywords.__annotations__, *PROBLEM_OPTIONS}
-    shown = {
-        text: label for label, full in labels.full.items() for text in (full, labels.short[full])
-    }
+    original_labels = {}
+    for label, full in labels.full.items():
+        original_labels[full] = label
+        original_labels[labels.short[full]] = label
     words = dict(records.index.get("words", {}))
     for key, word in given.items():
         if not isinstance(word, str) or not word.strip():
             raise WdesError(f"The new name of {key!r} must be text, not {word!r}.")
         name = level_text(key)
-        name = name if name in names else labels.name(name)
-        name = name if name in names else shown.get(name, name)
+        if name not in names:
+            name = labels.name(name)
+        if name not in names:
+            name = original_labels.get(name, name)
         if name not in names and name not in others:
             raise unknown("name in this study:", key, names)
         words[name] = word
@@ -48,6 +51,7 @@ def renamed(records: Records, given: Any, measures: list[str]) -> Records:
         "factors": list(map(new.labels.word, records.index["factors"])),
     }
     for kind, texts in kinds.items():
-        if twice := [text for text in texts if texts.count(text) > 1]:
+        twice = [text for text in texts if texts.count(text) > 1]
+        if twice:
             raise WdesError(f"Two {kind} would be called {twice[0]!r}. Give each its own name.")
     return new
