@@ -339,9 +339,10 @@ def load_plugins(path: PathLike) -> dict[str, Any]:
     spec = importlib.util.spec_from_file_location(f"_wdes_plugin_{path.stem}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise WdesError(f"{path} is no Python file. Give the .py file that registers the plug-ins.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     try:
-        # From the source, since cached bytecode can miss an edit made within the same second.
+        # The source is compiled anew, as cached bytecode can miss an edit made in the same second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
         raise PluginError(f"{path} raised {type(error).__name__}: {error}") from error

@@ -58,8 +58,13 @@ def _state(problem: Problem, trial: int) -> State:
     return State(trial, TRIALS, 4 * trial, np.arange(4.0), 0.25, 4, genes, problem)
 
 
-def _twice(plugin: Component, problem: Problem, call: Callable[[Any, Rng], Any]) -> Array:
-    """The same generator must give the same outcome, whatever the global ones hold."""
+def _check_repeatable(
+    plugin: Component, problem: Problem, call: Callable[[Any, Rng], Any]
+) -> Array:
+    """Make a series of calls twice, and return their outcomes if both series agree.
+
+    Both get the same `rng`. The global generators differ, so a plug-in that draws from them fails.
+    """
     outcomes: list[list[Any]] = [[], []]
     for global_seed, outcome in enumerate(outcomes):
         with seeded(global_seed):
@@ -77,9 +82,13 @@ def _twice(plugin: Component, problem: Problem, call: Callable[[Any, Rng], Any])
     return np.array(outcomes[0])
 
 
-def _on_problems(kind: str, spec: Any, problem: Problem | None, call: Callable[..., Any]) -> None:
-    for posed in _problems(problem):
-        _twice(OPERATORS[kind].resolve(spec), posed, functools.partial(call, posed))
+def _check_operator(
+    kind: str, spec: Any, problem: Problem | None, call: Callable[..., Any]
+) -> None:
+    for test_problem in _problems(problem):
+        _check_repeatable(
+            OPERATORS[kind].resolve(spec), test_problem, functools.partial(call, test_problem)
+        )
 
 
 def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
@@ -100,12 +109,12 @@ def check_fitness(fitness: Any, problem: Problem | None = None) -> None:
     """
     plugin = FITNESS.resolve(fitness)
 
-    def values(posed: Problem, started: Component, rng: Rng) -> list[float]:
-        goal = objectives(posed, fitness_specs(plugin))[0]
-        return list(map(goal.value, random_profiles(posed.space)[:5]))
+    def values(test_problem: Problem, started: Component, rng: Rng) -> list[float]:
+        objective = objectives(test_problem, fitness_specs(plugin))[0]
+        return list(map(objective.value, random_profiles(test_problem.space)[:5]))
 
-    for posed in _problems(problem):
-        _twice(plugin, posed, functools.partial(values, posed))
+    for test_problem in _problems(problem):
+        _check_repeatable(plugin, test_problem, functools.partial(values, test_problem))
 
 
 def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
@@ -125,10 +134,12 @@ def check_crossover(crossover: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_crossover("uniform")
     """
 
-    def children(posed: Problem, plugin: Component, rng: Rng) -> Any:
-        return plugin(posed, posed.random_genes(rng), posed.random_genes(rng), rng)
+    def children(test_problem: Problem, plugin: Component, rng: Rng) -> Any:
+        return plugin(
+            test_problem, test_problem.random_genes(rng), test_problem.random_genes(rng), rng
+        )
 
-    _on_problems("crossover", crossover, problem, children)
+    _check_operator("crossover", crossover, problem, children)
 
 
 def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
@@ -148,10 +159,10 @@ def check_mutation(mutation: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_mutation("swap")
     """
 
-    def mutant(posed: Problem, plugin: Component, rng: Rng) -> Any:
-        return plugin(posed, posed.random_genes(rng), rng)
+    def mutant(test_problem: Problem, plugin: Component, rng: Rng) -> Any:
+        return plugin(test_problem, test_problem.random_genes(rng), rng)
 
-    _on_problems("mutation", mutation, problem, mutant)
+    _check_operator("mutation", mutation, problem, mutant)
 
 
 def check_initial(initial: Any, problem: Problem | None = None) -> None:
@@ -171,10 +182,10 @@ def check_initial(initial: Any, problem: Problem | None = None) -> None:
     >>> wdes.testing.check_initial("random")
     """
 
-    def start(posed: Problem, plugin: Component, rng: Rng) -> Any:
-        return plugin(posed, rng)
+    def start(test_problem: Problem, plugin: Component, rng: Rng) -> Any:
+        return plugin(test_problem, rng)
 
-    _on_problems("initial", initial, problem, start)
+    _check_operator("initial", initial, problem, start)
 
 
 def check_local_search(local_search: Any, problem: Problem | None = None) -> None:
@@ -195,13 +206,19 @@ def check_local_search(local_search: Any, problem: Problem | None = None) -> Non
     """
     plugin = OPERATORS["local_search"].resolve(local_search)
 
-    def change(posed: Problem, started: Component, rng: Rng) -> float:
-        toolbox = make_toolbox(posed, local_search=plugin, seed=int(rng.integers(2**31)))
-        before = toolbox.evaluate(individual := toolbox.individual())[0]
-        return float(toolbox.evaluate(toolbox.improve(individual, 0.002)[0])[0] / before)
+    def fitness_ratio(test_problem: Problem, started: Component, rng: Rng) -> float:
+        toolbox = make_toolbox(test_problem, local_search=plugin, seed=int(rng.integers(2**31)))
+        individual = toolbox.individual()
+        before = toolbox.evaluate(individual)[0]
+        improved = toolbox.improve(individual, 0.002)[0]
+        after = toolbox.evaluate(improved)[0]
+        return float(after / before)
 
-    for posed in _problems(problem):
-        if np.median(_twice(plugin, posed, functools.partial(change, posed))) > 1:
+    for test_problem in _problems(problem):
+        ratios = _check_repeatable(
+            plugin, test_problem, functools.partial(fitness_ratio, test_problem)
+        )
+        if np.median(ratios) > 1:
             raise plugin.fault("makes splits worse. Lower fitness is better")
 
 
@@ -209,7 +226,8 @@ def _check_choice(plugin: Component, k: int, *tables: Array) -> Array:
     """Choose from each table of scores. Returns the scores chosen from the last."""
     problem = _problems(None)[0]
     for scores in tables:
-        picks = _twice(plugin, problem, functools.partial(_chosen, scores, min(k, len(scores))))
+        choose = functools.partial(_chosen, scores, min(k, len(scores)))
+        picks = _check_repeatable(plugin, problem, choose)
     return scores[picks]
 
 
@@ -254,7 +272,8 @@ def check_survival(survival: Any, objectives: int = 1) -> None:
     --------
     >>> wdes.testing.check_survival("best")
     """
-    plugin, rng = OPERATORS["survival"].resolve(survival), np.random.default_rng(0)
+    plugin = OPERATORS["survival"].resolve(survival)
+    rng = np.random.default_rng(0)
     ranks = (rng.permutation(100) + 1.0)[:, None] + rng.random((100, objectives))
     if _check_choice(plugin, 50, np.ones((60, objectives)), -ranks, ranks).mean() > 56:
         raise plugin.fault("favours high scores. Lower scores are better")
@@ -282,9 +301,10 @@ def check_method(method: Any, problem: Problem | None = None) -> None:
     """
     plugin = METHODS.resolve(method)
     plan = configure(plugin, None, {"evaluations": 50})
-    for posed in _problems(problem):
+    for test_problem in _problems(problem):
         # The same seed seeds the global generators too, so this finds only state that is kept.
-        first, second = (solve(posed, plan, 0).assignment for _ in range(2))
+        first = solve(test_problem, plan, 0).assignment
+        second = solve(test_problem, plan, 0).assignment
         if not first.equals(second):
             raise plugin.fault(
                 "gave two splits for one seed. Keep no state, and draw only from rng"

@@ -19,39 +19,46 @@ def cache_folder() -> Path:
 def file_stamp(*paths: Path) -> str:
     """Changes whenever one of the files does. It is blank if one is not there."""
     with suppress(OSError):
-        states = [path.stat() for path in paths]
-        return repr([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in states])
+        stats = [path.stat() for path in paths]
+        facts = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in stats]
+        return repr(facts)
     return ""
 
 
 class Cache:
-    """Bytes by key, for this version. One that cannot be used only costs time, and stays empty."""
+    """Bytes by key, in a file for this version of the package.
+
+    If the file cannot be used, the cache stays empty and raises no error.
+    """
 
     def __init__(self, name: str, wanted: bool = True) -> None:
-        self._base: sqlite3.Connection | None = None
+        self._database: sqlite3.Connection | None = None
         if not wanted:
             return
         with suppress(OSError, sqlite3.Error):
             cache_folder().mkdir(parents=True, exist_ok=True)
-            self._base = sqlite3.connect(cache_folder() / f"{name}-{__version__}.sqlite", timeout=2)
-            self._base.execute("pragma synchronous = off")
-            self._base.execute("create table if not exists kept (key primary key, value)")
+            path = cache_folder() / f"{name}-{__version__}.sqlite"
+            self._database = sqlite3.connect(path, timeout=2)
+            self._database.execute("pragma synchronous = off")
+            self._database.execute("create table if not exists kept (key primary key, value)")
 
     def get(self, key: bytes) -> bytes | None:
         """What is kept under a key."""
+        if not self._database:
+            return None
         with suppress(sqlite3.Error):
-            query = "select value from kept where key = ?"
-            if self._base and (row := self._base.execute(query, (key,)).fetchone()):
+            row = self._database.execute("select value from kept where key = ?", (key,)).fetchone()
+            if row:
                 return bytes(row[0])
         return None
 
     def put(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
         """Keep values under their keys."""
-        if self._base:
-            with suppress(sqlite3.Error), self._base:
-                self._base.executemany("replace into kept values (?, ?)", entries)
+        if self._database:
+            with suppress(sqlite3.Error), self._database:
+                self._database.executemany("replace into kept values (?, ?)", entries)
 
     def close(self) -> None:
         """Let go of the file."""
-        if self._base:
-            self._base.close()
+        if self._database:
+            self._database.close()

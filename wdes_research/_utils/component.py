@@ -17,13 +17,15 @@ def ends_a_trial(error: BaseException) -> bool:
     return isinstance(error, getattr(sys.modules.get("optuna"), "TrialPruned", ()))
 
 
-def _shown(value: Any) -> str:
+def _parameter_text(value: Any) -> str:
+    """A parameter's value as a label shows it. A long one is left out."""
     if isinstance(value, Component):
         return repr(str(value))
-    nested = isinstance(value, tuple) and value and isinstance(value[0], Component)
     if isinstance(value, float) and len(repr(value)) > 8:
         return f"{value:.4g}"
-    text = repr(list(map(str, value)) if nested else value)
+    if isinstance(value, tuple) and value and isinstance(value[0], Component):
+        value = [str(component) for component in value]
+    text = repr(value)
     return text if len(text) <= 40 else "..."
 
 
@@ -75,7 +77,10 @@ class Traits:
 
 @dataclass(frozen=True)
 class Component:
-    """It holds the callable itself, so it can travel to a worker that lacks our registry."""
+    """A callable with its name, traits and parameters.
+
+    It holds the callable itself, so it can be sent to a worker that has not registered the name.
+    """
 
     kind: str
     name: str
@@ -88,7 +93,9 @@ class Component:
         return hash((self.kind, self.name))  # so that it can be a key among weights
 
     def __str__(self) -> str:
-        settings = ", ".join(f"{k}={_shown(self.parameters[k])}" for k in sorted(self.parameters))
+        settings = ", ".join(
+            f"{name}={_parameter_text(self.parameters[name])}" for name in sorted(self.parameters)
+        )
         return f"{self.name}({settings})" if settings else self.name
 
     def __call__(self, *arguments: Any, **more: Any) -> Any:
@@ -97,6 +104,7 @@ class Component:
         return self.guarded(self.function, *arguments, **self.parameters, **more)
 
     def __fingerprint__(self) -> Any:
+        # A parameter that is given its default value must not change the hash.
         bare = replace(self, parameters={})
         changed = {
             name: value
@@ -136,12 +144,13 @@ class Component:
 
     @property
     def learns(self) -> bool:
-        """Whether it wants to hear of each generation."""
+        """Whether it has an `update` method, which is called after each generation."""
         return hasattr(self.function, "update")
 
     def update(self, state: Any) -> None:
         """Tell a started component how a generation went."""
-        if method := getattr(self.function, "update", None):
+        method = getattr(self.function, "update", None)
+        if method:
             self.guarded(method, state)
 
     @cached_property
@@ -169,7 +178,8 @@ class Component:
     def value_of(self, parameter: str) -> Any:
         """A parameter's value, be it given or the default; None if there is no such parameter."""
         known = inspect.signature(self.function).parameters.get(parameter)
-        return self.parameters.get(parameter, None if known is None else known.default)
+        default = None if known is None else known.default
+        return self.parameters.get(parameter, default)
 
     @property
     def summary(self) -> str:

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 T = TypeVar("T")
-# Beside argparse's own: --x or --no-x; the same with a name after --x; and only a keyword.
-SWITCH, OPTIONAL, NO_FLAG = "switch", "optional", "no flag"
+# The actions that an option can have, beside those of argparse.
+SWITCH = "switch"  # --x or --no-x
+OPTIONAL = "optional"  # like a switch, but a name may follow --x
+NO_FLAG = "no flag"  # it is only a keyword in Python
 
 
 class Option(NamedTuple):
@@ -47,9 +49,10 @@ def takes(*sections: type, others: bool = False) -> Callable[[T], T]:
             for name in options
             if name not in signature.parameters
         ]
-        call.__signature__ = signature.replace(
-            parameters=named + added + ([rest] if others else [])
-        )
+        parameters = named + added
+        if others:
+            parameters.append(rest)
+        call.__signature__ = signature.replace(parameters=parameters)
         entries = "".join(_entry(name, option) for name, option in options.items())
         # They go before `**keywords`, or else at the end of the parameters.
         end = r"^(?=\*\*|\n(Returns|Examples)\n)"

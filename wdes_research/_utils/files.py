@@ -17,7 +17,7 @@ from wdes_research.errors import WdesError
 _WAITING: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
 
 
-def _beside(path: Path) -> Path:
+def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}.tmp")
 
 
@@ -37,7 +37,7 @@ def check_writable(path: PathLike) -> None:
             raise WdesError(f"Cannot write {path}: it is protected. Choose another path.")
         if not path.parent.is_dir():
             raise WdesError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
-        probe = _beside(path)
+        probe = _temporary_beside(path)
         probe.touch()
         probe.unlink()
     except OSError as error:
@@ -56,10 +56,12 @@ def make_folder(path: PathLike) -> Path:
 @contextmanager
 def together() -> Iterator[dict[Path, Path]]:
     """A block whose files all appear once it has ended well, and else none of them."""
-    if (waiting := _WAITING.get()) is not None:
+    waiting = _WAITING.get()
+    if waiting is not None:  # the outer block will put the files in place
         yield waiting
         return
-    token = _WAITING.set(waiting := {})
+    waiting = {}
+    token = _WAITING.set(waiting)
     try:
         yield waiting
         for target, temporary in waiting.items():
@@ -79,7 +81,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has ended well."""
     target = Path(os.path.realpath(path))
     with together() as waiting:
-        temporary = waiting[target] = _beside(target)
+        temporary = _temporary_beside(target)
+        waiting[target] = temporary
         try:
             yield temporary
             with temporary.open("rb+") as file:

@@ -25,8 +25,9 @@ from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
-# The parts of this package that cannot change a run. All others count, so a new one is safe.
-# What the readers and the search for look-alikes find is hashed as a part of the problem.
+# The parts of this package that cannot change a run. All others are hashed, including any new one.
+# The readers and the search for look-alikes are listed because their results are hashed instead,
+# as a part of the problem.
 CANNOT_CHANGE_A_RUN = re.compile(
     r"(cli|plot|scores)/|studies/(?!workers\.py)|"
     r"data/(exporters|labels|pixels|published|readers)/|leakage/lookalikes/|"
@@ -62,11 +63,11 @@ def is_library(name: str | None) -> bool:
     return any(str(place).startswith(LIBRARIES) for place in places)
 
 
-def _with_inner(code: CodeType) -> Iterator[CodeType]:
+def _nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _with_inner(constant)
+            yield from _nested_code(constant)
 
 
 @functools.lru_cache(4096)
@@ -77,12 +78,13 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
 def _imports(function: FunctionType) -> Iterator[str]:
     """The modules that the import statements inside a function may name."""
     package = function.__globals__.get("__package__")
-    for code in _with_inner(function.__code__):
+    for code in _nested_code(function.__code__):
         steps = _instructions(code)
-        for n, step in enumerate(steps):
+        for position, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
-                level = steps[n - 2].argval
-                members = steps[n - 1].argval or ()
+                # The two instructions before it load the number of leading dots, and the names.
+                level = steps[position - 2].argval
+                members = steps[position - 1].argval or ()
                 name = resolve_name("." * level + step.argval, package)
                 yield from (name.partition(".")[0], name)
                 yield from (f"{name}.{member}" for member in members)
@@ -96,21 +98,29 @@ def _imported(function: FunctionType) -> dict[str, ModuleType]:
             with suppress(Exception):  # no module, or a broken one, which the run will report
                 top = name.partition(".")[0]
                 spec = None if top in sys.modules else find_spec(top)
-                if not (is_library(top) or str(spec and spec.origin).startswith(LIBRARIES)):
+                is_installed = spec is not None and str(spec.origin).startswith(LIBRARIES)
+                if not (is_library(top) or is_installed):
                     modules[name] = importlib.import_module(name)
     return modules
 
 
 def _members(values: list[Any], names: list[str]) -> dict[str, Any]:
-    """What code with these names may take from those of the values that are the user's modules."""
+    """The members of the user's modules among `values` that code with these names can reach.
+
+    Code that looks names up as it runs can reach every member.
+    """
     reached: dict[str, Any] = {}
     is_dynamic = not {"getattr", "vars", "__dict__"}.isdisjoint(names)
-    for module in values:
-        is_users = isinstance(module, ModuleType) and not is_library(module.__name__)
-        if is_users and (key := f"{module.__name__}.") not in reached:
-            wanted = [n for n in vars(module) if not n.startswith("__")] if is_dynamic else names
-            reached[key] = {name: vars(module)[name] for name in wanted if name in vars(module)}
-            values += reached[key].values()
+    for module in values:  # the list grows, since a member may be a module too
+        if not isinstance(module, ModuleType) or is_library(module.__name__):
+            continue
+        key = f"{module.__name__}."
+        if key in reached:
+            continue
+        members = vars(module)
+        wanted = [name for name in members if not name.startswith("__")] if is_dynamic else names
+        reached[key] = {name: members[name] for name in wanted if name in members}
+        values += reached[key].values()
     return reached
 
 
@@ -124,10 +134,10 @@ def _reduced(value: Any) -> Any:
     reduce = copyreg.dispatch_table.get(type(value))
     parts = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(parts, str):  # a constant, such as a compiled function, that has only its name
-        home = pickle.whichmodule(value, parts)  # type: ignore[attr-defined]
-        if not is_library(home):
+        module_name = pickle.whichmodule(value, parts)  # type: ignore[attr-defined]
+        if not is_library(module_name):
             raise pickle.PicklingError(parts)
-        return [pickle.dumps(value, 4), _version(home)]
+        return [pickle.dumps(value, 4), _version(module_name)]
     return [type(value), *(list(part) if isinstance(part, Iterator) else part for part in parts)]
 
 
@@ -148,8 +158,9 @@ class Fingerprint:
     def __init__(self, value: Any) -> None:
         self.modules: dict[str, ModuleType] = {}
         self.unseen: list[str] = []
-        self._open: dict[int, int] = {}  # the depth of each object that is being taken apart
-        self._done: dict[int, tuple[Any, str]] = {}  # with the value, so that its id stays its own
+        self._in_progress: dict[int, int] = {}  # the depth of each object that is being taken apart
+        # Each finished object is kept with its digest, so that no other object can take its id.
+        self._done: dict[int, tuple[Any, str]] = {}
         self.digest = hashlib.sha256(repr(self._describe(value)).encode()).hexdigest()
 
     def _describe(self, value: Any) -> Any:
@@ -158,14 +169,15 @@ class Fingerprint:
             return hashlib.sha256(value).digest()
         if type(value) in ATOMS:
             return value
-        if id(value) in self._open:
-            return ["cycle", len(self._open) - self._open[id(value)]]
-        if id(value) not in self._done:  # or every path to a shared helper would be followed
-            self._open[id(value)] = len(self._open)
+        if id(value) in self._in_progress:
+            return ["cycle", len(self._in_progress) - self._in_progress[id(value)]]
+        # A helper that many functions share is taken apart only once.
+        if id(value) not in self._done:
+            self._in_progress[id(value)] = len(self._in_progress)
             try:
                 content = repr(self._content(value)).encode(errors="surrogatepass")
             finally:
-                del self._open[id(value)]
+                del self._in_progress[id(value)]
             self._done[id(value)] = value, hashlib.sha256(content).hexdigest()
         return self._done[id(value)][1]
 
@@ -198,7 +210,10 @@ class Fingerprint:
         return self._body(value)
 
     def _code(self, code: CodeType) -> Any:
-        """Without its file and lines, which a notebook changes, and without its docstring."""
+        """What a code object does, without its docstring.
+
+        Its file and its line numbers are left out too, since a notebook changes them.
+        """
         steps = [[step.opname, self._describe(step.argval)] for step in _instructions(code)]
         return [code.co_argcount, code.co_varnames, code.co_exceptiontable, steps]
 
@@ -219,44 +234,54 @@ class Fingerprint:
             self.unseen.append(f"an object of the type {kind.__qualname__}")
             return kind.__qualname__
 
-    def _meet(self, name: str | None) -> None:
+    def _note_module(self, name: str | None) -> None:
+        """Add a module and its parent packages to `modules`, as far as they are the user's."""
         while name and name in sys.modules and name != "__main__" and not is_library(name):
             self.modules[name] = sys.modules[name]
             name = name.rpartition(".")[0]
 
     def _module(self, module: ModuleType) -> Any:
-        self._meet(module.__name__)
+        self._note_module(module.__name__)
         file = Path(getattr(module, "__file__", None) or "")
         if file.is_file() and not is_library(module.__name__):
             return [module.__name__, self._describe(file.read_bytes())]
         return [module.__name__, _version(module.__name__)]
 
     def _body(self, value: Any) -> Any:
-        self._meet(getattr(value, "__module__", None))
+        """What stands for a class or a function that counts by its code."""
+        self._note_module(getattr(value, "__module__", None))
         if isinstance(value, type):
-            members = {
-                name: member
-                for name, member in vars(value).items()
-                if callable(member) or not re.fullmatch(r"__\w+__|_abc_impl", name)
-                if not inspect.ismemberdescriptor(member)
-            }
-            return self._describe([members, value.__bases__, type(value)])
-        if not isinstance(value, FunctionType):
-            return self._describe(value)
-        names = [name for code in _with_inner(value.__code__) for name in code.co_names]
-        used = {name: value.__globals__[name] for name in names if name in value.__globals__}
+            return self._class(value)
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        return self._describe(value)
+
+    def _class(self, value: type) -> Any:
+        members = {
+            name: member
+            for name, member in vars(value).items()
+            if callable(member) or not re.fullmatch(r"__\w+__|_abc_impl", name)
+            if not inspect.ismemberdescriptor(member)
+        }
+        return self._describe([members, value.__bases__, type(value)])
+
+    def _function(self, function: FunctionType) -> Any:
+        """A function's code, with its defaults, its closure and the globals that it names."""
+        names = [name for code in _nested_code(function.__code__) for name in code.co_names]
+        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
         cells = []
-        for cell in value.__closure__ or ():
+        for cell in function.__closure__ or ():
             with suppress(ValueError):  # a variable that has no value yet
                 cells.append(cell.cell_contents)
-        if not is_library(value.__globals__.get("__name__")):
-            used |= _imported(value)
+        if not is_library(function.__globals__.get("__name__")):
+            used |= _imported(function)
             self.unseen += filter(UNSEEN.fullmatch, names)
+            # A function that opens a file and writes nothing is taken to read it.
             if "open" in names and WRITING.isdisjoint(names):
                 self.unseen.append("open")
-        defaults = [*(value.__defaults__ or ()), value.__kwdefaults__]
+        defaults = [*(function.__defaults__ or ()), function.__kwdefaults__]
         used |= _members([*used.values(), *cells, *defaults], names)
-        return self._describe([value.__code__, defaults, cells, used, vars(value)])
+        return self._describe([function.__code__, defaults, cells, used, vars(function)])
 
 
 def fingerprint(value: Any) -> str:
@@ -275,7 +300,7 @@ class _WithoutDocstrings(ast.NodeTransformer):
 
 @functools.cache
 def package_digest(package: Path = PACKAGE) -> str:
-    """Of this package's code that can change a run. Comments, docstrings and layout cannot."""
+    """A hash of this package's code that can change a run, without comments and docstrings."""
     digest = hashlib.sha256()
     for name in sorted(file.relative_to(package).as_posix() for file in package.rglob("*.py")):
         if not CANNOT_CHANGE_A_RUN.match(name):

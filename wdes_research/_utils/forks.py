@@ -1,4 +1,7 @@
-"""Locks that a forked child must not inherit in the hands of a thread that it lacks."""
+"""Keeping locks usable after a fork.
+
+A forked child has only one thread. A lock that another thread held would never be released there.
+"""
 
 import os
 from collections.abc import Callable

@@ -18,7 +18,8 @@ _READ: ContextVar[set[str] | None] = ContextVar("read", default=None)
 
 def note_read(paths: Iterable[PathLike]) -> None:
     """Tell the enclosing `recording` block, if there is one, that these files are inputs."""
-    if (read := _READ.get()) is not None:
+    read = _READ.get()
+    if read is not None:
         here = str(Path.cwd())
         read.update(os.path.join(here, path) for path in paths)  # noqa: PTH118
 
@@ -51,7 +52,7 @@ def _identities(path: PathLike) -> Iterator[tuple[int, int]]:
 
 
 class Guard:
-    """Knows input files by what they are, so another spelling or a link does not hide one."""
+    """Keeps outputs off the inputs. It knows a file by its inode, so a link cannot hide one."""
 
     def __init__(self, *inputs: Iterable[PathLike]) -> None:
         self.paths = [path for paths in inputs for path in paths]

@@ -46,6 +46,7 @@ def describe(options: dict[str, Any]) -> dict[str, Any]:
             return value.item()
         if isinstance(value, os.PathLike):
             return str(value)
-        return value if isinstance(value, str | int | float) and value == value else "given"
+        is_plain = isinstance(value, str | int | float)
+        return value if is_plain and value == value else "given"  # NaN does not equal itself
 
     return {name: plain(value) for name, value in options.items() if value is not None}

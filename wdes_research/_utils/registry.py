@@ -25,6 +25,11 @@ def _load_entry_points() -> None:
             warn(f"The plug-in {entry.name!r} ({entry.value}) did not load: {error!r}.")
 
 
+def _is_pair(spec: Any) -> bool:
+    """Whether a spec has the form `(name, parameters)`."""
+    return isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping)
+
+
 class Registry:
     """The components of one kind. `arguments` names what a user's function is called with.
 
@@ -89,8 +94,9 @@ class Registry:
         if isinstance(spec, Mapping) and "name" in spec:
             parameters = dict(spec)
             spec = parameters.pop("name")
-        elif isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
-            spec, parameters = spec[0], dict(spec[1])
+        elif _is_pair(spec):
+            parameters = dict(spec[1])
+            spec = spec[0]
         registered = self._find(spec)
         if registered.builtin and not parameters and not registered.parameters:
             return registered
@@ -101,7 +107,8 @@ class Registry:
     def _resolved_parameters(self, component: Component) -> dict[str, Any]:
         """Parameters that name other components are resolved now, as a worker lacks the names."""
         parameters = dict(component.parameters)
-        if (key := component.traits.nested) is not None and key in parameters:
+        key = component.traits.nested
+        if key is not None and key in parameters:
             given = parameters[key]
             listed = given if isinstance(given, list | tuple) else [given]
             parameters[key] = tuple(map(self.resolve, listed))
@@ -113,15 +120,14 @@ class Registry:
 
     def names_one(self, spec: Any) -> bool:
         """Whether a value that could also be a path or data stands for one of these components."""
-        if isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
+        if _is_pair(spec):
             spec = spec[0]
         elif isinstance(spec, Mapping):
             spec = spec.get("name")
-        return (
-            spec.partition("(")[0].strip() in self.all()
-            if isinstance(spec, str)
-            else callable(spec)
-        )
+        if isinstance(spec, str):
+            name = spec.partition("(")[0].strip()
+            return name in self.all()
+        return callable(spec)
 
     def _find(self, spec: Any) -> Component:
         if isinstance(spec, Component):
@@ -157,7 +163,11 @@ class Registry:
         return self._known[name]
 
     def _check_call(self, component: Component) -> None:
-        """A function takes the arguments and then its parameters; a class takes them apart."""
+        """Refuse a component that cannot be called with its kind's arguments and its parameters.
+
+        A function takes the arguments and then the parameters. A class takes the parameters when
+        it is created, and the arguments when its instance is called.
+        """
         function = component.function
         usual = self._builtin_arguments if component.builtin else self.arguments
         arguments = component.traits.arguments or usual
@@ -171,16 +181,18 @@ class Registry:
         elif self._deap_arguments and not component.builtin:
             self._refuse_deap_signature(component)
         state = {"state": None} if self._gets_state and component.wants_state else {}
-        apart = inspect.isclass(function) and any("__call__" in vars(b) for b in function.__mro__)
-        if apart:
+        is_callable_class = inspect.isclass(function) and any(
+            "__call__" in vars(base) for base in function.__mro__
+        )
+        if is_callable_class:
             method = cast(Any, function).__call__
-            _bind(replace(component, parameters=state), method, ("self", *arguments))
-            _bind(component, function, ())
+            _check_signature(replace(component, parameters=state), method, ("self", *arguments))
+            _check_signature(component, function, ())
         elif inspect.isclass(function) and not component.builtin:
             raise component.fault(f"must have a method __call__(self, {', '.join(arguments)})")
         else:
-            stated = replace(component, parameters={**component.parameters, **state})
-            _bind(stated, function, arguments)
+            with_state = replace(component, parameters={**component.parameters, **state})
+            _check_signature(with_state, function, arguments)
 
     def _refuse_deap_signature(self, component: Component) -> None:
         """DEAP's operators take individuals first, and never a generator."""
@@ -190,10 +202,12 @@ class Registry:
             signature = inspect.signature(function.__call__ if is_class else function)
         except ValueError:  # some compiled callables have none
             return
-        parameters = list(signature.parameters.values())[is_class:]
+        parameters = list(signature.parameters.values())
+        if is_class:
+            parameters = parameters[1:]  # without `self`
         names = [parameter.name for parameter in parameters]
-        is_open = any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters)
-        if is_open or not names or set(names) & {"problem", "scores", "rng"}:
+        takes_any = any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters)
+        if takes_any or not names or set(names) & {"problem", "scores", "rng"}:
             return
         is_short = len(self._deap_arguments) <= len(names) < len(self.arguments)
         if is_short or names[0].startswith(("ind", "pop")):
@@ -203,25 +217,34 @@ class Registry:
             )
 
 
-def _bind(component: Component, function: Callable[..., Any], arguments: tuple[str, ...]) -> None:
+def _check_signature(
+    component: Component, function: Callable[..., Any], arguments: tuple[str, ...]
+) -> None:
+    """Refuse a function that does not take these arguments and the component's parameters."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # some compiled callables have none
         return
     further = list(signature.parameters.values())[len(arguments) :]
-    if all(p.kind != p.VAR_KEYWORD for p in further):
-        names = [p.name for p in further]
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in further):
+        names = [parameter.name for parameter in further]
         refuse_unknown(f"parameter of {component.name!r}:", component.parameters, names)
     try:
         signature.bind(*arguments, **component.parameters)
     except TypeError as error:
         first = f"({', '.join(arguments)}) and then " if arguments else ""
         raise component.fault(f"must take {first}its own parameters: {error}") from error
-    names = list(signature.parameters)[: len(arguments)]
-    if component.builtin or component.traits.is_deap or not arguments:
-        return
+    if arguments and not component.builtin and not component.traits.is_deap:
+        names = list(signature.parameters)[: len(arguments)]
+        _warn_of_names(component, names, arguments)
+
+
+def _warn_of_names(component: Component, names: list[str], arguments: tuple[str, ...]) -> None:
+    """Warn if the names that a user gave the arguments suggest that others were expected."""
     called = f"The {component.kind} {component.name!r} is called with ({', '.join(arguments)})"
-    if any(name in arguments and name != arguments[n] for n, name in enumerate(names)):
+    if any(
+        name in arguments and name != arguments[position] for position, name in enumerate(names)
+    ):
         warn(f"{called}, but takes ({', '.join(names)}). Check their order.")
-    elif names[0] == "totals" != arguments[0]:
+    elif names[0] == "totals" and arguments[0] != "totals":
         warn(f'{called}. To give it the totals, register it with on="totals".')

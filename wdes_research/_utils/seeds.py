@@ -44,14 +44,15 @@ def seeded(seed: int) -> Iterator[None]:
     """
     seed = whole_number("seed", seed, 0, most=None)
     with _LOCKS[-1]:
-        ours, numpys = random.getstate(), np.random.get_state()
+        python_state = random.getstate()
+        numpy_state = np.random.get_state()
         random.seed(seed)
         np.random.seed(seed % 2**32)
         try:
             yield
         finally:
-            random.setstate(ours)
-            np.random.set_state(numpys)
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
 
 def seed_own_random(seed: int) -> None:
@@ -69,7 +70,8 @@ def with_own_random(function: Callable[..., Any]) -> Callable[..., Any]:
         namespaces[function.__module__] = _own_namespace(function)
     namespace = namespaces[function.__module__]
     namespace["random"].seed(_THREAD.seed)
-    if function.__name__ == "selNSGA3":  # the one that names it; seeding this generator is slow
+    # Seeding NumPy's generator is slow, and only this operator draws from it.
+    if function.__name__ == "selNSGA3":
         namespace["numpy"].random.seed(_THREAD.seed)
     return namespace[function.__name__]
 

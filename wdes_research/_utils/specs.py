@@ -21,7 +21,7 @@ class Spec(NamedTuple):
     weight: float | None
 
 
-class _Words(ast.NodeTransformer):
+class _BareWordsAsText(ast.NodeTransformer):
     """A shell eats quotes, so a bare word is taken as text."""
 
     def visit_Name(self, node: ast.Name) -> ast.Constant:
@@ -39,30 +39,46 @@ def _parameters(text: str, start: int) -> tuple[dict[str, Any], int] | None:
             if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
                 return None
             parameters = {
-                k.arg: ast.literal_eval(_Words().visit(k.value)) for k in call.keywords if k.arg
+                keyword.arg: ast.literal_eval(_BareWordsAsText().visit(keyword.value))
+                for keyword in call.keywords
+                if keyword.arg
             }
             return (parameters, end) if len(parameters) == len(call.keywords) else None
     return None
 
 
+def _weight(name: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        return float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise WdesError(f"The weight of {name} is {text!r}. Give a number.") from None
+
+
 def parse_specs(text: str) -> list[Spec]:
     """The specs of a list with commas between them."""
     specs: list[Spec] = []
-    at = 0
-    while len(text) <= LONGEST and (name := NAME.match(text, at)):
-        spelt = (
-            _parameters(text, name.end()) if text.startswith("(", name.end()) else ({}, name.end())
-        )
-        if spelt is None or not (end := END.match(text, spelt[1])):
+    position = 0
+    while len(text) <= LONGEST:
+        name = NAME.match(text, position)
+        if not name:
             break
-        try:
-            weight = None if end[1] is None else float(end[1].strip().removesuffix("%"))
-        except ValueError:
-            raise WdesError(f"The weight of {name[1]} is {end[1]!r}. Give a number.") from None
-        specs.append(Spec(name[1], spelt[0], weight))
-        if not end[2]:
+        position = name.end()
+        parameters: dict[str, Any] = {}
+        if text.startswith("(", position):
+            parsed = _parameters(text, position)
+            if parsed is None:
+                break
+            parameters, position = parsed
+        end = END.match(text, position)
+        if not end:
+            break
+        weight, comma = end.groups()
+        specs.append(Spec(name[1], parameters, _weight(name[1], weight)))
+        if not comma:
             return specs
-        at = end.end()
+        position = end.end()
     raise WdesError(f"Cannot read {text[:200]!r}. Write it as name(parameter=value).")
 
 
