@@ -174,8 +174,8 @@ def _check_drawn(ranges: "Ranges", base: Settings, optuna: Any) -> None:
         if not never_drawn:
             return
     raise refusal or WdesError(
-        f"{listing(never_drawn)} applies to none of the methods, operators and schemes of this tuning. "
-        "Check its spelling, or add one that has it to space."
+        f"{listing(never_drawn)} applies to none of the methods, operators and schemes of this "
+        "tuning. Check its spelling, or add one that has it to space."
     )
 
 
