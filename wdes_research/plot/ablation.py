@@ -24,7 +24,7 @@ def _order(runs: pd.DataFrame) -> list[str]:
     return list(ranks.groupby("config").mean().sort_values(kind="stable").index)
 
 
-def _rows(
+def _draw_rows(
     ax: Any, runs: pd.DataFrame, configs: list[str], metric: str, series: dict[str, Series]
 ) -> None:
     for row, config in enumerate(configs):
@@ -89,7 +89,8 @@ def comparison(
     table = scored(study, metric)
     series = series_of(study, metric, hue, col)
     labels, caption = study.records.labels.compact()
-    for config, one in series.items():  # a row for each configuration needs no columns unasked
+    # Each configuration has its own row, so panels are split by a factor only if `col` asks for it.
+    for config, one in series.items():
         series[config] = one._replace(label=canvas.text(labels[config]), column=col and one.column)
     panels = [
         (name, runs[metric].dropna(), *column)
@@ -100,25 +101,30 @@ def comparison(
     rows = [[config for config in order if config in set(runs["config"])] for *_, runs in panels]
     label_width = 0.07 * max(len(labels[config]) for config in order)
     size = (4.5 + label_width, 1.2 + 0.32 * len(rows[0]))
-    if all(configs == rows[0] for configs in rows):  # they are named once for panels side by side
+    # Panels with the same rows can stand side by side, and name their rows only once.
+    if all(configs == rows[0] for configs in rows):
         axes = canvas.panels(ax, len(panels), size, columns=min(len(panels), 3))
     else:
         axes = canvas.panels(ax, len(panels), size, narrowest=canvas.NARROWEST + label_width)
     axes[0].set_ylabel(canvas.text(caption), fontsize=canvas.small())
     for panel, configs, (name, values, title, runs) in zip(axes, rows, panels, strict=True):
-        _rows(panel, runs, configs, metric, series)
+        _draw_rows(panel, runs, configs, metric, series)
         if len(values):  # the columns of a dataset share a scale
             panel.update_datalim([(values.min(), 0), (values.max(), 0)])
         panel.autoscale_view(scaley=False)
         panel.set_xlabel(canvas.metric_label(metric, study))
         canvas.title(panel, name, f", {title}" if title else "", study)
         canvas.log_if_wide(panel, "x", values)
-    colours = [one._replace(keys=dict([next(iter(one.keys.items()))])) for one in series.values()]
+    # Points have no dashes, so the legend needs only each series' first key, which is its colour.
+    colours = []
+    for one in series.values():
+        label, look = next(iter(one.keys.items()))
+        colours.append(one._replace(keys={label: look}))
     legend = legend_of(colours)
-    is_needed = not legend.keys() <= {one.label for one in series.values()}
+    needs_legend = not legend.keys() <= {one.label for one in series.values()}
     why = f"for lack of {canvas.word(metric, study)}"
     note = canvas.left_out(study, table.dropna(subset=metric), why, dataset)
-    return canvas.returned(axes, study, legend if is_needed else None, note)
+    return canvas.returned(axes, study, legend if needs_legend else None, note)
 
 
 def heatmap(
@@ -174,7 +180,8 @@ def heatmap(
             (panel.xaxis, x, table.columns),
             (panel.yaxis, y, table.index),
         ):
-            axis.set_ticks(range(len(levels)), [canvas.text(level_text(word(v))) for v in levels])
+            names = [canvas.text(level_text(word(level))) for level in levels]
+            axis.set_ticks(range(len(levels)), names)
             axis.set_label_text(canvas.text(word(factor)))
         searches = (runs["method"].map(word) + "/" + runs["fitness"].map(word)).unique()
         canvas.title(panel, name, f": {', '.join(searches)}", study)

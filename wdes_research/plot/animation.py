@@ -20,7 +20,7 @@ from wdes_research.plot import canvas, lettering
 from wdes_research.studies.analysis.labels import Labels
 from wdes_research.studies.analysis.runs import Record
 
-SHARE = 0.05  # of the time, at most, goes into drawing
+DRAWING_SHARE = 0.05  # at most this share of the time goes into drawing
 FIRST_FRAME = 0.05  # the seconds that a frame is taken to cost until one has been drawn
 LEAST_PAUSE = 0.2  # seconds
 SIZE = (7.0, 3.0)  # inches of a row of panels, of which there are one or two
@@ -48,7 +48,7 @@ class _Screen:
     def __init__(self, draw: Callable[[], Figure]) -> None:
         self._draw = draw
         self._output: Any = None
-        self._due = time.perf_counter() + FIRST_FRAME / SHARE
+        self._due = time.perf_counter() + FIRST_FRAME / DRAWING_SHARE
 
     def offer(self) -> None:
         if time.perf_counter() >= self._due:
@@ -64,7 +64,7 @@ class _Screen:
         else:
             self._output.update(picture)
         ended = time.perf_counter()
-        self._due = ended + max(LEAST_PAUSE, (ended - started) / SHARE)
+        self._due = ended + max(LEAST_PAUSE, (ended - started) / DRAWING_SHARE)
 
 
 def _figure(count: int, legend_rows: int = 0) -> tuple[Figure, list[Axes]]:
@@ -124,7 +124,8 @@ class Live:
 
     def _draw(self) -> Any:
         if self._axes is None:
-            self._axes = _figure(1)[1][0]
+            _, axes = _figure(1)
+            self._axes = axes[0]
             self._axes.plot([], [], color=canvas.COLOURS[0], drawstyle="steps-post", markersize=4)
         ax = self._axes
         (curve,) = ax.lines
@@ -135,9 +136,8 @@ class Live:
         else:
             x, y = list(self._front)[:2]
             points = np.array(sorted(zip(self._front[x], self._front[y], strict=True)))
-            line = (
-                "-" if len(self._front) == 2 else "none"
-            )  # of more objectives, a view from one side
+            # With more objectives only two are shown, and a line through the points would zigzag.
+            line = "-" if len(self._front) == 2 else "none"
             curve.set(data=points.T, marker="o", markevery=None, linestyle=line)
             ax.set(xlabel=canvas.metric_label(x), ylabel=canvas.metric_label(y))
             state = f"A front of {len(points)}"
@@ -196,7 +196,9 @@ class _StudyCurves:
 
     def _make_lines(self) -> None:
         pairs = dict.fromkeys(
-            (entry["dataset"], entry["config"]) for some in self._entries.values() for entry in some
+            (entry["dataset"], entry["config"])
+            for entries in self._entries.values()
+            for entry in entries
         )
         panels = list(dict.fromkeys((name, self._configs[n]["fitness"]) for name, n in pairs))
         compact, caption = self._labels.compact()
@@ -249,7 +251,7 @@ class _StudyCurves:
 
 @contextmanager
 def study_curves(index: Record) -> Iterator[Callable[[str, Record], None] | None]:
-    """A function that draws each run's key and record as a study's curves; None if no one sees."""
+    """Yield a function that adds an ended run to a study's curves, or None outside a notebook."""
     if notebook() is None:
         yield None
         return

@@ -51,21 +51,27 @@ def critical_difference(
     canvas.expect(study, "critical_difference", Study)
     posthocs = require("scikit_posthocs", "stats", "This plot")
     test = study.friedman(metric, alpha)
-    own = study.records.labels
+    study_labels = study.records.labels
     (panel,) = canvas.panels(ax, 1, (7.0, 1.5))
     figure: Any = panel.figure
     font = FontProperties(size=canvas.small())
-    room = LABEL_SHARE * figure.get_figwidth() * (1 if ax is None else panel.get_position().width)
-    names, caption = own.compact()
+    room = LABEL_SHARE * figure.get_figwidth()
+    if ax is not None:
+        room *= panel.get_position().width
+    names, caption = study_labels.compact()
     labels = {}
     for config, rank in test.ranks.items():
-        words = lettering.typeset(canvas.text(names[str(config)]), own.formulas)
+        words = lettering.typeset(canvas.text(names[str(config)]), study_labels.formulas)
         labels[config] = lettering.wrapped(f"{words} ({rank:.2f})", font, room)
     if ax is None:  # half of the labels stand on each side, and the bars take rows too
         lines = max(label.count("\n") + 1 for label in labels.values())
         rows = len(labels) // 2 + 3
         figure.set_figheight(0.8 + rows * (0.5 + 1.3 * lines) * canvas.small() / 72)
-    colours = {labels[c]: canvas.line(n)["color"] for n, c in enumerate(own.short) if c in labels}
+    colours = {
+        labels[config]: canvas.line(position)["color"]
+        for position, config in enumerate(study_labels.short)
+        if config in labels
+    }
     posthocs.critical_difference_diagram(
         test.ranks.rename(labels),
         test.posthoc.rename(index=labels, columns=labels) >= alpha,
@@ -81,7 +87,7 @@ def critical_difference(
         f"datasets\n(Friedman's {test.p_text}, critical difference {test.critical_difference:.2f})",
         fontsize="medium",
     )
-    absent = [config for config in own.short if config not in labels]
+    absent = [config for config in study_labels.short if config not in labels]
     notes = [
         caption and f"Labels give: {caption}.",
         canvas.not_shown(absent, f"for lack of {canvas.word(metric, study)}"),
@@ -89,13 +95,15 @@ def critical_difference(
     return canvas.returned([panel], study, note=" ".join(filter(None, notes)))
 
 
-def _spread(runs: pd.DataFrame) -> Any:
+def _default_targets(runs: pd.DataFrame) -> Any:
     """Targets from the best value that any run ended at to the one that runs usually start from."""
     ends = np.array([[curve[0], curve[-1]] for curve in runs["scores"]])
     ends = ends[np.isfinite(ends).all(axis=1)]
     best = ends[:, 1].min()
     start = max(best, np.median(ends[:, 0]))
-    return (np.geomspace if best > 0 else np.linspace)(best, start, TARGETS)
+    if best > 0:
+        return np.geomspace(best, start, TARGETS)
+    return np.linspace(best, start, TARGETS)
 
 
 def ecdf(
@@ -147,10 +155,12 @@ def ecdf(
     groups = canvas.by_dataset(table, dataset, study)
     hits: dict[str, list[float]] = {}
     for _, runs in groups:
-        goals = _spread(runs) if targets is None else sign(metric) * np.atleast_1d(targets)
+        goals = _default_targets(runs) if targets is None else sign(metric) * np.atleast_1d(targets)
         for config, times, scores in runs[["config", "times", "scores"]].to_numpy():
             hits.setdefault(config, []).extend(hitting_times(times, scores, goals))
-    series = {c: one for c, one in series_of(study, metric, hue, col).items() if c in hits}
+    series = {
+        config: one for config, one in series_of(study, metric, hue, col).items() if config in hits
+    }
     last = max(times[-1] for _, runs in groups for times in runs["times"])
     columns = in_columns(pd.DataFrame({"config": list(series)}), series)
     axes = canvas.panels(ax, len(columns), (6.4, 4.0))

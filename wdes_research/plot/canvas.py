@@ -78,7 +78,7 @@ def panels(
 ) -> list[Axes]:
     """The Axes that were given, or those of a new figure.
 
-    A panel has `size` inches where the figure's width allows. `columns` is a wish too.
+    A new figure has panels of `size` inches, in so many `columns`, as far as its width allows.
     """
     if ax is not None:
         axes = list(np.ravel(ax))
@@ -123,13 +123,15 @@ def not_shown(configs: Iterable[str], why: str) -> str:
 
 
 def left_out(study: Any, rows: Any, why: str, dataset: str | None = None) -> str:
-    """The same for the configurations of a study that a table of drawn rows lacks."""
+    """A sentence that names the configurations of a study that are not among the drawn rows."""
     if not isinstance(study, Study):
         return ""
     drawn = set(zip(rows["dataset"], rows["config"], strict=True))
     wanted = study.records.labels.dataset(dataset)
     pairs = zip(study.runs["dataset"], study.runs["config"], strict=True)
-    absent = [own for name, own in pairs if (name, own) not in drawn and wanted in (None, name)]
+    absent = [
+        config for name, config in pairs if (name, config) not in drawn and wanted in (None, name)
+    ]
     return not_shown(absent, why)
 
 
@@ -162,7 +164,11 @@ def log_if_wide(ax: Axes, which: str, values: Any) -> None:
     getattr(ax, f"set_{which}scale")("log")
     axis = getattr(ax, f"{which}axis")
     span = values.max() / values.min()
-    steps = (1, 2, 3, 5, 7) if span < 10 else (1, 2, 5) if span < 100 else (1,)
+    steps: tuple[int, ...] = (1,)
+    if span < 10:
+        steps = (1, 2, 3, 5, 7)
+    elif span < 100:
+        steps = (1, 2, 5)
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_formatter(NullFormatter())
@@ -175,7 +181,7 @@ def expect(source: Any, plot: str, *kinds: type) -> None:
         raise WdesError(f"plot.{plot} draws {names}, not a {type(source).__name__}.")
 
 
-def name_far_ones(ax: Axes, marks: list[str], side: str = "top") -> None:
+def name_distant_values(ax: Axes, marks: list[str], side: str = "top") -> None:
     """Name at the top or the bottom what lies too far off to be drawn."""
     if marks:
         height = 0.99 if side == "top" else 0.01

@@ -19,12 +19,12 @@ from wdes_research.studies.analysis.study import Study
 
 POINTS = 300
 NEAR = 0.35  # a reference line is drawn if it is within this share of the curves' span from them
-NAMES = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
-DASHES = {"random": ":", "ips": "--", "bound": "-."}
+REFERENCE_LABELS = {"random": "random (median)", "ips": "IPS", "bound": "lower bound"}
+REFERENCE_DASHES = {"random": ":", "ips": "--", "bound": "-."}
 
 
 def _quartiles(runs: pd.DataFrame) -> pd.DataFrame:
-    """Over seeds, at common values of x. A run that has ended keeps its last value."""
+    """The quartiles of some runs at common values of x. A run keeps its last value once it ends."""
     grid = np.unique(np.concatenate(runs["xs"].tolist()))
     grid = grid[grid >= max(xs[0] for xs in runs["xs"])]
     grid = grid[np.unique(np.linspace(0, len(grid) - 1, POINTS).astype(int))]
@@ -32,7 +32,9 @@ def _quartiles(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(np.percentile(values, [25, 50, 75], axis=0).T, grid, ["low", "mid", "high"])
 
 
-def _draw(ax: Axes, curve: pd.DataFrame, series: Series, has_band: bool, in_steps: bool) -> None:
+def _draw_curve(
+    ax: Axes, curve: pd.DataFrame, series: Series, has_band: bool, in_steps: bool
+) -> None:
     # The best so far holds until the next record; a slope would show gains before they came.
     look = {**series.look, "drawstyle": "steps-post" if in_steps else "default"}
     ax.plot(curve.index, curve["mid"], label=series.label, **look)
@@ -48,28 +50,37 @@ def _as_point(series: Series) -> Series:
     return series._replace(look=look, keys={series.label: look})
 
 
-def _frame(ax: Axes, values: list[float], marks: dict[str, float]) -> set[str]:
+def _set_y_range(ax: Axes, values: list[float], marks: dict[str, float]) -> set[str]:
     """Fill the axes with the curves. Returns the marks near them, and names the others."""
     values = [value for value in values if np.isfinite(value)] or [0.0]
     canvas.log_if_wide(ax, "y", values)
     scale = np.log if ax.get_yscale() == "log" else np.asarray
     low, high = scale([min(values), max(values)])
     reach = NEAR * (high - low) or np.inf
-    near = {k: v for k, v in marks.items() if low - reach <= scale(max(v, 1e-300)) <= high + reach}
+    near = {
+        name: value
+        for name, value in marks.items()
+        if low - reach <= scale(max(value, 1e-300)) <= high + reach
+    }
     shown = [*values, *near.values()]
     ends = scale(np.array([min(shown), max(shown)]))
     if ends[1] > ends[0]:
         ends = ends + np.array([-0.08, 0.08]) * (ends[1] - ends[0])
         ax.set_ylim(*(np.exp(ends) if scale is np.log else ends))
     far = {name: value for name, value in marks.items() if name not in near}
-    above = [f"↑ {name}: {format_number(v)}" for name, v in far.items() if v > max(values)]
-    below = [f"↓ {name}: {format_number(v)}" for name, v in far.items() if v < min(values)]
-    canvas.name_far_ones(ax, above)
-    canvas.name_far_ones(ax, below, "bottom")
+    above = []
+    below = []
+    for name, value in far.items():
+        if value > max(values):
+            above.append(f"↑ {name}: {format_number(value)}")
+        elif value < min(values):
+            below.append(f"↓ {name}: {format_number(value)}")
+    canvas.name_distant_values(ax, above)
+    canvas.name_distant_values(ax, below, "bottom")
     return set(near)
 
 
-def _panel(
+def _draw_panel(
     ax: Axes,
     runs: pd.DataFrame,
     curves: dict[str, pd.DataFrame],
@@ -77,36 +88,52 @@ def _panel(
     y: str,
     is_metric: bool,
 ) -> list[Series]:
-    """Returns what was drawn. `curves` also holds those of the panels that share this scale."""
+    """Draw one panel's curves and reference lines, and return what was drawn.
+
+    `curves` also holds the curves of the other panels that share this one's scale.
+    """
     configs = [config for config in series if config in set(runs["config"])]
-    points = {config for config in configs if len(curves[config]) == 1}
+    single_points = {config for config in configs if len(curves[config]) == 1}
     references = {}
     if y in OF_FITNESS or is_metric:
         known = runs[runs["fitness"] == y] if is_metric else runs
-        references = {name: own[0] for name, own in next(iter(known["references"]), {}).items()}
+        first_references: dict[str, list[float]] = next(iter(known["references"]), {})
+        references = {name: values[0] for name, values in first_references.items()}
         lines = [curve for curve in curves.values() if len(curve) > 1] or list(curves.values())
-        marks = {NAMES[name]: value for name, value in references.items()}
-        marks |= {series[c].label: curves[c]["mid"].iloc[0] for c in configs if c in points}
-        near = _frame(
-            ax, np.concatenate([curve.to_numpy().ravel() for curve in lines]).tolist(), marks
-        )
-        configs = [c for c in configs if c not in points or series[c].label in near]
-        references = {name: value for name, value in references.items() if NAMES[name] in near}
-    drawn = [_as_point(series[c]) if c in points else series[c] for c in configs]
+        marks = {REFERENCE_LABELS[name]: value for name, value in references.items()}
+        marks |= {
+            series[config].label: curves[config]["mid"].iloc[0]
+            for config in configs
+            if config in single_points
+        }
+        values = np.concatenate([curve.to_numpy().ravel() for curve in lines]).tolist()
+        near = _set_y_range(ax, values, marks)
+        configs = [
+            config
+            for config in configs
+            if config not in single_points or series[config].label in near
+        ]
+        references = {
+            name: value for name, value in references.items() if REFERENCE_LABELS[name] in near
+        }
+    drawn = [
+        _as_point(series[config]) if config in single_points else series[config]
+        for config in configs
+    ]
     in_steps = is_metric or y in ("best", "hypervolume")
     for config, one in zip(configs, drawn, strict=True):
-        _draw(ax, curves[config], one, _has_bands(runs, series), in_steps)
+        _draw_curve(ax, curves[config], one, _has_bands(runs, series), in_steps)
     for name, value in references.items():
-        look: Any = {"color": "#909090", "linewidth": 0.8, "linestyle": DASHES[name]}
-        ax.axhline(value, label=NAMES[name], **look)
-        drawn.append(Series(NAMES[name], look, {NAMES[name]: look}))
+        look: Any = {"color": "#909090", "linewidth": 0.8, "linestyle": REFERENCE_DASHES[name]}
+        ax.axhline(value, label=REFERENCE_LABELS[name], **look)
+        drawn.append(Series(REFERENCE_LABELS[name], look, {REFERENCE_LABELS[name]: look}))
     return drawn
 
 
 def _has_bands(runs: pd.DataFrame, series: dict[str, Series]) -> bool:
     """Whether a panel's curves are few enough, and each has a colour for its band."""
     colours = [series[config].look["color"] for config in runs["config"].unique()]
-    return len(set(colours)) == len(colours) <= FEW
+    return len(colours) <= FEW and len(set(colours)) == len(colours)
 
 
 def _y_label(source: Any, y: str, fitness: str, is_metric: bool) -> str:
@@ -133,10 +160,11 @@ def _series(source: Any, table: pd.DataFrame, y: str, hue: Any, col: Any) -> dic
     return one_each({config: config for config in table["config"]})
 
 
-def _units(table: pd.DataFrame, y: str) -> pd.DataFrame:
-    """Curves share a panel if they have one unit, and so one fitness; and one problem.
+def _with_panel_keys(table: pd.DataFrame, y: str) -> pd.DataFrame:
+    """Add the columns `unit` and `problem`. Curves share a panel only if they agree in both.
 
-    Another problem, as with another number of folds, is known by its random splits' values.
+    A fitness curve's unit is its fitness. Problems, such as those with different numbers of folds,
+    are told apart by the values of their random splits.
     """
     problems = [repr(references.get("random")) for references in table["references"]]
     table = table.assign(unit=table["fitness"], problem=problems)
@@ -158,7 +186,7 @@ def _curves(
     x = clock_of(courses, x)
     metrics = source.metrics if isinstance(source, Study) else list(LABELS)
     groups = canvas.by_dataset(curves_of(courses, x, y, metrics), dataset, source)
-    table = _units(pd.concat(runs for _, runs in groups), y)
+    table = _with_panel_keys(pd.concat(runs for _, runs in groups), y)
     series = _series(source, table, y, hue, col)
     is_metric = y not in ("hypervolume", *OF_FITNESS) and (
         y in (*LABELS, *table["fitness"]) or not any(y in run.history for run in courses)
@@ -171,10 +199,12 @@ def _curves(
     axes = canvas.panels(ax, len(panels), (6.4, 3.8), columns if columns > 1 else None)
     drawn = []
     for panel, (title, runs, curves) in zip(axes, panels, strict=True):
-        drawn += _panel(panel, runs, curves, series, y, is_metric)
+        drawn += _draw_panel(panel, runs, curves, series, y, is_metric)
         seeds = runs.groupby("config")["seed"].nunique().max()
         how = "median and quartiles" if _has_bands(runs, series) else "medians"
-        more = (f", {title}" if title else "") + (f": {how} of {seeds} seeds" if seeds > 1 else "")
+        more = f", {title}" if title else ""
+        if seeds > 1:
+            more += f": {how} of {seeds} seeds"
         canvas.title(panel, runs["dataset"].iloc[0], more, source)
         panel.set_xlabel(canvas.clock_label(x))
         panel.set_ylabel(_y_label(source, y, runs["fitness"].iloc[0], is_metric))
@@ -185,7 +215,7 @@ def _curves(
     else:
         asked = [run.config for run in courses if dataset in (None, run.dataset)]
         note = canvas.not_shown((config for config in asked if config not in series), why)
-    references = [one for one in drawn if one.label in NAMES.values()]
+    references = [one for one in drawn if one.label in REFERENCE_LABELS.values()]
     legend = legend_of(one for one in drawn if one not in references) | legend_of(references)
     return canvas.returned(axes, source, legend, note)
 

@@ -19,7 +19,8 @@ FRONT_WIDTH = 4.4  # inches
 def _draw(result: Result, row: int, make_figure: Any) -> Any:
     width, height = shares_size(result)
     figure = make_figure(figsize=(FRONT_WIDTH + width, max(height, 3.8)), layout="constrained")
-    left, right = axes = figure.subplots(1, 2, width_ratios=[FRONT_WIDTH, width])
+    axes = figure.subplots(1, 2, width_ratios=[FRONT_WIDTH, width])
+    left, right = axes
     point = result.pick(row)
     pareto(result, result.objectives[:3], ax=left)
     if len(result.front) > 1:

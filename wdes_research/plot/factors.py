@@ -22,7 +22,7 @@ MOST_TERMS = 10
 NO_FACTORS = "for lack of the factors or of a value"
 
 
-def _bars(ax: Axes, names: Any, shares: Any, colours: Any, label: str) -> None:
+def _draw_bars(ax: Axes, names: Any, shares: Any, colours: Any, label: str) -> None:
     ax.barh(range(len(names)), shares, 0.65, color=colours)
     ax.set_yticks(range(len(names)), map(canvas.text, names))
     ax.set(ylim=(len(names) - 0.4, -0.6), xlabel=label)
@@ -33,7 +33,7 @@ def _of_tuning(tuning: Tuning, ax: Any) -> Any:
     shares = tuning.importance()
     (panel,) = canvas.panels(ax, 1, (6.4, 1.5 + 0.32 * len(shares)))
     label = f"Importance for {canvas.metric_label(tuning.metric, tuning.confirmation)}"
-    _bars(panel, shares.index, shares, canvas.COLOURS[0], label)
+    _draw_bars(panel, shares.index, shares, canvas.COLOURS[0], label)
     panel.set_title("How narrowly the best trials agree on each setting", fontsize="medium")
     return canvas.returned([panel])
 
@@ -45,20 +45,23 @@ def _annotate(ax: Axes, words: str, end: float, row: int) -> None:
     )
 
 
-def _terms(ax: Axes, terms: Any, sizes: Any, label: str) -> None:
+def _draw_terms(ax: Axes, terms: Any, sizes: Any, label: str) -> None:
     """The largest terms of an analysis of variance, by their `sizes`, and then the rest."""
     columns = ["term", "share", "low", "high"]
     is_rest = terms["term"].isin([HIGHER, SEEDS])
     ordered = terms[~is_rest].sort_values("term", key=lambda own: -own.map(sizes))
     shown = ordered[:MOST_TERMS][columns].to_numpy().tolist()
     colours = [canvas.COLOURS[1 if ":" in term else 0] for term, *_ in shown]
-    if len(smaller := ordered[MOST_TERMS:]):
+    smaller = ordered[MOST_TERMS:]
+    if len(smaller):
         shown.append([f"{len(smaller)} smaller terms", smaller["share"].sum(), np.nan, np.nan])
     shown += terms[is_rest][columns].to_numpy().tolist()
     colours += ["#b5b5b5"] * (len(shown) - len(colours))
     names, shares, low, high = zip(*shown, strict=True)
-    words = ["three or more factors" if n == HIGHER else n.replace(":", " with ") for n in names]
-    _bars(ax, words, shares, colours, label)
+    words = [
+        "three or more factors" if name == HIGHER else name.replace(":", " with ") for name in names
+    ]
+    _draw_bars(ax, words, shares, colours, label)
     ax.hlines(range(len(names)), low, high, color="black", lw=1)
     for row, (share, end) in enumerate(zip(shares, np.fmax(shares, high), strict=True)):
         _annotate(ax, f"{share:.1%}", end, row)
@@ -111,7 +114,7 @@ def importance(
     axes = canvas.panels(ax, len(groups), (6.8, 1.3 + 0.3 * rows), min(len(groups), 3))
     label = f"Share of the variance of {canvas.metric_label(metric, study)}, with 95% intervals"
     for panel, (name, terms) in zip(axes, groups, strict=True):
-        _terms(panel, terms, sizes, label)
+        _draw_terms(panel, terms, sizes, label)
         canvas.title(panel, name, source=study)
     runs = crossed_runs(responses(study, metric), study.factors)[0]
     return canvas.returned(axes, study, note=canvas.left_out(study, runs, NO_FACTORS, dataset))
@@ -164,17 +167,16 @@ def interaction(
     if x == hue:
         raise WdesError("An interaction is between two factors. Name another as hue.")
     runs = crossed_runs(responses(study, metric), study.factors)[0]
-    places = {level: n for n, level in enumerate(runs[x].unique())}
+    places = {level: position for position, level in enumerate(runs[x].unique())}
     hues = list(runs[hue].unique())
     groups = canvas.by_dataset(runs, dataset, study)
     axes = canvas.panels(ax, len(groups), (5.6, 3.8))
     for panel, (name, rows) in zip(axes, groups, strict=True):
-        for level, some in rows.groupby(hue, sort=False):
-            by_seed = some.groupby(["seed", x], sort=False)["score"].mean().unstack(sort=False)
-            low, high = np.transpose(
-                [mean_interval(by_seed[k].dropna().to_numpy()) for k in by_seed]
-            )
-            xs = [places[k] for k in by_seed]
+        for level, hue_runs in rows.groupby(hue, sort=False):
+            by_seed = hue_runs.groupby(["seed", x], sort=False)["score"].mean().unstack(sort=False)
+            intervals = [mean_interval(by_seed[x_level].dropna().to_numpy()) for x_level in by_seed]
+            low, high = np.transpose(intervals)
+            xs = [places[x_level] for x_level in by_seed]
             look = {"marker": "o", **canvas.line(hues.index(level)), "markevery": None}
             panel.plot(xs, by_seed.mean(), label=canvas.text(labels.level(hue, level)), **look)
             panel.vlines(xs, low, high, color=look["color"], lw=1)
@@ -221,10 +223,12 @@ def ablation_path(path: AblationPath, *, ax: Any = None) -> Any:
     for row, end in enumerate(np.fmax(medians, steps["high"])):
         words = format_number(medians[row])
         if row and medians[row - 1]:
-            words += f" ({(medians[row] - medians[row - 1]) / abs(medians[row - 1]):+.0%})"
+            change = (medians[row] - medians[row - 1]) / abs(medians[row - 1])
+            words += f" ({change:+.0%})"
         _annotate(panel, words, end, row)
-    changes = steps[["setting", "value"]][1:].to_numpy()
-    names = ["source", *(f"then {study.records.labels.level(*change)}" for change in changes)]
+    names = ["source"]
+    for setting, value in steps[["setting", "value"]][1:].to_numpy():
+        names.append(f"then {study.records.labels.level(setting, value)}")
     panel.set_yticks(rows, map(canvas.text, names))
     label = f"Median {canvas.metric_label(path.metric, study)}"
     label += ", divided by the source's" if len(datasets) > 1 else ""

@@ -18,14 +18,21 @@ LABELLED_FOLDS = 12
 
 def shares_size(split: Result | Audit) -> tuple[float, float]:
     """A figure size, in inches, at which every class can be read."""
-    card = split.scorecard
-    name = min(canvas.LONGEST, max(map(len, card.classes)))
-    width = 2.6 + 0.07 * name + 0.45 * min(max(len(card.sizes), 5), LABELLED_FOLDS)
-    return width, max(2.6, 1.2 + 0.22 * min(len(card.classes), MOST_CLASSES))
+    scorecard = split.scorecard
+    name = min(canvas.LONGEST, max(map(len, scorecard.classes)))
+    width = 2.6 + 0.07 * name + 0.45 * min(max(len(scorecard.sizes), 5), LABELLED_FOLDS)
+    return width, max(2.6, 1.2 + 0.22 * min(len(scorecard.classes), MOST_CLASSES))
 
 
 def _title(split: Result | Audit) -> str:
     return canvas.text(canvas.label_of(split) if isinstance(split, Result) else "Audited split")
+
+
+def _cell_label(error: float) -> str:
+    """A share's relative error as text. An error of -1 means that the share is 0."""
+    if error == -1:
+        return "absent"
+    return f"{error:+.0%}" if abs(error) >= 0.005 else "0%"
 
 
 def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
@@ -54,20 +61,20 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
     >>> wdes.plot.shares(result).figure.savefig("figure.png")
     """
     canvas.expect(split, "shares", Result, Audit)
-    card = split.scorecard
+    scorecard = split.scorecard
     limit = positive("limit", limit)
-    overall = np.array(card.whole) / np.sum(card.whole)
+    overall = np.array(scorecard.whole) / np.sum(scorecard.whole)
     error = np.nan_to_num(split.shares.to_numpy().T) / overall[:, None] - 1
     shown = np.argsort(-np.abs(error).mean(axis=1), kind="stable")[:MOST_CLASSES]
     shown = shown[np.argsort(-overall[shown], kind="stable")]
     (panel,) = canvas.panels(ax, 1, shares_size(split))
     image = panel.imshow(error[shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    labelled = len(card.sizes) <= LABELLED_FOLDS
+    labelled = len(scorecard.sizes) <= LABELLED_FOLDS
     for (row, fold), value in np.ndenumerate(error[shown]):
         if value == -1:
             panel.add_patch(Rectangle((fold - 0.5, row - 0.5), 1, 1, color="#333333", lw=0))
         if labelled:
-            label = "absent" if value == -1 else f"{value:+.0%}" if abs(value) >= 0.005 else "0%"
+            label = _cell_label(value)
             colour = "white" if abs(value) > 0.6 * limit or value == -1 else "black"
             panel.text(
                 fold,
@@ -79,10 +86,13 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
                 color=colour,
                 gid=layout.CELL,
             )
-    names = [f"{canvas.text(card.classes[c])} ({100 * overall[c]:.3g}%)" for c in shown]
+    names = [
+        f"{canvas.text(scorecard.classes[column])} ({100 * overall[column]:.3g}%)"
+        for column in shown
+    ]
     panel.set_yticks(range(len(shown)), names, fontsize=canvas.small())
-    ticks = range(0, len(card.sizes), 1 + len(card.sizes) // 21)
-    panel.set_xticks(ticks, [canvas.text(card.fold_names[k]) for k in ticks])
+    ticks = range(0, len(scorecard.sizes), 1 + len(scorecard.sizes) // 21)
+    panel.set_xticks(ticks, [canvas.text(scorecard.fold_names[tick]) for tick in ticks])
     part = f" (the {len(shown)} worst classes)" if len(shown) < len(overall) else ""
     panel.set_title(_title(split) + part, fontsize="medium")
     panel.set_xlabel("Fold (black: the class is absent)" if (error[shown] == -1).any() else "Fold")
@@ -124,14 +134,16 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
     assignment = split.assignment
     pixels = data.to_frame()[name].loc[assignment.index]
     (panel,) = canvas.panels(ax)
-    for n, fold in enumerate(split.scorecard.fold_names):
+    for position, fold in enumerate(split.scorecard.fold_names):
         label = canvas.text(f"fold {fold}" if isinstance(fold, int) else fold)
-        panel.ecdf(pixels[assignment == fold], lw=1, label=label, **canvas.line(n))
+        panel.ecdf(pixels[assignment == fold], lw=1, label=label, **canvas.line(position))
     panel.ecdf(pixels, color="#BBBBBB", lw=5, zorder=1, label="whole dataset")
     panel.set(
         xlabel=f"{unit(split.scorecard).capitalize()}s of {canvas.text(name)} in an image",
         ylabel="Cumulative share of images",
     )
-    panel.set_ylim(np.clip((pixels == pixels.min()).mean() * 1.3 - 0.3, 0, 0.999), 1)
+    # Most images may lack the class. The axis then starts a little below their share.
+    share_at_least_count = (pixels == pixels.min()).mean()
+    panel.set_ylim(np.clip(share_at_least_count * 1.3 - 0.3, 0, 0.999), 1)
     panel.set_title(_title(split), fontsize="medium")
     return canvas.returned([panel], legend=canvas.legend_of([panel]))

@@ -20,11 +20,16 @@ from wdes_research.results.result import NO_CONFLICT, Result
 from wdes_research.results.table import format_number
 
 
-def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFrame:
-    points = {"IPS" if n == "ips" else "random (median)": v for n, v in result.references.items()}
+def _other_points(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFrame:
+    """The points to show beside a result's front: its references, and the given baselines."""
+    points = {
+        "IPS" if name == "ips" else "random (median)": values
+        for name, values in result.references.items()
+    }
     for name, other in (baselines or {}).items():
         known = {**other.metrics, **dict(zip(other.objectives, other.values, strict=True))}
-        if lacking := [goal for goal in result.objectives if known.get(goal) is None]:
+        lacking = [goal for goal in result.objectives if known.get(goal) is None]
+        if lacking:
             raise WdesError(f"The baseline {name!r} has no {lacking[0]}. Run it with that fitness.")
         points[name] = [known[goal] for goal in result.objectives]  # type: ignore[misc]
     return pd.DataFrame(points, index=result.objectives).T.rename(canvas.text)
@@ -33,7 +38,7 @@ def _others(result: Result, baselines: Mapping[str, Result] | None) -> pd.DataFr
 def _mark_near_ones(
     ax: Axes, front: pd.DataFrame, others: pd.DataFrame, looks: list[Any], source: Any = None
 ) -> None:
-    """Mark the splits beside a front. Those that would take its room are named at the edge.
+    """Mark the splits beside a front. Those that lie far from it are only named at the edge.
 
     The index of `others` holds their labels, as they are to be shown.
     """
@@ -47,18 +52,18 @@ def _mark_near_ones(
             ax.scatter(point.iloc[0], point.iloc[1], s=50, label=name, zorder=3, **look)
         else:
             far.append(f"↗ {name}: {', '.join(map(format_number, point))}")
-    canvas.name_far_ones(ax, far)
+    canvas.name_distant_values(ax, far)
     label_plane(ax, pd.concat([front, others[is_near]]), pair, source)
 
 
 def _look(n: int) -> dict[str, Any]:
-    """A colour and a marker. They come round at different paces, so no two pairs are alike."""
+    """A colour and a marker. Their cycles differ in length, so no two pairs are alike."""
     turn, shape = divmod(n, len(canvas.COLOURS) * len(canvas.MARKERS))
     shape = turn * len(canvas.MARKERS) + shape % len(canvas.MARKERS)
     return {"color": canvas.line(n)["color"], "marker": canvas.marker(shape)}
 
 
-def _plane(
+def _draw_plane(
     ax: Axes, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str
 ) -> None:
     """Two objectives on the axes, and a third as the colour."""
@@ -85,23 +90,25 @@ def _plane(
     _mark_near_ones(ax, front, others, [_look(n + 2) for n in range(len(others))])
 
 
-def _no_conflict(ax: Axes, point: pd.Series) -> None:
+def _draw_single_point(ax: Axes, point: pd.Series) -> None:
     values = "\n".join(
-        f"{canvas.metric_label(str(k))}: {format_number(v)}" for k, v in point.items()
+        f"{canvas.metric_label(str(name))}: {format_number(value)}" for name, value in point.items()
     )
     words = textwrap.fill(NO_CONFLICT, 45)
     ax.text(0.5, 0.5, f"{words}\n\n{values}", ha="center", va="center", transform=ax.transAxes)
     ax.set_axis_off()
 
 
-def _one(ax: Any, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str) -> Any:
+def _draw_one_front(
+    ax: Any, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str
+) -> Any:
     (panel,) = canvas.panels(ax)
     if len(front) == 1:
-        _no_conflict(panel, front.iloc[0])
+        _draw_single_point(panel, front.iloc[0])
     elif front.shape[1] > 3:
-        _parallel(panel, front, knee, others, label)
+        _draw_parallel_axes(panel, front, knee, others, label)
     else:
-        _plane(panel, front, knee, others, label)
+        _draw_plane(panel, front, knee, others, label)
     return canvas.returned([panel], legend=canvas.legend_of([panel]))
 
 
@@ -116,7 +123,7 @@ def _of_deap(members: HallOfFame, names: list[str] | None) -> pd.DataFrame:
     return points.set_axis(names, axis=1).reset_index(drop=True)
 
 
-def _parallel(
+def _draw_parallel_axes(
     ax: Axes, front: pd.DataFrame, knee: int | None, others: pd.DataFrame, label: str
 ) -> None:
     values = pd.concat([front, others[front.columns]])
@@ -141,7 +148,7 @@ def _parallel(
     ax.spines[["left", "bottom"]].set_visible(False)
 
 
-def _several(
+def _draw_several_fronts(
     ax: Axes, points: pd.DataFrame, names: list[str], series: dict[str, Series], source: Any
 ) -> None:
     """Each configuration's front; of several seeds, the run in the middle by hypervolume."""
@@ -206,12 +213,12 @@ def pareto(
         knee = front.to_numpy().tolist().index(result.repeats[0].pick().values)
         front = front[chosen(list(front.columns), objectives)]
         label = canvas.text(canvas.label_of(result))
-        return _one(ax, front, knee, _others(result, baselines), label)
+        return _draw_one_front(ax, front, knee, _other_points(result, baselines), label)
     if baselines:
         raise WdesError("baselines goes with one result. Put them among the results instead.")
     if isinstance(result, HallOfFame):
         front = _of_deap(result, objectives)
-        return _one(ax, front, None, front[:0], "front")
+        return _draw_one_front(ax, front, None, front[:0], "front")
     source = joined(result)
     points, names = points_of(source, "pareto")
     groups = canvas.by_dataset(points, dataset, source)
@@ -219,7 +226,7 @@ def pareto(
     pairs = list(itertools.combinations(chosen(names, objectives), 2))
     axes = canvas.panels(ax, len(groups) * len(pairs), columns=3 if len(pairs) > 1 else None)
     for panel, ((name, rows), pair) in zip(axes, itertools.product(groups, pairs), strict=True):
-        _several(panel, rows, list(pair), series, source)
+        _draw_several_fronts(panel, rows, list(pair), series, source)
         seeds = rows["seed"].nunique()
         canvas.title(panel, name, f": the median run of {seeds}" if seeds > 1 else "", source)
     note = canvas.left_out(source, points, "for lack of these objectives", dataset)

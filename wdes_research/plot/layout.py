@@ -27,7 +27,7 @@ NOTE_COLOUR = "#A34700"
 LEGEND = {"frameon": False, "handlelength": 2.2, "handletextpad": 0.5, "columnspacing": 1.2}
 
 
-def _size(artist: Any) -> tuple[float, float]:
+def _size_in_inches(artist: Any) -> tuple[float, float]:
     """In inches."""
     box = artist.get_window_extent()
     return box.width / artist.figure.dpi, box.height / artist.figure.dpi
@@ -38,13 +38,14 @@ def _grid(ax: Any) -> Any:
     return ax.get_subplotspec().get_topmost_subplotspec().get_gridspec()
 
 
-def _is_named(axis: Any) -> bool:
+def _lists_names(axis: Any) -> bool:
     """Whether an axis lists names, as opposed to showing a scale."""
     return isinstance(axis.get_major_locator(), FixedLocator)
 
 
 def _relabel(axis: Any, change: Any, **look: Any) -> None:
-    if _is_named(axis) and (labels := axis.get_ticklabels()):
+    labels = axis.get_ticklabels() if _lists_names(axis) else []
+    if labels:
         axis.set_ticklabels([change(label) for label in labels], **look)
 
 
@@ -73,13 +74,13 @@ def _thin_out(axis: Any) -> None:
 
 def _fit_ticks(ax: Axes) -> None:
     for axis in (ax.xaxis, ax.yaxis):
-        if not _is_named(axis):
+        if not _lists_names(axis):
             _thin_out(axis)
-    if not _is_named(ax.xaxis) or not _collide(ax.xaxis):
+    if not _lists_names(ax.xaxis) or not _collide(ax.xaxis):
         return
     labels = ax.get_xticklabels()
     font = labels[0].get_fontproperties()
-    room = 0.9 * _size(ax)[0] / max(len(labels), np.ptp(ax.get_xlim()))
+    room = 0.9 * _size_in_inches(ax)[0] / max(len(labels), np.ptp(ax.get_xlim()))
     words = [word for label in labels for word in label.get_text().split()]
     if all(lettering.inches(word, font) <= room for word in words):
         _relabel(ax.xaxis, lambda label: lettering.wrapped(label.get_text(), font, room))
@@ -100,7 +101,7 @@ def _share_row_labels(axes: Sequence[Axes], width: float) -> None:
     """Panels side by side with the same rows name them once. Long names are wrapped."""
     before = None
     for ax in axes:
-        if _is_named(ax.yaxis):
+        if _lists_names(ax.yaxis):
             ax.tick_params(labelleft=True)
             names = [label.get_text() for label in ax.get_yticklabels()]
             place: Any = ax.get_subplotspec()
@@ -112,15 +113,16 @@ def _share_row_labels(axes: Sequence[Axes], width: float) -> None:
     room = ROW_LABELS * width / max(1, len(in_a_row)) * (1 if across == 1 else 0.7)
     for ax in labelled:
         _relabel(
-            ax.yaxis, lambda own: lettering.wrapped(own.get_text(), own.get_fontproperties(), room)
+            ax.yaxis,
+            lambda label: lettering.wrapped(label.get_text(), label.get_fontproperties(), room),
         )
 
 
 def _needed_height(ax: Axes) -> float:
     """The inches in which a panel's rows, or its curves, can be read."""
-    if not _is_named(ax.yaxis) or not ax.axison:
+    if not _lists_names(ax.yaxis) or not ax.axison:
         return LEAST_HEIGHT * mpl.rcParams["font.size"] / 72
-    heights = np.array([_size(label)[1] for label in ax.get_yticklabels()])
+    heights = np.array([_size_in_inches(label)[1] for label in ax.get_yticklabels()])
     if len(heights) < 2:
         return 0.3
     return float(ROW_SPACING * np.ptp(ax.get_ylim()) * (heights[1:] + heights[:-1]).max() / 2)
@@ -128,7 +130,7 @@ def _needed_height(ax: Axes) -> float:
 
 def _fit_labels(ax: Axes, originals: dict[Text, str], is_ours: bool) -> None:
     """Wrap the title and the axis labels. Each is centred on the axes, and may reach beyond."""
-    width, height = _size(ax)
+    width, height = _size_in_inches(ax)
     if is_ours:
         figure: Any = ax.figure
         columns = _grid(figure.axes[0]).ncols
@@ -141,10 +143,10 @@ def _fit_labels(ax: Axes, originals: dict[Text, str], is_ours: bool) -> None:
 
 
 def _drop_crowded_cells(ax: Axes) -> None:
-    """Numbers that are wider than their cells would run together. The colours still tell."""
+    """Remove the numbers in an image's cells if any is too wide. The colours still show them."""
     cells = [label for label in ax.texts if label.get_gid() == CELL]
-    room = _size(ax)[0] / np.ptp(ax.get_xlim())
-    if any(_size(label)[0] > room for label in cells):
+    room = _size_in_inches(ax)[0] / np.ptp(ax.get_xlim())
+    if any(_size_in_inches(label)[0] > room for label in cells):
         for label in cells:
             label.remove()
 
@@ -154,7 +156,9 @@ def _make_room_for_edges(ax: Axes) -> None:
     shares = {"top": 0.0, "bottom": 0.0}
     for label in ax.texts:
         if label.get_gid() == EDGE:
-            shares[label.get_verticalalignment()] = min(0.4, _size(label)[1] / _size(ax)[1] + 0.01)
+            shares[label.get_verticalalignment()] = min(
+                0.4, _size_in_inches(label)[1] / _size_in_inches(ax)[1] + 0.01
+            )
     if any(shares.values()):
         kept = 1 - sum(shares.values())
         ends = [(0, -shares["bottom"] / kept), (0, 1 + shares["top"] / kept)]
@@ -202,7 +206,7 @@ def _fill_margins(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -
     for artist in filter(None, (legend, remark)):
         artist.set_in_layout(False)
         figure.in_margins.append(artist)
-    return [_size(artist)[1] + MARGIN if artist else 0 for artist in (legend, remark)]
+    return [_size_in_inches(artist)[1] + MARGIN if artist else 0 for artist in (legend, remark)]
 
 
 def _fit_own(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> None:
@@ -230,7 +234,7 @@ def _fit_own(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> Non
             _fit_labels(ax, originals, True)
             _fit_ticks(ax)
         engine.execute(figure)
-        lacking = needed - min(_size(ax)[1] for ax in axes)
+        lacking = needed - min(_size_in_inches(ax)[1] for ax in axes)
         if lacking < 0.01:
             break
         grow(rows * lacking)
@@ -249,7 +253,7 @@ def _fit_given(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> N
     for ax in axes:
         _fit_labels(ax, {}, False)
         _fit_ticks(ax)
-    width = _size(first)[0]
+    width = _size_in_inches(first)[0]
     if entries and getattr(figure.figure.get_layout_engine(), "adjust_compatible", True):
         first.legend(entries.values(), entries, fontsize=lettering.small(), framealpha=0.8)
     elif entries:
@@ -258,7 +262,7 @@ def _fit_given(axes: Sequence[Axes], entries: Mapping[str, Any], note: str) -> N
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
         first.legend(**_legend_options(entries, width), **place)
     if note:
-        rise = _size(first.title)[1] + 0.15
+        rise = _size_in_inches(first.title)[1] + 0.15
         over = offset_copy(first.transAxes, figure.figure, 0, rise)
         remark = first.text(
             0, 1, note, transform=over, va="bottom", size=lettering.small(), c=NOTE_COLOUR
@@ -273,14 +277,19 @@ def fit(
     figure = axes[0].figure
     is_ours = isinstance(figure, PaperFigure) and not figure.is_finished
     if formulas:
-        for ax in figure.axes if is_ours else axes:
+        owned_axes = figure.axes if is_ours else axes
+        for ax in owned_axes:
             _typeset(ax, formulas)
     entries = {lettering.typeset(label, formulas): key for label, key in entries.items()}
-    (_fit_own if is_ours else _fit_given)(axes, entries, lettering.typeset(note, formulas))
+    note = lettering.typeset(note, formulas)
+    if is_ours:
+        _fit_own(axes, entries, note)
+    else:
+        _fit_given(axes, entries, note)
     for ax in axes:
         for label in ax.texts:
             if label.get_gid() == EDGE:
-                lettering.wrap(label, _size(ax)[0])
+                lettering.wrap(label, _size_in_inches(ax)[0])
         _make_room_for_edges(ax)
         if is_ours:
             _drop_crowded_cells(ax)

@@ -18,7 +18,10 @@ LETTERS = re.compile(rf"{FORMULA}|\\\$|.")
 
 
 def text(value: object) -> str:
-    """Safe from mathtext, and from the rule that hides legend labels starting with `_`."""
+    """A value as text that Matplotlib shows as it is.
+
+    Matplotlib would read `$` as the start of a formula, and hide a label that starts with `_`.
+    """
     label = str(value)
     return (" " if label.startswith("_") else "") + label.replace("$", r"\$")
 
@@ -56,9 +59,10 @@ def wrapped(words: str, font: FontProperties, width: float) -> str:
     for paragraph in words.split("\n"):
         pieces = [paragraph]
         for pattern in (WORDS, SYLLABLES, LETTERS):
-            pieces = [
-                part for one in pieces for part in ([one] if fits(one) else pattern.findall(one))
-            ]
+            smaller: list[str] = []
+            for piece in pieces:
+                smaller += [piece] if fits(piece) else pattern.findall(piece)
+            pieces = smaller
         lines.append("")
         for piece in pieces:
             if lines[-1].strip() and not fits(lines[-1] + piece):

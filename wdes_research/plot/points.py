@@ -20,10 +20,15 @@ def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:
         points, names = front_points(source)
         order = {config: n for n, config in enumerate(source.runs["config"].unique())}
         return points.iloc[points["config"].map(order).argsort(kind="stable")], names
-    source = source if isinstance(source, Mapping | list | tuple) and source else [source]
-    named = list(source.items()) if isinstance(source, Mapping) else [(None, r) for r in source]
+    if not isinstance(source, Mapping | list | tuple) or not source:
+        source = [source]
+    if isinstance(source, Mapping):
+        named = list(source.items())
+    else:
+        named = [(None, item) for item in source]
     for _, item in named:
-        kinds = (Result,) if isinstance(item, Study) else (Result, Study)  # a study comes alone
+        # A study among other sources is refused. The error for any other kind names both.
+        kinds = (Result,) if isinstance(item, Study) else (Result, Study)
         canvas.expect(item, plot, *kinds)
     names = max((item.objectives for _, item in named), key=len)
     frames: list[pd.DataFrame] = []
@@ -31,7 +36,8 @@ def points_of(source: Any, plot: str) -> tuple[pd.DataFrame, list[str]]:
         config = canvas.label_of(item) if name is None else str(name)
         known = {**item.metrics, **dict(zip(item.objectives, item.values, strict=True))}
         frame = pd.DataFrame(item.front) if len(item.objectives) > 1 else pd.DataFrame([known])
-        if lacking := [goal for goal in names if goal not in frame.dropna(axis=1)]:
+        lacking = [goal for goal in names if goal not in frame.dropna(axis=1)]
+        if lacking:
             raise WdesError(f"{config} has no {lacking[0]}. Run it with that fitness or metric.")
         seed = sum(other["config"].iloc[0] == config for other in frames)
         frames.append(frame[names].assign(dataset=item.scorecard.dataset, config=config, seed=seed))

@@ -26,7 +26,7 @@ MOST_COLUMNS = 4
 # After the colour and the panels, each further factor gets the next of these.
 CHANNELS: tuple[list[Look], ...] = (
     [{"linestyle": dash} for dash in canvas.DASHES],
-    [canvas.marked(n) for n in range(len(canvas.MARKERS))],
+    [canvas.marked(position) for position in range(len(canvas.MARKERS))],
     [{"linewidth": 0.7}, {"linewidth": 1.8}],
 )
 
@@ -42,7 +42,10 @@ class Series(NamedTuple):
 
 def one_each(labels: Mapping[str, str]) -> dict[str, Series]:
     """A look of its own for each label. `labels` has each configuration's."""
-    looks = {label: canvas.line(n) for n, label in enumerate(dict.fromkeys(labels.values()))}
+    looks = {
+        label: canvas.line(position)
+        for position, label in enumerate(dict.fromkeys(labels.values()))
+    }
     return {
         config: Series(canvas.text(label), looks[label], {canvas.text(label): looks[label]})
         for config, label in labels.items()
@@ -63,7 +66,10 @@ def _largest_factors(study: Study, metric: str) -> list[str]:
     if runs.empty or not is_factorial(runs, factors):
         return []
     ranks = runs.groupby("dataset")["score"].rank(pct=True)
-    spreads = {f: ranks.groupby(runs[f].astype(str)).transform("mean").var() for f in factors}
+    spreads = {
+        factor: ranks.groupby(runs[factor].astype(str)).transform("mean").var()
+        for factor in factors
+    }
     return sorted(factors, key=spreads.__getitem__, reverse=True)
 
 
@@ -97,7 +103,11 @@ def _by_channels(
     colours = _colours(hues.values())
     crossed = levels[levels[hue] != ""]
     cells = crossed.groupby([hue] if col in (None, hue) else [hue, col])
-    others = [f for f in levels if f not in (hue, col) and (cells[f].nunique() > 1).any()]
+    others = [
+        factor
+        for factor in levels
+        if factor not in (hue, col) and (cells[factor].nunique() > 1).any()
+    ]
     series = {}
     for config, name in hues.items():
         look: Look = {"color": colours[name]}
@@ -135,7 +145,7 @@ def _are_distinct(series: dict[str, Series]) -> bool:
 
 
 def _by_rest(study: Study, levels: pd.DataFrame, col: str) -> dict[str, Series]:
-    """A look for what is left of each label, once the panel's title has said its part."""
+    """A look for each label, without the level that its panel's title already shows."""
     rests = {}
     for config, parts in study.records.labels.parts.items():
         kept = tuple(level for level in parts.levels if level != levels[col][config])
@@ -144,21 +154,35 @@ def _by_rest(study: Study, levels: pd.DataFrame, col: str) -> dict[str, Series]:
     return one_each({config: short[str(parts)] for config, parts in rests.items()})
 
 
+def _first_factor_within(runs: pd.DataFrame, factors: list[str], most_levels: int) -> str | None:
+    """The first of these factors that has no more than so many levels, if there is one."""
+    return next((factor for factor in factors if runs[factor].nunique() <= most_levels), None)
+
+
 def series_of(study: Study, metric: str, hue: str | None, col: str | None) -> dict[str, Series]:
-    """By configuration. Of many, the two largest factors take the colour and the panels."""
-    hue, col = (name and factor_named(study, name, "method", "fitness") for name in (hue, col))
+    """How each configuration is drawn.
+
+    If there are many, the two factors with the largest effects set the colour and the panels.
+    """
+    hue = hue and factor_named(study, hue, "method", "fitness")
+    col = col and factor_named(study, col, "method", "fitness")
     runs = study.runs
-    if hue is None and runs["config"].nunique() > FEW * (runs[col].nunique() if col else 1):
+    panels = runs[col].nunique() if col else 1
+    if hue is None and runs["config"].nunique() > FEW * panels:
         factors = [factor for factor in _largest_factors(study, metric) if factor != col]
-        hue = next((f for f in factors if runs[f].nunique() <= len(canvas.COLOURS)), None)
+        hue = _first_factor_within(runs, factors, len(canvas.COLOURS))
         if hue and not col:
-            col = next((f for f in factors if f != hue and runs[f].nunique() <= MOST_COLUMNS), None)
+            others = [factor for factor in factors if factor != hue]
+            col = _first_factor_within(runs, others, MOST_COLUMNS)
     if not hue and not col:
         return one_each(study.records.labels.short)
     levels = _levels(study)
     series = _by_channels(study, levels, hue, col) if hue else _by_rest(study, levels, str(col))
     if col:
-        series = {c: one._replace(column=levels[col][c] or None) for c, one in series.items()}
+        series = {
+            config: one._replace(column=levels[col][config] or None)
+            for config, one in series.items()
+        }
     return series if _are_distinct(series) else _by_turns(series)
 
 

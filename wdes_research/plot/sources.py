@@ -44,8 +44,8 @@ def joined(source: Any) -> Any:
 
 
 def _of_logbook(logbook: Logbook) -> pd.DataFrame:
-    """DEAP's records under our names. Of a statistic with several objectives, the first."""
-    chapters = [pd.DataFrame(list(book)) for book in (logbook, *logbook.chapters.values())]
+    """DEAP's records under our names. A statistic of several objectives shows only the first."""
+    chapters = [pd.DataFrame(list(chapter)) for chapter in (logbook, *logbook.chapters.values())]
     frame = pd.concat(chapters, axis=1)
     frame = frame.loc[:, ~frame.columns.duplicated()].map(lambda cell: np.ravel(cell)[0])
     frame["generation"] = frame.get("gen", frame.index)
@@ -77,22 +77,22 @@ def courses_of(source: Any, plot: str, y: str, spec: FitnessSpec | None = None) 
     if not isinstance(source, Mapping | list | tuple) or isinstance(source, Logbook) or not source:
         source = [source]
     named = source.items() if isinstance(source, Mapping) else [(None, run) for run in source]
-    found = []
-    for n, (name, run) in enumerate(named):
+    runs = []
+    for position, (name, run) in enumerate(named):
         canvas.expect(run, plot, Result, Logbook, Study)
         if isinstance(run, Logbook):
-            found.append(
-                Course("", "fitness", str(name or "logbook"), n, _of_logbook(run), None, {})
-            )
+            label = str(name or "logbook")
+            runs.append(Course("", "fitness", label, position, _of_logbook(run), None, {}))
         elif isinstance(run, Result):
-            found.append(_of_result(run, canvas.label_of(run) if name is None else str(name), n, y))
+            label = canvas.label_of(run) if name is None else str(name)
+            runs.append(_of_result(run, label, position, y))
         else:
             short = run.records.labels.short
             for one in _of_study(run, y, spec):
-                label = f"study {n + 1}" if name is None else str(name)
+                label = f"study {position + 1}" if name is None else str(name)
                 label += f": {short[one.config]}" if len(short) > 1 else ""
-                found.append(one._replace(config=label))
-    return found
+                runs.append(one._replace(config=label))
+    return runs
 
 
 def clock_of(runs: list[Course], x: str) -> str:

@@ -27,13 +27,12 @@ def _height(points: Array, xs: Array) -> Array:
     return least[np.searchsorted(points[:, 0], xs, "right")]
 
 
-def _surfaces(
+def _draw_surfaces(
     ax: Axes, runs: pd.DataFrame, pair: list[str], end: Array, series: Series, band: bool
 ) -> None:
     runs = runs.sort_values("seed")
-    attained = moocore.eaf(
-        runs[pair].to_numpy(float), pd.factorize(runs["seed"])[0], percentiles=[25, 50, 75]
-    )
+    run_numbers, _ = pd.factorize(runs["seed"])
+    attained = moocore.eaf(runs[pair].to_numpy(float), run_numbers, percentiles=[25, 50, 75])
     xs = np.unique([*attained[:, 0], end[0]])
     low, mid, high = (
         np.minimum(_height(attained[np.isclose(attained[:, 2], level), :2], xs), end[1])
@@ -48,22 +47,22 @@ def _surfaces(
         ax.fill_between(xs, low, high, step="post", color=look["color"], alpha=0.15, lw=0)
 
 
-def _difference(
-    ax: Axes, points: pd.DataFrame, pair: list[str], end: Array, two: dict[str, Series]
+def _draw_difference(
+    ax: Axes, points: pd.DataFrame, pair: list[str], end: Array, compared: dict[str, Series]
 ) -> None:
     xs, ys = (
         np.unique([*np.quantile(points[name], np.linspace(0, 1, CELLS), method="nearest"), last])
         for name, last in zip(pair, end, strict=True)
     )
     shares = []
-    for config in two:
+    for config in compared:
         runs = points[points["config"] == config].groupby("seed")
         heights = np.array([_height(front[pair].to_numpy(float), xs[:-1]) for _, front in runs])
         shares.append((heights[:, None] <= ys[:-1, None]).mean(axis=0))
     mesh = ax.pcolormesh(
         xs, ys, shares[0] - shares[1], cmap="RdBu", vmin=-1, vmax=1, rasterized=True
     )
-    label = f"Runs that reach it: {' less '.join(one.label for one in two.values())}"
+    label = f"Runs that reach it: {' less '.join(one.label for one in compared.values())}"
     ax.figure.colorbar(mesh, ax=ax, label=label, format=PercentFormatter(1))
 
 
@@ -121,9 +120,11 @@ def attainment(
         values = rows[pair].to_numpy(float)
         end = values.max(axis=0) + 0.05 * np.ptp(values, axis=0) + 1e-12
         if difference:
-            _difference(panel, rows, pair, end, {config: series[config] for config in difference})
+            _draw_difference(
+                panel, rows, pair, end, {config: series[config] for config in difference}
+            )
         for config, runs in rows.groupby("config", sort=False):
-            _surfaces(panel, runs, pair, end, series[str(config)], not difference)
+            _draw_surfaces(panel, runs, pair, end, series[str(config)], not difference)
         label_plane(panel, rows, pair, source)
         panel.set(xlim=(None, end[0]), ylim=(None, end[1]))
         canvas.title(panel, name, f": reached by half of {rows['seed'].nunique()} runs", source)
