@@ -26,7 +26,7 @@ LEAST_GAIN = 0.15
 CLEAR_GAIN = 0.05  # enough to choose between a few readings that are all known to be in use
 GOOD_FIT = 0.4  # of a few classes that have changed places
 NO_FIT = 0.1
-FEWEST_WITNESSES = 5  # the images that must hold each of those classes
+FEWEST_IMAGES = 5  # the images that must hold each of those classes
 NEARLY_ALL = 0.9
 EXACT_FIT = 0.98
 
@@ -119,7 +119,7 @@ class Overlap:
         for chain in np.unique(chains[targets]):
             is_member = chains == chain
             if (
-                self.holders[is_member].min() >= FEWEST_WITNESSES
+                self.holders[is_member].min() >= FEWEST_IMAGES
                 and before[is_member].max() <= NO_FIT
                 and after[is_member].mean() >= GOOD_FIT
             ):
@@ -148,7 +148,8 @@ class Overlap:
     def better_numbering(self, numbering: Classes, shifts: Iterable[Classes]) -> Classes | None:
         """Classes for the values that fit the truth far better than `numbering`, if any do."""
         used = self.fit(numbering)
-        # Of all orders, some fit a little by chance. Shifts are few, so less evidence tells them.
+        # Among all possible orders, some fit a little by chance. There are only a few shifts, so
+        # weaker evidence is enough for one of them.
         for shifted in shifts:
             if self.fit(shifted) >= max(0, 2 * used) + LEAST_GAIN:
                 return shifted
@@ -200,10 +201,10 @@ def better_turn(
     if not is_stated and fits[best] >= max(LEAST_FIT, used + CLEAR_GAIN):
         return best
     # On many images, chance does not make a sound model clearly better by turning it.
-    is_better = len(truths) >= FEWEST_WITNESSES and fits[best] >= max(LEAST_FIT, used + NO_FIT)
+    is_better = len(truths) >= FEWEST_IMAGES and fits[best] >= max(LEAST_FIT, used + NO_FIT)
     if not is_better and not fits_far_better(fits[best], used):
         return None
     # Where all images look alike, a bad model may happen to suit them all once it is turned.
     # A misplaced prediction suits its own truth better than another image's.
-    strangers = _fit_in_any_numbering(np.roll(truths, 1, axis=0), turned(best))
-    return best if fits[best] >= min(EXACT_FIT, strangers + LEAST_GAIN) else None
+    fit_with_other_images = _fit_in_any_numbering(np.roll(truths, 1, axis=0), turned(best))
+    return best if fits[best] >= min(EXACT_FIT, fit_with_other_images + LEAST_GAIN) else None

@@ -89,7 +89,9 @@ class Cells(NamedTuple):
             is_true = is_member[self.true]
             is_predicted = is_member[self.predicted]
             kinds = is_true & is_predicted, is_true, is_predicted
-            columns.append([np.bincount(self.row, self.pixels * k, self.rows) for k in kinds])
+            columns.append(
+                [np.bincount(self.row, self.pixels * is_counted, self.rows) for is_counted in kinds]
+            )
         right, true, predicted = np.transpose(columns, (1, 2, 0))
         return Outcomes(list(regions), right, true, predicted)
 
@@ -104,7 +106,8 @@ def _regions(data: Dataset) -> dict[str, set[str]]:
     if len(set(names)) < len(names):
         return {}
     return {
-        name: {labels.get(n, VOID) for n in members} - {VOID} for name, members in regions.items()
+        name: {labels.get(label, VOID) for label in members} - {VOID}
+        for name, members in regions.items()
     }
 
 

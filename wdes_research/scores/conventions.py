@@ -88,7 +88,8 @@ def own_labels(data: Dataset) -> dict[int, str]:
     """The class of each label of the masks. Empty where the truth has no labels."""
     if not has_labels(data):
         return {}
-    present = {label: n for label, n in data.origin.masks.names.items() if isinstance(label, int)}
+    names = data.origin.masks.names
+    present = {label: name for label, name in names.items() if isinstance(label, int)}
     return dict(sorted({**declared_classes(data), **present}.items()))
 
 
@@ -105,7 +106,9 @@ def _counted(names: Iterable[str], void: Collection[str], start: int = 0) -> dic
 
 def _binary(data: Dataset, void: Collection[str]) -> list[Numbering]:
     """With two classes, the object may be 1 in one file and 255 in another."""
-    labels = {n: name for n, name in own_labels(data).items() if (n, name) != (WHITE, VOID)}
+    labels = {
+        label: name for label, name in own_labels(data).items() if (label, name) != (WHITE, VOID)
+    }
     names = [name for name in classes_of(data) if name not in void]
     if len(labels) == 2:
         names = list(labels.values())
@@ -135,11 +138,14 @@ def _of_masks(data: Dataset, void: Collection[str]) -> list[Numbering]:
     present = [name for name in classes_of(data) if name not in void]
     if _format(data) == "cityscapes":  # whichever ids the truth has, a model may write the others
         names = [name.lstrip("*") for name in CITYSCAPES.split(",")]
-        if known := set(labels.values()).intersection(names):
-            by_id = {n: name if name in known else VOID for n, name in enumerate(names)}
+        known = set(labels.values()).intersection(names)
+        if known:
+            by_id = {label: name if name in known else VOID for label, name in enumerate(names)}
             numberings.append(Numbering("as Cityscapes' label ids", by_id))
     if data.origin.masks.options.remap and all(map(is_label, present)):
-        numberings.append(Numbering("by the labels of --remap", {int(n): n for n in present}))
+        numberings.append(
+            Numbering("by the labels of --remap", {int(name): name for name in present})
+        )
     is_known_to_be_complete = (
         bool(declared_classes(data))
         or data.origin.masks.options.remap
@@ -183,7 +189,8 @@ def _of_unnumbered(data: Dataset, void: Collection[str]) -> list[Numbering]:
     if _format(data) != "yolo" and objects and all(map(is_label, objects)):
         by_name = {0: background, **{int(name): name for name in objects}}
         numberings.append(Numbering("by the classes' names, which are numbers", by_name))
-    if numbers := _of_ultralytics(data):
+    numbers = _of_ultralytics(data)
+    if numbers:
         # Its semantic task adds the background last, unless there is one class.
         names = list(numbers.values())
         classes = {**numbers, max(numbers) + 1: background}
@@ -196,7 +203,8 @@ def _of_unnumbered(data: Dataset, void: Collection[str]) -> list[Numbering]:
         numberings.append(Numbering(counted, _counted(classes_of(data), void)))
     else:
         numberings.append(Numbering(counted, {0: background, **_counted(objects, void, 1)}))
-    if ids := _coco_ids(data):
+    ids = _coco_ids(data)
+    if ids:
         numberings.append(Numbering("as COCO's category ids", {0: background, **ids}))
     listed = "in the order of the dataset's list of classes"
     if declared and not masks.colours:
@@ -213,7 +221,8 @@ def _of_unnumbered(data: Dataset, void: Collection[str]) -> list[Numbering]:
 
 def of_polygons(data: Dataset, void: Collection[str]) -> list[Numbering]:
     """The numberings of Ultralytics' text files, in which the background has no number."""
-    if numbers := _of_ultralytics(data):
+    numbers = _of_ultralytics(data)
+    if numbers:
         return [Numbering("as Ultralytics numbers them", numbers)]
     background = background_of(data)
     objects = _counted((name for name in classes_of(data) if name != background), void)

@@ -82,10 +82,10 @@ def _rows(source: Source, data: Dataset, files: list[Path]) -> list[int]:
         return without_suffix(name).removesuffix("_0000")
 
     for shorten in (without_suffix, without_prefix, without_ending, as_its_folder, without_channel):
-        waiting = [n for n, row in enumerate(rows) if row < 0]
-        found = find_rows(data, [shorten(names[n]) for n in waiting])
-        for n, row in zip(waiting, found, strict=True):
-            rows[n] = row
+        waiting = [position for position, row in enumerate(rows) if row < 0]
+        found = find_rows(data, [shorten(names[position]) for position in waiting])
+        for position, row in zip(waiting, found, strict=True):
+            rows[position] = row
     return rows
 
 
@@ -124,14 +124,17 @@ def _folds_by_name(partition: Partition, candidates: list[_Candidate]) -> dict[s
     folds = partition.parts.folds
     named = {candidate.fold for candidate in candidates}
     readings = [
-        {str(partition.parts.names[k]): k for k in folds},
-        {str(place): k for place, k in enumerate(folds)},
+        {str(partition.parts.names[fold]): fold for fold in folds},
+        {str(place): fold for place, fold in enumerate(folds)},
     ]
     if "0" not in named and str(len(folds)) in named:
-        readings.append({str(place): k for place, k in enumerate(folds, 1)})
+        readings.append({str(place): fold for place, fold in enumerate(folds, 1)})
 
     def matches(reading: dict[str, int]) -> int:
-        return sum(reading.get(str(c.fold)) == partition.folds[c.row] for c in candidates)
+        return sum(
+            reading.get(str(candidate.fold)) == partition.folds[candidate.row]
+            for candidate in candidates
+        )
 
     return max(readings, key=matches)
 
@@ -153,8 +156,16 @@ def _held_out(
 ) -> list[_Candidate]:
     """The candidates that no model is known to have trained on."""
     folds = _folds_by_name(partition, candidates)
-    in_folds = [c for c in candidates if partition.folds[c.row] in partition.parts.folds]
-    misplaced = {c for c in in_folds if c.fold in folds and folds[c.fold] != partition.folds[c.row]}
+    in_folds = [
+        candidate
+        for candidate in candidates
+        if partition.folds[candidate.row] in partition.parts.folds
+    ]
+    misplaced = {
+        candidate
+        for candidate in in_folds
+        if candidate.fold in folds and folds[candidate.fold] != partition.folds[candidate.row]
+    }
 
     # No single model holds out the images of two folds.
     by_model = defaultdict(list)
@@ -168,7 +179,9 @@ def _held_out(
     def spans_folds(members: list[_Candidate]) -> bool:
         return len({partition.folds[member.row] for member in members}) > 1
 
-    misplaced.update(c for members in by_model.values() if spans_folds(members) for c in members)
+    for members in by_model.values():
+        if spans_folds(members):
+            misplaced.update(members)
     found.faults += fault(
         "In a fold's folder, though that fold trains on it",
         sorted(source.relative(candidate.file) for candidate in misplaced),
@@ -185,13 +198,21 @@ def _held_out(
     for folder, members in by_folder.items():
         if spans_folds(members) and _is_predicted_by_nnunet(folder, data):
             trained.update(members)
-    kept = [c for c in candidates if c not in trained and c not in misplaced]
+    kept = [
+        candidate
+        for candidate in candidates
+        if candidate not in trained and candidate not in misplaced
+    ]
     replaced = {candidate.row for candidate in kept}
     held = {row for contrast in partition.contrasts() for row in contrast.held.tolist()}
     found.faults += fault(
         "Predicted by a model that trained on it, as nnU-Net's fold_all and its ensemble of the "
         "folds have",
-        sorted(source.relative(c.file) for c in trained if c.row in held - replaced),
+        sorted(
+            source.relative(candidate.file)
+            for candidate in trained
+            if candidate.row in held - replaced
+        ),
         "Train each fold, and give the folder that holds fold_0/validation and the others",
     )
     if trained:
@@ -199,7 +220,10 @@ def _held_out(
             f"{len(trained):,} predictions are passed over, since their model trained on them."
         )
     # Our export repeats the folds up to nnU-Net's five. Those copies give way to the folds' own.
-    return [c if c.fold in folds else c._replace(fold=None) for c in kept]
+    return [
+        candidate if candidate.fold in folds else candidate._replace(fold=None)
+        for candidate in kept
+    ]
 
 
 def _rank(candidate: _Candidate) -> tuple[bool, ...]:
@@ -221,7 +245,8 @@ def _scored_rounds(partition: Partition, rows: set[int], notes: list[str]) -> li
     if not parts.intersection(partition.parts.folds):
         rounds = [contrast for contrast in contrasts if contrast.part in parts] or rounds
     scored = {each.part for each in rounds}
-    if left := [partition.parts.names[each.part] for each in contrasts if each.part not in scored]:
+    left = [partition.parts.names[each.part] for each in contrasts if each.part not in scored]
+    if left:
         notes.append(
             f"Not scored: {listing(left)}. To score that, give a folder with its predictions alone."
         )
@@ -249,7 +274,11 @@ def _check_polygons(source: Source, found: Files, strays: list[Path]) -> None:
     files = found.by_row.values()
     found.faults += fault(
         "Written by Ultralytics' val, which keeps even the faintest guesses",
-        [source.relative(f) for f in files if f.parent in validations and lacks_confidences(f)],
+        [
+            source.relative(file)
+            for file in files
+            if file.parent in validations and lacks_confidences(file)
+        ],
         "Run it with save_conf=True, or use predict",
     )
     empty = 0
@@ -274,9 +303,11 @@ def _advice_on_missing(source: Source, has_any: bool) -> str:
             return f"{source.relative(file)} {OTHER_FORMS[file.name]}"
     if has_any:
         return "Predict every held-out image, and name each file after its image"
-    if masks := [source.relative(file) for file in source.files if RASTER.search(file.name)]:
+    masks = [source.relative(file) for file in source.files if RASTER.search(file.name)]
+    if masks:
         return f"Name each file after its image, which {listing(masks, 2)} is not"
-    if kinds := Counter(file.suffix or file.name for file in source.files):
+    kinds = Counter(file.suffix or file.name for file in source.files)
+    if kinds:
         return (
             f"The folder holds no mask, but {listing(kind for kind, _ in kinds.most_common())} "
             "files. Save each image's labels as PNG, TIFF, NIfTI, NRRD, MetaImage or NumPy"
@@ -295,7 +326,7 @@ def find_files(source: Source, data: Dataset, partition: Partition) -> Files:
     are_polygons = suffixes - set(JPEG) == {".txt"}
     named = [file for file in named if (file.suffix.lower() == ".txt") == are_polygons]
 
-    names = {str(partition.parts.names[k]) for k in partition.parts.folds}
+    names = {str(partition.parts.names[fold]) for fold in partition.parts.folds}
     candidates = [
         _Candidate(file, rows[file], _fold_name(source, file, data.ids[rows[file]], names))
         for file in named
@@ -308,7 +339,9 @@ def find_files(source: Source, data: Dataset, partition: Partition) -> Files:
     held = [row for each in found.rounds for row in each.held.tolist()]
 
     twice = []
-    for row in filter(by_row.__contains__, held):
+    for row in held:
+        if row not in by_row:
+            continue
         lowest = min(map(_rank, by_row[row]))
         best = [candidate.file for candidate in by_row[row] if _rank(candidate) == lowest]
         found.by_row[row] = best[0]

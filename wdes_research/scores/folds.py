@@ -233,7 +233,8 @@ class FoldScores(wording.Summarised):
             *self._leak_sentences(),
             f"The interval is over {len(jackknife.means_left):,} groups of images. {COVERS}",
         ]
-        if rare := np.array(self.outcomes.classes)[jackknife.is_rare].tolist():
+        rare = np.array(self.outcomes.classes)[jackknife.is_rare].tolist()
+        if rare:
             lines.append(
                 f"A class in fewer than {FEWEST_HOLDERS} groups has no interval, and widens "
                 f"the mean's: class {listing(rare, 20)}."
@@ -247,7 +248,8 @@ class FoldScores(wording.Summarised):
             "by image" if self.average == "image" else "overall": list(map(decimals, self.overall)),
             "95% interval": [_range(*self.interval(score)) for score in SCORES],
         }
-        if (clean := self.without_leaks) is not None:
+        clean = self.without_leaks
+        if clean is not None:
             overall["without leaks"] = list(map(decimals, clean))
 
         iou = self.by_class()
@@ -322,15 +324,16 @@ def compared(scores: dict[str, FoldScores], score: str) -> Table:
         if baseline.groups is None or other.ids is None or not other.ids.equals(baseline.ids):
             raise WdesError(f"{name} and {first} are not scored on the same images. Predict each.")
         gain = _difference(other, baseline, score)
-        error, freedom = gain.error(FEWEST_PAIRED)
+        error, degrees = gain.error(FEWEST_PAIRED)
         margin = gain.margin(0.05 / len(others), FEWEST_PAIRED)
-        uncorrected = 2 * stats.t.sf(abs(gain.mean) / max(error, 1e-300), freedom)
-        p = float(np.minimum(1, len(others) * uncorrected))
-        if obstacle := gain.obstacle(FEWEST_PAIRED):
+        uncorrected = 2 * stats.t.sf(abs(gain.mean) / max(error, 1e-300), degrees)
+        p_value = float(np.minimum(1, len(others) * uncorrected))
+        obstacle = gain.obstacle(FEWEST_PAIRED)
+        if obstacle:
             verdict = f"no verdict: {obstacle}"
-        elif p < 0.05:
+        elif p_value < 0.05:
             verdict = f"{'better' if gain.mean > 0 else 'worse'} than {first}"
         else:
             verdict = f"cannot be told from {first}"
-        rows.append([name, gain.mean, gain.mean - margin, gain.mean + margin, p, verdict])
+        rows.append([name, gain.mean, gain.mean - margin, gain.mean + margin, p_value, verdict])
     return Table(rows, columns=["model", "difference", "low", "high", "p", "verdict"])

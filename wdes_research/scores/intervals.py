@@ -13,7 +13,7 @@ FEWEST_GROUPS = 20  # for a score
 FEWEST_PAIRED = 10  # for a difference between two models
 FEWEST_HOLDERS = 10  # the groups that hold a class, for that class's score
 # The standard error that a class in too few groups is taken to have, as a share of its score.
-RARE_DOUBT = 1 / 3
+RARE_CLASS_ERROR = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,12 @@ class Jackknife:
         denominator = denominators.sum(axis=0)
         classes = numerator / np.where(denominator > 0, denominator, np.nan)
         is_in_others = np.count_nonzero(denominators, axis=0) > (denominators > 0)
-        left = (numerator - numerators) / np.where(is_in_others, denominator - denominators, np.nan)
-        return cls(classes, left, float(class_mean(classes)), class_mean(left), occurs.sum(axis=0))
+        left_out = (numerator - numerators) / np.where(
+            is_in_others, denominator - denominators, np.nan
+        )
+        return cls(
+            classes, left_out, float(class_mean(classes)), class_mean(left_out), occurs.sum(axis=0)
+        )
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":
         return Jackknife(
@@ -62,36 +66,37 @@ class Jackknife:
         """The mean's standard error and degrees of freedom; NaN where they would not hold."""
         if self.obstacle(fewest):
             return np.nan, np.nan
-        variance, freedom = _variance(self.means_left)
-        # The jackknife cannot see how a rare class varies, so each adds two terms. Its score is
-        # uncertain; and another sample might lack it, which moves the mean by its distance from it.
+        variance, degrees = _variance(self.means_left)
+        # The jackknife cannot see how a rare class varies, so each such class adds two terms.
+        # The first is for the uncertainty of its score. The second is for the chance that another
+        # sample lacks the class, which would move the mean.
         classes = np.isfinite(self.classes).sum()
         rare = self.classes[self.is_rare]
         chance_of_lacking = np.exp(-self.holders[self.is_rare])
-        variance += ((RARE_DOUBT * rare / classes) ** 2).sum()
+        variance += ((RARE_CLASS_ERROR * rare / classes) ** 2).sum()
         variance += (((rare - self.mean) / classes) ** 2 * chance_of_lacking / 2).sum()
-        return float(np.sqrt(variance)), float(freedom)
+        return float(np.sqrt(variance)), float(degrees)
 
     def margin(self, alpha: float = 0.05, fewest: int = FEWEST_GROUPS) -> float:
         """Half the width of the mean's interval."""
-        error, freedom = self.error(fewest)
-        return float(stats.t.ppf(1 - alpha / 2, freedom) * error)
+        error, degrees = self.error(fewest)
+        return float(stats.t.ppf(1 - alpha / 2, degrees) * error)
 
     def class_margins(self) -> Array:
         """Half the width of each class's 95% interval."""
-        variance, freedom = _variance(self.classes_left)
+        variance, degrees = _variance(self.classes_left)
         has_one = (self.holders >= FEWEST_HOLDERS) & (len(self.means_left) >= FEWEST_GROUPS)
-        return np.where(has_one, stats.t.ppf(0.975, freedom) * np.sqrt(variance), np.nan)
+        return np.where(has_one, stats.t.ppf(0.975, degrees) * np.sqrt(variance), np.nan)
 
 
-def _variance(left: Array) -> tuple[Array, Array]:
+def _variance(left_out: Array) -> tuple[Array, Array]:
     """The jackknife's variance, and Satterthwaite's degrees of freedom.
 
     Those are fewer where a few groups make up most of the variance.
     """
-    groups = len(left)
-    squares = (left - left.mean(axis=0)) ** 2
+    groups = len(left_out)
+    squares = (left_out - left_out.mean(axis=0)) ** 2
     total = squares.sum(axis=0)
     concentration = (squares**2).sum(axis=0) / np.where(total > 0, total**2, np.inf) - 1 / groups
-    freedom = 2 / np.maximum(concentration, 2 / max(1, groups - 1))
-    return total * (groups - 1) / groups, freedom
+    degrees = 2 / np.maximum(concentration, 2 / max(1, groups - 1))
+    return total * (groups - 1) / groups, degrees

@@ -47,7 +47,8 @@ def _matrices(value: Any, what: str, images: int) -> Array:
 def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
     rows = find_rows(data, map(str, matrices))
     by_row = dict(zip(rows, matrices.values(), strict=True))
-    if lacking := [name for row, name in enumerate(data.ids) if row not in by_row]:
+    lacking = [name for row, name in enumerate(data.ids) if row not in by_row]
+    if lacking:
         raise WdesError(f"There is no confusion matrix for {listing(lacking)}. Give each one.")
     return [by_row[row] for row in range(len(data))]
 
@@ -80,7 +81,7 @@ def make_model(data: Dataset, model: Any) -> Judge:
 
 
 def make_judge(data: Dataset, model: Any) -> Judge:
-    """The same, with the images' matrices summed."""
+    """A model as `make_model` gives it, but with the held-out images' matrices summed."""
     answer = make_model(data, model)
 
     def summed(seed: int, train: Array, held: Array) -> Array:

@@ -18,7 +18,7 @@ from wdes_research.errors import WdesError, listing, unknown
 from wdes_research.scores import conventions
 from wdes_research.scores.agreement import (
     CLEAR_GAIN,
-    FEWEST_WITNESSES,
+    FEWEST_IMAGES,
     LEAST_FIT,
     Overlap,
     fits_far_better,
@@ -99,7 +99,8 @@ class Numberer:
                     f"In numbering, {key!r} is no predicted number or colour. Write NUMBER=CLASS, "
                     "as in 0=road,1=car."
                 )
-            if (meant := self._class_called(name)) is None:
+            meant = self._class_called(name)
+            if meant is None:
                 raise unknown("class in numbering:", name, self._names)
             picks = selector(key)
             picked = [value for value in self._overlap.values if picks(value, str(value))]
@@ -131,11 +132,12 @@ class Numberer:
         return conventions.of_pixels(self._data, uncounted, may_be_binary)
 
     def _completed(self, numbering: Numbering, no_data: Collection[int]) -> Numbering:
-        """With the values that mean the same in every numbering, and with no unpredicted ones."""
+        """A numbering of just the predicted values, with those added that always mean the same."""
         colours = self._data.origin.masks.colours
         classes: dict[Any, str] = {hex_name(colour): name for colour, name in colours.items()}
         for value in self._overlap.values:  # a layer may bear its class's name
-            if isinstance(value, str) and (name := self._class_called(value)) is not None:
+            name = self._class_called(value) if isinstance(value, str) else None
+            if name is not None:
                 classes[value] = name
         classes |= dict.fromkeys([WHITE, *no_data], VOID)
         classes |= numbering.classes
@@ -144,8 +146,8 @@ class Numberer:
         held = {value: classes[value] for value in self._sorted_values() if value in classes}
         return Numbering(numbering.origin, held)
 
-    def _by_habit(self, numberings: list[Numbering]) -> list[Numbering]:
-        """The likelier first, judged without asking where the predicted pixels lie."""
+    def _by_likelihood(self, numberings: list[Numbering]) -> list[Numbering]:
+        """The numberings with the likeliest first, judged by the counts of pixels alone."""
         overlap = self._overlap
         commonest_value = overlap.values[overlap.pixels.sum(axis=0).argmax()]
         commonest_class = overlap.classes[overlap.pixels.sum(axis=1).argmax()]
@@ -168,7 +170,8 @@ class Numberer:
         `option` is the user's `numbering`, and `legend` the class file among the predictions.
         """
         usual = self._conventions(may_be_binary)
-        if listed := self._of_legend(legend):
+        listed = self._of_legend(legend)
+        if listed:
             usual = [Numbering("by the class file among them", listed)]
         if _is_shift(option):
             usual = [self._shifted(int(option))]
@@ -177,10 +180,11 @@ class Numberer:
             usual = [Numbering(STATED, {**numbering.classes, **stated}) for numbering in usual]
 
         numberings = [self._completed(numbering, no_data) for numbering in usual]
-        complete = [n for n in numberings if len(n.classes) == len(self._overlap.values)]
+        value_count = len(self._overlap.values)
+        complete = [numbering for numbering in numberings if len(numbering.classes) == value_count]
         if not complete:
             return max(numberings, key=lambda numbering: len(numbering.classes))
-        likeliest = self._by_habit(complete)[0]
+        likeliest = self._by_likelihood(complete)[0]
         if is_as_is(option):
             return likeliest
         best = max(complete, key=lambda numbering: self._overlap.fit(numbering.classes))
@@ -200,11 +204,14 @@ class Numberer:
 
     def _shifts(self) -> dict[int, dict[Any, str]]:
         """The labels shifted by one either way, if that gives each predicted value a class."""
-        shifts = {
-            shift: self._completed(self._shifted(shift), ()).classes
-            for shift in ((1, -1) if self._labels else ())
-        }
-        return {k: own for k, own in shifts.items() if len(own) == len(self._overlap.values)}
+        if not self._labels:
+            return {}
+        shifts = {}
+        for shift in (1, -1):
+            classes = self._completed(self._shifted(shift), ()).classes
+            if len(classes) == len(self._overlap.values):
+                shifts[shift] = classes
+        return shifts
 
     def advice(self, numbering: Numbering) -> str:
         """For a numbering that lacks some values: the option that plainly fits them, if any."""
@@ -216,7 +223,8 @@ class Numberer:
         is_complete = len(classes) == len(overlap.values)
         if not is_complete or overlap.fit(classes) < LEAST_FIT:
             return ""
-        return f"They fit the truth with {self.as_option(numbering, classes)}. If they mean that, pass it"
+        option = self.as_option(numbering, classes)
+        return f"They fit the truth with {option}. If they mean that, pass it"
 
     def needs_saying(self, numbering: Numbering) -> bool:
         """Whether any number is read as something else than the dataset's label."""
@@ -227,18 +235,19 @@ class Numberer:
 
     def check(self, numbering: Numbering, cells: pd.DataFrame) -> None:
         """Stop if another numbering fits far better, in all folds together or in one alone."""
-        if better := self._overlap.better_numbering(numbering.classes, self._shifts().values()):
+        better = self._overlap.better_numbering(numbering.classes, self._shifts().values())
+        if better:
             raise self._refusal(numbering, better, "far better")
         for fold, own_cells in cells.groupby("fold", sort=False):
-            if not FEWEST_WITNESSES <= own_cells["row"].nunique() < cells["row"].nunique():
+            images = own_cells["row"].nunique()
+            if images < FEWEST_IMAGES or images == cells["row"].nunique():
                 continue
             overlap = Overlap.of(own_cells)
             moves = overlap.best_moves(numbering.classes)
             if not moves or not overlap.has_exchanged_classes(numbering.classes, moves):
                 continue
-            if fits_far_better(
-                overlap.fit({**numbering.classes, **moves}), overlap.fit(numbering.classes)
-            ):
+            moved_fit = overlap.fit({**numbering.classes, **moves})
+            if fits_far_better(moved_fit, overlap.fit(numbering.classes)):
                 raise WdesError(
                     f"Fold {fold} seems to be numbered unlike the rest: {spelt(moves)} fits it far "
                     "better. Save all folds in one numbering. If its model does confuse these "
@@ -262,7 +271,9 @@ class Numberer:
         words = []
         for value in self._sorted_values():
             name = classes.get(value, VOID)
-            word = by_name.get(name, name) if "," in name else name or NOTHING
+            word: Any = name or NOTHING
+            if "," in name:  # a comma would end the item, so the class goes by its label
+                word = by_name.get(name, name)
             if isinstance(value, int) or value.startswith("#"):
                 words.append(f"{value}={word}")
         return f"--numbering {shlex.quote(','.join(words))}"
@@ -277,8 +288,8 @@ class Numberer:
             f"The predictions seem to be numbered otherwise. They were read {used.origin}, but "
             f"{spelt(moves)} fits the truth {how} (an agreement of "
             f"{self._overlap.fit(better):.2f} against {self._overlap.fit(used.classes):.2f}). "
-            f"If that is what they mean, pass {self.as_option(used, better)}.{hint} If the model does "
-            f"confuse these classes, pass --numbering {AS_IS}."
+            f"If that is what they mean, pass {self.as_option(used, better)}.{hint} If the model "
+            f"does confuse these classes, pass --numbering {AS_IS}."
         )
 
 

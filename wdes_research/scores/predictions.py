@@ -150,7 +150,8 @@ def _true_class(data: Dataset, row: int, comparison: Comparison, stored: Any) ->
 def _compare(data: Dataset, files: Files, options: ReadOptions) -> dict[int, Comparison]:
     masks = data.origin.masks
     rows = list(files.by_row)
-    sampled = set(rows[:: max(1, len(rows) // SAMPLED)][:SAMPLED])
+    step = max(1, len(rows) // SAMPLED)
+    sampled = set(rows[::step][:SAMPLED])
     jobs = []
     for row, file in files.by_row.items():
         truth, _ = masks.images[data.ids[row]]
@@ -253,7 +254,8 @@ def _check_turn(
     )
     shapes = {each.shape for _, each, _ in sample}
     is_stated = all(each.placement and each.placement.is_stated for _, each, _ in sample)
-    if turn := better_turn(truths, predictions, shapes, is_stated):
+    turn = better_turn(truths, predictions, shapes, is_stated)
+    if turn:
         raise WdesError(
             f"The predictions seem to be stored in another orientation: {turn.describe()}, they "
             "fit the truth much better. Save them as the truth is stored, or with a header that "
@@ -265,12 +267,14 @@ def _placement_notes(comparisons: Collection[Comparison]) -> list[str]:
     placements = [each.placement for each in comparisons if each.placement]
     turned = [each for each in placements if not each.turn.changes_nothing]
     notes = []
-    if count := sum(each.is_stated for each in turned):
-        notes.append(f"{count:,} predictions are turned onto their truth, as the headers say.")
-    if count := sum(not each.is_stated for each in turned):
+    by_header = sum(each.is_stated for each in turned)
+    by_format = len(turned) - by_header
+    if by_header:
+        notes.append(f"{by_header:,} predictions are turned onto their truth, as the headers say.")
+    if by_format:
         notes.append(
-            f"{count:,} predictions are turned onto their truth, as their format lists the axes "
-            "in another order."
+            f"{by_format:,} predictions are turned onto their truth, as their format lists the "
+            "axes in another order."
         )
     return notes
 
@@ -300,7 +304,8 @@ def _read(
     no_data = {each.nodata for each in comparisons.values() if each.nodata is not None}
     numbering = numberer.settle(option, legend, _may_be_binary(cells), no_data)
     cells["predicted"] = [numbering.classes.get(value) for value in cells["value"]]
-    if len(unknown := cells[cells["predicted"].isna()]):
+    unknown = cells[cells["predicted"].isna()]
+    if len(unknown):
         faults += _unknown_values(files, unknown, numberer.advice(numbering))
     if faults:
         raise WdesError("\n  ".join(faults))

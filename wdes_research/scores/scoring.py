@@ -55,10 +55,12 @@ def _checked(scores: FoldScores) -> FoldScores:
         lacks = ~holds & holds.any()
     if lacks.any(axis=None):
         first = lacks.any(axis=1).idxmax()
+        noun = "Image" if is_by_image else "Fold"
+        lacking = listing(lacks.columns[lacks.loc[first]])
+        other_remedy = "" if is_by_image else "fewer folds, or "
         raise WdesError(
-            f"{'Image' if is_by_image else 'Fold'} {first} has no pixel of "
-            f"{listing(lacks.columns[lacks.loc[first]])}. Use "
-            f"{'' if is_by_image else 'fewer folds, or '}absent='predicted', 'skip' or 'zero'."
+            f"{noun} {first} has no pixel of {lacking}. Use {other_remedy}absent='predicted', "
+            "'skip' or 'zero'."
         )
     return scores
 
@@ -73,7 +75,8 @@ def _parts(partition: Partition, rounds: list[Round], cells: Cells) -> pd.Index:
     parts = pd.Index([partition.parts.names[each.part] for each in rounds])
     if cells.rows == sum(sizes):
         parts = parts.repeat(sizes)
-    if len(empty := parts.unique().difference(parts[np.unique(cells.row)])):
+    empty = parts.unique().difference(parts[np.unique(cells.row)])
+    if len(empty):
         raise WdesError(f"Fold {empty[0]} has no pixel to score. Check its masks and its matrices.")
     return parts
 
@@ -173,7 +176,9 @@ def score_models(
     """Each model's scores and, if there are several, their comparison."""
     refuse_unknown("option", options, [*READ_OPTIONS, *LEAKAGE])
     check_choices(absent, average)
-    seed = whole_number("seed", getattr(split, "seed", 0) if seed is None else seed, 0, most=None)
+    if seed is None:
+        seed = getattr(split, "seed", 0)
+    seed = whole_number("seed", seed, 0, most=None)
     numberings = _numberings(numbering, models)
     reading = given(options, READ_OPTIONS)
     options = given(options, LEAKAGE)
@@ -208,17 +213,17 @@ def score_models(
         outcomes = scope.outcomes(cells)
         parts = _parts(partition, rounds, cells)
         notes = [*notes, *scope.notes(), *leakage.unchecked]
-        own = FoldScores(outcomes, parts, absent, average, notes=notes)
+        model_scores = FoldScores(outcomes, parts, absent, average, notes=notes)
         held = _held(rounds)
         if cells.rows == len(held):
-            own.ids = dataset.index[held]
-            own.groups = pd.factorize(leakage.groups[held])[0]
-            own.is_leaked = leakage.is_leaked[held]
+            model_scores.ids = dataset.index[held]
+            model_scores.groups = pd.factorize(leakage.groups[held])[0]
+            model_scores.is_leaked = leakage.is_leaked[held]
         elif average == "image":
             raise WdesError(
                 "average='image' needs a confusion matrix for each image. Return those."
             )
-        scores[name] = _checked(own)
+        scores[name] = _checked(model_scores)
 
     comparison = compared(scores, score) if len(scores) > 1 else None
     if report is not None:
