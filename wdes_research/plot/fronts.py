@@ -129,8 +129,8 @@ def _draw_parallel_axes(
     values = pd.concat([front, others[front.columns]])
     low = values.min()
     high = values.max()
-    logged = (low > 0) & (high > 4 * low)
-    spread = np.where(logged, np.log(values.clip(lower=1e-300)), values)
+    is_log_scale = (low > 0) & (high > 4 * low)
+    spread = np.where(is_log_scale, np.log(values.clip(lower=1e-300)), values)
     scaled = (spread - spread.min(axis=0)) / np.where(high > low, np.ptp(spread, axis=0), 1)
     lines = ax.plot(scaled[: len(front)].T, color=canvas.COLOURS[0], alpha=0.3, lw=0.9)
     lines[0].set_label(label)
@@ -142,7 +142,10 @@ def _draw_parallel_axes(
         ax.vlines(n, 0, 1, color=canvas.GREY, lw=0.8)
         for height, value, side in ((1.03, high[name], "bottom"), (-0.03, low[name], "top")):
             ax.text(n, height, format_number(value), ha="center", va=side, fontsize=canvas.small())
-    names = [canvas.metric_label(n) + ("\n(log scale)" if logged[n] else "") for n in front.columns]
+    names = []
+    for name in front.columns:
+        scale = "\n(log scale)" if is_log_scale[name] else ""
+        names.append(canvas.metric_label(name) + scale)
     ax.set_xticks(range(len(names)), names)
     ax.set(yticks=[], ylim=(-0.15, 1.15), xlim=(-0.3, len(names) - 0.7), ylabel="Lower is better")
     ax.spines[["left", "bottom"]].set_visible(False)
@@ -151,23 +154,25 @@ def _draw_parallel_axes(
 def _draw_several_fronts(
     ax: Axes, points: pd.DataFrame, names: list[str], series: dict[str, Series], source: Any
 ) -> None:
-    """Each configuration's front; of several seeds, the run in the middle by hypervolume."""
+    """Draw each configuration's front. Of several seeds, that with the median hypervolume."""
     reference = points[names].max() + 0.1 * np.ptp(points[names], axis=0) + 1e-300
     looks = {config: _look(n) for n, config in enumerate(series)}
-    middles = {}
+    median_fronts = {}
     for config, runs in points.groupby("config", sort=False):
         fronts = [run[names] for _, run in runs.groupby("seed")]
         fronts.sort(key=lambda front: moocore.hypervolume(front, ref=reference))
-        middles[str(config)] = fronts[len(fronts) // 2].sort_values(names)
-    lines = {config: front for config, front in middles.items() if len(front) > 1} or middles
+        median_fronts[str(config)] = fronts[len(fronts) // 2].sort_values(names)
+    lines = {
+        config: front for config, front in median_fronts.items() if len(front) > 1
+    } or median_fronts
     for config, front in lines.items():
         x, y = front.to_numpy().T
         look = looks[config]
         ax.step(x, np.minimum.accumulate(y), where="post", **{**series[config].look, "lw": 0.8})
         ax.scatter(x, y, s=14 if len(x) > 1 else 50, label=series[config].label, zorder=3, **look)
-    singles = [config for config in middles if config not in lines]
+    singles = [config for config in median_fronts if config not in lines]
     labels = [series[config].label for config in singles]
-    others = pd.DataFrame([middles[config].iloc[0] for config in singles], labels, names)
+    others = pd.DataFrame([median_fronts[config].iloc[0] for config in singles], labels, names)
     _mark_near_ones(ax, pd.concat(lines.values()), others, list(map(looks.get, singles)), source)
 
 
