@@ -8,17 +8,32 @@ import pandas as pd
 from wdes_research.results.table import LATEX, Table, written
 from wdes_research.studies.analysis.labels import Labels
 
-# In ems, to tell how wide a table is at least.
-LETTER = 0.34
-COLUMN_GAP = 1.2
-NARROWEST_NOTE = 14
+# Widths in ems. They err on the low side, since they tell how wide a table is at least.
+DIGIT_WIDTH = 0.5
+LETTER_WIDTH = 0.44
+NARROW_WIDTH = 0.27
+COLUMN_GAP = 1.0
+WIDE_LETTER = re.compile(r"(?![fijlrstIJ])[A-Za-z]")
+# Formulas, commands and braces, whose width is not that of their source text.
+MARKUP = re.compile(r"\$[^$]*\$|\\[a-zA-Z]+|\\,|[{}]")
 # A cell that is a negative number, or one with an exponent.
 NUMBER = re.compile(r"(?<=& )(-?)([\d.,]+)(?:e-0?(\d+))?(?= (?:&|\\\\))")
 
 
 def _typeset(number: re.Match[str]) -> str:
     minus, digits, exponent = number.groups()
-    return "$-$" * len(minus) + digits + (rf"$\cdot 10^{{-{exponent}}}$" if exponent else "")
+    sign = "$-$" if minus else ""
+    power = rf"$\cdot 10^{{-{exponent}}}$" if exponent else ""
+    return sign + digits + power
+
+
+def _least_width(cell: str) -> float:
+    """How many ems a cell of LaTeX takes at least."""
+    text = MARKUP.sub("", cell.replace(r"$\pm$", "00"))
+    digits = sum(map(str.isdigit, text))
+    letters = len(WIDE_LETTER.findall(text))
+    others = len(text) - digits - letters
+    return digits * DIGIT_WIDTH + letters * LETTER_WIDTH + others * NARROW_WIDTH
 
 
 class StudyTable(Table):
@@ -28,7 +43,7 @@ class StudyTable(Table):
     def _constructor(self) -> type["StudyTable"]:
         return type(self)
 
-    def _shown(self) -> Table:
+    def _with_short_labels(self) -> Table:
         table = Table(self.copy())
         table.attrs = self.attrs
         if "config" in list(table.columns):
@@ -37,19 +52,20 @@ class StudyTable(Table):
         return table
 
     def __repr__(self) -> str:
-        return repr(self._shown())
+        return repr(self._with_short_labels())
 
     def _repr_html_(self) -> Any:
-        return self._shown()._repr_html_()
+        return self._with_short_labels()._repr_html_()
 
     def _as_text(
         self, escape: Any, index: bool | None, form: str
     ) -> tuple[pd.DataFrame, list[bool]]:
         short = self.attrs.get("short", {})
+        formulas = () if form == "html" else self.attrs.get("formulas", ())
 
         def shown(text: str) -> str:
             text = escape(short.get(text, text))
-            for formula in self.attrs.get("formulas", ()) if form != "html" else ():
+            for formula in formulas:
                 text = text.replace(escape(formula), formula)
             return text
 
@@ -59,15 +75,13 @@ class StudyTable(Table):
         """A booktabs table. Other options are those of pandas."""
         text = NUMBER.sub(_typeset, super().to_latex(index=index, **options))
         text = re.sub(r"(?<=& )inf(?= [&\\])", r"$\\infty$", text)
-        for formula in self.attrs.get("formulas", ()):  # in the note
+        for formula in self.attrs.get("formulas", ()):  # those in the note are still escaped
             text = text.replace(formula.translate(str.maketrans(LATEX)), formula)
         # A note that is wider than the table would push the last column away from the others.
-        cells = self._as_text(str, index, "text")[0]
-        letters = [max(map(len, [str(name), *column])) for name, column in cells.items()]
-        ems = max(
-            NARROWEST_NOTE, sum(LETTER * count + COLUMN_GAP for count in letters) - COLUMN_GAP
-        )
-        return written(text.replace(r"p{0.8\linewidth}", f"p{{{ems:.0f}em}}"), buf)
+        cells, _ = self._as_text(str, index, "latex")
+        widths = [max(map(_least_width, [str(name), *column])) for name, column in cells.items()]
+        ems = int(sum(widths) + COLUMN_GAP * (len(widths) - 1))
+        return written(text.replace(r"p{0.8\linewidth}", f"p{{{ems}em}}"), buf)
 
 
 T = TypeVar("T", bound=StudyTable)
