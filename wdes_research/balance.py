@@ -14,11 +14,11 @@ from wdes_research.data.splits.parts import Parts
 from wdes_research.data.text import as_list
 from wdes_research.fitness.objective import as_metrics
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.leakage.account import GROUPS, RECORDED, Account
 from wdes_research.leakage.audited_split import AuditedSplit
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.leaks import Leak
 from wdes_research.leakage.metadata import covariates
+from wdes_research.leakage.ties import GROUPS, RECORDED, Ties
 from wdes_research.problem.construction import make_space
 from wdes_research.problem.limits import FREE
 from wdes_research.problem.profile import LABELS, Profile, random_profiles
@@ -43,24 +43,24 @@ class Balance(NamedTuple):
     why_undefined: str | None
 
 
-def _units(account: Account, leaks: list[Leak], audited: AuditedSplit, rows: Array) -> Array | None:
+def _units(ties: Ties, leaks: list[Leak], audited: AuditedSplit, rows: Array) -> Array | None:
     """Each image's unit for the random splits, or None if every image is its own.
 
     A kind of tie counts only if the audited split respects it, so that the comparison is fair.
     """
     partition = audited.partition
     leaking = {leak.reason for leak in leaks}
-    groupings = {GROUPS: account.groups, RECORDED: partition.groups}
-    ties = [
+    groupings = {GROUPS: ties.groups, RECORDED: partition.groups}
+    grouped = [
         Links(reason, pd.factorize(names)[0])
         for reason, names in groupings.items()
         if names is not None
     ]
-    if account.stretches is not None and partition.groups is None:
-        ties.append(Links(GROUPS, pd.factorize(account.stretches)[0]))
-        if account.gap is not None and account.gap.reason in leaking:
+    if ties.stretches is not None and partition.groups is None:
+        grouped.append(Links(GROUPS, pd.factorize(ties.stretches)[0]))
+        if ties.gap is not None and ties.gap.reason in leaking:
             leaking.add(GROUPS)
-    edges = [tie.take(rows).edges() for tie in (*ties, *account.links) if tie.reason not in leaking]
+    edges = [tie.take(rows).edges() for tie in (*grouped, *ties.links) if tie.reason not in leaking]
     # Only links within a fold are kept, so a chain that the split cut falls into the same pieces.
     folds = partition.folds[rows]
     within_folds = [pairs[folds[pairs[:, 0]] == folds[pairs[:, 1]]] for pairs in edges]
@@ -91,7 +91,7 @@ def _percentile(name: str, profile: Profile, randoms: list[Profile]) -> float | 
 def balance_of(
     data: Dataset,
     audited: AuditedSplit,
-    account: Account,
+    ties: Ties,
     leaks: list[Leak],
     options: Mapping[str, Any],
     metrics: Any,
@@ -104,14 +104,14 @@ def balance_of(
     is_in_order = len(rows) == len(data) and (np.diff(rows) > 0).all()
     listed = without_empty_classes(data if is_in_order else data.subset(rows))
     folds = audited.partition.folds[rows]
-    units = _units(account, leaks, audited, rows)
+    units = _units(ties, leaks, audited, rows)
     sizes = np.ones(len(parts.names)) if audited.samples else np.bincount(folds)
     space = make_space(
         listed,
         Parts(parts.names, tuple(sizes / sizes.sum()), parts.roles),
         units,
         np.full(len(rows), FREE, GENE),
-        0.0 if units is None else tolerance_of(account, options.get("size_tolerance")),
+        0.0 if units is None else tolerance_of(ties, options.get("size_tolerance")),
         np.ones(len(listed.classes)),
         covariates(listed, list(map(str, as_list(options.get("balance"))))),
     )

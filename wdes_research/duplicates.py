@@ -11,7 +11,7 @@ from wdes_research._utils.inputs import recording
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs
 from wdes_research.data.dataset import id_order
 from wdes_research.data.exact import write_table
-from wdes_research.data.loader import loaded, photo_options
+from wdes_research.data.loader import load_if_path, photo_options
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import listing, refuse_unknown, warn
 from wdes_research.leakage.copies import look_alike_links
@@ -66,7 +66,7 @@ def find_duplicates(
     refuse_unknown("option", reading, ["threshold", "out", "report", *READ_OPTIONS])
     outputs = [(out, TABLE), (report, PAGE)]
     check_outputs(outputs, data)
-    dataset = loaded(data, reading, jobs, progress)
+    dataset = load_if_path(data, reading, jobs, progress)
     with recording() as read:
         look_alikes = find(
             dataset, images, embeddings, photo_options(reading, jobs, progress), threshold

@@ -15,8 +15,8 @@ from wdes_research.data.options import READ_OPTIONS
 from wdes_research.data.splits.placement import partition_of
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing, refuse_unknown
-from wdes_research.leakage.account import Account
 from wdes_research.leakage.leaks import leaks_of
+from wdes_research.leakage.ties import Ties
 from wdes_research.options import ReadKeywords
 
 
@@ -24,7 +24,7 @@ def _check_groups(partition: Partition) -> None:
     """A split that was edited must still keep the groups that it records."""
     if partition.groups is None:
         return
-    if leaks := leaks_of(Account(), partition):
+    if leaks := leaks_of(Ties(), partition):
         names = listing(partition.groups[rows[0]] for rows in leaks[0].sets)
         raise WdesError(
             f"The split parts groups of its own column 'group' ({names}), so it would leak. Put "

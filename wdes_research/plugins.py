@@ -302,7 +302,7 @@ def register_method(
         fitness="lwd" if fitness is None else fitness,
         takes=tuple(dict.fromkeys((*SEARCH, *settings))),
         defaults=settings,
-        capped="generations" not in settings,
+        ends_by_budget="generations" not in settings,
     )
 
 

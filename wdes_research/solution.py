@@ -29,7 +29,7 @@ from wdes_research.problem.genes import is_valid, partition_key
 from wdes_research.problem.profile import Profile, random_profiles
 from wdes_research.problem.space import Space
 from wdes_research.problem.view import genes_of
-from wdes_research.request.options import pose
+from wdes_research.request.options import make_problem_parts
 from wdes_research.request.problem import Problem, inner_problem, problem_of
 from wdes_research.request.starts import ordered_starts
 from wdes_research.results.result import References, Result, Solution, solution_of
@@ -59,8 +59,8 @@ def with_room_for_sizes(plan: Config, options: dict[str, Any]) -> dict[str, Any]
 
 def make_problem(data: Dataset, plan: Config, options: dict[str, Any], uses_all: bool) -> Problem:
     """The problem of a study's configuration."""
-    posed = pose(data, with_room_for_sizes(plan, options), ReadOptions(), uses_all)
-    return problem_of(posed.space, posed.data, posed.separation)
+    made = make_problem_parts(data, with_room_for_sizes(plan, options), ReadOptions(), uses_all)
+    return problem_of(made.space, made.data, made.separation)
 
 
 def _ips(space: Space) -> Profile:
@@ -114,7 +114,7 @@ def _buffer_warning(problem: Problem, partition: Partition) -> str | None:
 
 
 def _warnings(problem: Problem, result: Result) -> list[str]:
-    profile = Profile.of(problem.space, genes_in(result, problem))
+    profile = Profile.of(problem.space, genes_of_result(result, problem))
     partition = result.partition
     texts = [profile.why_undefined(), _size_warning(profile)]
     if partition.buffer:
@@ -147,7 +147,7 @@ def _slow_fitness_warnings(run: Run) -> list[str]:
     return list(texts.values())
 
 
-def genes_in(result: Result, problem: Problem) -> Array:
+def genes_of_result(result: Result, problem: Problem) -> Array:
     """A result's split as genes of the problem's space."""
     return problem.encode(genes_of(problem, result.partition.folds))
 
@@ -163,7 +163,7 @@ def _reported(problem: Problem, plan: Config, asked: Sequence[FitnessSpec]) -> l
 
 def _settings(run: Run, problem: Problem, plan: Config) -> dict[str, Any]:
     settings = {**plan.describe(), "size_tolerance": problem.space.tolerance}
-    if stretch := problem.separation.account.stretch:
+    if stretch := problem.separation.ties.stretch:
         settings["stretch"] = int(stretch)
     if "coverage" in settings:
         settings["coverage"] = run.scorer.coverage
@@ -241,7 +241,7 @@ def solve(
         run = execute(searched, plan, starts, repeat_seed, jobs, progress, frozenset(seen))
         result = result_of(run, problem, plan, seed, metrics)
         results.append(result)
-        genes = genes_in(result, problem)
+        genes = genes_of_result(result, problem)
         seen.append(partition_key(genes))
         if run.meter.interrupted:
             results[0].stopped = "interrupted"
@@ -266,7 +266,7 @@ def _in_outer_rows(inner: Partition, train: Array, images: int) -> Partition:
     return Partition(inner.parts, folds, buffer)
 
 
-def nested(
+def with_inner_folds(
     result: Result, problem: Problem, plan: Config, jobs: int = 1, progress: bool | None = False
 ) -> Result:
     """The result with each fold's training set divided again, if the problem asks for that."""

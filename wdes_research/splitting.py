@@ -8,46 +8,44 @@ from wdes_research._utils.cluster import cores
 from wdes_research._utils.declarations import given, takes
 from wdes_research._utils.files import PathLike, together
 from wdes_research._utils.outputs import PAGE, TABLE, check_outputs, describe
-from wdes_research.data.loader import loaded, photo_options
+from wdes_research.data.loader import load_if_path, photo_options
 from wdes_research.data.options import READ_OPTIONS
 from wdes_research.errors import WdesError, refuse_unknown, warn, whole_number
 from wdes_research.fitness.specs import metric_specs
-from wdes_research.leakage.account import SOURCE_GROUPS
 from wdes_research.leakage.advice import ungrouped_advice
 from wdes_research.leakage.leaks import kept_together, leakage_sentence, leaks_of
 from wdes_research.leakage.metadata import check_metadata_is_used
 from wdes_research.leakage.separation import check_training
+from wdes_research.leakage.ties import SOURCE_GROUPS
 from wdes_research.methods.registry import configure, refuse_idle
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords, SearchKeywords
 from wdes_research.request.keywords import SplitKeywords
-from wdes_research.request.options import pose
+from wdes_research.request.options import make_problem_parts
 from wdes_research.request.problem import Problem, problem_of
 from wdes_research.results.result import STOPS, Result, check_repeat_paths, repeat_paths
 from wdes_research.search.config import NAMES
-from wdes_research.solution import nested, solve, with_room_for_sizes
+from wdes_research.solution import solve, with_inner_folds, with_room_for_sizes
 
 
 def _with_leakage_checked(result: Result, problem: Problem) -> Result:
     """Check every repeat as an audit would, and add the verdicts and the warnings."""
-    account = problem.separation.account
+    ties = problem.separation.ties
     repeats = result.repeats
     for repeat in repeats:
-        leaks = leaks_of(account, repeat.partition)
-        repeat.leakage = leakage_sentence(account, leaks, repeat.partition)
-        repeat.settings.update(describe({"kept_together": kept_together(account)}))
+        leaks = leaks_of(ties, repeat.partition)
+        repeat.leakage = leakage_sentence(ties, leaks, repeat.partition)
+        repeat.settings.update(describe({"kept_together": kept_together(ties)}))
         if leaks:
             remedy = "Drop the pins that part them."
-            if account.only_reported:
+            if ties.only_reported:
                 remedy = "To keep copies together, leave out --duplicates warn."
             repeats[0].warnings.append(f"{repeat.leakage} {remedy}")
     first = repeats[0].with_repeats(repeats[1:])
-    advice = ungrouped_advice(
-        problem.data, first.partition, account, problem.space.covariates.names
-    )
-    first.warnings += account.unchecked
+    advice = ungrouped_advice(problem.data, first.partition, ties, problem.space.covariates.names)
+    first.warnings += ties.unchecked
     if advice:
         first.warnings.append(advice.text)
-    if SOURCE_GROUPS in account.left_out and account.is_declared:
+    if SOURCE_GROUPS in ties.left_out and ties.is_declared:
         first.warnings.append("The groups that were given take the place of the source's own.")
     return first
 
@@ -60,7 +58,7 @@ def _write(result: Result, problem: Problem, out: Any, save: Any, report: Any) -
             from wdes_research.plot.report.page import write_report
             from wdes_research.plot.report.photos import look_alike_sets
 
-            look_alikes = problem.separation.account.look_alikes
+            look_alikes = problem.separation.ties.look_alikes
             gallery = look_alike_sets(problem.data, look_alikes, result.partition)
             write_report(result, report, gallery)
 
@@ -167,11 +165,13 @@ def split(
             raise WdesError("A Problem already has its parts and constraints. Leave them out here.")
         problem = data
     else:
-        source = loaded(data, reading, jobs, progress)
+        source = load_if_path(data, reading, jobs, progress)
         photo_reading = photo_options(reading, jobs, progress)
-        posed = pose(source, with_room_for_sizes(plan, options), photo_reading, uses_all=True)
-        problem = problem_of(posed.space, posed.data, posed.separation)
-        options = posed.options
+        made = make_problem_parts(
+            source, with_room_for_sizes(plan, options), photo_reading, uses_all=True
+        )
+        problem = problem_of(made.space, made.data, made.separation)
+        options = made.options
         if not plan.plugins:
             check_metadata_is_used(options, problem.data)
     check_outputs(outputs, *problem.data.origin.inputs)
@@ -179,7 +179,7 @@ def split(
     if pick is not None:
         result = result.pick(pick)
         check_training(result.partition)
-    result = nested(result, problem, plan, jobs, progress)
+    result = with_inner_folds(result, problem, plan, jobs, progress)
     result = _with_leakage_checked(result, problem)
     for repeat in result.repeats:
         repeat.settings.update(describe({**reading, **options, "pick": pick}))

@@ -13,8 +13,6 @@ import wdes_research as wdes
 from tests.plain import write_mask
 from wdes_research.cli.parser import commands
 from wdes_research.data.options import READ_OPTIONS
-from wdes_research.results import summary
-from wdes_research.scores import intervals
 from wdes_research.search.config import NAMES
 
 WDES = [sys.executable, "-m", "wdes_research"]
@@ -177,7 +175,6 @@ def test_split_says_which_options_the_later_commands_need_again(cli, data):
     ],
 )
 def test_a_split_says_if_its_groups_are_too_few_for_an_interval(cli, groups, flags, remedy):
-    assert summary.FEWEST_GROUPS == intervals.FEWEST_GROUPS
     ids = [f"v{n // 4}_{n % 4}" for n in range(4 * groups)]
     wdes.from_counts(wdes.synthetic(len(ids), 3).counts, ids=ids).save("counts.csv")
     words = ["counts.csv", "--out", "split.csv", "--method", "random", "--seed", 0]

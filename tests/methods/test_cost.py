@@ -27,7 +27,11 @@ def test_evaluations_cap_the_cost_of_every_method(grouped, method, groups, budge
     result = wdes.split(grouped, 4, method=method, groups=groups, evaluations=budget, seed=0)
     last, units = result.history.iloc[-1], 30 if groups == "group" else 120
     assert last["cost"] == pytest.approx(last["evaluations"] + 2 * last["deltas"] / units)
-    assert (1 if METHODS.resolve(method).traits.blind else 0.5 * budget) <= last["cost"] <= budget
+    assert (
+        (1 if METHODS.resolve(method).traits.ignores_fitness else 0.5 * budget)
+        <= last["cost"]
+        <= budget
+    )
 
 
 def by_another_toolbox(problem, fitness, rng):

@@ -58,7 +58,7 @@ def test_a_setting_changes_some_run_or_is_refused(method, setting):
     if setting not in takes(component):
         with pytest.raises(wdes.WdesError, match="has no setting"):
             course(method, 0, **{setting: CHANGES[setting][0]})
-    elif component.traits.blind:  # it takes only limits, and one evaluation meets any
+    elif component.traits.ignores_fitness:  # it takes only limits, and one evaluation meets any
         assert "\n0,0,1,0,1.0," in course(method, 0, **{setting: CHANGES[setting][0]})[1]
     else:
         runs = ((seed, {setting: value}) for seed in range(3) for value in CHANGES[setting])

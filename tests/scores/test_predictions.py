@@ -220,3 +220,16 @@ def test_msrc_scores_as_known(real):
     for model, known in (("dinov2", 0.7611), ("resnet", 0.6758)):
         scores = wdes.score_folds(real / "masks/msrc", halves, folder / model)
         assert scores.overall["iou"] == pytest.approx(known, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_said"),
+    [(["train", "val", "test"], True), (["train", "test"], False), ([0, 1, 2], False)],
+)
+def test_a_score_that_pools_validation_and_test_says_so_at_once(parts, is_said):
+    data = wdes.synthetic(90, 3, rarity=0.3)
+    matrices = data.counts[:, :, None] * (0.7 * np.eye(3) + 0.1)
+    scores = wdes.score_folds(data, [parts[n % len(parts)] for n in range(90)], matrices)
+    assert ("no test score" in scores.headline()[1]) == is_said
+    if is_said:
+        assert f"{scores.folds['iou']['test']:.4f} on test" in scores.headline()[1]

@@ -252,3 +252,18 @@ def test_a_study_knows_its_own_fitness_by_name():
     options = {"method": "one_plus_one", "evaluations": 5, "seeds": 3, "jobs": 1}
     study = wdes.ablate(wdes.synthetic(20, 3), 2, fitness=first_image, **options)
     assert study.summary("first_image")["mean"].tolist() == [study.runs["value"].mean()]
+
+
+def test_a_rerun_says_that_it_leaves_out_earlier_designs(data, tmp_path):
+    for method, seeds in (("ips", 3), ("random", 2)):
+        wdes.ablate(data, 2, method=method, seeds=seeds, jobs=1, out=tmp_path / "study")
+    with pytest.warns(wdes.WdesWarning, match="Earlier ones have 3 more runs"):
+        assert len(wdes.rerun(tmp_path / "study", jobs=1)) == 2
+    designs = (tmp_path / "study" / "designs").iterdir()
+    assert sorted(len(wdes.rerun(design, jobs=1)) for design in designs) == [2, 3]
+
+
+@pytest.mark.parametrize("given", [lambda p: p, lambda p: [p], lambda p: {"mine": p}])
+def test_a_study_of_a_problem_is_told_to_take_its_data(data, given):
+    with pytest.raises(wdes.WdesError, match=r"Pass problem\.data"):
+        wdes.ablate(given(wdes.Problem(data, 2)), method="random", seeds=2)

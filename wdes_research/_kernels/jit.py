@@ -66,7 +66,11 @@ class _Announcer(event.Listener):
         is_ours = (dispatcher.py_func.__module__ or "").startswith("wdes_research.")
         if is_ours and dispatcher.stats.cache_path and not self.said:
             self.said = True
-            print("Compiling code for this step. It is kept for next time.", file=sys.stderr, flush=True)
+            print(
+                "Compiling code for this step. It is kept for next time.",
+                file=sys.stderr,
+                flush=True,
+            )
 
     def on_end(self, event: Any) -> None:
         """Nothing more needs saying."""

@@ -44,10 +44,10 @@ class Traits:
 
     # An operator
     is_deap: bool = False  # written for DEAP: it takes individuals and draws from `random`
-    aims: bool = False  # its parameter `by` names a fitness
+    takes_fitness: bool = False  # its parameter `by` names a fitness
     changes_nothing: bool = False
     may_be_free: bool = False  # its children may need no evaluation
-    once: bool = False  # a population is one such initial split, and slight shuffles of it
+    shuffles_one_start: bool = False  # a population is one split, and slight shuffles of it
     merit: Callable[..., Any] | None = None  # a survival's one score from several objectives
 
     # A fitness
@@ -66,9 +66,9 @@ class Traits:
     # A method
     fitness: Any = "lwd"  # its default
     defaults: Mapping[str, Any] = field(default_factory=dict)  # of its settings
-    blind: bool = False  # it never looks at the fitness
+    ignores_fitness: bool = False  # it never looks at the fitness
     front: bool = False  # it needs several objectives
-    capped: bool | None = None  # the budget ends it, even if `evaluations` is not given
+    ends_by_budget: bool | None = None  # the budget ends it, even if `evaluations` is not given
 
     # A reader
     detect: Any = None
@@ -143,7 +143,7 @@ class Component:
         return started
 
     @property
-    def learns(self) -> bool:
+    def has_update(self) -> bool:
         """Whether it has an `update` method, which is called after each generation."""
         return hasattr(self.function, "update")
 

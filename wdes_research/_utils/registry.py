@@ -112,13 +112,13 @@ class Registry:
             given = parameters[key]
             listed = given if isinstance(given, list | tuple) else [given]
             parameters[key] = tuple(map(self.resolve, listed))
-        if self._aimed_by and component.traits.aims and "by" in parameters:
+        if self._aimed_by and component.traits.takes_fitness and "by" in parameters:
             fitness = self._aimed_by.resolve(parameters["by"])
             if not fitness.builtin:
                 parameters["by"] = fitness
         return parameters
 
-    def names_one(self, spec: Any) -> bool:
+    def is_component_spec(self, spec: Any) -> bool:
         """Whether a value that could also be a path or data stands for one of these components."""
         if _is_pair(spec):
             spec = spec[0]

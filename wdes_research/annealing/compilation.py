@@ -56,7 +56,7 @@ def _entry(totals: int, sizes: int) -> float:
 def _as_function(plugin: Component) -> tuple[Any, tuple[Any, ...]]:
     """A plain function, and the arguments before the totals. An instance's state is constant."""
     function = getattr(plugin.function, "py_func", plugin.function)
-    if plugin.learns:
+    if plugin.has_update:
         raise TypeError("it has an update method, and compiled code cannot change")
     if inspect.isfunction(function):
         return function, ()

@@ -27,6 +27,10 @@ RISEN = 0.65
 COOLS = 0.9
 PLATEAU = 0.6  # the stage of cooling that is held meanwhile
 PHASES = 20
+# The heavier a stiff term is, the fewer swaps it allows, and the longer it takes to fit. A cap that
+# doubles more often than this gets more work in proportion.
+FREE_DOUBLINGS = 3
+MOST_STRETCH = 3.0  # the most times the usual work
 
 
 def _ratios(objective: Objective) -> list[float]:
@@ -73,9 +77,14 @@ class Ramp:
 
     def phases(self, schedule: Schedule) -> Iterator[tuple[float, Schedule]]:
         """A schedule in parts, each with its cap. Caps double, so that few tables are made."""
+        all_doublings = math.log2(self._last_cap / FIRST_CAP)
+        stretch = min(max(1.0, all_doublings / FREE_DOUBLINGS), MOST_STRETCH)
         for phase in range(PHASES):
-            if (part := schedule.between(phase / PHASES, (phase + 1) / PHASES)) is None:
+            part = schedule.between(phase / PHASES, (phase + 1) / PHASES)
+            if part is None:
                 continue
+            if phase >= RISES * PHASES:
+                part = replace(part, effort=part.effort * stretch)
             doublings = math.ceil(math.log2(self._cap((phase + 0.5) / PHASES) / FIRST_CAP))
             cap = min(FIRST_CAP * 2**doublings, self._last_cap)
             first, last = np.interp(part.cooling, [0, RISES, COOLS, 1], [0, PLATEAU, PLATEAU, 1])

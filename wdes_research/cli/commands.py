@@ -79,7 +79,8 @@ def _split(json: bool, verbose: bool, **options: Any) -> int:
         print(f"\nWrote {', '.join(map(str, written))}")
         flags = [f"--{name.replace('_', '-')}" for name in LABEL_OPTIONS if options.get(name)]
         if flags:
-            print(f"Give export and score the same {', '.join(flags)}. The split does not hold it.")
+            same = ", ".join(flags)
+            print(f"Give export and score the same {same}: the split file does not record it.")
         if advice := interval_advice(result):
             print(advice)
     if result.stopped == "interrupted":
@@ -124,7 +125,10 @@ def _score(json: bool, predictions: list[str], **options: Any) -> int:
         models = {name: model.to_dict() for name, model in scores.items()}
         print(jsonlib.dumps({"models": models, "comparison": records(comparison)}, allow_nan=False))
     else:
-        print("Differences in mean IoU, with intervals that hold together at 95%:")
+        if len(comparison) == 1:
+            print("The difference in mean IoU, with its 95% interval:")
+        else:
+            print("Differences in mean IoU. With 95% confidence, all lie within their intervals:")
         print(comparison.to_string(index=False, float_format=decimals, na_rep=""))
         for name, model in scores.items():
             print(f"\n{name}\n{model}")

@@ -87,7 +87,7 @@ def _captured(match: re.Match[str] | None) -> str:
     return match[0]
 
 
-def matched(ids: Sequence[str], pattern: str) -> list[str]:
+def captured_groups(ids: Sequence[str], pattern: str) -> list[str]:
     """What a group pattern captures in each id; blank where it does not match."""
     try:
         search = re.compile(pattern).search

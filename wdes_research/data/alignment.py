@@ -7,7 +7,7 @@ from wdes_research.data.tables import as_text
 from wdes_research.errors import WdesError
 
 
-def names_of(index: pd.Index, data: Dataset, what: str, partial: bool = False) -> list[str]:
+def ids_of_index(index: pd.Index, data: Dataset, what: str, partial: bool = False) -> list[str]:
     """The image that each row stands for. With `partial`, some images may have no row.
 
     A column of the frame that the dataset came from goes with that frame's rows. A named index,

@@ -17,8 +17,8 @@ from wdes_research._utils.inputs import Guard
 from wdes_research.data.aliases import match_names
 from wdes_research.data.exact import write_table
 from wdes_research.data.headings import would_be_misread
+from wdes_research.data.inventory import Inventory
 from wdes_research.data.layout import Layout
-from wdes_research.data.ledger import Inventory
 from wdes_research.data.tables import as_text, text_index
 from wdes_research.errors import WdesError, listing
 
@@ -35,7 +35,7 @@ class Origin:
     rows: pd.Index | None = None  # the index of the DataFrame that it was made from
     numbered: bool = False  # whether the caller's ids were whole numbers
     objects: Array | None = None  # by image and class, where they are known
-    ledger: Inventory | None = None
+    inventory: Inventory | None = None
     masks: Any = None  # how to read each image's pixels again
     odd: Mapping[str, str] = field(default_factory=dict)  # by id, how a mask differs from the rest
     # For ids that are known to name video frames, a pattern that captures the video and the frame.
@@ -202,9 +202,9 @@ class Dataset:
         DataFrame
             The columns `file`, `role` and `note`.
         """
-        if self.origin.ledger is None:
+        if self.origin.inventory is None:
             raise WdesError(f"{self.name} was not read from files. Explain what load returns.")
-        return pd.DataFrame(self.origin.ledger.rows(), columns=["file", "role", "note"])
+        return pd.DataFrame(self.origin.inventory.rows(), columns=["file", "role", "note"])
 
     def save(self, path: PathLike) -> None:
         """Write the count table.

@@ -17,8 +17,8 @@ from wdes_research.data import hugging_face
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.counts import from_counts
 from wdes_research.data.dataset import Dataset, with_inputs
+from wdes_research.data.inventory import ANNOTATIONS, Inventory
 from wdes_research.data.labels.names import relabel
-from wdes_research.data.ledger import ANNOTATIONS, Inventory
 from wdes_research.data.options import LOAD_OPTIONS, READ_OPTIONS, ReadOptions
 from wdes_research.data.paths import UnclearLayout
 from wdes_research.data.readers import READERS, Source, pair_guess
@@ -123,10 +123,10 @@ def _read(source: Source, given: dict[str, Any]) -> Dataset:
             return _read_hugging_face(batches, source.path, source.options, given, beside)
     reader = _choose_reader(source, given, skip)
     data = _read_by_builtin(reader, source) if reader.builtin else _read_by_plugin(reader, source)
-    if data.origin.ledger is None:
+    if data.origin.inventory is None:
         uses = dict.fromkeys(map(str, source.files), (ANNOTATIONS, f"read as {reader.name}"))
         inventory = Inventory(source.folder, (), uses, source.path.is_dir())
-        data = replace(data, origin=replace(data.origin, ledger=inventory))
+        data = replace(data, origin=replace(data.origin, inventory=inventory))
     return data
 
 
@@ -254,8 +254,8 @@ def load(
                 data = _read(Source(path, settings), given)
     except OSError as error:
         raise WdesError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
-    if explain and data.origin.ledger:
-        print(data.origin.ledger.text())
+    if explain and data.origin.inventory:
+        print(data.origin.inventory.text())
     return with_inputs(data, read)
 
 
@@ -276,7 +276,7 @@ def photo_options(reading: Any, jobs: int | None, progress: bool | None) -> Read
     return ReadOptions(cache=cache, scheduler=scheduler, jobs=jobs, progress=progress)
 
 
-def loaded(data: Any, reading: Any, jobs: int | None, progress: bool | None) -> Any:
+def load_if_path(data: Any, reading: Any, jobs: int | None, progress: bool | None) -> Any:
     """The dataset, loaded if it is a path.
 
     `cache` and `scheduler` are allowed with a loaded dataset too, since they also apply to photos.

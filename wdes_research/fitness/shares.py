@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class ShareTerm(Term):
 
         def per_pixel() -> Array:
             fair = np.outer(counts.sum(axis=1), self.shares)
-            return self.excess(counts - fair) * weights
+            return cast(Array, self.excess(counts - fair)) * weights
 
         costs.per_pixel.append(per_pixel)
 

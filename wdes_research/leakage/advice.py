@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from wdes_research._utils.arrays import GENE, Array
-from wdes_research.data.aliases import matched
+from wdes_research.data.aliases import captured_groups
 from wdes_research.data.dataset import Dataset, id_order
 from wdes_research.data.splits.parts import Parts, apportion
 from wdes_research.data.splits.rounds import NOWHERE, Partition
 from wdes_research.data.text import as_list
 from wdes_research.errors import listing
-from wdes_research.leakage.account import SOURCE_GROUPS, Account
 from wdes_research.leakage.group_columns import group_columns
 from wdes_research.leakage.groups import groups_cut
 from wdes_research.leakage.sequences import are_stretches
+from wdes_research.leakage.ties import SOURCE_GROUPS, Ties
 from wdes_research.problem.limits import FREE, pack
 
 FOLDER = r"^(.+)/"
@@ -108,7 +108,7 @@ def _change_gradually(values: Array, ids: list[str], labels: Array) -> bool:
     return bool(in_order < VIDEO_STEP_RATIO * shuffled)
 
 
-def _are_videos(data: Dataset, rows: Array, labels: Array, account: Account) -> bool:
+def _are_videos(data: Dataset, rows: Array, labels: Array, ties: Ties) -> bool:
     """Whether the groups show any sign of being videos, which must never be spread over folds."""
     ids = [data.ids[row] for row in rows]
     names = [name.rpartition("/")[2] for name in ids]
@@ -116,9 +116,9 @@ def _are_videos(data: Dataset, rows: Array, labels: Array, account: Account) -> 
         return True
     if _change_gradually(data.counts[rows], ids, labels):
         return True
-    if account.look_alikes is None:
+    if ties.look_alikes is None:
         return False
-    vectors = account.look_alikes.vectors[rows]
+    vectors = ties.look_alikes.vectors[rows]
     centres = pd.DataFrame(vectors).groupby(labels).transform("mean").to_numpy()
     has_one_view = np.median((vectors * centres).sum(axis=1)) > 0.8
     return bool(has_one_view) or _change_gradually(vectors, ids, labels)
@@ -182,7 +182,7 @@ def _candidates(ids: list[str], linked: Array) -> Iterator[tuple[str, str, Array
     for pattern, kind in patterns:
         if not re.search(pattern, ids[0]):  # Trying one id first rules most patterns out cheaply.
             continue
-        sources = pd.Series(matched(ids, pattern), dtype=object)
+        sources = pd.Series(captured_groups(ids, pattern), dtype=object)
         if not sources.all() or not 2 <= sources.nunique() <= len(ids) / 1.5:
             continue
         if sources.str.fullmatch(NO_SOURCE).all():
@@ -201,7 +201,7 @@ def _balance_folders(names: Array) -> Advice:
 
 def _frames_among_stills(data: Dataset, rows: Array, partition: Partition) -> Advice | None:
     ids = [data.ids[row] for row in rows]
-    labels = np.array(matched(ids, SOME_FRAMES), object)
+    labels = np.array(captured_groups(ids, SOME_FRAMES), object)
     is_frame = labels != np.array(ids, object)
     cut = groups_cut(labels[is_frame], partition.folds[rows[is_frame]])
     if is_frame.sum() < LEAST_FRAMES or not cut:
@@ -235,20 +235,20 @@ def _by_table(data: Dataset, rows: Array, partition: Partition) -> Advice | None
 
 
 def _by_ids(
-    data: Dataset, rows: Array, partition: Partition, account: Account, balance: Any
+    data: Dataset, rows: Array, partition: Partition, ties: Ties, balance: Any
 ) -> Advice | None:
     """Advice on the first pattern of ids that the labels or the photos support."""
     parts = partition.parts
     ids = [data.ids[row] for row in rows]
     folder_advice = None
-    vectors = None if account.look_alikes is None else account.look_alikes.vectors
+    vectors = None if ties.look_alikes is None else ties.look_alikes.vectors
     # A pattern must keep the reported links together. The split enforces the other links itself.
-    linked = [links.take(rows).edges() for links in account.only_reported]
+    linked = [links.take(rows).edges() for links in ties.only_reported]
     for pattern, kind, labels in _candidates(ids, np.vstack([np.zeros((0, 2), int), *linked])):
         names = pd.unique(labels)
         names_suffice = kind in ("augmented copies", "scans")
         if not names_suffice and _predict_classes(data, rows, labels):
-            if not _are_videos(data, rows, labels, account):
+            if not _are_videos(data, rows, labels, ties):
                 if pattern == FOLDER and "folder" not in as_list(balance):
                     folder_advice = _balance_folders(names)
                 continue
@@ -267,14 +267,14 @@ def _by_ids(
 
 
 def ungrouped_advice(
-    data: Dataset, partition: Partition, account: Account, balance: Any = None
+    data: Dataset, partition: Partition, ties: Ties, balance: Any = None
 ) -> Advice | None:
     """A warning for a split without groups, if a table or the ids seem to name some."""
     parts = partition.parts
     folds_are_groups = any(isinstance(parts.names[k], str) for k in parts.folds)
     # A buffer that no link explains shows that the split was made with a sequence or blocks.
-    is_buffered = bool(partition.buffer) and not account.links
-    if account.is_settled or folds_are_groups or is_buffered or SOURCE_GROUPS in account.left_out:
+    is_buffered = bool(partition.buffer) and not ties.links
+    if ties.needs_no_advice or folds_are_groups or is_buffered or SOURCE_GROUPS in ties.left_out:
         return None
     order = id_order(data.ids)
     rows = order[partition.folds[order] != NOWHERE]
@@ -283,4 +283,4 @@ def ungrouped_advice(
     # A split of stretches with a buffer has already followed the advice that its ids would get.
     if partition.buffer and partition.groups is not None and are_stretches(partition.groups[rows]):
         return None
-    return _by_ids(data, rows[:MOST_IDS], partition, account, balance)
+    return _by_ids(data, rows[:MOST_IDS], partition, ties, balance)

@@ -12,9 +12,9 @@ import pandas as pd
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.splits.buffers import Links
 from wdes_research.errors import listing
-from wdes_research.leakage.account import IDENTICAL, LOOK_ALIKES
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.lookalikes.finder import LookAlikes
+from wdes_research.leakage.ties import IDENTICAL, LOOK_ALIKES
 
 ROBOFLOW = re.compile(r"([^/]+)\.rf\.[^/]+$")
 # A label file that more different photos share is a template, and no sign of copies.

@@ -34,14 +34,14 @@ def _named_like_groups(table: pd.DataFrame) -> list[str]:
 def _tables(data: Dataset) -> Iterator[Path]:
     """The tables in the source and, if that is only the folder of the masks, beside it."""
     layout = data.origin.layout
-    ledger = data.origin.ledger
-    if layout is None or ledger is None:
+    inventory = data.origin.inventory
+    if layout is None or inventory is None:
         return
-    files = list(ledger.files)
-    if not ledger.whole:
-        files += sorted(ledger.root.glob("*.*"))
-    elif role_of((ledger.root.name,))[0]:
-        files += sorted(ledger.root.parent.glob("*.*"))
+    files = list(inventory.files)
+    if not inventory.whole:
+        files += sorted(inventory.root.glob("*.*"))
+    elif role_of((inventory.root.name,))[0]:
+        files += sorted(inventory.root.parent.glob("*.*"))
     tables = (file for file in files if file.suffix.lower() in SUFFIXES and file != layout.source)
     yield from islice(tables, MOST_TABLES)
 

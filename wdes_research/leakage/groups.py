@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from wdes_research._utils.arrays import Array
-from wdes_research.data.aliases import matched
-from wdes_research.data.alignment import names_of
+from wdes_research.data.aliases import captured_groups
+from wdes_research.data.alignment import ids_of_index
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.spellings import unified
 from wdes_research.data.tables import as_text, find_column
@@ -32,7 +32,7 @@ def _given(data: Dataset, groups: Any) -> list[str]:
         groups = groups.iloc[:, 0]
     if isinstance(groups, pd.Series):
         known: dict[int, str] = {}
-        rows = find_rows(data, names_of(groups.index, data, "groups"))
+        rows = find_rows(data, ids_of_index(groups.index, data, "groups"))
         for row, group in zip(rows, as_text(groups), strict=True):
             if row >= 0 and known.setdefault(row, group) != group:
                 raise WdesError(f"{data.ids[row]!r} is given two groups. Keep one.")
@@ -67,7 +67,7 @@ def find_groups(
     if block is not None:
         labels = blocks(data, positive("block", block), coordinates)
     elif pattern is not None:
-        labels = unified(matched(data.ids, pattern), "groups")
+        labels = unified(captured_groups(data.ids, pattern), "groups")
     elif columns := _several_columns(data, groups):
         return reduce(joined, (find_groups(data, name, None, None, None) for name in columns))
     elif groups is not None:

@@ -9,9 +9,9 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.rounds import NOWHERE, Partition
-from wdes_research.leakage.account import GROUPS, LOOK_ALIKES, RECORDED, SOURCE_GROUPS, Account
 from wdes_research.leakage.groups import components
 from wdes_research.leakage.pins import LINKED
+from wdes_research.leakage.ties import GROUPS, LOOK_ALIKES, RECORDED, SOURCE_GROUPS, Ties
 
 LEAKS = "This split leaks"
 NOT_CHECKED = "Not checked"
@@ -93,19 +93,19 @@ def _leak_of_recorded(groups: Array, partition: Partition) -> Leak:
     return _leak(Links(RECORDED, named), partition)
 
 
-def leaks_of(account: Account, partition: Partition) -> list[Leak]:
+def leaks_of(ties: Ties, partition: Partition) -> list[Leak]:
     """Every kind of leak that a split has. Its own record of groups is checked too."""
     leaks = []
-    if account.groups is not None:
-        leaks.append(_leak(Links(GROUPS, pd.factorize(account.groups)[0]), partition))
+    if ties.groups is not None:
+        leaks.append(_leak(Links(GROUPS, pd.factorize(ties.groups)[0]), partition))
     if partition.groups is not None:
         leaks.append(_leak_of_recorded(partition.groups, partition))
-    if account.links:
-        chains = account.chains(len(partition.folds))
-        leaks += [_leak(links, partition, chains, account.has_buffer) for links in account.links]
-    if account.gap is not None:
-        leaks.append(_leak(account.gap, partition))
-    for links in account.only_reported:
+    if ties.links:
+        chains = ties.chains(len(partition.folds))
+        leaks += [_leak(links, partition, chains, ties.has_buffer) for links in ties.links]
+    if ties.gap is not None:
+        leaks.append(_leak(ties.gap, partition))
+    for links in ties.only_reported:
         leaks.append(_leak(links, partition)._replace(is_failure=False))
     return [leak for leak in leaks if leak.sets or len(leak.exposed)]
 
@@ -120,21 +120,21 @@ def _listed_with_and(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def _not_checked(account: Account) -> list[str]:
+def _not_checked(ties: Ties) -> list[str]:
     """The ways to leak that were not looked at."""
     phrases = []
-    if account.look_alikes is None:
+    if ties.look_alikes is None:
         phrases.append("copies of photos, as no photos were compared")
     else:
-        phrases += account.look_alikes.unchecked_in_brief
-    phrases += account.unchecked_in_brief
-    if not account.has_buffer:
+        phrases += ties.look_alikes.unchecked_in_brief
+    phrases += ties.unchecked_in_brief
+    if not ties.has_buffer:
         phrases.append("neighbouring frames and tiles, as there is no buffer")
-    left_out = [what for what in account.left_out if what != LOOK_ALIKES]
+    left_out = [what for what in ties.left_out if what != LOOK_ALIKES]
     return phrases + left_out
 
 
-def leakage_sentence(account: Account, leaks: list[Leak], partition: Partition) -> str:
+def leakage_sentence(ties: Ties, leaks: list[Leak], partition: Partition) -> str:
     """Whether the split leaks. It says first what was not looked at, and claims no more."""
     if leaks:
         groups = (RECORDED, SOURCE_GROUPS)
@@ -147,22 +147,22 @@ def leakage_sentence(account: Account, leaks: list[Leak], partition: Partition) 
             f"{LEAKS}: {100 * share:.3g}% of the held-out images are tied to a training "
             f"image, through {through}."
         )
-    looked_at = list(account.looked_at)
-    if partition.groups is not None and account.atoms is None and not account.links:
+    looked_at = list(ties.looked_at)
+    if partition.groups is not None and ties.atoms is None and not ties.links:
         looked_at.append(RECORDED)
     if not looked_at:
         return f"{NOT_LOOKED_FOR}: nothing says which images belong together."
     found = f"No leak was found among {_listed_with_and(looked_at)}."
-    not_checked = _not_checked(account)
+    not_checked = _not_checked(ties)
     if not_checked:
         return f"{NOT_CHECKED}: {'; '.join(not_checked)}. {found}"
     return found
 
 
-def kept_together(account: Account) -> str | None:
+def kept_together(ties: Ties) -> str | None:
     """How many images are linked, and in how many sets, as a sentence."""
     counts = []
-    for links in account.links:
+    for links in ties.links:
         sizes = np.bincount(components(len(links.sets), [links.edges()]))
         sets = int((sizes > 1).sum())
         noun = "sets" if sets > 1 else "set"

@@ -136,7 +136,7 @@ def _overlapping_pairs(all_bounds: Array, rows: Array, codes: Array, systems: Ar
     return np.vstack(pairs)
 
 
-def shared_ground(tiles: Tiles) -> tuple[Array, Array]:
+def overlapping_tiles(tiles: Tiles) -> tuple[Array, Array]:
     """Each image's tile, and the pairs of tiles that overlap.
 
     Images with the same extent are one tile, which has the row of the first of them.

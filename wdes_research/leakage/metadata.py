@@ -11,8 +11,8 @@ import pandas as pd
 from wdes_research._utils.arrays import Array
 from wdes_research._utils.declarations import given
 from wdes_research._utils.inputs import recording
-from wdes_research.data.aliases import matched
-from wdes_research.data.alignment import names_of
+from wdes_research.data.aliases import captured_groups
+from wdes_research.data.alignment import ids_of_index
 from wdes_research.data.dataset import Dataset, find_rows, with_inputs
 from wdes_research.data.headings import ID_COLUMNS, plain_name
 from wdes_research.data.numbers import read_numbers
@@ -110,12 +110,12 @@ def with_metadata(data: Dataset, metadata: Any, group_pattern: str | None = None
     elif isinstance(metadata, Mapping) and not any(map(_is_pandas, metadata.values())):
         names = as_text(frame.index)
     else:
-        names = names_of(frame.index, data, "metadata")
+        names = ids_of_index(frame.index, data, "metadata")
     images = pd.Series(find_rows(data, names))
     images = images[images >= 0]
     rows = None
     if group_pattern is not None and images.empty:
-        rows = _rows_of_groups(names, matched(data.ids, group_pattern), source)
+        rows = _rows_of_groups(names, captured_groups(data.ids, group_pattern), source)
     if not rows:
         rows = _rows_of_images(images, names, data, source)
     frame = frame.iloc[rows].set_axis(data.index).rename(columns=str)

@@ -15,9 +15,9 @@ from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.placement import recorded_groups, with_buffer
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, listing
-from wdes_research.leakage.account import RECORDED, Account
 from wdes_research.leakage.groups import declines_groups
 from wdes_research.leakage.pins import LINKED, Pins
+from wdes_research.leakage.ties import RECORDED, Ties
 
 GROUPINGS = ("groups", "group_pattern", "block")
 NOT_STORED = "given"  # what a result's settings say of an array or a table
@@ -69,25 +69,25 @@ def remembered_options(asked: Mapping[str, Any], pins: Pins | None) -> dict[str,
     return {**recalled, **options}
 
 
-def _with_groups(account: Account, pins: Pins, options: Mapping[str, Any]) -> Account:
+def _with_groups(ties: Ties, pins: Pins, options: Mapping[str, Any]) -> Ties:
     """Add the pinned split's groups, where the new options do not already imply them."""
     recorded = recorded_groups(pins.table, pins.rows, pins.ids)
     if recorded is None or declines_groups(options.get("groups")):
-        return account
+        return ties
     links = Links(RECORDED, pd.factorize(recorded)[0])
-    chains = account.chains(len(recorded))
+    chains = ties.chains(len(recorded))
     edges = links.edges()
-    # These images were kept with another, and nothing in the new account says why.
+    # These images were kept with another, and none of the new ties says why.
     unexplained = edges[chains[edges[:, 0]] != chains[edges[:, 1]], 0]
     is_linked = np.array([name.startswith(LINKED) for name in recorded])
     is_named = ~is_linked & (recorded != pins.ids)
     loses_groups = (
         is_named.any()
-        and not account.is_declared
-        and (account.atoms is None or is_named[unexplained].any())
+        and not ties.is_declared
+        and (ties.atoms is None or is_named[unexplained].any())
     )
     if loses_groups and not pins.has_new_images:
-        return replace(account, groups=recorded, looked_at=(*account.looked_at, RECORDED))
+        return replace(ties, groups=recorded, looked_at=(*ties.looked_at, RECORDED))
     if loses_groups:
         names = listing(pd.unique(recorded[is_named]), 3)
         raise WdesError(
@@ -96,22 +96,22 @@ def _with_groups(account: Account, pins: Pins, options: Mapping[str, Any]) -> Ac
             "--sequence or --block again, or --groups none to go on without."
         )
     if "duplicates" in options and options["duplicates"] != "group":
-        return account
-    if pins.has_new_images and account.look_alikes is None and is_linked[unexplained].any():
+        return ties
+    if pins.has_new_images and ties.look_alikes is None and is_linked[unexplained].any():
         raise WdesError(
             "The pinned split keeps look-alikes together, and there is nothing to compare the new "
             "images by. Pass its --images or --embeddings again, or --duplicates off to go on "
             "without."
         )
-    return replace(account, links=(*account.links, links)) if len(unexplained) else account
+    return replace(ties, links=(*ties.links, links)) if len(unexplained) else ties
 
 
-def _check_buffer(account: Account, pins: Pins, partition: Partition) -> None:
+def _check_buffer(ties: Ties, pins: Pins, partition: Partition) -> None:
     is_known = pins.rows >= 0
     recorded = with_buffer(partition, pins.table[is_known], pins.rows[is_known]).buffer
     if not recorded:
         return
-    kept = account.buffered(partition).buffer
+    kept = ties.buffered(partition).buffer
     lost = sum(len(np.setdiff1d(rows, kept.get(part, []))) for part, rows in recorded.items())
     if lost > MOST_BUFFER_LOST * sum(map(len, recorded.values())):
         raise WdesError(
@@ -121,12 +121,12 @@ def _check_buffer(account: Account, pins: Pins, partition: Partition) -> None:
 
 
 def with_remembered(
-    account: Account, pins: Pins | None, pinned: Array, parts: Parts, options: Mapping[str, Any]
-) -> Account:
-    """The account with the pinned split's groups. Losing a group or the buffer is an error."""
+    ties: Ties, pins: Pins | None, pinned: Array, parts: Parts, options: Mapping[str, Any]
+) -> Ties:
+    """The ties with the pinned split's groups. Losing a group or the buffer is an error."""
     if pins is None:
-        return account
-    account = _with_groups(account, pins, options)
+        return ties
+    ties = _with_groups(ties, pins, options)
     if "buffer" not in options and options.get("duplicates", "group") == "group":
-        _check_buffer(account, pins, Partition(parts, pinned))
-    return account
+        _check_buffer(ties, pins, Partition(parts, pinned))
+    return ties

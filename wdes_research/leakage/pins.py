@@ -10,7 +10,7 @@ import pandas as pd
 
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research._utils.inputs import recording
-from wdes_research.data.aliases import SEVERAL, matched
+from wdes_research.data.aliases import SEVERAL, captured_groups
 from wdes_research.data.dataset import Dataset, find_rows, unmatched
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.reader import is_own_split, settings_of, table_of
@@ -55,8 +55,8 @@ def _pin_groups_of_removed(
     pinned: Array, ids: Sequence[str], removed: list[str], folds: list[int], pattern: str
 ) -> None:
     """Pin the groups whose pinned images are all gone. `removed` were pinned to `folds`."""
-    fold_of_group = dict(zip(matched(removed, pattern), folds, strict=True))
-    groups = matched(ids, pattern)
+    fold_of_group = dict(zip(captured_groups(removed, pattern), folds, strict=True))
+    groups = captured_groups(ids, pattern)
     placed = {group for group, fold in zip(groups, pinned, strict=True) if fold != FREE}
     for row, group in enumerate(groups):
         if group in fold_of_group and group not in placed:

@@ -10,7 +10,7 @@ from wdes_research.data.dataset import id_order
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError
-from wdes_research.leakage.account import Account
+from wdes_research.leakage.ties import Ties
 
 BY_GROUP = "groups"  # the value of `folds` that leaves one group out at a time
 MOST_FOLDS = 1000
@@ -20,13 +20,13 @@ MOST_FOLDS = 1000
 class Separation:
     """What belongs together, and the inner folds. Arrays are in the order of the problem's data."""
 
-    account: Account = field(default_factory=Account)
+    ties: Ties = field(default_factory=Ties)
     inner: int | None = None  # the folds within each training set
     inner_pins: dict[int, Array] = field(default_factory=dict)  # by outer fold
     inner_tolerance: float | None = None
 
     def __fingerprint__(self) -> Any:
-        return [self.account, self.inner, list(self.inner_pins.items())]
+        return [self.ties, self.inner, list(self.inner_pins.items())]
 
 
 def folds_of_groups(labels: Array | None) -> tuple[Parts, Array]:

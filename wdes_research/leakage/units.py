@@ -15,9 +15,9 @@ from scipy.sparse import csgraph
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research.data.splits.buffers import Links
 from wdes_research.data.splits.parts import Parts, apportion
-from wdes_research.leakage.account import Account
 from wdes_research.leakage.groups import components, graph_of, joined
 from wdes_research.leakage.pins import LINKED, parted_by_pins
+from wdes_research.leakage.ties import Ties
 from wdes_research.problem.limits import FREE, pack
 
 OFF_SIZE = 0.1  # a chain is cut if keeping it whole moves a part this far off its size
@@ -121,14 +121,14 @@ def _atoms_and_units(
     return atoms, names
 
 
-def units_of(account: Account, ids: Array, parts: Parts, pins: Array) -> Array | None:
+def units_of(ties: Ties, ids: Array, parts: Parts, pins: Array) -> Array | None:
     """The name of each image's unit, or None if each is its own. The rows are in id order."""
-    stretches = account.stretches
+    stretches = ties.stretches
     if stretches is not None:
-        places = np.arange(len(ids)) if account.gap is None else account.gap.points[:, 1]
+        places = np.arange(len(ids)) if ties.gap is None else ties.gap.points[:, 1]
         stretches = parted_by_pins(stretches, pins, np.argsort(places, kind="stable"), "stretches")
-    groups = joined(account.groups, stretches)
-    links = tuple(filter(None, account.links))
+    groups = joined(ties.groups, stretches)
+    links = tuple(filter(None, ties.links))
     if not links:
         return groups
     atoms, names = _atoms_and_units(groups, links, ids, parts)

@@ -11,27 +11,27 @@ from wdes_research.search.config import BUDGET, SEARCH
 from wdes_research.search.run import BATCH, Run
 
 
-@METHODS.builtin("random", takes=BUDGET, blind=True)
+@METHODS.builtin("random", takes=BUDGET, ignores_fitness=True)
 def at_random(problem: View, run: Run, budget: int, rng: Rng) -> Array:
     """A random split: the paper's first baseline."""
     return problem.random_genes(rng)
 
 
-@METHODS.builtin("ips", takes=BUDGET, blind=True)
+@METHODS.builtin("ips", takes=BUDGET, ignores_fitness=True)
 def ips(problem: View, run: Run, budget: int, rng: Rng) -> Array:
     """Iterative Pixel Stratification: the paper's second baseline. Sizes are not kept."""
     ordered = View(run.space)
     return problem.decode(stratify(ordered, ordered.unit_counts, rng))
 
 
-@METHODS.builtin("iterative_presence", takes=BUDGET, blind=True)
+@METHODS.builtin("iterative_presence", takes=BUDGET, ignores_fitness=True)
 def iterative_presence(problem: View, run: Run, budget: int, rng: Rng) -> Array:
     """Iterative stratification on class presence (Sechidis et al. 2011). Sizes are not kept."""
     ordered = View(run.space)
     return problem.decode(stratify(ordered, presence(ordered), rng))
 
 
-@METHODS.builtin("best_of_random", takes=(*SEARCH, "stagnation"), capped=True)
+@METHODS.builtin("best_of_random", takes=(*SEARCH, "stagnation"), ends_by_budget=True)
 def best_of_random(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """The best of as many random splits as the budget allows: a control."""
     toolbox = run.toolbox()

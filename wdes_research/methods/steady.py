@@ -25,7 +25,7 @@ def _start(run: Run, size: int) -> Population:
 
 
 @METHODS.builtin(
-    "one_plus_one", takes=STEADY, defaults={**ONE_PARENT, "mutation": "swap"}, capped=True
+    "one_plus_one", takes=STEADY, defaults={**ONE_PARENT, "mutation": "swap"}, ends_by_budget=True
 )
 def one_plus_one(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """The baseline to beat: one swap at a time, kept if it is no worse."""
@@ -56,7 +56,7 @@ def one_plus_one(problem: View, run: Run, budget: int, rng: Rng) -> Array | None
     "partition_ga",
     takes=(*STEADY, "population", "selection", "mutation"),
     defaults={**ONE_PARENT, "mutation": "pairwise", "crossover": "partition"},
-    capped=True,
+    ends_by_budget=True,
 )
 def partition_ga(problem: View, run: Run, budget: int, rng: Rng) -> Array | None:
     """Our best without a local search: a swap in every pair of folds, of which the good are kept.

@@ -73,7 +73,7 @@ def aligned(
     uniform(run, offspring, rows, rng, gene_prob)
 
 
-@CROSSOVERS.builtin("foldwise", aims=True)
+@CROSSOVERS.builtin("foldwise", takes_fitness=True)
 def foldwise(run: "Run", offspring: "Population", rows: Array, rng: Rng, by: Any = "lwd") -> None:
     """Each child takes over, whole, the other parent's fold that most beats its own."""
     costs = fold_costs(run, offspring, rows, by)

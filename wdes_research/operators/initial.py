@@ -14,7 +14,7 @@ def at_random(problem: View, rng: Rng) -> Array:
     return problem.random_genes(rng)
 
 
-@INITIALS.builtin("ips", once=True)
+@INITIALS.builtin("ips", shuffles_one_start=True)
 def ips(problem: View, rng: Rng) -> Array:
     """Iterative Pixel Stratification, and slight shuffles of it."""
     return stratify(problem, problem.unit_counts, rng)

@@ -92,7 +92,7 @@ def move(run: "Run", offspring: "Population", rows: Array, rng: Rng) -> None:
             swap(run, offspring, rows[n : n + 1], rng)
 
 
-@MUTATIONS.builtin("guided", aims=True)
+@MUTATIONS.builtin("guided", takes_fitness=True)
 def guided(run: "Run", offspring: "Population", rows: Array, rng: Rng, by: Any = "lwd") -> None:
     """One swap aimed at the worst class and fold, with the fold that errs most the other way."""
     space = run.space

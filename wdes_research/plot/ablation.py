@@ -124,7 +124,7 @@ def comparison(
     needs_legend = not legend.keys() <= {one.label for one in series.values()}
     why = f"for lack of {canvas.word(metric, study)}"
     note = canvas.left_out(study, table.dropna(subset=metric), why, dataset)
-    return canvas.returned(axes, study, legend if needs_legend else None, note)
+    return canvas.finish(axes, study, legend if needs_legend else None, note)
 
 
 def heatmap(
@@ -187,4 +187,4 @@ def heatmap(
         canvas.title(panel, name, f": {', '.join(searches)}", study)
         panel.figure.colorbar(image, ax=panel, label=f"Median {canvas.metric_label(metric, study)}")
     note = canvas.left_out(study, crossed, "for lack of these factors or of a value", dataset)
-    return canvas.returned(axes, study, note=note)
+    return canvas.finish(axes, study, note=note)

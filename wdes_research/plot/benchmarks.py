@@ -92,7 +92,7 @@ def critical_difference(
         caption and f"Labels give: {caption}.",
         canvas.not_shown(absent, f"for lack of {canvas.word(metric, study)}"),
     ]
-    return canvas.returned([panel], study, note=" ".join(filter(None, notes)))
+    return canvas.finish([panel], study, note=" ".join(filter(None, notes)))
 
 
 def _default_targets(runs: pd.DataFrame) -> Any:
@@ -178,4 +178,4 @@ def ecdf(
         panel.yaxis.set_major_formatter(PercentFormatter(1))
         panel.set_title(f"{canvas.text(title)}: {about}" if title else about, fontsize="medium")
     note = canvas.left_out(study, table, f"for lack of {canvas.word(metric, study)}", dataset)
-    return canvas.returned(axes, study, legend_of(series.values()), note)
+    return canvas.finish(axes, study, legend_of(series.values()), note)

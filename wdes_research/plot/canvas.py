@@ -30,6 +30,15 @@ NARROWEST = 2.7  # inches of a panel, at a font size of 10
 TALLEST = 8.0  # inches of panels that leave room on a page for a legend and a caption
 
 
+class Panels(np.ndarray):
+    """The Axes of a plot with several panels. Like a single Axes, the array has a `figure`."""
+
+    @property
+    def figure(self) -> Any:
+        """The figure that the panels are on."""
+        return self.flat[0].figure
+
+
 def metric_label(name: str, source: Any = None) -> str:
     """An axis label for a metric or a fitness, in a study's own words."""
     return text(heading(source, name) if isinstance(source, Study) else wording.metric_label(name))
@@ -135,7 +144,7 @@ def left_out(study: Any, rows: Any, why: str, dataset: str | None = None) -> str
     return not_shown(absent, why)
 
 
-def returned(
+def finish(
     axes: Sequence[Axes],
     source: Any = None,
     legend: Mapping[str, Any] | None = None,
@@ -152,7 +161,7 @@ def returned(
         notes = [cut_at(source.records), unequal_costs(source.runs), note]
         note = labels.shorten(" ".join(filter(None, notes)))
     layout.fit(axes, legend or {}, text(note), formulas)
-    return axes[0] if len(axes) == 1 else np.array(axes)
+    return axes[0] if len(axes) == 1 else np.array(axes).view(Panels)
 
 
 def log_if_wide(ax: Axes, which: str, values: Any) -> None:
@@ -209,5 +218,5 @@ def by_dataset(table: Any, dataset: str | None, source: Any = None) -> list[tupl
 def label_of(result: Any) -> str:
     """A result's method, and its fitness if it searched for one."""
     method = METHODS.all().get(result.method)
-    blind = method is not None and method.traits.blind
-    return str(result.method if blind else f"{result.method}/{result.fitness}")
+    is_baseline = method is not None and method.traits.ignores_fitness
+    return str(result.method if is_baseline else f"{result.method}/{result.fitness}")

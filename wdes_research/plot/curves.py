@@ -198,13 +198,15 @@ def _curves(
     columns = len({title for title, _, _ in panels})
     axes = canvas.panels(ax, len(panels), (6.4, 3.8), columns if columns > 1 else None)
     drawn = []
+    said = None
     for panel, (title, runs, curves) in zip(axes, panels, strict=True):
         drawn += _draw_panel(panel, runs, curves, series, y, is_metric)
         seeds = runs.groupby("config")["seed"].nunique().max()
         how = "median and quartiles" if _has_bands(runs, series) else "medians"
         more = f", {title}" if title else ""
-        if seeds > 1:
+        if seeds > 1 and (how, seeds) != said:  # a title repeats nothing of the one before it
             more += f": {how} of {seeds} seeds"
+        said = (how, seeds)
         canvas.title(panel, runs["dataset"].iloc[0], more, source)
         panel.set_xlabel(canvas.clock_label(x))
         panel.set_ylabel(_y_label(source, y, runs["fitness"].iloc[0], is_metric))
@@ -217,7 +219,7 @@ def _curves(
         note = canvas.not_shown((config for config in asked if config not in series), why)
     references = [one for one in drawn if one.label in REFERENCE_LABELS.values()]
     legend = legend_of(one for one in drawn if one not in references) | legend_of(references)
-    return canvas.returned(axes, source, legend, note)
+    return canvas.finish(axes, source, legend, note)
 
 
 def convergence(

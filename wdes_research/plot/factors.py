@@ -35,7 +35,7 @@ def _of_tuning(tuning: Tuning, ax: Any) -> Any:
     label = f"Importance for {canvas.metric_label(tuning.metric, tuning.confirmation)}"
     _draw_bars(panel, shares.index, shares, canvas.COLOURS[0], label)
     panel.set_title("How narrowly the best trials agree on each setting", fontsize="medium")
-    return canvas.returned([panel])
+    return canvas.finish([panel])
 
 
 def _annotate(ax: Axes, words: str, end: float, row: int) -> None:
@@ -117,7 +117,7 @@ def importance(
         _draw_terms(panel, terms, sizes, label)
         canvas.title(panel, name, source=study)
     runs = crossed_runs(responses(study, metric), study.factors)[0]
-    return canvas.returned(axes, study, note=canvas.left_out(study, runs, NO_FACTORS, dataset))
+    return canvas.finish(axes, study, note=canvas.left_out(study, runs, NO_FACTORS, dataset))
 
 
 def interaction(
@@ -186,7 +186,7 @@ def interaction(
         panel.set_ylabel(f"Mean {canvas.metric_label(metric, study)}")
         canvas.title(panel, name, source=study)
     note = canvas.left_out(study, runs, NO_FACTORS, dataset)
-    return canvas.returned(axes, study, canvas.legend_of(axes), note)
+    return canvas.finish(axes, study, canvas.legend_of(axes), note)
 
 
 def ablation_path(path: AblationPath, *, ax: Any = None) -> Any:
@@ -236,4 +236,4 @@ def ablation_path(path: AblationPath, *, ax: Any = None) -> Any:
     panel.margins(x=0.18)
     about = datasets[0] if len(datasets) == 1 else f"{len(datasets)} datasets"
     canvas.title(panel, about, source=study)
-    return canvas.returned([panel], study)
+    return canvas.finish([panel], study)

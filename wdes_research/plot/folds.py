@@ -98,7 +98,7 @@ def shares(split: Result | Audit, *, limit: float = 0.5, ax: Any = None) -> Any:
     panel.set_xlabel("Fold (black: the class is absent)" if (error[shown] == -1).any() else "Fold")
     bar: Any = {"format": PercentFormatter(1), "extend": "both", "shrink": min(1, 18 / len(shown))}
     panel.figure.colorbar(image, ax=panel, label="Share against the dataset's", **bar)
-    return canvas.returned([panel])
+    return canvas.finish([panel])
 
 
 def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
@@ -146,4 +146,4 @@ def distribution(split: Result | Audit, name: str, *, ax: Any = None) -> Any:
     share_at_least_count = (pixels == pixels.min()).mean()
     panel.set_ylim(np.clip(share_at_least_count * 1.3 - 0.3, 0, 0.999), 1)
     panel.set_title(_title(split), fontsize="medium")
-    return canvas.returned([panel], legend=canvas.legend_of([panel]))
+    return canvas.finish([panel], legend=canvas.legend_of([panel]))

@@ -109,7 +109,7 @@ def _draw_one_front(
         _draw_parallel_axes(panel, front, knee, others, label)
     else:
         _draw_plane(panel, front, knee, others, label)
-    return canvas.returned([panel], legend=canvas.legend_of([panel]))
+    return canvas.finish([panel], legend=canvas.legend_of([panel]))
 
 
 def _of_deap(members: HallOfFame, names: list[str] | None) -> pd.DataFrame:
@@ -235,4 +235,4 @@ def pareto(
         seeds = rows["seed"].nunique()
         canvas.title(panel, name, f": the median run of {seeds}" if seeds > 1 else "", source)
     note = canvas.left_out(source, points, "for lack of these objectives", dataset)
-    return canvas.returned(axes, source, canvas.legend_of(axes), note)
+    return canvas.finish(axes, source, canvas.legend_of(axes), note)

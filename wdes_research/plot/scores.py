@@ -55,7 +55,7 @@ def class_scores(scores: FoldScores, score: str = "iou", *, ax: Any = None) -> A
     hollow = "" if has_interval.all() else " (hollow: in too few groups for one)"
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     ax.set_xlabel(f"{SCORES[score]}, with 95% intervals{hollow}")
-    return canvas.returned([ax])
+    return canvas.finish([ax])
 
 
 def stability(comparison: Stability, score: str | None = None, *, ax: Any = None) -> Any:
@@ -98,4 +98,4 @@ def stability(comparison: Stability, score: str | None = None, *, ax: Any = None
         panel.set(ylim=(len(table) - 0.5, -0.5), xlim=(0, None), xlabel="Std over folds")
         panel.locator_params(axis="x", nbins=4, prune="upper")
         panel.set_title(f"{SCORES[name]} (macro)", fontsize="medium")
-    return canvas.returned(axes)
+    return canvas.finish(axes)

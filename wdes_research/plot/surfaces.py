@@ -128,4 +128,4 @@ def attainment(
         label_plane(panel, rows, pair, source)
         panel.set(xlim=(None, end[0]), ylim=(None, end[1]))
         canvas.title(panel, name, f": reached by half of {rows['seed'].nunique()} runs", source)
-    return canvas.returned(axes, source, canvas.legend_of(axes), note)
+    return canvas.finish(axes, source, canvas.legend_of(axes), note)

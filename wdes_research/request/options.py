@@ -14,19 +14,19 @@ from wdes_research.data.options import ReadOptions
 from wdes_research.data.splits.parts import Parts, named_numbers
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, number, refuse_unknown, warn, whole_number
-from wdes_research.leakage.account import SOURCE_GROUPS, Account
-from wdes_research.leakage.assembly import gather
+from wdes_research.leakage.assembly import find_ties
 from wdes_research.leakage.lookalikes.embeddings import read_vectors
 from wdes_research.leakage.metadata import covariates, with_metadata
 from wdes_research.leakage.pinned_settings import remembered_options, with_remembered
 from wdes_research.leakage.pins import inner_pins, pinned_images, read_pins
 from wdes_research.leakage.separation import BY_GROUP, Separation, folds_of_groups
+from wdes_research.leakage.ties import SOURCE_GROUPS, Ties
 from wdes_research.leakage.units import units_of
 from wdes_research.problem.construction import GROUP_TOLERANCE, make_space
 from wdes_research.problem.space import Space
 
 
-class Posed(NamedTuple):
+class ProblemParts(NamedTuple):
     """What a `Problem` holds, and the options that it came from, those of its pins included."""
 
     data: Dataset
@@ -71,11 +71,11 @@ def _parts(images: int, options: Mapping[str, Any]) -> Parts | None:
     return None
 
 
-def tolerance_of(account: Account, asked: Any) -> float | None:
+def tolerance_of(ties: Ties, asked: Any) -> float | None:
     """How far sizes may be off. None keeps them as near as the units allow."""
     if asked is not None:
         return number("size_tolerance (a share of the dataset)", asked, 0, 0.99)
-    has_groups = account.is_declared or SOURCE_GROUPS in account.looked_at
+    has_groups = ties.is_declared or SOURCE_GROUPS in ties.looked_at
     return GROUP_TOLERANCE if has_groups else None
 
 
@@ -89,7 +89,9 @@ def _for_leakage(options: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
     }
 
 
-def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_all: bool) -> Posed:
+def make_problem_parts(
+    source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_all: bool
+) -> ProblemParts:
     """Turn a dataset and the user's options into a space.
 
     With `uses_all`, everything that is known to belong together is kept together. Without it, only
@@ -107,20 +109,20 @@ def pose(source: Dataset, asked: Mapping[str, Any], reading: ReadOptions, uses_a
             pinned = pinned_images(pins, data, parts.names, options.get("group_pattern"))
         if options.get("embeddings") is not None:
             data = replace(data, embeddings=read_vectors(data, options["embeddings"]))
-        account = gather(data, _for_leakage(options, data), parts, reading, uses_all=uses_all)
+        ties = find_ties(data, _for_leakage(options, data), parts, reading, uses_all=uses_all)
     data = with_inputs(data, read)
     rows = id_order(data.ids)
     ordered = data if (np.diff(rows) > 0).all() else data.subset(rows)
-    tolerance = tolerance_of(account, options.get("size_tolerance"))
+    tolerance = tolerance_of(ties, options.get("size_tolerance"))
     inner_tolerance = tolerance
     if parts is None:
-        parts, pinned = folds_of_groups(account.groups)
-        units = account.take(rows).groups
+        parts, pinned = folds_of_groups(ties.groups)
+        units = ties.take(rows).groups
         tolerance = 0.0
     else:
-        account = with_remembered(account, pins, pinned, parts, options)
-        units = units_of(account.take(rows), np.array(ordered.ids, object), parts, pinned[rows])
+        ties = with_remembered(ties, pins, pinned, parts, options)
+        units = units_of(ties.take(rows), np.array(ordered.ids, object), parts, pinned[rows])
     balanced = covariates(ordered, list(map(str, as_list(options.get("balance")))))
     space = make_space(ordered, parts, units, pinned[rows], tolerance, weights, balanced)
     within = {} if inner is None else inner_pins(pins, len(data), parts, inner)
-    return Posed(data, space, Separation(account, inner, within, inner_tolerance), options)
+    return ProblemParts(data, space, Separation(ties, inner, within, inner_tolerance), options)

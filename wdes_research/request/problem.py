@@ -16,8 +16,8 @@ from wdes_research.data.splits.parts import Parts
 from wdes_research.data.splits.rounds import Partition
 from wdes_research.errors import WdesError, refuse_unknown, warn
 from wdes_research.fitness.objective import terms_by
-from wdes_research.leakage.account import SOURCE_GROUPS
 from wdes_research.leakage.separation import Separation
+from wdes_research.leakage.ties import SOURCE_GROUPS
 from wdes_research.leakage.units import units_of
 from wdes_research.options import PROBLEM_OPTIONS, PartKeywords, ProblemKeywords
 from wdes_research.problem.construction import make_space
@@ -26,7 +26,7 @@ from wdes_research.problem.limits import FREE
 from wdes_research.problem.profile import Profile
 from wdes_research.problem.space import Space
 from wdes_research.problem.view import View, genes_of
-from wdes_research.request.options import pose
+from wdes_research.request.options import make_problem_parts
 
 # For what may be left out: the keyword that uses it, and the one that declines it.
 CHOICES = {
@@ -38,8 +38,8 @@ OF_TILES = ("a block", "buffer=0")
 
 def say_left_out(problems: Iterable["Problem"]) -> None:
     """Tell a researcher, once, what a split to train on would have kept together."""
-    accounts = (problem.separation.account for problem in problems)
-    left_out = dict.fromkeys(what for account in accounts for what in account.left_out)
+    all_ties = (problem.separation.ties for problem in problems)
+    left_out = dict.fromkeys(what for ties in all_ties for what in ties.left_out)
     for what in left_out:
         to_use, to_decline = CHOICES.get(what, OF_TILES)
         warn(
@@ -77,8 +77,10 @@ class Problem(View):
         self, data: Any, folds: int | str | None = None, **options: Unpack[ProblemKeywords]
     ) -> None:
         refuse_unknown("option", options, PROBLEM_OPTIONS)
-        posed = pose(as_dataset(data), {"folds": folds, **options}, ReadOptions(), uses_all=False)
-        vars(self).update(data=posed.data, space=posed.space, separation=posed.separation)
+        made = make_problem_parts(
+            as_dataset(data), {"folds": folds, **options}, ReadOptions(), uses_all=False
+        )
+        vars(self).update(data=made.data, space=made.space, separation=made.separation)
         say_left_out([self])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -114,7 +116,7 @@ class Problem(View):
             Its parts, buffers and rounds.
         """
         partition = Partition(self.space.parts, self.expand(genes), groups=self.groups)
-        return self.separation.account.buffered(partition)
+        return self.separation.ties.buffered(partition)
 
     def breakdown(self, genes: Any, metric: Any = "lwd") -> Array:
         """Measure a split by fold and class.
@@ -167,7 +169,7 @@ def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
     part = replace(part, counts=part.counts[:, used], classes=names)
     places = np.argsort(id_order(problem.ids))[rows][order]
     pins = rules.inner_pins.get(fold, np.full(len(problem.ids), FREE, GENE))[rows][order]
-    account = rules.account.take(rows)
+    ties = rules.ties.take(rows)
     weights = outer.class_weights[used]
     try:
         parts = Parts.asked(len(part), rules.inner, None, None)
@@ -175,7 +177,7 @@ def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
         space = make_space(
             ordered,
             parts,
-            units_of(account.take(order), np.array(ordered.ids, object), parts, pins),
+            units_of(ties.take(order), np.array(ordered.ids, object), parts, pins),
             pins,
             rules.inner_tolerance,
             weights / weights.mean() if weights.any() else np.ones(len(weights)),
@@ -185,4 +187,4 @@ def inner_problem(problem: Problem, fold: int, rows: Array) -> Problem:
         raise WdesError(
             f"In the training set of fold {outer.parts.names[fold]}: {error}"
         ) from error
-    return problem_of(space, part, Separation(replace(account, is_settled=True)))
+    return problem_of(space, part, Separation(replace(ties, needs_no_advice=True)))

@@ -410,7 +410,7 @@ class Result(Scored, wording.Summarised):
             row = [point.values for point in self._front].index(self.values)
             lines.append(f"This is point {row} of a Pareto front of {len(self._front)}.")
         if tolerance := self.settings.get("size_tolerance"):
-            lines.append(f"Fold sizes may be off by {100 * tolerance:.2g}% of the dataset.")
+            lines.append(f"Sizes may be off by {100 * tolerance:.2g}% of the dataset.")
         lines += wording.rounds_lines(self.partition, self.settings)
         if self._later_repeats:
             pairs = self.overlap.to_numpy()[np.triu_indices(len(self._later_repeats) + 1, 1)]

@@ -17,9 +17,7 @@ MORE = "Every metric and note is in --verbose, --report and, in Python, details(
 SUSPECTED = "Groups that were not declared may leak: see the warning."
 MOST_SHORT = 2  # the classes that are named for not reaching every part
 NOTES_WIDTH = 190  # in characters, which is about two lines
-# The groups that a score needs for an interval. It equals the limit in `scores.intervals`, which
-# is not imported because that would load SciPy's statistics for every split.
-FEWEST_GROUPS = 20
+FEWEST_GROUPS = 20  # that a score needs for an interval
 
 
 def leakage_line(leakage: str, warnings: list[str]) -> str:

@@ -63,7 +63,9 @@ class Table(pd.DataFrame):
         return page and f'<div class="tex2jax_ignore mathjax_ignore">{page}{note}</div>'
 
     def __repr__(self) -> str:
-        return super().__repr__() + self._footer(str)
+        # pandas would hide the middle columns of a wide table, and those often hold the answer.
+        with pd.option_context("display.max_columns", 20):
+            return super().__repr__() + self._footer(str)
 
     def _footer(self, escape: Any) -> str:
         return f"\n\n{escape(self.attrs['note'])}" if "note" in self.attrs else ""

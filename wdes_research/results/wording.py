@@ -184,7 +184,7 @@ def _short_line(short: dict[str, Any]) -> str:
     if name.isdecimal():
         name = f"class {name}"
     holders = counted(short["images"], "image")
-    if short["groups"]:
+    if short["groups"] and short["groups"] < short["images"]:
         holders += f" of {counted(short['groups'], 'group')}"
     why = ", too few to go round" if short["too_rare"] else ""
     parts = short["absent_from"]

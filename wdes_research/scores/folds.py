@@ -16,7 +16,7 @@ from wdes_research.scores.confusion import SCORES, Outcomes, class_mean
 from wdes_research.scores.intervals import FEWEST_HOLDERS, FEWEST_PAIRED, Jackknife
 
 ABSENT_RULES = {
-    "predicted": "scores 0 there if it is predicted, and is else left out",
+    "predicted": "scores 0 there if it is predicted, and is otherwise left out",
     "skip": "is left out of its means",
     "zero": "scores 0 there",
 }
@@ -65,6 +65,7 @@ class FoldScores(wording.Summarised):
     groups: Array | None = None  # numbers; None where the rows are not images
     is_leaked: Array | None = None  # whether each image has a link into its training set
     notes: list[str] = field(default_factory=list)
+    roles: tuple[str, ...] = ()  # what each scored part is for
 
     def _sums(self, score: str, keys: Array) -> tuple[Array, Array, Array]:
         """By key and class: a score's numerators and denominators, and whether the class occurs."""
@@ -219,6 +220,17 @@ class FoldScores(wording.Summarised):
             text += f" Without them mean IoU is {decimals(clean['iou'])}."
         return [text]
 
+    def _pooling_sentences(self) -> list[str]:
+        """A model is chosen on its validation part, so a pooled score is no test score."""
+        by_part = self.folds["iou"]
+        if len(by_part) < 2 or not {"val", "test"} <= set(self.roles):
+            return []
+        each = listing(f"{decimals(iou)} on {part}" for part, iou in by_part.items())
+        return [
+            f"This pools validation and test images, so it is no test score. By part it is {each}. "
+            "For the test score with its interval, give a folder with those predictions alone."
+        ]
+
     def headline(self) -> list[str]:
         """Mean IoU with its interval, or why it has none, and what a leak has added."""
         jackknife = self.jackknife()
@@ -226,11 +238,12 @@ class FoldScores(wording.Summarised):
         obstacle = jackknife.obstacle()
         if self.groups is None:
             obstacle = "the model gave one matrix a fold"
+        caveats = [*self._pooling_sentences(), *self._leak_sentences()]
         if obstacle:
-            return [f"{mean}. It has no interval: {obstacle}.", *self._leak_sentences()]
+            return [f"{mean}. It has no interval: {obstacle}.", *caveats]
         lines = [
             f"{mean}, with a 95% interval of {_range(*self.interval())}.",
-            *self._leak_sentences(),
+            *caveats,
             f"The interval is over {len(jackknife.means_left):,} groups of images. {COVERS}",
         ]
         rare = np.array(self.outcomes.classes)[jackknife.is_rare].tolist()
@@ -275,7 +288,10 @@ class FoldScores(wording.Summarised):
         """The conventions that shaped the scores."""
         lacks = self.lacks
         lacking = lacks.columns[lacks.any()]
-        rule = f"A class that a fold lacks {ABSENT_RULES.get(self.absent)}: {listing(lacking)}."
+        rule = (
+            f"A class that a fold lacks {ABSENT_RULES.get(self.absent)}. "
+            f"That applies to class {listing(lacking)}."
+        )
         return [rule, *self.notes] if len(lacking) else self.notes
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import stats
 
 from wdes_research._utils.arrays import Array
+from wdes_research.results.summary import FEWEST_GROUPS
 from wdes_research.scores.confusion import class_mean
 
 # Below these the intervals did not hold: see docs/stability.md.
-FEWEST_GROUPS = 20  # for a score
 FEWEST_PAIRED = 10  # for a difference between two models
 FEWEST_HOLDERS = 10  # the groups that hold a class, for that class's score
 # The standard error that a class in too few groups is taken to have, as a share of its score.
@@ -57,7 +57,7 @@ class Jackknife:
     def obstacle(self, fewest: int = FEWEST_GROUPS) -> str:
         """Why the mean has no interval, if it has none."""
         if len(self.means_left) < fewest:
-            return f"the images form {len(self.means_left)} groups, and one needs {fewest}"
+            return f"the images form {len(self.means_left)} groups, and an interval needs {fewest}"
         if 2 * self.is_rare.sum() > np.count_nonzero(self.holders):
             return f"most classes are in fewer than {FEWEST_HOLDERS} groups"
         return ""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wdes_research._utils.arrays import Array, as_array
 from wdes_research._utils.component import Component, Traits
-from wdes_research.data.alignment import names_of
+from wdes_research.data.alignment import ids_of_index
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.loader import as_dataset
 from wdes_research.errors import WdesError, listing
@@ -20,7 +20,7 @@ from wdes_research.scores.confusion import Outcomes, influences
 from wdes_research.scores.matrices import check_truth
 
 # From a seed, training positions and held-out positions to the latter's confusion matrix.
-Judge: TypeAlias = Callable[[int, Array, Array], Array]
+Predictor: TypeAlias = Callable[[int, Array, Array], Array]
 
 
 def _matrices(value: Any, what: str, images: int) -> Array:
@@ -55,7 +55,7 @@ def _in_order(data: Dataset, matrices: Mapping[Any, Any]) -> list[Any]:
 
 def by_image(data: Dataset, model: Any) -> Array:
     if isinstance(model, pd.Series):
-        model = model.set_axis(names_of(model.index, data, "the matrices"))
+        model = model.set_axis(ids_of_index(model.index, data, "the matrices"))
     given = _in_order(data, dict(model)) if isinstance(model, Mapping | pd.Series) else model
     matrices = _matrices(given, "A fixed model", len(data))
     if matrices.ndim == 2:
@@ -64,7 +64,7 @@ def by_image(data: Dataset, model: Any) -> Array:
     return matrices
 
 
-def make_model(data: Dataset, model: Any) -> Judge:
+def make_model(data: Dataset, model: Any) -> Predictor:
     """One form for a train-and-predict function, and for a fixed model's matrices."""
     if not callable(model):
         matrices = by_image(data, model)
@@ -80,7 +80,7 @@ def make_model(data: Dataset, model: Any) -> Judge:
     return trained
 
 
-def make_judge(data: Dataset, model: Any) -> Judge:
+def make_summed_model(data: Dataset, model: Any) -> Predictor:
     """A model as `make_model` gives it, but with the held-out images' matrices summed."""
     answer = make_model(data, model)
 

@@ -13,14 +13,14 @@ from wdes_research._utils.arrays import Array
 from wdes_research._utils.declarations import declared, given
 from wdes_research._utils.outputs import PAGE, check_outputs
 from wdes_research.data.dataset import Dataset
-from wdes_research.data.loader import loaded, photo_options
+from wdes_research.data.loader import load_if_path, photo_options
 from wdes_research.data.options import READ_OPTIONS, ReadOptions
 from wdes_research.data.splits.buffers import Links
 from wdes_research.data.splits.placement import partition_of
 from wdes_research.data.splits.rounds import Partition, Round
 from wdes_research.data.text import as_list
 from wdes_research.errors import WdesError, listing, refuse_unknown, unknown, warn, whole_number
-from wdes_research.leakage.assembly import gather_for_split
+from wdes_research.leakage.assembly import find_ties_for_split
 from wdes_research.leakage.groups import components, declines_groups
 from wdes_research.leakage.leaks import leaks_of
 from wdes_research.leakage.metadata import with_metadata
@@ -30,7 +30,7 @@ from wdes_research.scores.cells import Cells, Scope
 from wdes_research.scores.confusion import ABSENT, AVERAGES
 from wdes_research.scores.conventions import BACKGROUNDS
 from wdes_research.scores.folds import FoldScores, compared
-from wdes_research.scores.models import Judge, make_model
+from wdes_research.scores.models import Predictor, make_model
 from wdes_research.scores.predictions import read_predictions
 
 LEAKAGE = tuple(declared(LeakageKeywords))
@@ -81,16 +81,16 @@ def _parts(partition: Partition, rounds: list[Round], cells: Cells) -> pd.Index:
     return parts
 
 
-def _judged(data: Dataset, rounds: list[Round], judge: Judge, seed: int) -> Cells:
-    return Cells.of_matrices(data, [judge(seed, each.train, each.held) for each in rounds])
+def _predicted_cells(data: Dataset, rounds: list[Round], predictor: Predictor, seed: int) -> Cells:
+    return Cells.of_matrices(data, [predictor(seed, each.train, each.held) for each in rounds])
 
 
-def judge_split(
-    data: Dataset, partition: Partition, judge: Judge, absent: str, seed: int
+def score_split(
+    data: Dataset, partition: Partition, predictor: Predictor, absent: str, seed: int
 ) -> FoldScores:
     """Score each held-out fold, with no groups but those that the split records."""
     rounds = partition.rounds()
-    cells = _judged(data, rounds, judge, seed)
+    cells = _predicted_cells(data, rounds, predictor, seed)
     parts = _parts(partition, rounds, cells)
     held = _held(rounds)
     names = held if partition.groups is None else partition.groups[held]
@@ -110,18 +110,18 @@ def _leakage(
 ) -> _Leakage:
     if declines_groups(options.get("groups")):
         partition = replace(partition, groups=None)
-    account = gather_for_split(data, options, partition.parts, reading)
-    for text in account.unchecked:
+    ties = find_ties_for_split(data, options, partition.parts, reading)
+    for text in ties.unchecked:
         warn(text)
     is_leaked = np.zeros(len(data), bool)
-    for leak in leaks_of(account, replace(partition, inner={})):
+    for leak in leaks_of(ties, replace(partition, inner={})):
         is_leaked[leak.exposed] = True
     if partition.groups is None:
-        return _Leakage(account.chains(len(data)), is_leaked, account.unchecked)
+        return _Leakage(ties.chains(len(data)), is_leaked, ties.unchecked)
     # The split's own record has the chains of links as it cut them.
-    groupings = [groups for groups in (partition.groups, account.groups) if groups is not None]
+    groupings = [groups for groups in (partition.groups, ties.groups) if groups is not None]
     edges = [Links("", pd.factorize(groups)[0]).edges() for groups in groupings]
-    return _Leakage(components(len(data), edges), is_leaked, account.unchecked)
+    return _Leakage(components(len(data), edges), is_leaked, ties.unchecked)
 
 
 def _load(
@@ -129,18 +129,18 @@ def _load(
 ) -> Dataset:
     """The dataset. `ignore` is applied later, unless the masks cannot be read without it."""
     if not isinstance(data, str | os.PathLike):
-        return cast(Dataset, loaded(data, reading, jobs, progress))
+        return cast(Dataset, load_if_path(data, reading, jobs, progress))
     items = as_list(ignore)
     if "none" in items:
         reading = {**reading, "ignore": "none"}
     try:
-        return cast(Dataset, loaded(data, reading, jobs, progress))
+        return cast(Dataset, load_if_path(data, reading, jobs, progress))
     except WdesError:
         # Counting would make an ignored background void, and so hide every error made on it.
         void = [item for item in items if str(item).lower() not in ("0", *BACKGROUNDS)]
         if not void:
             raise
-        return cast(Dataset, loaded(data, {**reading, "ignore": void}, jobs, progress))
+        return cast(Dataset, load_if_path(data, {**reading, "ignore": void}, jobs, progress))
 
 
 def _numberings(numbering: Any, models: Mapping[str, Any]) -> dict[str, Any]:
@@ -205,7 +205,7 @@ def score_models(
             notes = folders[name].notes
         else:
             rounds = partition.rounds()
-            cells = _judged(dataset, rounds, make_model(dataset, model), seed)
+            cells = _predicted_cells(dataset, rounds, make_model(dataset, model), seed)
             unnamed = [number for number in cells.classes if number not in dataset.classes]
             scope = Scope.of(dataset, ignore, unnamed)
             cells = cells.without(scope.void)
@@ -213,7 +213,8 @@ def score_models(
         outcomes = scope.outcomes(cells)
         parts = _parts(partition, rounds, cells)
         notes = [*notes, *scope.notes(), *leakage.unchecked]
-        model_scores = FoldScores(outcomes, parts, absent, average, notes=notes)
+        roles = tuple(partition.parts.roles[each.part] for each in rounds)
+        model_scores = FoldScores(outcomes, parts, absent, average, notes=notes, roles=roles)
         held = _held(rounds)
         if cells.rows == len(held):
             model_scores.ids = dataset.index[held]

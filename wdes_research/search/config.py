@@ -92,7 +92,7 @@ class Config:
             self._set(name, SCHEDULES.resolve(given) if follows else number(name, given, 0, 1))
         for name in ("selection", "crossover", "mutation", "survival"):
             self._set(name, OPERATORS[name].resolve(getattr(self, name)))
-        if INITIALS.names_one(self.initial):
+        if INITIALS.is_component_spec(self.initial):
             self._set("initial", INITIALS.resolve(self.initial))
         if self.local_search in (True, False, None):
             self._set("local_search", bool(self.local_search))

@@ -50,7 +50,7 @@ def _gentle_interrupt(meter: Meter) -> Iterator[None]:
 def check(problem: View, config: Config) -> None:
     """Refuse a method that would ignore a part of the problem."""
     asks = problem.space.covariates.names or np.ptp(problem.class_weights)
-    if config.method.traits.blind and asks:
+    if config.method.traits.ignores_fitness and asks:
         raise WdesError(
             f"The method {config.method.name!r} has no fitness, so it cannot follow balance or "
             "class_weights. Use a method that searches, such as the default."
@@ -80,7 +80,7 @@ def precompile(problem: View, config: Config) -> None:
 def _take_split(run: Run, answer: Any) -> None:
     """A method's answer stands, even if it passed through a better split, unless that keeps the
     constraints better."""
-    if run.method.traits.blind:  # these need not keep the sizes
+    if run.method.traits.ignores_fitness:  # these need not keep the sizes
         genes = run.problem.encode(answer)
     else:
         genes = run.valid_genes(run.method, answer)
@@ -114,7 +114,7 @@ def _search(run: Run, rng: Rng) -> None:
     meter = run.meter
     given = meter.most_cost
     budget = given or max(1, round(EVALUATIONS * run.settings.effort))
-    if not method.builtin if method.traits.capped is None else method.traits.capped:
+    if not method.builtin if method.traits.ends_by_budget is None else method.traits.ends_by_budget:
         meter.most_cost = budget
     try:
         with charged_to(run):

@@ -420,7 +420,9 @@ class Run:
             "best": self.best_score[VALUES] if self.best_genes is not None else math.nan,
             **value_columns(values),
         }
-        if not self.method.traits.blind:  # a baseline has neither a population nor operators
+        if (
+            not self.method.traits.ignores_fitness
+        ):  # a baseline has neither a population nor operators
             row["diversity"] = diversity(genes, self.space.n_folds)
             row.update(self._last_successes.columns())
         standing: Any = self.best_score

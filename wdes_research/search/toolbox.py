@@ -80,7 +80,7 @@ class Tools:
         started += self._schedules.items()
         started += [("fitness", term.plugin) for term in run.scorer.plugins]
         started += [("method", run.method)] if run.method else []
-        return [(kind, component) for kind, component in started if component.learns]
+        return [(kind, component) for kind, component in started if component.has_update]
 
     def users(self, name: str) -> Any:
         """The tool that a user has put in the place of ours, or None."""
@@ -191,7 +191,7 @@ class Tools:
         run = self.run
         rng = self.rng
         seeds = self.starts
-        if not seeds and self.operators["initial"].component.traits.once:
+        if not seeds and self.operators["initial"].component.traits.shuffles_one_start:
             seeds = [self.new_genes(rng)]
         genes = seeds[:n]
         while len(genes) < n:

@@ -46,15 +46,24 @@ OWN_OPTIONS = (
 )
 
 
+def _dataset(source: Any, reading: dict[str, Any]) -> Dataset:
+    if isinstance(source, Problem):
+        raise WdesError(
+            "A study takes datasets, and makes a problem for each configuration. Pass "
+            "problem.data, with the folds and groups as keywords."
+        )
+    return as_dataset(source, **reading)
+
+
 def named_datasets(data: Any, reading: dict[str, Any]) -> dict[str, Dataset]:
     """One dataset, or a list or dict of them, by name."""
     if isinstance(data, Mapping):
-        return {str(name): as_dataset(source, **reading) for name, source in data.items()}
+        return {str(name): _dataset(source, reading) for name, source in data.items()}
     is_list = isinstance(data, list | tuple) and all(
-        isinstance(source, Dataset | str | os.PathLike) for source in data
+        isinstance(source, Dataset | Problem | str | os.PathLike) for source in data
     )
     sources = data if is_list else [data]
-    loaded = [as_dataset(source, **reading) for source in sources]
+    loaded = [_dataset(source, reading) for source in sources]
     named = {Path(dataset.name).stem: dataset for dataset in loaded}
     if len(named) < len(loaded):
         raise WdesError("Two datasets have one name. Give them as a dict from name to dataset.")

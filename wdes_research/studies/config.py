@@ -68,7 +68,7 @@ def _value_with_paths(key: str, value: Any, folder: Path) -> Any:
         return [_value_with_paths(key, item, folder) for item in value]
     if key not in PATHS or not isinstance(value, str):
         return value
-    if key == "initial" and INITIALS.names_one(value):
+    if key == "initial" and INITIALS.is_component_spec(value):
         return value
     return _path(value, folder)
 

@@ -315,7 +315,7 @@ def _config(row: _Row, plan: Config, method: str, fitness: str, levels: Settings
     shown = [key for key in given if key.partition(".")[0] not in ("method", "fitness")]
     search = f"{method}/{fitness}"
     if row.name is None:
-        label = _label(method if plan.method.traits.blind else search, levels, shown)
+        label = _label(method if plan.method.traits.ignores_fitness else search, levels, shown)
     else:
         label = _label(row.name, levels, (key for key in given if key in row.varied))
     return Configuration(

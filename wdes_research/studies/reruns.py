@@ -1,12 +1,13 @@
 """`rerun`: repeating a stored study, to check that it gives the same splits."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wdes_research._utils.files import PathLike, read_record, reading_stored
-from wdes_research.errors import WdesError, listing
+from wdes_research.errors import WdesError, listing, warn
 from wdes_research.plugins import load_plugins
 from wdes_research.results.table import Table
 from wdes_research.studies.analysis.encoding import unpack
@@ -75,6 +76,15 @@ def _difference(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
     return "the split differs"
 
 
+def _mention_other_designs(store: Store, repeated: set[str]) -> None:
+    others = {file.stem for file in (store.folder / "runs").glob("*.json")} - repeated
+    if others:
+        warn(
+            f"Only the folder's last design was repeated. Earlier ones have {len(others):,} more "
+            f"runs. To repeat those, give a file of {store.folder / 'designs'}."
+        )
+
+
 def rerun(
     folder: PathLike,
     plugins: Any = (),
@@ -88,7 +98,7 @@ def rerun(
     Parameters
     ----------
     folder : path
-        The study's folder, or a file of its `designs/`.
+        The study's folder, which stands for its last design, or a file of its `designs/`.
     plugins : list of path, optional
         Python files to run first. The study's `plugins/` holds their source as it was.
     jobs : int, optional
@@ -119,6 +129,8 @@ def rerun(
     with reading_stored(path):
         tasks = _tasks(store, index, definitions)
     fresh = run_stored([task for _, task in tasks], None, Execution(jobs, scheduler, progress))
+    if not Path(folder).is_file():
+        _mention_other_designs(store, {task.key for _, task in tasks})
     rows = []
     for entry, task in tasks:
         note = _difference(store.get(task.key) or {}, fresh[task.key])

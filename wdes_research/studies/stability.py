@@ -26,8 +26,8 @@ from wdes_research.leakage.advice import ungrouped_advice
 from wdes_research.request.problem import Problem
 from wdes_research.results.records import plain
 from wdes_research.results.table import Table
-from wdes_research.scores.models import Judge, make_judge, make_model
-from wdes_research.scores.scoring import check_choices, judge_split
+from wdes_research.scores.models import Predictor, make_model, make_summed_model
+from wdes_research.scores.scoring import check_choices, score_split
 from wdes_research.search.execution import check
 from wdes_research.solution import make_problem, versions
 from wdes_research.studies.analysis.encoding import unpack
@@ -73,7 +73,7 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
-def _with_cache(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
+def _with_cache(predictor: Predictor, name: str, data: Dataset, out: PathLike) -> Predictor:
     """A judge that stores each training as it ends, and never repeats a stored one.
 
     A training is filed under the model, the data, the seed and the images of both sides.
@@ -93,7 +93,7 @@ def _with_cache(judge: Judge, name: str, data: Dataset, out: PathLike) -> Judge:
         inputs_digest = _digest([data_digest, seed, train.tolist(), held.tolist()])
         path = folder / f"{model}-{inputs_digest[:24]}.json"
         if not path.exists():
-            confusion = judge(seed, train, held)
+            confusion = predictor(seed, train, held)
             write_record(path, TRAINING, FORMAT_VERSION, {"confusion": confusion.tolist()})
         with reading_stored(path):
             return np.array(read_record(path, TRAINING, FORMAT_VERSION)["confusion"], dtype=float)
@@ -181,7 +181,7 @@ def compare_stability(
     settings = _settings_by_label(methods)
     seeds = seed_list(seeds)
     configs, _ = design({"folds": folds, **options}, None, None, list(settings.values()))
-    judge = make_judge(dataset, model)
+    predictor = make_summed_model(dataset, model)
     problems = {}
     tasks = {}
     for label, config in zip(settings, configs, strict=True):
@@ -196,7 +196,7 @@ def compare_stability(
         guard = Guard(*(problem.data.origin.inputs for problem in problems.values()))
         guard.check(Path(out, SUMMARY))
         if callable(model):
-            judge = _with_cache(judge, model_name or fingerprint(model), dataset, out)
+            predictor = _with_cache(predictor, model_name or fingerprint(model), dataset, out)
     splits = _make_splits(tasks, out, Execution(jobs, None, progress))
 
     headline: tuple[str, ...] = ()
@@ -208,13 +208,13 @@ def compare_stability(
                 is_first = not tables
                 partition = problem.partition(problem.decode(splits[label, seed]))
                 if is_first:
-                    advice = ungrouped_advice(problem.data, partition, problem.separation.account)
+                    advice = ungrouped_advice(problem.data, partition, problem.separation.ties)
                     if advice:
                         warn(advice.text)
-                scores = judge_split(dataset, partition, judge, absent, seed)
+                scores = score_split(dataset, partition, predictor, absent, seed)
                 if is_first and not callable(model):
                     fixed_model = make_model(dataset, model)
-                    overall = judge_split(dataset, partition, fixed_model, absent, seed)
+                    overall = score_split(dataset, partition, fixed_model, absent, seed)
                     headline = tuple(overall.headline())
                 tables[label, seed] = scores.folds
                 progress_bar.update()

@@ -23,7 +23,7 @@ from wdes_research.request.problem import Problem
 from wdes_research.request.starts import ordered_starts
 from wdes_research.search.config import Config
 from wdes_research.search.execution import execute, precompile
-from wdes_research.solution import genes_in, nested, result_of
+from wdes_research.solution import genes_of_result, result_of, with_inner_folds
 from wdes_research.studies.analysis.encoding import pack
 from wdes_research.studies.analysis.traces import FrontLog, pack_moves
 
@@ -57,7 +57,7 @@ def _record(task: Task) -> dict[str, Any]:
     result = result_of(run, problem, task.plan, task.seed)
     assert result.trace is not None
     front = [result.pick(row) for row in range(len(run.front or ()))]
-    inner = nested(result, problem, task.plan).partition.inner
+    inner = with_inner_folds(result, problem, task.plan).partition.inner
     in_python = [annealer.in_python for annealer in run.tools.local_search.annealers.values()]
     # A fitness in Python gets fewer moves, which matters only if no time limit sets the budget.
     is_budget_affected = task.plan.time_limit is None and bool(in_python)
@@ -80,10 +80,10 @@ def _record(task: Task) -> dict[str, Any]:
         "trace": pack(result.trace.to_numpy(float)),
         "moves": None if front else pack_moves(run.trace.moves),
         "front_log": front_log.packed() if front else None,
-        "split": pack(genes_in(result, problem)),
+        "split": pack(genes_of_result(result, problem)),
         "inner": {str(fold): write_partition(partition) for fold, partition in inner.items()},
         "front": [point.values for point in front],
-        "front_splits": [pack(genes_in(point, problem)) for point in front],
+        "front_splits": [pack(genes_of_result(point, problem)) for point in front],
         "reference_point": run.front.reference_point.tolist() if run.front else None,
         "references": result.references,
         "in_python": any(in_python) if is_budget_affected else None,

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.inventory import LABEL
 from wdes_research.data.labels.legend import Legend
 from wdes_research.data.layout import Item
-from wdes_research.data.ledger import LABEL
 from wdes_research.data.paths import bare, make_ids, part_of
 from wdes_research.data.pixels.canvas import BACKGROUND
 from wdes_research.data.pixels.documents import coco_name, read_json

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from wdes_research.data.ledger import NO_DATA
+from wdes_research.data.inventory import NO_DATA
 from wdes_research.data.paths import MASK_SUFFIX, UnclearLayout, bare, matches, part_of, role_of
 from wdes_research.data.readers.appearance import (
     MASK,

@@ -11,13 +11,23 @@ from typing import Any
 
 from wdes_research._utils.inputs import note_read, read_so_far
 from wdes_research._utils.registry import Registry
-from wdes_research.data import ledger
 from wdes_research.data.archives import Unpacked
 from wdes_research.data.dataset import Dataset
+from wdes_research.data.inventory import (
+    ANNOTATIONS,
+    LABEL,
+    LIKE_LABELS,
+    LIKE_NAMES,
+    NAMES,
+    PASSED_OVER,
+    PHOTO,
+    UNKNOWN,
+    FileUse,
+    Inventory,
+)
 from wdes_research.data.labels.assembly import assemble
 from wdes_research.data.labels.legend import Legend, read_legend
 from wdes_research.data.layout import Item, Layout
-from wdes_research.data.ledger import FileUse, Inventory
 from wdes_research.data.options import ReadOptions
 from wdes_research.data.paths import LEGENDS, RASTER, bare, is_photo, list_files, role_of
 from wdes_research.data.pixels.counter import count_all
@@ -152,7 +162,7 @@ class Source:
 
     def pass_over(self, files: Iterable[Path], why: str) -> None:
         """Record why these files are not used."""
-        self.uses.update(dict.fromkeys(map(str, files), (ledger.PASSED_OVER, why)))
+        self.uses.update(dict.fromkeys(map(str, files), (PASSED_OVER, why)))
 
     def ending(self, *suffixes: str) -> list[Path]:
         """The files with one of these suffixes, none of them a raster's."""
@@ -208,7 +218,7 @@ class Source:
                 f"{listing([files[0], *sorted(differing)])} name the classes differently. Pick one "
                 f"with --classes {files[0]}."
             )
-        self.uses.update(dict.fromkeys(map(str, legends), (ledger.NAMES, "")))
+        self.uses.update(dict.fromkeys(map(str, legends), (NAMES, "")))
         if files:
             notes.append(f"class names from {files[0].name}")
         return first
@@ -252,7 +262,7 @@ class Source:
         kind = str(self.options.format)
         layout = Layout(kind, self.path, tuple(items), legend.names, archive=self.archive, **about)
         inventory = self._inventory(ids, items, notes)
-        origin = replace(data.origin, layout=layout, ledger=inventory)
+        origin = replace(data.origin, layout=layout, inventory=inventory)
         return replace(data, notes=(*notes, *data.notes), origin=origin)
 
     def _inventory(self, ids: Sequence[str], items: Sequence[Item], notes: list[str]) -> Inventory:
@@ -260,23 +270,23 @@ class Source:
         uses = self.uses
         read = read_so_far()
         for name, item in zip(ids, items, strict=True):
-            uses.update({str(path): (ledger.PHOTO, name) for path in item.images})
-            uses.update({str(path): (ledger.LABEL, name) for path in item.labels})
+            uses.update({str(path): (PHOTO, name) for path in item.images})
+            uses.update({str(path): (LABEL, name) for path in item.labels})
         note_read(uses)
         rest = [file for file in self.files if str(file) not in uses]
         for file in rest:
             if str(file.absolute()) in read:
                 named = file.stem.lower() in LEGENDS or file.suffix.lower() in (".yaml", ".yml")
                 named = named or file.name == "dataset.json" or file == self.options.classes
-                uses[str(file)] = ledger.NAMES if named else ledger.ANNOTATIONS, ""
+                uses[str(file)] = NAMES if named else ANNOTATIONS, ""
         note_read(file for file in rest if RASTER.search(file.name))
         inventory = Inventory(self.folder, rest, uses, self.path.is_dir())
         unused = {
             why: [f"{name} ({n:,})" if "*" in name else name for name, n in kinds.items()]
             for why, kinds in inventory.unused().items()
         }
-        suspicious = unused[ledger.LIKE_NAMES] + unused[ledger.LIKE_LABELS]
-        if all_unused := suspicious + unused[ledger.UNKNOWN]:
+        suspicious = unused[LIKE_NAMES] + unused[LIKE_LABELS]
+        if all_unused := suspicious + unused[UNKNOWN]:
             notes.append(f"not used: {listing(all_unused)}")
         chosen = self.options.masks or self.options.layout or self.options.classes is not None
         if suspicious and not chosen and self.options.format not in ("voc", "cityscapes"):

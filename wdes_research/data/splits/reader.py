@@ -10,7 +10,7 @@ import pandas as pd
 
 from wdes_research._utils.files import reading_stored
 from wdes_research._utils.inputs import recording
-from wdes_research.data.alignment import names_of
+from wdes_research.data.alignment import ids_of_index
 from wdes_research.data.dataset import Dataset
 from wdes_research.data.headings import ID_COLUMNS
 from wdes_research.data.options import ReadOptions
@@ -169,13 +169,13 @@ def table_of(split: Any, data: Dataset) -> pd.DataFrame:
         if fold is None or find_column(split, *ID_COLUMNS) is not None or not index_holds_ids:
             return _from_frame(split, "the split")
         if extras and fold not in extras:
-            names = names_of(split.index, data, "the split", partial=True)
+            names = ids_of_index(split.index, data, "the split", partial=True)
             return _from_frame(split[[fold, *extras]].assign(id=names), "the split")
         split = split[fold]
     if isinstance(split, Mapping):
         return _from_mapping(split)
     if isinstance(split, pd.Series):
-        names = names_of(split.index, data, "the split", partial=True)
+        names = ids_of_index(split.index, data, "the split", partial=True)
         return _table(zip(names, as_text(split), strict=True))
     if not pd.api.types.is_list_like(split) or len(split) != len(ids):
         raise WdesError(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wdes_research._utils.arrays import Array, as_array
 from wdes_research._utils.inputs import note_read
-from wdes_research.data.alignment import names_of
+from wdes_research.data.alignment import ids_of_index
 from wdes_research.data.dataset import Dataset, find_rows
 from wdes_research.data.headings import ID_COLUMNS
 from wdes_research.data.numbers import read_numbers
@@ -40,7 +40,7 @@ def _from_table(table: pd.DataFrame, data: Dataset) -> Array:
         names = as_text(table[column])
         table = table.drop(columns=column)
     else:
-        names = names_of(table.index, data, "embeddings")
+        names = ids_of_index(table.index, data, "embeddings")
     rows = np.array(find_rows(data, names))
     counts = np.bincount(rows[rows >= 0], minlength=len(data))
     if (counts != 1).any():

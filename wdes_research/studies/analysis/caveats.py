@@ -14,8 +14,8 @@ UNEQUAL = 2  # costs are noted as different if one is more than this many times 
 
 def unequal_costs(runs: pd.DataFrame) -> str:
     """A sentence, if the searches on some dataset spent very different costs."""
-    blind = [name for name, method in METHODS.all().items() if method.traits.blind]
-    searches = runs[~runs["method"].isin([*blind, "milp"])].dropna(subset="cost")
+    baselines = [name for name, method in METHODS.all().items() if method.traits.ignores_fitness]
+    searches = runs[~runs["method"].isin([*baselines, "milp"])].dropna(subset="cost")
     for _, rows in searches.groupby("dataset", sort=False):
         costs = rows.groupby("config", sort=False)["cost"].median()
         if costs.max() > UNEQUAL * costs.min():

@@ -12,9 +12,9 @@ from wdes_research.data.dataset import Dataset, Origin, id_order
 from wdes_research.data.splits.buffers import Gap, Links
 from wdes_research.data.splits.parts import Parts
 from wdes_research.data.tables import as_text
-from wdes_research.leakage.account import GROUND, LOOK_ALIKES, NEIGHBOURS, Account
-from wdes_research.leakage.maps import Tiles, shared_ground
+from wdes_research.leakage.maps import Tiles, overlapping_tiles
 from wdes_research.leakage.separation import Separation
+from wdes_research.leakage.ties import LOOK_ALIKES, NEIGHBOURS, OVERLAPPING_TILES, Ties
 from wdes_research.problem.limits import Limits
 from wdes_research.problem.space import Covariates, Space
 from wdes_research.request.problem import Problem, problem_of
@@ -53,7 +53,7 @@ def write_problem(problem: Problem) -> dict[str, Any]:
     """
     data = problem.data
     space = problem.space
-    ties = problem.separation.account.ties
+    ties = problem.separation.ties.buffered_ties
     metadata = data.metadata.copy()
     for name in metadata.select_dtypes(exclude=["number", "bool"]):
         metadata[name] = as_text(metadata[name], strip=False)
@@ -90,7 +90,7 @@ def _write_tie(tie: Links | Gap) -> dict[str, Any]:
     return {"reason": tie.reason, "sets": pack(tie.sets), "pairs": pack(tie.pairs)}
 
 
-def _read_account(ties: list[dict[str, Any]], images: int) -> Account:
+def _read_ties(ties: list[dict[str, Any]], images: int) -> Ties:
     links = []
     gap = None
     for tie in ties:
@@ -100,7 +100,7 @@ def _read_account(ties: list[dict[str, Any]], images: int) -> Account:
         else:
             pairs = unpack(tie["pairs"]).reshape(-1, 2)
             links.append(Links(tie["reason"], unpack(tie["sets"]), pairs))
-    return Account(links=tuple(links), gap=gap)
+    return Ties(links=tuple(links), gap=gap)
 
 
 def _ties_of_version_1(nearness: dict[str, Any] | None, images: int) -> list[dict[str, Any]]:
@@ -127,7 +127,7 @@ def _ties_of_version_1(nearness: dict[str, Any] | None, images: int) -> list[dic
         centres[:, 0] += map_numbers * 4 * (np.ptp(centres) + halves.max())
         corners = np.hstack([centres - halves, centres + halves])
         tiles = Tiles(corners, np.full(images, "", object))
-        ties.append(_write_tie(Links(GROUND, *shared_ground(tiles))))
+        ties.append(_write_tie(Links(OVERLAPPING_TILES, *overlapping_tiles(tiles))))
     return ties
 
 
@@ -162,4 +162,4 @@ def read_problem(record: dict[str, Any]) -> Problem:
         Covariates(tuple(record["covariates"]), values, owners),
     )
     ties = record["ties"] if "ties" in record else _ties_of_version_1(record["nearness"], len(ids))
-    return problem_of(space, data, Separation(_read_account(ties, len(ids))))
+    return problem_of(space, data, Separation(_read_ties(ties, len(ids))))

@@ -192,10 +192,15 @@ def too_few_seeds(study: "Study", alpha: float) -> str:
     """A sentence, if even samples that lie wholly apart would not differ significantly."""
     _, seeds = _seed_counts(study)
     tests = study.runs["config"].nunique() - 1
-    least_p_value = statistics.rank_test(np.arange(seeds), np.arange(seeds) + seeds)
-    if tests * least_p_value < alpha:
+    enough = seeds
+    while tests * statistics.rank_test(np.arange(enough), np.arange(enough) + enough) >= alpha:
+        enough += 1
+    if enough == seeds:
         return ""
-    return f"With only {wording.counted(seeds, 'seed')}, the test is too weak to show a difference."
+    return (
+        f"With only {wording.counted(seeds, 'seed')}, the test is too weak to show a difference. "
+        f"It needs at least {enough}."
+    )
 
 
 def _note(study: "Study", of_metric: str, base: str, alpha: float, statistic: str) -> str:

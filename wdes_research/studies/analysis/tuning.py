@@ -1,6 +1,6 @@
 """`Tuning`: the trials of a search for settings, and how the best held up on fresh seeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,15 @@ from wdes_research.studies.analysis.study import Study
 UNTUNED = "untuned"
 TUNED = "tuned"
 PATH_ADVICE = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
+
+
+def _as_text(setting: Any) -> str:
+    """A setting as a study's labels show it, such as `swap(k=4)`."""
+    if isinstance(setting, tuple) and isinstance(setting[-1], Mapping):
+        component, parameters = setting
+        arguments = ", ".join(f"{name}={_as_text(value)}" for name, value in parameters.items())
+        return f"{getattr(component, '__name__', component)}({arguments})"
+    return format_number(setting) if isinstance(setting, float) else str(setting)
 
 
 @dataclass(repr=False, eq=False)
@@ -70,10 +79,7 @@ class Tuning(wording.Summarised):
             for state, words in outcomes.items()
             if state in set(states)
         ]
-        shown = {
-            name: format_number(value) if isinstance(value, float) else value
-            for name, value in self.best.items()
-        }
+        shown = {name: _as_text(value) for name, value in self.best.items()}
         compared = self.confirmation.compare(self.metric, UNTUNED)
         tuned = compared[compared["config"] == TUNED]
         table = tuned[["median", "ratio"]].map(format_number).assign(verdict=tuned["verdict"])

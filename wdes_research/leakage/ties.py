@@ -24,15 +24,15 @@ SOURCE_GROUPS = "the source's groups"
 RECORDED = "the split's own groups"
 LOOK_ALIKES = "look-alikes"
 IDENTICAL = "identical label files"
-GROUND = "overlapping tiles"
+OVERLAPPING_TILES = "overlapping tiles"
 NEIGHBOURS = "neighbours within the buffer"
-# Two entries of `Account.looked_at`.
+# Two entries of `Ties.looked_at`.
 NAMES = "Roboflow's names"
 LABELS = "the label files"
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
+class Ties:
     """What belongs together in a dataset, and what was checked. Arrays have a row per image."""
 
     groups: Array | None = None  # declared, or the source's own; these are never cut
@@ -42,7 +42,7 @@ class Account:
     has_buffer: bool = True
     only_reported: tuple[Links, ...] = ()  # links that duplicates="warn" does not enforce
     is_declared: bool = False  # whether the user has named groups or a sequence
-    is_settled: bool = False  # whether groups are known or were declined, so no advice is needed
+    needs_no_advice: bool = False  # whether groups are known, or were declined
     stretch: int | None = None  # the length of a stretch
     look_alikes: LookAlikes | None = None
     looked_at: tuple[str, ...] = ()  # the evidence that was checked
@@ -51,10 +51,10 @@ class Account:
     left_out: tuple[str, ...] = ()  # evidence that exists and was not used
 
     def __fingerprint__(self) -> Any:
-        return [vars(tie) for tie in self.ties]
+        return [vars(tie) for tie in self.buffered_ties]
 
     @property
-    def ties(self) -> tuple[Links | Gap, ...]:
+    def buffered_ties(self) -> tuple[Links | Gap, ...]:
         """The ties that the buffer enforces, by leaving images out of training."""
         if not self.has_buffer:
             return ()
@@ -72,7 +72,7 @@ class Account:
         grouped = [] if self.atoms is None else [Links(GROUPS, pd.factorize(self.atoms)[0])]
         return components(size, [links.edges() for links in (*grouped, *self.links)])
 
-    def take(self, rows: Array) -> "Account":
+    def take(self, rows: Array) -> "Ties":
         """The groups and ties among some of the images."""
         return replace(
             self,
@@ -86,12 +86,14 @@ class Account:
 
     def buffered(self, partition: Partition) -> Partition:
         """The split with a buffer around each part that is held out."""
-        if not self.ties:
+        if not self.buffered_ties:
             return partition
         trains = np.isin(partition.folds, np.flatnonzero(partition.parts.trains))
         buffer = {}
         for part in partition.parts.tested:
-            is_near = np.any([tie.near(partition.members(part)) for tie in self.ties], axis=0)
+            is_near = np.any(
+                [tie.near(partition.members(part)) for tie in self.buffered_ties], axis=0
+            )
             rows = np.flatnonzero(is_near & trains & (partition.folds != part))
             if len(rows):
                 buffer[part] = rows

@@ -1,4 +1,4 @@
-"""One account of what belongs together: what `split` keeps is what `audit` checks."""
+"""One record of what belongs together: what `split` keeps is what `audit` checks."""
 
 import tempfile
 import warnings
@@ -172,9 +172,7 @@ def test_a_study_says_once_what_it_leaves_out(grouped, groups):
         wdes.ablate(
             grouped, method="random", grid={"folds": [2, 3]}, groups=groups, seeds=1, jobs=1
         )
-    assert sum("leaves out the source's groups" in str(w.message) for w in caught) == (
-        groups is None
-    )
+    assert sum("ignores the source's groups" in str(w.message) for w in caught) == (groups is None)
     assert wdes.Problem(grouped, groups=groups).n_units == (30 if groups == "group" else 120)
 
 
