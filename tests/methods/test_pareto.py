@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import wdes_research as wdes
+from wdes_research.methods.directions import widest_gap
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +91,14 @@ def test_a_sources_own_groups_get_the_room_that_declared_ones_do(grouped):
     own, declared = (wdes.split(grouped, 4, effort=0.02, seed=0, groups=g) for g in (None, "group"))
     assert own.settings["size_tolerance"] == declared.settings["size_tolerance"] == 0.02
     assert own.assignment.equals(declared.assignment)
+
+
+@pytest.mark.parametrize("lead", [0, 1])
+def test_the_widest_gap_is_aimed_at_from_its_better_end_on_the_leading_objective(lead):
+    front = np.array([[2.0, 4.0], [1.0, 8.0], [16.0, 1.0], [8.0, 2.0]])
+    columns = slice(None, None, -1 if lead else 1)
+    gap = widest_gap(front[:, columns], lead)
+    assert (gap.start, gap.width) == (0, pytest.approx(0.5))
+    assert front[0] @ gap.weights[columns] == pytest.approx(front[3] @ gap.weights[columns])
+    assert widest_gap(front[:1], lead) is None
+    assert widest_gap(front[:, columns] - 5, lead).width == pytest.approx(4 / 7)

@@ -1,6 +1,7 @@
 """Where local searches are headed among several objectives."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,3 +77,26 @@ def aims(values: Array, objectives: Sequence[Objective], rng: Rng) -> Array:
     centred = powers - powers.mean(axis=1, keepdims=True)
     powers = powers[linear_sum_assignment(ranks @ centred.T)[1]]
     return 10 ** (np.round(powers / STEP) * STEP)
+
+
+class Gap(NamedTuple):
+    """The space between two neighbouring points of a front with two objectives."""
+
+    start: int  # the one of them that is better on the leading objective
+    width: float  # as a share of the front's range, on logarithmic axes where values are positive
+    weights: Array  # of the sum on which the two points tie
+
+
+def widest_gap(values: Array, lead: int) -> Gap | None:
+    """The widest gap of a front, whose objectives are scaled as in a sum. One point has none."""
+    if len(values) < 2:
+        return None
+    order = np.argsort(values[:, lead])
+    points = values[order]
+    places = np.log(points) if (points > 0).all() else points
+    widths = (np.abs(np.diff(places, axis=0)) / np.ptp(places, axis=0)).max(axis=1)
+    widest = int(widths.argmax())
+    sides = np.abs(points[widest + 1] - points[widest])
+    weights = np.ones(2)
+    weights[1 - lead] = np.clip(sides[lead] / sides[1 - lead], 10**LIGHTEST, 10**HEAVIEST)
+    return Gap(int(order[widest]), float(widths[widest]), weights)

@@ -3,13 +3,18 @@
 import numpy as np
 
 from wdes_research._utils.arrays import Array, Rng
-from wdes_research.methods.directions import aims, path
+from wdes_research.methods.directions import aims, leading, path, widest_gap
 from wdes_research.problem.genes import is_valid
 from wdes_research.search.local_search import FRONT_EFFORT
 from wdes_research.search.population import Population
 from wdes_research.search.run import Run
 
-CONTINUATION = 0.8  # the first generation's share of the work on a front
+# The shares of the work on a front.
+CONTINUATION = 0.7  # the first generation's
+FILLING = 0.12  # that of all later generations
+CLOSING = 0.18  # that which is kept for the widest gaps
+TRIES = 5  # searches that share the work for the gaps
+NARROW = 0.12  # of the front's range; a gap below this is left
 FIRST_POINT = 2  # so many times a point's mean work goes to the first, which starts at random
 STIFFNESS = 0.3  # a later point's work grows with this power of the other objectives' weight
 REHEATED = 0.45  # the stage from which a point of a front is cooled again
@@ -34,6 +39,8 @@ def improve(run: Run, offspring: Population, generation: int, rng: Rng) -> None:
     else:
         _fill_front(run, offspring, rng)
     if generation + 1 == run.planned:
+        if generation > 0:
+            _close_gaps(run)
         _explore_front(run, rng)
 
 
@@ -73,12 +80,30 @@ def _fill_front(run: Run, offspring: Population, rng: Rng) -> None:
 
     Each is reheated by a random amount. The warmer ones go far, and the colder ones fill gaps.
     """
-    effort = (1 - CONTINUATION) * FRONT_EFFORT / (run.planned - 1) / len(offspring)
+    effort = FILLING * FRONT_EFFORT / (run.planned - 1) / len(offspring)
     for row, weights in enumerate(aims(offspring.values, run.scorer.objectives, rng)):
         if run.stopped:
             return
         cooling = (rng.uniform(REHEATED, BARELY_REHEATED), 1)
         run.toolbox().improve_row(offspring, row, effort, weights=weights, cooling=cooling)
+
+
+def _close_gaps(run: Run) -> None:
+    """With two objectives, search again where the front has its widest gap.
+
+    Brief annealing cannot fill a gap where a stiff objective allows few swaps, so these searches
+    are as long as those of the first generation.
+    """
+    if run.front is None or len(run.objectives) != 2:
+        return
+    lead = leading(run.scorer.objectives)
+    for _ in range(TRIES):
+        gap = widest_gap(run.front.values / run.scorer.scales, lead)
+        if run.stopped or gap is None or gap.width < NARROW:
+            return
+        single = run.scorer.population(run.front.genes[gap.start].copy()[None])
+        effort = CLOSING * FRONT_EFFORT / TRIES
+        run.toolbox().improve_row(single, 0, effort, weights=gap.weights, cooling=(REHEATED, 1))
 
 
 def _explore_front(run: Run, rng: Rng) -> None:

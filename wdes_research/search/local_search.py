@@ -17,7 +17,7 @@ from wdes_research.search.adapters import Operator, checked_genes
 if TYPE_CHECKING:
     from wdes_research.search.run import Run
 
-FRONT_EFFORT = 8.0  # the default searches that a run on several objectives gets
+FRONT_EFFORT = 9.0  # the default searches that a run on several objectives gets
 
 
 class LocalSearch:
