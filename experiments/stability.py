@@ -1,27 +1,19 @@
-"""How steady a fixed model's score is over folds. Choose on the UNet, and confirm on the others.
-
-Models that are named on the command line are the only ones judged.
-"""
-
-import sys
+"""How steady a fixed model's score is over folds, from stored confusion matrices."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 import wdes_research as wdes
-from experiments.common import RUNS, interval, publish, publish_figure
-from experiments.models import SETTINGS, dataset, fixed_model, setting
+from experiments.common import RUNS, interval, publish, publish_figure, real
+from experiments.models import SETTINGS, dataset, setting
 from wdes_research.plot.canvas import COLOURS
 
-SEEDS, RANDOM_SEEDS, QUICK = 32, 200, 0.05
-# Each judged model, with the pilot of its own family and that of the other.
-PILOTS = {
-    "UNet": ("small UNet", "ResNet"),
-    "DINOv2": ("ResNet", "small UNet"),
-    "large UNet": ("small UNet", "ResNet"),
-}
-JUDGED = sys.argv[1:] or list(PILOTS)
+SEEDS = 32
+RANDOM_SEEDS = 200
+QUICK = 0.05  # the effort of each search
+JUDGED = ("UNet", "DINOv2")
+PILOT = "ResNet"
 PLAIN = {
     "WDES": "wdes",
     "the default": {"effort": QUICK},
@@ -41,46 +33,47 @@ def pilot_iou(totals, sizes):
     return np.sqrt(by_class + ((means - overall.mean()) ** 2).sum())
 
 
+def stored_matrices(source, model):
+    """A confusion matrix for each image, in the dataset's order."""
+    stored = np.load(real() / f"predictions/{source}-{model.lower()}.npz")
+    rows = pd.Index(stored["ids"]).get_indexer(dataset(source).ids)
+    return stored["matrices"][rows].astype(np.int64)
+
+
 def with_pilot(data, pilot):
-    right, true = pilot.diagonal(axis1=1, axis2=2), pilot.sum(axis=2)
-    errors = pd.DataFrame(np.hstack([right, true + pilot.sum(axis=1) - right, true]), data.index)
+    """Two methods that balance what a pilot model gets right."""
+    right = pilot.diagonal(axis1=1, axis2=2)
+    true = pilot.sum(axis=2)
+    union = true + pilot.sum(axis=1) - right
+    pixels = pd.DataFrame(np.hstack([right, union, true]), data.index).add_prefix("e")
+    influence = {"metadata": wdes.image_influence(data, pilot), "balance": "iou"}
+    by_class = {"metadata": pixels, "fitness": "balanced=1,pilot_iou=1"}
     return {
-        "influence": {"metadata": wdes.image_influence(data, pilot), "balance": "iou"},
-        "class by class": {"metadata": errors.add_prefix("e"), "fitness": "balanced=1,pilot_iou=1"},
+        "pilot: influence": influence | {"effort": QUICK},
+        "pilot: class by class": by_class | {"effort": QUICK},
     }
 
 
 def ratios(name):
-    """By model and method, the deviation of mean IoU over that of random splits."""
+    """By model and method, the deviation of mean IoU divided by that of random splits."""
     source, folds, together = setting(name)
-    data, methods = dataset(source), dict(PLAIN)
+    data = dataset(source)
     if "images" in together:  # found once, and not for each method
         together = {"groups": wdes.find_duplicates(data, together["images"])["group"].to_numpy()}
-    for pilot in PILOTS["UNet"]:
-        own = with_pilot(data, fixed_model(name, pilot))
-        methods |= {
-            f"{pilot}: {kind}": options | {"effort": QUICK} for kind, options in own.items()
-        }
+    methods = PLAIN | with_pilot(data, stored_matrices(source, PILOT))
+    options = {"out": RUNS / f"stability/{name}", "absent": "skip", **together}
     for model in JUDGED:
-        same, other = PILOTS[model]
-        matrices, options = (
-            fixed_model(name, model),
-            {"out": RUNS / f"stability/{name}", **together},
-        )
+        matrices = stored_matrices(source, model)
         parts = [
-            wdes.compare_stability(
-                data, matrices, folds, methods=own, seeds=seeds, absent="skip", **options
-            ).scores
+            wdes.compare_stability(data, matrices, folds, methods=own, seeds=seeds, **options)
             for own, seeds in (({"Random": "random"}, RANDOM_SEEDS), (methods, SEEDS))
         ]
-        table = wdes.Stability(pd.concat(parts)).compare()
-        table["method"] = table["method"].str.replace(f"{same}:", "pilot of its family:")
-        table["method"] = table["method"].str.replace(f"{other}:", "pilot of the other:")
+        table = wdes.Stability(pd.concat(part.scores for part in parts)).compare()
         yield table.assign(setting=name, model=model)
 
 
 def draw(found):
-    canvas = Figure((11, 4.2), layout="constrained")
+    canvas = Figure((11, 3.4), layout="constrained")
     axes, methods = (
         canvas.subplots(1, len(SETTINGS), sharex=True, sharey=True),
         found["method"].unique(),
@@ -91,7 +84,7 @@ def draw(found):
                 found.query("setting == @name and model == @model").set_index("method").loc[methods]
             )
             reach = np.abs(own[["ratio_low", "ratio_high"]].to_numpy().T - own["ratio"].to_numpy())
-            rows = np.arange(len(methods)) + 0.25 * (n - 1)
+            rows = np.arange(len(methods)) + 0.25 * (n - 0.5)
             ax.errorbar(
                 own["ratio"], rows, xerr=reach, fmt="os^"[n], ms=4, c=COLOURS[n], label=model
             )
@@ -100,7 +93,7 @@ def draw(found):
     axes[0].set_yticks(range(len(methods)), methods)
     axes[0].invert_yaxis()
     canvas.supxlabel(
-        "Deviation of mean IoU over folds, over that of random splits", fontsize="medium"
+        "Deviation of mean IoU over folds, divided by that of random splits", fontsize="medium"
     )
     canvas.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     publish_figure("stability", canvas)
@@ -113,3 +106,4 @@ if __name__ == "__main__":
     shown = found.assign(cell=cells).query("method == 'the default'")
     publish("stability", shown.pivot_table("cell", "model", "setting", "first", sort=False))
     draw(found)
+    print(found.pivot_table("ratio", ["method", "model"], "setting").round(2).to_string())
