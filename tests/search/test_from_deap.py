@@ -116,6 +116,11 @@ def test_a_bare_function_with_deaps_signature_is_pointed_to_from_deap(kind, func
         wdes.split(DATA, 3, **SMALL, **{kind: function})
 
 
+def test_the_advice_names_the_parameters_that_from_deap_needs():
+    with pytest.raises(wdes.WdesError, match=r"from_deap\(<lambda>, low=\.\.\.\)"):
+        wdes.split(DATA, 3, **SMALL, mutation=lambda individual, low, up=3: (individual,))
+
+
 @pytest.mark.parametrize(
     ("kind", "function", "message"),
     [

@@ -211,9 +211,11 @@ class Registry:
             return
         is_short = len(self._deap_arguments) <= len(names) < len(self.arguments)
         if is_short or names[0].startswith(("ind", "pop")):
+            own = parameters[len(self._deap_arguments) :]
+            needed = "".join(f", {one.name}=..." for one in own if one.default is one.empty)
             raise component.fault(
                 f"must take ({', '.join(self.arguments)}), but takes ({', '.join(names)}). If it "
-                f"was written for DEAP, pass wdes.from_deap({component.name})"
+                f"was written for DEAP, pass wdes.from_deap({component.name}{needed})"
             )
 
 
