@@ -40,7 +40,8 @@ def median(data, metric, **options):
 def handicaps():
     columns = {"the default, and": list(CASES)}
     for name in ("camvid11", "cityscapes", "voc2012_approx"):
-        data = table(name)
+        # A table's own groups would be joined with those of a case.
+        data = table(name).to_frame().drop(columns="group", errors="ignore")
         plain = median(data, "lwd")
         columns[name] = [
             f"{median(data, 'lwd', **case(len(data))) / plain:.3f}" for case in CASES.values()

@@ -66,6 +66,7 @@ CASES = [("pld", name) for name in ("camvid11", "voc2012_approx", "cityscapes")]
 TERMS = ("js", "energy", "share_error", "covariates", "score_spread", "worst_share")
 PARAMETERS = ("relative", "means", "presence")
 CASES += [(term, "camvid11") for term in (*TERMS, *PARAMETERS)]
+CASES += [("means", "cholecseg8k_approx")]
 
 if __name__ == "__main__":
     rows = []

@@ -7,6 +7,7 @@ import numpy as np
 import wdes_research as wdes
 from experiments.common import RUNS, asked, hold_to, publish, table
 from wdes_research.studies import race
+from wdes_research.studies.analysis.tuning import setting_text
 
 SPACE = {
     "population": (2, 100),
@@ -35,7 +36,7 @@ def tuned():
     medians = study.summary().pivot_table("median", "dataset", "config", sort=False)
     changes = medians.iloc[:, 1:].div(medians.iloc[:, 0], axis=0) - 1
     publish("tuned", changes.map("{:+.1%}".format))
-    shown = {k: f"{v:.2f}" if isinstance(v, float) else str(v) for k, v in tuning.best.items()}
+    shown = {name: setting_text(value) for name, value in tuning.best.items()}
     publish("tuned-settings", [{k: v for k, v in shown.items() if k not in (*equal, "method")}])
 
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import wdes_research as wdes
+from wdes_research.annealing.ramp import Ramp
 from wdes_research.methods.directions import widest_gap
 
 
@@ -102,3 +103,11 @@ def test_the_widest_gap_is_aimed_at_from_its_better_end_on_the_leading_objective
     assert front[0] @ gap.weights[columns] == pytest.approx(front[3] @ gap.weights[columns])
     assert widest_gap(front[:1], lead) is None
     assert widest_gap(front[:, columns] - 5, lead).width == pytest.approx(4 / 7)
+
+
+def test_raising_the_weight_of_means_by_steps_does_not_freeze_a_large_split(real, monkeypatch):
+    data = wdes.load(real / "counts" / "cholecseg8k_approx.csv")
+    options = {"fitness": "balanced(means=100)", "groups": "none", "effort": 0.4, "seed": 0}
+    by_steps = wdes.split(data, 10, **options).values[0]
+    monkeypatch.setattr(Ramp, "__bool__", lambda self: False)
+    assert by_steps < 1.5 * wdes.split(data, 10, **options).values[0]

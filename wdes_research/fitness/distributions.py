@@ -8,6 +8,7 @@ import numpy as np
 from wdes_research._utils.arrays import Array
 from wdes_research.errors import WdesError, number
 from wdes_research.fitness.features import FeatureDistributions
+from wdes_research.fitness.shares import FEW_CLASSES, WARMTH
 from wdes_research.fitness.terms import FITNESS, OF_SPACE, Costs, Term
 from wdes_research.problem.bound import column_bounds
 from wdes_research.problem.profile import Profile, random_profiles
@@ -43,8 +44,20 @@ class Wasserstein(_OfDistribution):
         costs.distance[: len(self.weights)] += weight * self.weights / costs.space.n_folds
 
 
+@dataclass(frozen=True, eq=False)
 class MeanCount(_OfDistribution):
-    """The error of each class's mean count. Its moves are priced as `Wasserstein`'s are."""
+    """The error of each class's mean count. Its moves are priced as `Wasserstein`'s are.
+
+    With a light weight it only nudges a search that the Wasserstein terms lead. With a heavy one it
+    is as stiff as a term on shares, and needs that term's warmth so as not to freeze the split.
+    """
+
+    warmth: float = 0.0
+
+    def temperature(self, profile: Profile) -> float:
+        space = profile.space
+        means = space.n_folds * max(space.n_classes, FEW_CLASSES)
+        return max(super().temperature(profile), self.warmth * self.value(profile) / means)
 
     def table(self, profile: Profile) -> Array:
         overall = profile.space.totals / profile.space.n_images
@@ -100,9 +113,10 @@ def balanced(
         if scale == 0:  # the bound is reached by repeated images
             scale = np.median([term.value(profile) for profile in random_profiles(space)])
         weights += term.weights * share / (scale or 1)
+    means = number("means", means, 0)
     mean_count = space.totals / np.count_nonzero(space.counts, axis=0)
     return [
         (1.0, Wasserstein(weights)),
-        (number("means", means, 0), MeanCount(weights)),
+        (means, MeanCount(weights, warmth=min(max((means - 1) / 10, 0), WARMTH))),
         (number("presence", presence, 0), Presence(weights * mean_count)),
     ]

@@ -15,11 +15,11 @@ TUNED = "tuned"
 PATH_ADVICE = "To see which of these changes bring the gain, give ablation_path target=tuning.best."
 
 
-def _as_text(setting: Any) -> str:
+def setting_text(setting: Any) -> str:
     """A setting as a study's labels show it, such as `swap(k=4)`."""
     if isinstance(setting, tuple) and isinstance(setting[-1], Mapping):
         component, parameters = setting
-        arguments = ", ".join(f"{name}={_as_text(value)}" for name, value in parameters.items())
+        arguments = ", ".join(f"{name}={setting_text(value)}" for name, value in parameters.items())
         return f"{getattr(component, '__name__', component)}({arguments})"
     return format_number(setting) if isinstance(setting, float) else str(setting)
 
@@ -79,7 +79,7 @@ class Tuning(wording.Summarised):
             for state, words in outcomes.items()
             if state in set(states)
         ]
-        shown = {name: _as_text(value) for name, value in self.best.items()}
+        shown = {name: setting_text(value) for name, value in self.best.items()}
         compared = self.confirmation.compare(self.metric, UNTUNED)
         tuned = compared[compared["config"] == TUNED]
         table = tuned[["median", "ratio"]].map(format_number).assign(verdict=tuned["verdict"])
