@@ -110,4 +110,4 @@ def test_raising_the_weight_of_means_by_steps_does_not_freeze_a_large_split(real
     options = {"fitness": "balanced(means=100)", "groups": "none", "effort": 0.4, "seed": 0}
     by_steps = wdes.split(data, 10, **options).values[0]
     monkeypatch.setattr(Ramp, "__bool__", lambda self: False)
-    assert by_steps < 1.5 * wdes.split(data, 10, **options).values[0]
+    assert by_steps < 1.25 * wdes.split(data, 10, **options).values[0]
