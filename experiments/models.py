@@ -19,10 +19,9 @@ SOURCES = {
     "magnetic_tile": (255, (12, 12)),
 }
 FRAMES = r"^([^_]+)_f?(\d+)$"
-# A seed sets the halves and the weights. No pilot shares one with a model that is judged.
+# A seed sets the halves and the weights.
 MODELS = {
     "UNet": {"patch": 8, "width": 16, "steps": 1200, "seed": 2},
-    "small UNet": {"patch": 8, "width": 10, "steps": 800, "seed": 1},
     "large UNet": {"patch": 16, "width": 32, "depth": 4, "steps": 3000, "batch": 16, "seed": 2},
     "DINOv2": {"patch": 14, "backbone": "facebook/dinov2-small", "steps": 400, "seed": 3},
     "ResNet": {"patch": 16, "backbone": "microsoft/resnet-50", "steps": 400, "seed": 4},
