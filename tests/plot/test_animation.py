@@ -15,7 +15,7 @@ import numpy as np
 import wdes_research as wdes
 from wdes_research.plot import animation
 
-animation.SHARE = 1  # so that a short search gets several frames
+animation.DRAWING_SHARE *= 20  # so that a short search gets several frames
 data = wdes.synthetic(40, 4, seed=0)
 frames = []
 png_of = animation.png_of

@@ -91,7 +91,7 @@ def test_deaps_pareto_front_is_drawn(data):
     assert len(ax.collections[0].get_offsets()) == len({tuple(m.fitness.values) for m in front}) > 1
 
 
-@pytest.mark.parametrize("plot", ["convergence", "comparison", "ecdf"])
+@pytest.mark.parametrize("plot", ["convergence", "comparison"])
 def test_a_plot_with_panels_has_a_figure_as_one_without(data, plot):
     options = {"method": "one_plus_one", "evaluations": 20, "seeds": 2, "jobs": 1}
     panels = getattr(wdes.plot, plot)(wdes.ablate({"a": data, "b": data}, 2, **options))

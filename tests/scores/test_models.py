@@ -78,7 +78,8 @@ def test_a_model_never_trains_on_held_out_or_test_images(data, parts, held):
 def test_an_absent_class_is_named():
     data = wdes.from_counts(pd.DataFrame({"road": [5, 5, 5, 5], "<b>": [3, 0, 0, 0]}))
     found = wdes.score_folds(data, [0, 0, 1, 1], confusions(data))
-    assert "is else left out: <b>" in repr(found) and "<b>" not in found._repr_html_()
+    assert "That applies to class <b>." in " ".join(repr(found).split())
+    assert "<b>" not in found._repr_html_()
     assert found.classes["<b>"][1] == 0  # it is predicted there
     skipped = wdes.score_folds(data, [0, 0, 1, 1], confusions(data), absent="skip")
     assert skipped.classes["<b>"].isna().tolist() == [False, True]
