@@ -17,7 +17,7 @@ from wdes_research.data.pixels import counter
 
 multiprocessing.set_start_method("spawn")
 print("started", flush=True)
-counter.PROCESS_START = counter.BATCH = 0  # so that even these few masks go to processes
+counter.PROCESS_START = counter.BATCH_SECONDS = 0  # so that even these few masks go to processes
 data = wdes.load("masks", jobs=2, cache=False)
 
 
