@@ -13,7 +13,7 @@ from nbclient import NotebookClient
 from experiments.common import hold_to
 
 SCALE = float(sys.argv[1]) if sys.argv[1:] else 1
-REPEATS = 3
+PAIRS = [(False, True), (True, False)] * 5  # both orders, as a machine's speed drifts
 START = f"""
 import time
 import wdes_research as wdes
@@ -51,7 +51,7 @@ def seconds(cell):
 
 
 if __name__ == "__main__":
-    order = [(name, live) for name in CALLS for _ in range(REPEATS) for live in (False, True)]
+    order = [(name, live) for name in CALLS for pair in PAIRS for live in pair]
     sources = [START, *(CALLS[name].format(live) for name, live in order)]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     NotebookClient(notebook, timeout=600).execute()
@@ -59,5 +59,6 @@ if __name__ == "__main__":
     for key, cell in zip(order, notebook.cells[1:], strict=True):
         times[key].append(seconds(cell))
     for name in CALLS:
-        without = median(times[name, False])
-        hold_to(1.1, median(times[name, True]) / without, f"{name} of {without:.1f} s")
+        pairs = zip(times[name, True], times[name, False], strict=True)
+        ratio = median(watched / unwatched for watched, unwatched in pairs)
+        hold_to(1.1, ratio, f"{name} of {median(times[name, False]):.1f} s")

@@ -15,7 +15,7 @@ import numpy as np
 import wdes_research as wdes
 from wdes_research.plot import animation
 
-animation.DRAWING_SHARE *= 20  # so that a short search gets several frames
+animation.DRAWING_SHARE *= 30  # so that a short search gets several frames
 data = wdes.synthetic(40, 4, seed=0)
 frames = []
 png_of = animation.png_of
@@ -40,6 +40,14 @@ for n, front in enumerate([[[5, 1], [1, 5]], [[4, 1], [1, 4], [2, 2]]]):
     watch({"generation": n, "cost": n + 1, "best": 1, "front": points})
 """,
     "fronted": "assert frames[-1][0].tolist() == [[1, 4], [2, 2], [4, 1]]; frames.clear()",
+    "pareto": """
+plain = {"method": "nsga2", "local_search": False, "evaluations": 300}
+result = wdes.split(data, 3, callbacks=[wdes.plot.live()], seed=0, **plain)
+""",
+    "paretoed": """
+assert np.allclose(frames[-1][0], result.front.sort_values("lwd")[["lwd", "pld"]])
+frames.clear()
+""",
     "study": """
 options |= {"generations": 2, "callbacks": [slowly], "grid": {"mutation": ["swap", "shuffle"]}}
 study = wdes.ablate(data, 3, seeds=2, jobs=1, progress="live", **options)
@@ -70,7 +78,7 @@ def test_in_a_kernel_one_picture_grows_in_each_cell(tmp_path, monkeypatch):
         for name, cell in zip(CELLS, notebook.cells, strict=True)
     }
     pictures = {name: own.count("image/png") for name, own in kinds.items() if "image/png" in own}
-    assert pictures == dict.fromkeys(["search", "front", "study", "paper", "after"], 1)
+    assert pictures == dict.fromkeys(["search", "front", "pareto", "study", "paper", "after"], 1)
     assert "application/vnd.jupyter.widget-view+json" in kinds["widget"]
 
 

@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,10 +17,11 @@ from matplotlib.font_manager import FontProperties
 
 from wdes_research._utils.arrays import Array
 from wdes_research.plot import canvas, lettering
+from wdes_research.search.watcher import Watcher
 from wdes_research.studies.analysis.labels import Labels
 from wdes_research.studies.analysis.runs import Record
 
-DRAWING_SHARE = 0.05  # at most this share of the time goes into drawing
+DRAWING_SHARE = 0.03  # at most this share of the time goes into drawing
 FIRST_FRAME = 0.05  # the seconds that a frame is taken to cost until one has been drawn
 LEAST_PAUSE = 0.2  # seconds
 SIZE = (7.0, 3.0)  # inches of a row of panels, of which there are one or two
@@ -88,7 +89,7 @@ def _rescale(ax: Axes) -> None:
     ax.autoscale_view()
 
 
-class Live:
+class Live(Watcher):
     """The callback that `live` returns."""
 
     def __init__(self) -> None:
@@ -96,12 +97,17 @@ class Live:
         self._axes: Axes | None = None
         self._costs: list[float] = []
         self._values: list[float] = []
-        self._front: Mapping[str, Array] | None = None
+        self._objectives: Sequence[str] = ()
+        self._front: Array | None = None
 
     def __reduce__(self) -> Any:
         return Live, ()  # a worker has no notebook, and a study's hash must not see the curve
 
     def __call__(self, row: Mapping[str, Any]) -> None:
+        front = row.get("front", {})
+        self.watch(row, list(front), np.column_stack(list(front.values())) if front else None)
+
+    def watch(self, row: Mapping[str, Any], objectives: Sequence[str], front: Array | None) -> None:
         if self._screen is None:
             if (shell := notebook()) is None:
                 return
@@ -112,7 +118,8 @@ class Live:
             self._values.clear()
         self._costs.append(row["cost"])
         self._values.append(row["best"])
-        self._front = row.get("front")
+        self._objectives = objectives
+        self._front = front
         self._screen.offer()
 
     def _finish(self) -> None:
@@ -134,10 +141,10 @@ class Live:
             ax.set(xlabel=canvas.clock_label("cost"), ylabel="Best fitness")
             state = f"Best {self._values[-1]:,.4g}"
         else:
-            x, y = list(self._front)[:2]
-            points = np.array(sorted(zip(self._front[x], self._front[y], strict=True)))
+            x, y = self._objectives[:2]
+            points = np.array(sorted(self._front[:, :2].tolist()))
             # With more objectives only two are shown, and a line through the points would zigzag.
-            line = "-" if len(self._front) == 2 else "none"
+            line = "-" if len(self._objectives) == 2 else "none"
             curve.set(data=points.T, marker="o", markevery=None, linestyle=line)
             ax.set(xlabel=canvas.metric_label(x), ylabel=canvas.metric_label(y))
             state = f"A front of {len(points)}"
@@ -149,7 +156,7 @@ class Live:
 def live() -> Live:
     """Make a callback that draws a search in a notebook as it runs: its best fitness, or its front.
 
-    Drawing gets a twentieth of the time, and the last picture comes when the cell ends. Outside a
+    Drawing gets 3% of the time, and the last picture comes when the cell ends. Outside a
     notebook the callback does nothing.
 
     Returns

@@ -26,6 +26,7 @@ from wdes_research.search.scorer import Scorer
 from wdes_research.search.state import State
 from wdes_research.search.toolbox import Tools
 from wdes_research.search.trace import Trace
+from wdes_research.search.watcher import Watcher
 
 BATCH = 60  # evaluations to a row of history, where a method has no generations
 IDLE = 200  # generations without an evaluation, after which none is to be expected
@@ -75,6 +76,12 @@ class Run:
         self.successes = Successes()
         self._last_successes = self.successes
         self._plugin_columns: dict[str, float] = {}
+        self._watchers = [given for given in config.callbacks if isinstance(given, Watcher)]
+        self._callbacks = [
+            Component("callback", getattr(given, "__name__", "callback"), given)
+            for given in config.callbacks
+            if not isinstance(given, Watcher)
+        ]
 
         self.batch: float = BATCH  # the evaluations after which `log_batch` adds a row
         self._unlogged_values: list[float] = []
@@ -433,7 +440,11 @@ class Run:
         row.update(self._plugin_columns)
         rule = self.history.add(row, standing, is_feasible=not self.best_score[VIOLATION])
         self.meter.ended = self.meter.ended or rule
-        if self.settings.callbacks and self.best_genes is not None:
+        if self.best_genes is None:
+            return
+        for watcher in self._watchers:
+            watcher.watch(row, self.objectives, self.front.values if self.front else None)
+        if self._callbacks:
             self._call_back(row, genes)
 
     def _call_back(self, row: dict[str, float], genes: Array) -> None:
@@ -443,11 +454,10 @@ class Run:
         }
         if self.front:
             seen["front"] = dict(zip(self.objectives, self.front.values.T.copy(), strict=True))
-        for callback in self.settings.callbacks:
-            name = getattr(callback, "__name__", "callback")
+        for callback in self._callbacks:
             best = self.problem.expand(self.best)
             with charged_to(None):  # it only watches
-                answer = Component("callback", name, callback)({**seen, "assignment": best})
+                answer = callback({**seen, "assignment": best})
             if isinstance(answer, bool | np.bool_) and answer:
                 self.meter.ended = "callback"
 
