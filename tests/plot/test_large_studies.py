@@ -1,6 +1,5 @@
 """Figures stay readable however many configurations there are."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from deap import algorithms, tools
@@ -15,12 +14,6 @@ GRID |= {"population": [4, 10], "selection": ["tournament(size=2)", "rank"]}
 def study(data):
     configs = [{"method": "wdes"}, {"method": "one_plus_one"}]
     return wdes.ablate(data, 3, configs=configs, grid=GRID, evaluations=60, seeds=3, jobs=1)
-
-
-@pytest.fixture(autouse=True)
-def closed():
-    yield
-    plt.close("all")
 
 
 def legend(axes):

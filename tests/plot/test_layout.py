@@ -21,12 +21,6 @@ LONG = "a_dataset_with_a_very_long_name_from_the_year_2031"
 pytestmark = pytest.mark.filterwarnings("error:constrained_layout")
 
 
-@pytest.fixture(autouse=True)
-def closed():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def grid(data):
     configs = [{"method": "wdes"}, {"method": "one_plus_one"}]

@@ -1,7 +1,6 @@
 import io
 from html.parser import HTMLParser
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -9,12 +8,6 @@ import wdes_research as wdes
 
 NAMES = [r"$\bad{$", "_hidden", "<script>x</script>", "a&b", "道路"]
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="module")
