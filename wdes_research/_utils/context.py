@@ -4,8 +4,6 @@
 be charged to the run. The package's own code is handed its run as an argument.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -15,11 +13,19 @@ if TYPE_CHECKING:
 CURRENT_RUN: ContextVar["Run | None"] = ContextVar("run", default=None)
 
 
-@contextmanager
-def charged_to(run: "Run | None") -> Iterator[None]:
-    """A block whose measurements this run counts. With None they are free."""
-    token = CURRENT_RUN.set(run)
-    try:
-        yield
-    finally:
-        CURRENT_RUN.reset(token)
+class ChargedTo:
+    """A block whose measurements this run counts. With None they are free.
+
+    It is a class, since it surrounds each call of a plug-in and `contextmanager` is slow.
+    """
+
+    __slots__ = ("_run", "_token")
+
+    def __init__(self, run: "Run | None") -> None:
+        self._run = run
+
+    def __enter__(self) -> None:
+        self._token = CURRENT_RUN.set(self._run)
+
+    def __exit__(self, *error: object) -> None:
+        CURRENT_RUN.reset(self._token)

@@ -12,7 +12,7 @@ from wdes_research._kernels.columns import Columns, sort_columns
 from wdes_research._kernels.sums import FoldPricer, fold_sums
 from wdes_research._utils.arrays import Array, as_array
 from wdes_research._utils.component import Component
-from wdes_research._utils.context import charged_to
+from wdes_research._utils.context import ChargedTo
 from wdes_research.data.dataset import id_order
 from wdes_research.fitness.terms import Costs, Term
 from wdes_research.problem.profile import Profile
@@ -164,6 +164,6 @@ DISTANCES: dict[str, Callable[[Space, Array], Term]] = {
 
 def feature_term(plugin: Component, problem: View) -> Term:
     """The term of a function that `register_features` has registered."""
-    with charged_to(None):
+    with ChargedTo(None):
         rows = checked_rows(plugin, problem, plugin.start(problem)(problem))
     return DISTANCES[str(plugin.traits.distance)](problem.space, rows)

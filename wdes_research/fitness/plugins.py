@@ -8,7 +8,7 @@ import numpy as np
 from wdes_research._kernels.sums import fold_sums
 from wdes_research._utils.arrays import Array, as_array, read_only
 from wdes_research._utils.component import Component
-from wdes_research._utils.context import CURRENT_RUN
+from wdes_research._utils.context import ChargedTo
 from wdes_research.fitness.features import checked_rows
 from wdes_research.fitness.terms import Costs, Term
 from wdes_research.problem.genes import random_genes
@@ -23,11 +23,8 @@ PROBES = 6  # splits on which one fold is held still while the others are drawn 
 
 def on_assignment(plugin: Component, problem: View, genes: Array) -> Any:
     """Call a user's function of a split. Whatever it measures is part of this one call."""
-    token = CURRENT_RUN.set(None)
-    try:
+    with ChargedTo(None):
         return plugin(problem, read_only(problem.expand(problem.decode(genes))))
-    finally:
-        CURRENT_RUN.reset(token)
 
 
 def numbers_from(plugin: Component, answer: Any, wanted: str) -> Array:

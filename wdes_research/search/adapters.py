@@ -16,12 +16,12 @@ from deap import tools
 
 from wdes_research._utils.arrays import Array, Rng, read_only
 from wdes_research._utils.component import Component, Traits
-from wdes_research._utils.context import CURRENT_RUN
+from wdes_research._utils.context import ChargedTo
 from wdes_research._utils.seeds import seed_own_random
 from wdes_research.errors import WdesError
 from wdes_research.operators import OPERATORS
 from wdes_research.problem.view import View
-from wdes_research.search.individual import ListIndividual, fitness_of
+from wdes_research.search.individual import ListIndividual, assign_crowding, fitness_of
 from wdes_research.search.population import Population
 
 if TYPE_CHECKING:
@@ -124,11 +124,8 @@ class Operator:
         more = {}
         if component.wants_state:
             more["state"] = run.state_of(population or run.population, self.kind)
-        token = CURRENT_RUN.set(run)
-        try:
+        with ChargedTo(run):
             return component(*arguments, **more)
-        finally:
-            CURRENT_RUN.reset(token)
 
     def initial_genes(self, run: "Run", rng: Rng) -> Array:
         """A split from an initialiser, in id order and not yet repaired."""
@@ -207,8 +204,7 @@ class Operator:
             genes = () if self.component.builtin else self.problem.decode(population.genes[row])
             entrants.append(ListIndividual.entrant(np.asarray(genes).tolist(), values, row))
         if self.kind == "selection" and not self.component.builtin:
-            for front in tools.sortNondominated(entrants, len(entrants)):
-                tools.emo.assignCrowdingDist(front)  # DEAP's selTournamentDCD reads it
+            assign_crowding(entrants)
         chosen = self._call_deap(run, rng, entrants, k, population=population)
         is_listed = isinstance(chosen, list | tuple) and len(chosen) > 0
         if not is_listed or not all(isinstance(one, ListIndividual) for one in chosen):

@@ -11,7 +11,7 @@ import numpy as np
 
 from wdes_research._kernels.ranks import VIOLATION
 from wdes_research._utils.arrays import Array, Rng
-from wdes_research._utils.context import CURRENT_RUN, charged_to
+from wdes_research._utils.context import CURRENT_RUN, ChargedTo
 from wdes_research._utils.progress import bar, reach
 from wdes_research._utils.seeds import seeded
 from wdes_research.annealing.compilation import machine_code
@@ -117,7 +117,7 @@ def _search(run: Run, rng: Rng) -> None:
     if not method.builtin if method.traits.ends_by_budget is None else method.traits.ends_by_budget:
         meter.most_cost = budget
     try:
-        with charged_to(run):
+        with ChargedTo(run):
             answer = method(run.problem, run, budget, rng)
         run.tools.end_last_generation()
         (_take_split if run.front is None else _take_front)(run, answer)

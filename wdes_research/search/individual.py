@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from deap import base
+from deap import base, tools
 
 from wdes_research._kernels.ranks import VALUES
 from wdes_research._utils.arrays import GENE, Array
@@ -108,6 +108,12 @@ def fitness_of(population: Population, row: int) -> Fitness:
     if not population.stale[row]:
         fitness.values = Score.of_row(score)
     return fitness
+
+
+def assign_crowding(individuals: Sequence[Any]) -> None:
+    """Give each fitness its crowding distance, which DEAP's selTournamentDCD reads."""
+    for front in tools.sortNondominated(individuals, len(individuals)):
+        tools.emo.assignCrowdingDist(front)
 
 
 class Individual(array.array):

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from deap import tools as deap_tools
 
 from wdes_research._utils.arrays import GENE, Array
 from wdes_research.annealing.meter import Stopped
 from wdes_research.errors import WdesError
 from wdes_research.problem.genes import FIRST, PAIR, check_fold_numbers, is_valid, repair_rows
-from wdes_research.search.individual import Fitness, Individual, Score, fitness_of
+from wdes_research.search.individual import Fitness, Individual, Score, assign_crowding, fitness_of
 from wdes_research.search.population import Population
 
 if TYPE_CHECKING:
@@ -149,8 +148,7 @@ class IndividualTools:
         if len(self._run.objectives) == 1:
             return self.parents(individuals, k)
         survivors = self.survive(individuals, k)
-        for front in deap_tools.sortNondominated(survivors, len(survivors)):
-            deap_tools.emo.assignCrowdingDist(front)  # DEAP's selTournamentDCD reads it
+        assign_crowding(survivors)
         return survivors
 
     def parents(self, individuals: Sequence[Individual], k: int) -> list[Individual]:

@@ -12,7 +12,7 @@ from wdes_research.annealing.schedule import Schedule
 from wdes_research.errors import WdesError, number, positive
 from wdes_research.operators.mutation import move
 from wdes_research.problem.genes import FIRST, repair_rows
-from wdes_research.search.adapters import Operator, checked_genes
+from wdes_research.search.adapters import Operator
 
 if TYPE_CHECKING:
     from wdes_research.search.run import Run
@@ -130,10 +130,7 @@ class LocalFitness:
 
     def valid(self, genes: Any) -> Array:
         """Genes that the local search gave: checked, put in id order and repaired."""
-        checked = checked_genes(self._search.operator.component, self._problem, genes)
-        matrix = self._problem.encode(checked)[None]
-        repair_rows(self._run.space, matrix, FIRST, self._run.repair_stream)
-        return matrix[0]
+        return self._run.valid_genes(self._search.operator.component, genes, self._problem)
 
     def neighbour(self, genes: Array, rng: Rng) -> Array:
         """A valid split that is one `move` away."""

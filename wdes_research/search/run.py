@@ -12,11 +12,12 @@ from wdes_research._kernels.jit import new_stream
 from wdes_research._kernels.ranks import VALUES, VIOLATION, tally
 from wdes_research._utils.arrays import GENE, Array, Rng, read_only
 from wdes_research._utils.component import Component
-from wdes_research._utils.context import charged_to
+from wdes_research._utils.context import ChargedTo
 from wdes_research.annealing.meter import Meter, Stopped
 from wdes_research.errors import PluginError
 from wdes_research.problem.genes import FIRST, is_valid, repair_rows
 from wdes_research.problem.space import Space
+from wdes_research.problem.view import View
 from wdes_research.search.adapters import Operator, checked_genes
 from wdes_research.search.config import Config
 from wdes_research.search.front import Front
@@ -129,9 +130,13 @@ class Run:
         """Why the search must end now, if it must."""
         return self.meter.stop
 
-    def valid_genes(self, source: Component, genes: Any) -> Array:
-        """What a component gave in the caller's order: checked, put in id order and repaired."""
-        matrix = self.problem.encode(checked_genes(source, self.problem, genes))[None]
+    def valid_genes(self, source: Component, genes: Any, view: View | None = None) -> Array:
+        """What a component gave: checked, put in id order and repaired.
+
+        The genes are in the order of `view`, which by default is the caller's.
+        """
+        problem = self.problem if view is None else view
+        matrix = problem.encode(checked_genes(source, problem, genes))[None]
         repair_rows(self.space, matrix, FIRST, self.repair_stream)
         return matrix[0]
 
@@ -427,9 +432,8 @@ class Run:
             "best": self.best_score[VALUES] if self.best_genes is not None else math.nan,
             **value_columns(values),
         }
-        if (
-            not self.method.traits.ignores_fitness
-        ):  # a baseline has neither a population nor operators
+        # A baseline has neither a population nor operators.
+        if not self.method.traits.ignores_fitness:
             row["diversity"] = diversity(genes, self.space.n_folds)
             row.update(self._last_successes.columns())
         standing: Any = self.best_score
@@ -456,7 +460,7 @@ class Run:
             seen["front"] = dict(zip(self.objectives, self.front.values.T.copy(), strict=True))
         for callback in self._callbacks:
             best = self.problem.expand(self.best)
-            with charged_to(None):  # it only watches
+            with ChargedTo(None):  # it only watches
                 answer = callback({**seen, "assignment": best})
             if isinstance(answer, bool | np.bool_) and answer:
                 self.meter.ended = "callback"
